@@ -1,0 +1,32 @@
+- &hook
+  id: diffproof
+  name: diffproof
+  description: Report what the change broke, anywhere in the repository.
+  entry: diffproof hook
+  language: python
+  # We ask git for the change: pre-commit passes no deleted files, and splits long lists.
+  pass_filenames: false
+  always_run: true
+  require_serial: true
+  # Otherwise the warnings of a passing hook would be hidden.
+  verbose: true
+  stages: [pre-commit, pre-merge-commit]
+  minimum_pre_commit_version: "3.2.0"
+
+- <<: *hook
+  id: diffproof-syntax
+  name: diffproof (syntax)
+  description: Report new syntax errors, for the project's oldest Python.
+  entry: diffproof hook --only syntax
+
+- <<: *hook
+  id: diffproof-type
+  name: diffproof (type)
+  description: Report new type errors, in untouched files too.
+  entry: diffproof hook --only type
+
+- <<: *hook
+  id: diffproof-lint
+  name: diffproof (lint)
+  description: Report new ruff findings.
+  entry: diffproof hook --only lint

@@ -1,0 +1,1 @@
+"""A merge gate for Python that reports what a change broke, and nothing else."""

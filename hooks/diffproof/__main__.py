@@ -1,0 +1,5 @@
+import sys
+
+from diffproof.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,73 @@
+"""What a check is given, and what it gives back."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diffproof.finding import CheckName, Finding, Note
+from diffproof.git.diff import Diff
+from diffproof.process import Runner
+from diffproof.source.side import Side
+
+
+@dataclass(frozen=True)
+class Job:
+    head: Side
+    bases: Sequence[Side]
+    diffs: Sequence[Diff]
+    """From each base to the head."""
+    runner: Runner
+    scratch: Path
+    """A private folder that lasts from run to run."""
+    scope: frozenset[str] | None = None
+    """The files to check, or None for all."""
+
+    @property
+    def sides(self) -> list[Side]:
+        return [self.head, *self.bases]
+
+    def files(self, side: Side, check: CheckName) -> list[str]:
+        return [
+            path
+            for path in side.layout.sources
+            if self.scope is None or path in self.scope
+            if side.layout.settings.for_path(path).enables(check)
+        ]
+
+    def touched(self, path: str) -> bool:
+        """Whether the change touched this file. With no base, every file counts."""
+        return all(path in diff.changed for diff in self.diffs)
+
+    def wrote(self, finding: Finding) -> bool:
+        """Whether the change wrote any of a finding's lines. With no base, every line counts."""
+        return all(diff.wrote(finding.path, finding.lines) for diff in self.diffs)
+
+
+@dataclass
+class Outcome:
+    findings: dict[Side, list[Finding]]
+    files: int
+    notes: list[Note] = field(default_factory=list[Note])
+
+
+Check = Callable[[Job], Outcome]
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a note, which should stay one short line."""
+    unique = sorted(set(names))
+    rest = f" and {len(unique) - most} more" if len(unique) > most else ""
+    return ", ".join(unique[:most]) + rest
+
+
+def in_batches(arguments: Collection[str], most_characters: int = 24_000) -> list[list[str]]:
+    """Windows limits a command line to about 32,000 characters."""
+    batches: list[list[str]] = []
+    room = 0
+    for argument in arguments:
+        if room < len(argument):
+            batches.append([])
+            room = most_characters
+        batches[-1].append(argument)
+        room -= len(argument) + 3
+    return batches

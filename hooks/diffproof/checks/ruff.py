@@ -1,0 +1,171 @@
+"""Running ruff on a snapshot, for the syntax and lint checks."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStubs]
+
+from diffproof.checks.job import in_batches
+from diffproof.errors import DiffproofError
+from diffproof.finding import CheckName, Finding
+from diffproof.git import paths
+from diffproof.process import Runner
+from diffproof.project.manifest import PythonVersion, oldest_python
+from diffproof.project.ruff_settings import RuffSettings
+from diffproof.source.side import Side
+
+INVALID_SYNTAX = "invalid-syntax"
+# Errors that Python's compiler raises, but that ruff files under lint rules.
+COMPILE_ERRORS = (
+    *("F404", "F406", "F407", "F622", "F701", "F702", "F704", "F706", "F707"),
+    *("PLE0115", "PLE0117", "PLE0118", "PLE1142", "PLE1700"),
+)
+
+_OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 15)
+_SCRIPT_REQUIRES = re.compile(r'(?m)^# /// script\n(?:#.*\n)*?# requires-python *= *["\'](.+)["\']')
+_SETTINGS_COMPLAINT = re.compile(
+    r"(?i)failed to (parse|load|read)|required version|unexpected argument|invalid value"
+    r"|unknown (rule|field)|was removed|have been removed|not allowed|toml|glob|configuration"
+)
+
+
+class SettingsRejectedError(DiffproofError):
+    """This ruff does not understand the project's settings, or our flags."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Files that one call of ruff can take."""
+
+    side: Side
+    settings: RuffSettings | None
+    target: PythonVersion
+    files: Sequence[str]
+
+    @property
+    def folder(self) -> str:
+        return self.settings.folder if self.settings else ""
+
+    @property
+    def target_option(self) -> str:
+        return f"--target-version=py3{min(max(self.target, _OLDEST_TARGET), _NEWEST_TARGET)[1]}"
+
+    @property
+    def isolated_options(self) -> list[str]:
+        """Ignore the project's settings, all but its excludes."""
+        excludes = json.dumps(self.settings.excludes if self.settings else [], ensure_ascii=False)
+        return ["--isolated", f"--config=extend-exclude={excludes}", self.target_option]
+
+
+def bundled_ruff() -> Path:
+    try:
+        return Path(find_ruff_bin())
+    except FileNotFoundError as error:
+        raise DiffproofError("Our copy of ruff is missing", "Reinstall diffproof.") from error
+
+
+def groups_of(side: Side, files: Iterable[str]) -> list[Group]:
+    grouped: dict[tuple[RuffSettings | None, PythonVersion, str], list[str]] = {}
+    for path in files:
+        settings = side.layout.ruff_settings(path)
+        if settings is None or settings.includes(path):
+            key = (settings, _target_version(side, path), side.layout.project_of(path).folder)
+            grouped.setdefault(key, []).append(path)
+    return [
+        Group(side, settings, target, found) for (settings, target, _), found in grouped.items()
+    ]
+
+
+def _target_version(side: Side, path: str) -> PythonVersion:
+    """The oldest Python that must run the file. If nothing says, any valid syntax will do."""
+    script = _SCRIPT_REQUIRES.search(side.snapshot.text(path))
+    settings = side.layout.ruff_settings(path)
+    return (
+        (oldest_python(script[1]) if script else None)
+        or side.layout.project_of(path).oldest_python
+        or (settings.target_version if settings else None)
+        or _NEWEST_TARGET
+    )
+
+
+@dataclass(frozen=True)
+class Ruff:
+    program: Path
+    runner: Runner
+
+    def version(self) -> str:
+        output = self._call(["--version"], self.program.parent).decode(errors="replace")
+        if found := re.search(r"\d+\.\d+\.\d+", output):
+            return found[0]
+        raise self._crashed("it did not give its version")
+
+    def selected(self, group: Group, options: Sequence[str]) -> list[str]:
+        """The group's files that are not excluded."""
+        folder = group.side.snapshot.root / group.folder
+        shown = {
+            Path(os.fsdecode(line))
+            for output in self._check(group, [*options, "--show-files"])
+            for line in output.splitlines()
+        }
+        return [
+            path for path in group.files if folder / paths.relative(path, group.folder) in shown
+        ]
+
+    def findings(self, group: Group, options: Sequence[str], check: CheckName) -> list[Finding]:
+        root = group.side.snapshot.root
+        try:
+            return [
+                _finding(item, root, check)
+                for output in self._check(group, [*options, "--output-format=json"])
+                for item in json.loads(output)
+            ]
+        except (ValueError, LookupError, TypeError) as error:
+            raise self._crashed("its output could not be read") from error
+
+    def _check(self, group: Group, options: Sequence[str]) -> list[bytes]:
+        # With `fix = true` in its settings, ruff would rewrite the snapshot and report nothing.
+        fixed = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--exit-zero"]
+        names = [f"./{paths.relative(path, group.folder)}" for path in group.files]
+        folder = group.side.snapshot.root / group.folder
+        return [
+            self._call(["check", *fixed, "--no-respect-gitignore", *options, *batch], folder)
+            for batch in in_batches(names)
+        ]
+
+    def _call(self, arguments: Sequence[str], folder: Path) -> bytes:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
+        env = {name: value for name, value in env.items() if "COLOR" not in name}
+        done = self.runner.run([self.program, *arguments], cwd=folder, env=env, name="ruff")
+        said = done.stderr.decode(errors="replace")
+        if done.returncode == 2 and "panicked" not in said and _SETTINGS_COMPLAINT.search(said):
+            lines = [line.strip().removeprefix("Cause: ") for line in said.splitlines()]
+            reason = [line for line in lines if line and not line.startswith(("Usage", "For more"))]
+            raise SettingsRejectedError(reason[-1][:200], "Correct the project's ruff settings.")
+        if done.returncode or re.search(r"Failed to lint|[Pp]anicked", said):
+            raise self._crashed(done.complaint)
+        return done.stdout
+
+    def _crashed(self, reason: str) -> DiffproofError:
+        return DiffproofError(
+            f"ruff failed: {reason}", f"Run {self.program} yourself, and reinstall it if need be."
+        )
+
+
+def _finding(item: dict[str, Any], root: Path, check: CheckName) -> Finding:
+    code = item["code"] if item["code"] not in (None, "E999") else INVALID_SYNTAX
+    return Finding(
+        check=check,
+        code=code,
+        severity="warning" if item.get("severity") in ("warning", "info") else "error",
+        path=Path(item["filename"]).relative_to(root).as_posix(),
+        line=item["location"]["row"],
+        column=item["location"]["column"],
+        end_line=item["end_location"]["row"],
+        end_column=item["end_location"]["column"],
+        message=item["message"],
+    )

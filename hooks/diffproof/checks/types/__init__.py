@@ -1,0 +1,1 @@
+"""The type check, by pyright."""

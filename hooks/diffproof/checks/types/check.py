@@ -1,0 +1,75 @@
+"""The type check: pyright over each project, in its environment and under its settings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from diffproof.checks.job import Job, Outcome
+from diffproof.checks.types import policy
+from diffproof.checks.types.missing_imports import Triage, environment_notes, triage_imports
+from diffproof.checks.types.pyright import NO_RULE, Program, run_pyright
+from diffproof.checks.types.site import link_environment
+from diffproof.finding import Finding
+from diffproof.project.environment import Environment
+from diffproof.project.pyright_settings import PyrightSettings
+from diffproof.source.side import Side
+
+
+def check_types(job: Job) -> Outcome:
+    programs = [program for side in job.sides for program in _programs(job, side)]
+    sites: dict[Environment, Path] = {}
+    for program in programs:
+        if program.environment not in sites:
+            site = sites[program.environment] = job.scratch / f"environment-{len(sites)}"
+            link_environment(program.environment, job.head.import_path, site)
+
+    def run(program: Program) -> list[Finding]:
+        return run_pyright(program, sites[program.environment], job.runner, job.scratch)
+
+    found: dict[Side, list[Finding]] = {side: [] for side in job.sides}
+    for program, findings in zip(programs, job.runner.map(run, programs), strict=True):
+        found[program.side] += [f for f in findings if not _belongs_to_ruff(program.side, f)]
+
+    triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
+    head = triages[job.head]
+    return Outcome(
+        findings={side: triage.kept for side, triage in triages.items()}
+        | {job.head: [_weighed(job, finding, head) for finding in head.kept]},
+        files=sum(len(program.files) for program in programs if program.side is job.head),
+        notes=environment_notes(job, head),
+    )
+
+
+def _programs(job: Job, side: Side) -> Iterator[Program]:
+    grouped: dict[tuple[PyrightSettings, Environment, bool], list[str]] = {}
+    for path in job.files(side, "type"):
+        project = side.layout.project_of(path)
+        if project.pyright.covers(path):
+            strict = side.layout.settings.for_path(path).type_checking.strict
+            grouped.setdefault((project.pyright, project.environment, strict), []).append(path)
+    return (Program(side, *key, files) for key, files in grouped.items())
+
+
+def _belongs_to_ruff(side: Side, finding: Finding) -> bool:
+    if finding.code == NO_RULE:
+        return bool(re.search(r"Python 3\.\d+", finding.message))  # The syntax check knows better.
+    settings = side.layout.ruff_settings(finding.path)
+    return (
+        finding.code == "reportUndefinedVariable"
+        and settings is not None
+        and any(finding.message.startswith(f'"{name}"') for name in settings.builtins)
+    )
+
+
+def _weighed(job: Job, finding: Finding, triage: Triage) -> Finding:
+    layout = job.head.layout
+    configured = (
+        layout.project_of(finding.path).pyright.files
+        or layout.settings.for_path(finding.path).type_checking.strict
+    )
+    if configured or finding.severity != "error":
+        return finding
+    if policy.blocks(job, finding, is_missing_first_party=finding in triage.first_party):
+        return finding
+    return replace(finding, severity="warning")

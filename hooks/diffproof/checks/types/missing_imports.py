@@ -1,0 +1,168 @@
+"""Telling a module that the change lost from a package that the environment lacks."""
+
+import ast
+import sys
+from dataclasses import dataclass, field, replace
+
+from packaging.utils import canonicalize_name
+
+from diffproof.checks.job import Job, listed
+from diffproof.finding import Finding, Note
+from diffproof.git import paths
+from diffproof.git.tree import SUBMODULE
+from diffproof.project.environment import Environment
+from diffproof.source.imports import Import, imports_of
+from diffproof.source.index import External
+from diffproof.source.scopes import Imported
+from diffproof.source.side import Side
+
+_UNRESOLVED = ("reportMissingImports", "reportMissingModuleSource")
+_FOLLOWS_FROM_UNKNOWN = ("reportUnknown", "reportUntyped", "reportMissingTypeStubs")
+_COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".pyd", ".pyx", ".rs", ".so")
+
+
+@dataclass
+class Triage:
+    kept: list[Finding] = field(default_factory=list[Finding])
+    first_party: set[Finding] = field(default_factory=set[Finding])
+    """Imports of the repository's own modules and names that do not resolve."""
+    lacking: dict[str, set[str]] = field(default_factory=dict[str, set[str]])
+    """For each file, the third-party packages that its environment lacks."""
+
+
+def triage_imports(job: Job, side: Side, findings: list[Finding]) -> Triage:
+    triage = Triage()
+    imports: dict[str, list[Import]] = {}
+    for finding in findings:
+        if finding.code not in (*_UNRESOLVED, "reportAttributeAccessIssue"):
+            triage.kept.append(finding)
+            continue
+        if finding.path not in imports:
+            imports[finding.path] = list(imports_of(side.index.module(finding.path)))
+        found = _import_at(side, finding, imports[finding.path])
+        if found:
+            _sort_import(job, side, finding, found, triage)
+        elif not _reads_namesake(job, side, finding):
+            triage.kept.append(finding)
+    triage.kept = [
+        finding
+        for finding in triage.kept
+        if not (finding.path in triage.lacking and finding.code.startswith(_FOLLOWS_FROM_UNKNOWN))
+    ]
+    return triage
+
+
+def environment_notes(job: Job, triage: Triage) -> list[Note]:
+    lacking: dict[Environment, dict[str, set[str]]] = {}
+    for path, names in triage.lacking.items():
+        if names:
+            lacking.setdefault(job.head.layout.project_of(path).environment, {})[path] = names
+    notes: list[Note] = []
+    for environment, by_file in lacking.items():
+        in_change = {name for path, names in by_file.items() if job.touched(path) for name in names}
+        names = in_change or {name for names in by_file.values() for name in names}
+        text = (
+            f"The Python environment at {environment.prefix} lacks {listed(names)}, so calls into "
+            "them are not type-checked. Install the project's dependencies there (`uv sync`, "
+            "`poetry install` or `pip install -e .`), or name another with --python."
+        )
+        notes.append(Note(text, gap=bool(in_change)))
+    return notes
+
+
+def _import_at(side: Side, finding: Finding, imports: list[Import]) -> Import | None:
+    module, start = side.index.module(finding.path), (finding.line, finding.column)
+    around = [i for i in imports if module.start(i.statement) <= start < module.end(i.statement)]
+    exact = [i for i in around if module.start(i.alias) <= start < module.end(i.alias)]
+    return next(iter(exact or around), None)
+
+
+def _sort_import(job: Job, side: Side, finding: Finding, found: Import, triage: Triage) -> None:
+    path, imported = finding.path, found.imported
+    top = imported.module.partition(".")[0]
+    environment = side.layout.project_of(path).environment
+    if _is_first_party(job, path, imported):
+        if _is_built_or_fetched(side, path, imported):
+            return
+        if finding.code == "reportMissingModuleSource":
+            if not _had_source(job, path, imported):
+                return
+            finding = replace(finding, severity="error")
+        if found.optional:
+            finding = replace(finding, severity="warning")
+        triage.kept.append(finding)
+        triage.first_party.add(finding)
+    elif finding.code not in _UNRESOLVED and side.import_path.is_installed(top, environment):
+        triage.kept.append(finding)
+    elif top in sys.stdlib_module_names or _is_whole_package(top, environment):
+        if finding.code == "reportMissingImports" and not found.optional:
+            triage.kept.append(replace(finding, severity="warning"))
+    else:
+        names = triage.lacking.setdefault(path, set())
+        if not found.optional:
+            names.add(top)
+
+
+def _is_first_party(job: Job, path: str, imported: Imported) -> bool:
+    if imported.level:
+        return True
+    top = imported.module.partition(".")[0]
+    project = job.head.layout.project_of(path)
+    has_namesake = job.head.import_path.is_installed(top, project.environment) or any(
+        canonicalize_name(top) in above.manifest.dependency_names for above in project.lineage
+    )
+    for side in job.sides:
+        finder = side.index.finder
+        trail = finder.trail(path, imported)
+        if any(location.file for location in trail):
+            return True
+        if trail and imported.member and finder.child(trail[-1], imported.member):
+            return True
+        # Only folders without __init__.py: `alembic/` beside the real alembic, or `google/`.
+        folders = set(trail[-1].folders) if trail and not has_namesake else set[str]()
+        if folders and any(paths.parent(file) in folders for file in side.snapshot.python_files):
+            return True
+    return False
+
+
+def _had_source(job: Job, path: str, imported: Imported) -> bool:
+    found = (base.index.finder.find(path, imported) for base in job.bases)
+    return any(location and (location.file or "").endswith(".py") for location in found)
+
+
+def _is_built_or_fetched(side: Side, path: str, imported: Imported) -> bool:
+    """Whether the missing module is an extension, or lies in a submodule that is not cloned."""
+    trail = side.index.finder.trail(path, imported)
+    names = [*filter(None, imported.module.split(".")), imported.member]
+    missing = names[len(trail) - bool(imported.level) :]
+    if not trail or not missing or missing[0] is None:
+        return False
+    stems = [paths.join(folder, missing[0]) for folder in trail[-1].folders]
+    return any(
+        (file == stem and entry.mode == SUBMODULE)
+        or (file.startswith(f"{stem}.") and file.endswith(_COMPILED_SUFFIXES))
+        for stem in stems
+        for file, entry in side.snapshot.tree.items()
+    )
+
+
+def _is_whole_package(name: str, environment: Environment) -> bool:
+    """Installed, and not a namespace of which other parts could be missing."""
+    return any((site / name / "__init__.py").is_file() for site in environment.site_packages)
+
+
+def _reads_namesake(job: Job, side: Side, finding: Finding) -> bool:
+    """For want of the real `celery`, pyright takes our `app/celery.py`, and finds it wanting."""
+    if "attribute of module" not in finding.message:
+        return False
+    start = (finding.line, finding.column)
+    chain = side.index.module(finding.path).enclosing(start, start)
+    if not chain or not isinstance(chain[-1], ast.Attribute):
+        return False
+    environment = side.layout.project_of(finding.path).environment
+    for target in side.index.resolve(finding.path, chain[-1].value):
+        if isinstance(target, External):
+            top = target.name.partition(".")[0]
+            installed = side.import_path.is_installed(top, environment)
+            return not installed and not _is_first_party(job, finding.path, Imported(top))
+    return False

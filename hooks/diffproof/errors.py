@@ -1,0 +1,31 @@
+"""Failures that the user can act on."""
+
+
+class DiffproofError(Exception):
+    """Something could not be checked. Carries the cause and what to do about it."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        stop = "" if cause.endswith((".", "?")) else "."
+        super().__init__(f"{cause}{stop} {remedy}")
+        self.cause = cause
+        self.remedy = remedy
+
+    @staticmethod
+    def wrapping(error: Exception) -> "DiffproofError":
+        """Any failure, in the form in which we show them."""
+        if isinstance(error, DiffproofError):
+            return error
+        if isinstance(error, OSError):
+            return DiffproofError(str(error), "Check the permissions and the free disk space.")
+        return DiffproofError(
+            f"Internal error ({type(error).__name__}: {error})",
+            "Please report it, with the traceback that DIFFPROOF_DEBUG=1 gives.",
+        )
+
+
+class SettingsError(DiffproofError):
+    """A settings file is unreadable or says something impossible."""
+
+
+class OutOfTimeError(DiffproofError):
+    """The whole run passed its time budget, or was cancelled."""

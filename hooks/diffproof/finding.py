@@ -1,0 +1,79 @@
+"""The values that every check, the gate and the reports share."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+CheckName = Literal["syntax", "type", "lint", "architecture", "constraint"]
+Severity = Literal["error", "warning", "info"]
+Status = Literal["ran", "skipped", "failed"]
+Verdict = Literal["pass", "fail", "incomplete"]
+
+CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+@dataclass(frozen=True)
+class Cause:
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One problem. Lines and columns count characters from 1; the end column is exclusive."""
+
+    check: CheckName
+    code: str
+    severity: Severity
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+    fingerprint: str = ""
+    in_diff: bool = False
+    cause: tuple[Cause, ...] = ()
+    origin: str = ""
+    """Part of the finding's identity, where one place can hold several problems of one rule."""
+    excerpt: str = field(default="", compare=False)
+    """The first source line, safe to show."""
+
+    @property
+    def lines(self) -> range:
+        return range(self.line, self.end_line + 1)
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.path, self.line, self.column
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    gap: bool = False
+    """Part of the change went unchecked, so even a passing hook shows this."""
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    name: CheckName
+    status: Status
+    files: int = 0
+    seconds: float = 0.0
+    notes: tuple[Note, ...] = ()
+    out_of_time: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    base: str | None
+    head: str | None
+    findings: tuple[Finding, ...]
+    existing: int
+    fixed: int
+    checks: tuple[CheckReport, ...]
+    compared: bool = True
+    """False when every finding is listed, old ones too."""

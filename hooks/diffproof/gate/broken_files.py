@@ -1,0 +1,79 @@
+"""A syntax error hides what follows from it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.ruff import INVALID_SYNTAX
+from diffproof.checks.syntax import stops_parsing
+from diffproof.checks.types.pyright import NO_RULE
+from diffproof.finding import Finding, Note
+from diffproof.source.imports import imports_of
+from diffproof.source.side import Side
+
+
+class BrokenFiles:
+    def __init__(self, job: Job, syntax: Outcome, new_errors: Iterable[Finding]) -> None:
+        self._job = job
+        self._faulty = {finding.path for finding in syntax.findings[job.head]}
+        self._unparsed = {
+            side: {finding.path for finding in findings if stops_parsing(finding)}
+            for side, findings in syntax.findings.items()
+        }
+        self._newly_broken = {finding.path for finding in new_errors if stops_parsing(finding)}
+        self._importers = _importers(job.head, self._newly_broken)
+
+    def is_echo(self, finding: Finding) -> bool:
+        if finding.code == NO_RULE and finding.path in self._faulty:
+            return True
+        if finding.check == "syntax" or finding.code == INVALID_SYNTAX:
+            return False
+        if finding.path in self._newly_broken:
+            return finding.check in ("type", "lint")
+        # What pyright makes of half a module is no evidence against those who import it.
+        return finding.check == "type" and finding.path in self._importers
+
+    def is_unknowable(self, fixed: Finding) -> bool:
+        """Whether an old finding only seems fixed, because its file no longer parses."""
+        moved_to = {diff.new_path(fixed.path) for diff in self._job.diffs}
+        return not moved_to.isdisjoint(self._newly_broken)
+
+    def was_hidden(self, finding: Finding) -> bool:
+        """Whether the finding is on an old line that a syntax error kept us from checking."""
+        return (
+            finding.check != "syntax"
+            and finding.code != INVALID_SYNTAX
+            and any(
+                diff.old_path(finding.path) in self._unparsed[base]
+                and not diff.wrote(finding.path, finding.lines)
+                for base, diff in zip(self._job.bases, self._job.diffs, strict=True)
+            )
+        )
+
+    def notes(self) -> list[Note]:
+        still_broken = self._unparsed[self._job.head] - self._newly_broken
+        if touched := [path for path in still_broken if self._job.touched(path)]:
+            text = f"Not fully checked, because of an older syntax error: {listed(touched)}."
+            return [Note(f"{text} `diffproof check --all --only syntax` shows it.", gap=True)]
+        return []
+
+
+def _importers(side: Side, files: set[str]) -> set[str]:
+    """The files that import any of these, directly or not."""
+    if not files:
+        return set()
+    finder = side.index.finder
+    importers: dict[str | None, set[str]] = defaultdict(set)
+    for path in side.layout.sources:
+        for found in imports_of(side.index.module(path)):
+            module, member = finder.find(path, found.imported), found.imported.member
+            submodule = finder.child(module, member) if module and member else None
+            for location in filter(None, (module, submodule)):
+                importers[location.file].add(path)
+    reached: set[str] = set()
+    pending = list(files)
+    while pending:
+        fresh = importers[pending.pop()] - reached
+        reached |= fresh
+        pending += fresh
+    return reached

@@ -1,0 +1,51 @@
+"""From one check's findings on every side to those that the change brought."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from diffproof.checks.job import Check, Job, Outcome
+from diffproof.finding import Finding
+from diffproof.gate.matching import match
+from diffproof.gate.suppression import apply_choices
+
+_MOST_RECHECKS = 4
+
+
+@dataclass(frozen=True)
+class Comparison:
+    head: list[Finding]
+    new: list[Finding]
+    fixed: list[Finding]
+
+
+def compare(job: Job, outcome: Outcome) -> Comparison:
+    """While merging, a finding is new only if no parent has it."""
+    head = list(apply_choices(job.head, outcome.findings[job.head]))
+    matches = [
+        match(list(apply_choices(base, outcome.findings[base])), head, base, job.head, diff)
+        for base, diff in zip(job.bases, job.diffs, strict=True)
+    ]
+    new = Counter(head)
+    for one in matches:
+        new &= Counter(one.new)
+    return Comparison(
+        head,
+        list(new.elements()),
+        min((m.fixed for m in matches), key=len, default=list[Finding]()),
+    )
+
+
+def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
+    """Check untouched files again, alone, before blaming the change for what is new in them.
+
+    Pyright's inference can depend on which files it read first. Each recheck costs a start on both
+    sides, so when many files are suspect they share a few.
+    """
+    suspects = sorted({f.path for f in comparison.new if not job.touched(f.path)})
+    batches = [frozenset(suspects[start::_MOST_RECHECKS]) for start in range(_MOST_RECHECKS)]
+    confirmed: set[object] = set()
+    for batch in filter(None, batches):
+        narrow = replace(job, scope=batch)
+        confirmed.update((f.code, f.place) for f in compare(narrow, check(narrow)).new)
+    new = [f for f in comparison.new if job.touched(f.path) or (f.code, f.place) in confirmed]
+    return replace(comparison, new=new)

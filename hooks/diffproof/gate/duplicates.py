@@ -1,0 +1,65 @@
+"""One problem, one finding."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from diffproof.finding import SEVERITIES, Finding
+
+UNDEFINED_NAME = frozenset({"F821", "F405", "reportUndefinedVariable", "reportUnboundVariable"})
+# Rules of different tools, or of one, that describe the same problem.
+_FAMILIES = (
+    UNDEFINED_NAME | {"F823"},
+    frozenset({"F401", "reportUnusedImport"}),
+    frozenset({"F841", "reportUnusedVariable"}),
+    frozenset({"F811", "reportRedeclaration", "reportDuplicateImport"}),
+    frozenset({"F822", "reportUnsupportedDunderAll"}),
+    frozenset({"F403", "reportWildcardImportFromLibrary"}),
+    frozenset({"F631", "reportAssertAlwaysTrue"}),
+    frozenset({"B015", "B018", "reportUnusedExpression"}),
+    frozenset({"W605", "reportInvalidStringEscapeSequence"}),
+)
+
+
+def family(code: str) -> frozenset[str]:
+    return next((codes for codes in _FAMILIES if code in codes), frozenset({code}))
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Of several findings about one problem, the most severe. In order of place."""
+    by_file: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_file[finding.path].append(finding)
+    kept: list[Finding] = []
+    for in_file in by_file.values():
+        by_line: dict[int, list[Finding]] = defaultdict(list)
+        for finding in sorted(in_file, key=_rank):
+            nearby = (other for line in finding.lines for other in by_line.get(line, ()))
+            if not any(_repeats(finding, other) for other in nearby):
+                by_line[finding.line].append(finding)
+                kept.append(finding)
+    return sorted(kept, key=lambda finding: (finding.place, finding.code))
+
+
+def _rank(finding: Finding) -> tuple[int, bool, bool]:
+    return (
+        SEVERITIES.index(finding.severity),
+        _is_overload_summary(finding),
+        finding.check != "lint",
+    )
+
+
+def _is_overload_summary(finding: Finding) -> bool:
+    return finding.code == "reportCallIssue" and finding.message.startswith("No overloads")
+
+
+def _repeats(finding: Finding, other: Finding) -> bool:
+    start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
+    other_start, other_end = (other.line, other.column), (other.end_line, other.end_column)
+    if finding.code == other.code:
+        # Pyright reports once for each member of a union.
+        return finding.check == "type" and (start, end) == (other_start, other_end)
+    if not (start < other_end and other_start < end):
+        return False
+    if _is_overload_summary(finding):
+        return other.code == "reportArgumentType"
+    return other.code in family(finding.code)

@@ -1,0 +1,239 @@
+"""Pairing the head's findings with the base's, one to one. What is left over is new, or fixed."""
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from diffproof.finding import Finding
+from diffproof.gate.anchor import Anchor
+from diffproof.git import paths
+from diffproof.git.diff import Diff
+from diffproof.source.module import Definition
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Atoms, atoms, statements
+
+_UNDEFINED_NAME = ("F821", "reportUndefinedVariable")
+_EDITED_IN_PLACE = 0.75
+
+Key = Callable[[Anchor], Hashable]
+Test = Callable[[Anchor, Anchor], bool]
+
+
+@dataclass(frozen=True)
+class Match:
+    new: list[Finding]
+    fixed: list[Finding]
+
+
+def match(old: list[Finding], new: list[Finding], base: Side, head: Side, diff: Diff) -> Match:
+    # Most findings stand unchanged in untouched files, which then need no parsing.
+    def exact(finding: Finding) -> Hashable:
+        return finding.code, finding.place, finding.message, finding.origin
+
+    def beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
+        unchanged = Counter(exact(other) for other in others if other.path not in diff.changed)
+        rest: list[Finding] = []
+        for finding in sorted(findings, key=lambda finding: finding.place):
+            unchanged[exact(finding)] -= 1
+            if unchanged[exact(finding)] < 0:
+                rest.append(finding)
+        return rest
+
+    matcher = _Matcher(base, head, diff)
+    matcher.old = [Anchor(f, base.index.module(f.path)) for f in beyond(old, new)]
+    matcher.new = [Anchor(f, head.index.module(f.path)) for f in beyond(new, old)]
+    matcher.run()
+    return Match([a.finding for a in matcher.new], [a.finding for a in matcher.old])
+
+
+class _Matcher:
+    def __init__(self, base: Side, head: Side, diff: Diff) -> None:
+        self.old: list[Anchor] = []
+        self.new: list[Anchor] = []
+        self._base = base
+        self._head = head
+        self._diff = diff
+        self._names: dict[ast.AST, set[str]] = {}
+
+    def run(self) -> None:
+        """The passes, from the surest to the loosest."""
+        # The line is kept. The symbol comes first, since a diff may pair up look-alike lines.
+        self._on_line(lambda a: (a.symbol, a.subject))
+        self._in_file(lambda a: (a.symbol, a.statement, a.subject))
+        self._on_line(lambda a: a.subject)
+        self._on_line(_offset_in_line)
+        # The statement was edited around the problem.
+        self._in_file(lambda a: (a.symbol, a.statement, a.gist))
+        self._in_file(lambda a: (a.symbol, a.subject), self._both_rewritten)
+        self._in_file(lambda a: (a.symbol, a.gist), self._in_same_place)
+        # The code moved, or things in it were renamed.
+        self._anywhere(lambda a: (a.symbol, a.statement, a.subject), self._moved)
+        self._anywhere(lambda a: (a.statement, a.subject), self._moved)
+        self._anywhere(lambda a: (_shape(a.statement), _shape(a.subject)), self._renamed)
+        self._anywhere(lambda a: (a.symbol, a.subject, a.gist), self._moved_with_its_symbol)
+        self._in_file(lambda a: (a.subject, a.gist), self._in_same_place)
+
+    def _on_line(self, key: Key) -> None:
+        self._pair(
+            lambda a: (self._diff.new_path(a.finding.path), self._mapped_line(a), key(a)),
+            lambda a: (a.finding.path, a.finding.line, key(a)),
+        )
+
+    def _in_file(self, key: Key, test: Test | None = None) -> None:
+        self._pair(
+            lambda a: (self._diff.new_path(a.finding.path), key(a)),
+            lambda a: (a.finding.path, key(a)),
+            test,
+        )
+
+    def _anywhere(self, key: Key, test: Test) -> None:
+        self._pair(key, key, test)
+
+    def _pair(self, old_key: Key, new_key: Key, test: Test | None = None) -> None:
+        rules = {a.rule for a in self.old} & {a.rule for a in self.new}
+        waiting: dict[Hashable, list[Anchor]] = defaultdict(list)
+        for old in self.old:
+            if old.rule in rules:
+                waiting[old.rule, old_key(old)].append(old)
+        paired: set[Anchor] = set()
+        # The message only breaks ties, since renaming a type changes it.
+        for same_message in (True, False):
+            for new in self.new:
+                if new in paired or new.rule not in rules:
+                    continue
+                candidates = waiting.get((new.rule, new_key(new)), [])
+                for old in candidates:
+                    if same_message and old.finding.message != new.finding.message:
+                        continue
+                    if test is None or test(old, new):
+                        candidates.remove(old)
+                        paired |= {old, new}
+                        break
+        self.old = [a for a in self.old if a not in paired]
+        self.new = [a for a in self.new if a not in paired]
+
+    def _mapped_line(self, old: Anchor) -> int | None:
+        path = self._diff.new_path(old.finding.path)
+        if path is None or path not in self._diff.changed:
+            return old.finding.line
+        return self._diff.line_map(path).old_to_new.get(old.finding.line)
+
+    def _counterpart(self, old: Anchor) -> set[int]:
+        path = self._diff.new_path(old.finding.path)
+        if path is None:
+            return set()
+        line_map = self._diff.line_map(path)
+        return {line for old_line in old.lines for line in line_map.counterpart(old_line)}
+
+    def _in_same_place(self, old: Anchor, new: Anchor) -> bool:
+        return not self._counterpart(old).isdisjoint(new.lines)
+
+    def _both_rewritten(self, old: Anchor, new: Anchor) -> bool:
+        """False if either statement stands on both sides: it was mended or broken from afar."""
+        removed = self._diff.removed(old.finding.path, old.lines)
+        written = self._diff.wrote(new.finding.path, new.lines)
+        return (removed and written) or ((removed or written) and self._in_same_place(old, new))
+
+    def _moved(self, old: Anchor, new: Anchor) -> bool:
+        changed = self._diff.changed
+        if old.finding.path not in changed or new.finding.path not in changed:
+            return False
+        if self._diff.new_path(old.finding.path) == new.finding.path and self._symbol_left(old):
+            return True  # In a reordered file, the diff may pair these lines with others.
+        if not self._symbol_left(old) and not self._diff.removed(old.finding.path, old.lines):
+            return False
+        arrived = self._diff.wrote(new.finding.path, new.lines) or self._symbol_arrived(new)
+        return arrived and not self._mended_in_place(old, new)
+
+    def _moved_with_its_symbol(self, old: Anchor, new: Anchor) -> bool:
+        return self._symbol_left(old) and self._symbol_arrived(new)
+
+    def _symbol_left(self, old: Anchor) -> bool:
+        path = self._diff.new_path(old.finding.path)
+        return path is None or not _defines(self._head, path, old.symbol)
+
+    def _symbol_arrived(self, new: Anchor) -> bool:
+        path = self._diff.old_path(new.finding.path)
+        return path is None or not _defines(self._base, path, new.symbol)
+
+    def _mended_in_place(self, old: Anchor, new: Anchor) -> bool:
+        """Whether the old statement was corrected, so that its twin elsewhere is a new mistake."""
+        path = self._diff.new_path(old.finding.path)
+        tree = self._head.index.module(path).tree if path else None
+        if path is None or tree is None or self._symbol_left(old):
+            return False
+        lines, extracted = self._counterpart(old), "$" + new.symbol.rpartition(".")[2]
+        successors = [atoms(node) for node in statements(tree) if node.lineno in lines]
+        return any(
+            successor != new.statement
+            and extracted not in successor
+            and SequenceMatcher(None, old.statement, successor).ratio() >= _EDITED_IN_PLACE
+            for successor in successors
+        )
+
+    def _renamed(self, old: Anchor, new: Anchor) -> bool:
+        if old.finding.code in _UNDEFINED_NAME and old.subject != new.subject:
+            return False
+        pairs = zip(old.statement + old.subject, new.statement + new.subject, strict=True)
+        for before, after in {(a[1:], b[1:]) for a, b in pairs if a != b}:
+            if before not in self._bound_before or after not in self._bound_after:
+                return False
+            if before in self._names_in(new.scope) and after in self._names_in(old.scope):
+                return False  # Both names were there all along, so one was swapped for the other.
+        same_file = self._diff.new_path(old.finding.path) == new.finding.path
+        if same_file and (old.symbol == new.symbol or self._in_same_place(old, new)):
+            return self._both_rewritten(old, new)
+        return self._moved(old, new)
+
+    @cached_property
+    def _bound_before(self) -> set[str]:
+        return _bound_names(self._base, self._diff.changed)
+
+    @cached_property
+    def _bound_after(self) -> set[str]:
+        return _bound_names(self._head, self._diff.changed)
+
+    def _names_in(self, scope: ast.AST | None) -> set[str]:
+        if scope is None:
+            return set()
+        if scope not in self._names:
+            words = (word for node in (scope, *statements(scope)) for word in atoms(node))
+            self._names[scope] = {word[1:] for word in words if word.startswith("$")}
+        return self._names[scope]
+
+
+def _offset_in_line(anchor: Anchor) -> int:
+    before = anchor.module.line(anchor.finding.line)[: anchor.finding.column - 1]
+    return len("".join(before.split()))
+
+
+def _shape(words: Atoms) -> Atoms:
+    return tuple("$" if word.startswith("$") else word for word in words)
+
+
+def _defines(side: Side, path: str, symbol: str) -> bool:
+    scopes = side.index.scopes(path).opened_by
+    return not symbol or any(
+        isinstance(node, Definition) and scope.qualified_name == symbol
+        for node, scope in scopes.items()
+    )
+
+
+def _bound_names(side: Side, changed: Iterable[str]) -> set[str]:
+    """The names that the changed files choose: their own, and those that they define."""
+    names: set[str] = set()
+    for path in side.snapshot.python_files.intersection(changed):
+        names.update(paths.join(path).rpartition(".")[0].split("/"))
+        for scope in side.index.scopes(path).opened_by.values():
+            names.update(scope.instance_attributes)
+            names.update(
+                name
+                for name, bindings in scope.bindings.items()
+                for binding in bindings
+                if not binding.imported
+                or name not in (binding.imported.member, binding.imported.module)
+            )
+    return names

@@ -1,0 +1,113 @@
+"""Getting from a change to a job that the checks can take."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from diffproof.checks.job import Job, listed
+from diffproof.errors import SettingsError
+from diffproof.finding import Note
+from diffproof.git import paths, tree
+from diffproof.git.change import Change
+from diffproof.git.diff import Diff
+from diffproof.git.snapshot import Snapshot
+from diffproof.process import Runner
+from diffproof.project.discovery import Environments
+from diffproof.project.manifest import read_toml
+from diffproof.project.settings import SettingsMap
+from diffproof.source.side import Side, open_sides
+
+_TOOL_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+
+
+def prepare(
+    change: Change, settings: SettingsMap, environments: Environments, folder: Path, runner: Runner
+) -> Job:
+    name = change.root.name or "root"
+    head = Snapshot(change.head, folder / "head", name)
+    snapshots = [head]
+    for number, files in enumerate(change.bases):
+        base = Snapshot(files, folder / f"base-{number}", name)
+        if mended := _settings_mended(base, head, settings):
+            base = Snapshot(tree.overlaid(files, mended), folder / f"base-{number}", name)
+        snapshots.append(base)
+    head_side, *bases = open_sides(snapshots, environments, settings)
+    diffs = [Diff(base.snapshot, head) for base in bases]
+    for project, error in head_side.layout.settings_errors.items():
+        if not settings.excludes(f"{project}/pyrightconfig.json") and not paths.is_test(
+            f"{project}/"
+        ):
+            raise error
+    return Job(head_side, bases, diffs, runner, folder)
+
+
+def affects_python(job: Job) -> bool:
+    """False if no check could give another answer for the head than for one of the bases."""
+    return all(
+        any(_matters(side, path) for path in diff.changed for side in (base, job.head))
+        for base, diff in zip(job.bases, job.diffs, strict=True)
+    )
+
+
+def file_notes(job: Job) -> Iterator[Note]:
+    """Changed Python code that no check will read."""
+    head, settings = job.head.snapshot, job.head.layout.settings
+    touched = [
+        path
+        for path, entry in head.tree.items()
+        if job.touched(path) and not entry.context and not settings.excludes(path)
+    ]
+    for path in touched:
+        if reason := head.left_out.get(path):
+            yield Note(f"{path} was not checked, because {reason}.", gap=True)
+    if notebooks := [path for path in touched if path.endswith(".ipynb")]:
+        yield Note(f"Notebooks are not checked: {listed(notebooks)}.", gap=True)
+
+
+def dependency_notes(job: Job) -> Iterator[Note]:
+    for base, diff in zip(job.bases[:1], job.diffs, strict=False):
+        changed = [p for p in diff.changed if paths.lists_dependencies(p) and p in base.snapshot]
+        for folder, project in job.head.layout.projects.items():
+            old = base.layout.projects.get(folder)
+            if old and set(old.manifest.requirements) != set(project.manifest.requirements):
+                names = ("pyproject.toml", "setup.cfg", "setup.py")
+                changed += diff.changed.intersection(paths.join(folder, name) for name in names)
+        if changed and base.snapshot.sources:
+            yield Note(
+                f"Dependencies changed ({listed(changed)}). Both sides were checked in one "
+                "environment, so what the new versions break is not reported.",
+                gap=True,
+            )
+
+
+def _matters(side: Side, path: str) -> bool:
+    entry = side.snapshot.tree.get(path)
+    return entry is not None and (
+        path in side.snapshot.python_files
+        or entry.mode == tree.LINK
+        or paths.holds_settings(path)
+        or any(path in project.pyright.files for project in side.layout.projects.values())
+    )
+
+
+def _settings_mended(base: Snapshot, head: Snapshot, settings: SettingsMap) -> dict[str, bytes]:
+    """Refuse a change that breaks a settings file. If it mends one, give both sides the mended one.
+
+    Otherwise the base would be checked with no settings, and every old finding would seem new.
+    """
+    mended: dict[str, bytes] = {}
+    for path in tree.changed_paths(base.tree, head.tree):
+        if paths.name(path) in _TOOL_SETTINGS and path in base and path in head:
+            before, after = _toml_error(base, path), _toml_error(head, path)
+            if after and not before and not settings.excludes(path):
+                raise after
+            if before and not after:
+                mended[path] = head.text(path).encode()
+    return mended
+
+
+def _toml_error(snapshot: Snapshot, path: str) -> SettingsError | None:
+    try:
+        read_toml(snapshot, path)
+    except SettingsError as error:
+        return error
+    return None

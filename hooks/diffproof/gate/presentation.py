@@ -1,0 +1,54 @@
+"""Completing new findings with what a reader needs: place in the diff, cause, excerpt and id."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from diffproof.checks.job import Job
+from diffproof.finding import Cause, Finding
+from diffproof.gate.anchor import Anchor, fingerprints
+from diffproof.gate.causes import find_cause
+from diffproof.git.diff import Diff
+
+
+def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> Iterator[Finding]:
+    index = job.head.index
+    relevant = {(finding.path, finding.code) for finding in new}
+    ids = fingerprints(
+        Anchor(finding, index.module(finding.path))
+        for finding in everything
+        if (finding.path, finding.code) in relevant
+    )
+    for finding in new:
+        in_diff = bool(job.diffs) and job.wrote(finding)
+        yield replace(
+            finding,
+            fingerprint=ids[finding],
+            in_diff=in_diff,
+            cause=finding.cause or (() if in_diff else _cause(job, finding)),
+            excerpt=index.module(finding.path).line(finding.line),
+        )
+
+
+def _cause(job: Job, finding: Finding) -> tuple[Cause, ...]:
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        traceable = finding.check == "type" or finding.code == "F821"
+        cause = find_cause(finding, base, job.head, diff) if traceable else None
+        if cause := cause or _changed_settings(job, diff, finding):
+            return (cause,)
+    return ()
+
+
+def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:
+    if finding.path in diff.changed:
+        return None
+    layout = job.head.layout
+    project, ruff = layout.project_of(finding.path), layout.ruff_settings(finding.path)
+    files = project.pyright.files if finding.check == "type" else [ruff.path] if ruff else []
+    manifest = f"{project.folder}/pyproject.toml".removeprefix("/")
+    for path in (*files, manifest):
+        if path in diff.changed and path in diff.head:
+            old = set(diff.base.lines(path)) if path in diff.base else set[str]()
+            numbered = enumerate(diff.head.lines(path), start=1)
+            line = next((number for number, text in numbered if text not in old), 1)
+            return Cause(path, line, "the settings changed")
+    return None

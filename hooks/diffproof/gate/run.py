@@ -1,0 +1,140 @@
+"""The gate: a change goes in, a result comes out."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from diffproof.checks.job import Check, Job, Outcome
+from diffproof.checks.lint import check_lint
+from diffproof.checks.syntax import check_syntax, stops_parsing
+from diffproof.checks.types.check import check_types
+from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
+from diffproof.gate import cache, preparation
+from diffproof.gate.broken_files import BrokenFiles
+from diffproof.gate.comparison import Comparison, compare, confirm
+from diffproof.gate.duplicates import distinct
+from diffproof.gate.presentation import present
+from diffproof.git import paths
+from diffproof.git.change import Change
+from diffproof.process import Runner
+from diffproof.project.discovery import Environments
+from diffproof.project.settings import SettingsMap
+
+CHECKS: dict[CheckName, Check] = {"syntax": check_syntax, "type": check_types, "lint": check_lint}
+
+
+@dataclass(frozen=True)
+class Options:
+    only: Sequence[CheckName] = tuple(CHECKS)
+    paths: Sequence[str] = ()
+    """Report only findings in these files and folders."""
+    python: str | None = None
+
+
+@dataclass
+class _Run:
+    report: CheckReport
+    outcome: Outcome | None = None
+    comparison: Comparison = field(default_factory=lambda: Comparison([], [], []))
+
+
+def run_gate(change: Change, settings: SettingsMap, options: Options, runner: Runner) -> Result:
+    if not CHECKS.keys() & set(options.only):
+        raise DiffproofError(
+            f"This release has no {' or '.join(options.only)} check",
+            f"Choose from {', '.join(CHECKS)}.",
+        )
+    runner.timeout_seconds = settings.root.timeout_seconds
+    environments = Environments(change, runner, options.python)
+    with cache.workspace(change.root) as folder:
+        job = preparation.prepare(change, settings, environments, folder, runner)
+        if not preparation.affects_python(job):
+            job = replace(job, scope=frozenset())
+        # Syntax always runs: no other check can vouch for a file that does not parse.
+        names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
+        done = runner.map(lambda name: _run(job, name), names, workers=len(names))
+        return _conclude(change, job, options, dict(zip(names, done, strict=True)))
+
+
+def _run(job: Job, name: CheckName) -> _Run:
+    if name not in CHECKS:
+        return _Run(CheckReport(name, "skipped", notes=(Note("Not part of this release."),)))
+    if not any(settings.enables(name) for settings in job.head.layout.settings.by_folder.values()):
+        return _Run(CheckReport(name, "skipped", notes=(Note("Switched off in the settings."),)))
+    started = time.monotonic()
+    try:
+        outcome = CHECKS[name](job)
+        comparison = compare(job, outcome)
+        if name == "type":
+            comparison = confirm(job, CHECKS[name], comparison)
+    except Exception as error:  # Whatever went wrong, the other checks still have their say.
+        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+            raise
+        note = Note(str(DiffproofError.wrapping(error)), gap=True)
+        late = isinstance(error, OutOfTimeError)
+        return _Run(CheckReport(name, "failed", 0, time.monotonic() - started, (note,), late))
+    seconds = time.monotonic() - started
+    report = CheckReport(name, "ran", outcome.files, seconds, tuple(outcome.notes))
+    return _Run(report, outcome, comparison)
+
+
+def _conclude(change: Change, job: Job, options: Options, runs: dict[CheckName, _Run]) -> Result:
+    syntax = runs["syntax"]
+    no_errors = Outcome({side: [] for side in job.sides}, files=0)
+    broken = BrokenFiles(job, syntax.outcome or no_errors, syntax.comparison.new)
+    first = options.only[0]
+    if "syntax" not in options.only:
+        runs = _fold_syntax_into(first, runs)
+    _add_notes(runs[first], [*preparation.file_notes(job), *broken.notes()])
+    _add_notes(runs.get("type", runs[first]), preparation.dependency_notes(job))
+
+    def reported(findings: Iterable[Finding]) -> list[Finding]:
+        return distinct(
+            finding
+            for finding in findings
+            if any(paths.is_within(finding.path, path) for path in options.paths or [""])
+        )
+
+    comparisons = [run.comparison for run in runs.values()]
+    everything = [f for one in comparisons for f in one.head if not broken.is_echo(f)]
+    fresh = (f for one in comparisons for f in one.new if not broken.is_echo(f))
+    new = reported(f for f in fresh if not broken.was_hidden(f))
+    fixed = reported(f for one in comparisons for f in one.fixed if not broken.is_unknowable(f))
+    reports = tuple(run.report for run in runs.values())
+    return Result(
+        verdict=_verdict(new, reports, job.head.layout.settings),
+        base=change.base_commit,
+        head=change.head_commit,
+        findings=tuple(present(job, new, everything)),
+        existing=max(0, len(reported(everything)) - len(new)),
+        fixed=len(fixed),
+        checks=reports,
+        compared=bool(job.bases),
+    )
+
+
+def _fold_syntax_into(name: CheckName, runs: dict[CheckName, _Run]) -> dict[CheckName, _Run]:
+    """Syntax was not asked for, so report only the errors that keep another check from its work."""
+    syntax, run = runs["syntax"], runs[name]
+    errors = [replace(f, check=name) for f in syntax.comparison.new if stops_parsing(f)]
+    comparison = replace(
+        run.comparison, head=run.comparison.head + errors, new=run.comparison.new + errors
+    )
+    report = replace(syntax.report, name=name) if syntax.report.status == "failed" else run.report
+    rest: dict[CheckName, _Run] = {key: value for key, value in runs.items() if key != "syntax"}
+    rest[name] = _Run(report, run.outcome, comparison)
+    return rest
+
+
+def _add_notes(run: _Run, notes: Iterable[Note]) -> None:
+    if run.report.status != "failed":
+        run.report = replace(run.report, notes=(*run.report.notes, *notes))
+
+
+def _verdict(new: list[Finding], reports: Sequence[CheckReport], settings: SettingsMap) -> Verdict:
+    failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
+    if any(f.severity in failing[settings.for_path(f.path).fail_on] for f in new):
+        return "fail"
+    return "incomplete" if any(report.status == "failed" for report in reports) else "pass"

@@ -1,0 +1,44 @@
+"""What the user has switched off or reweighed, by comment or by setting."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from diffproof.finding import Finding
+from diffproof.gate.duplicates import family
+from diffproof.source.side import Side
+
+_IGNORE = re.compile(r"#\s*diffproof:\s*ignore\[([^\]]*)\]")
+_NOQA = re.compile(r"(?i)#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?")
+_TYPE_IGNORE = re.compile(r"#\s*(type|pyright):\s*ignore")
+
+
+def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Naming one rule also covers its twins in other tools, or silencing it would reveal them."""
+    for finding in findings:
+        severities = side.layout.settings.for_path(finding.path).severity
+        codes = [finding.code, *sorted(family(finding.code))]
+        severity = next((severities[code] for code in codes if code in severities), None)
+        if severity != "off" and not _is_silenced(side, finding):
+            yield replace(finding, severity=severity) if severity else finding
+
+
+def _is_silenced(side: Side, finding: Finding) -> bool:
+    module, codes = side.index.module(finding.path), family(finding.code)
+    for line in {finding.line, finding.end_line}:
+        if not re.search("(?i)ignore|noqa", module.line(line)):
+            continue
+        comment = module.comment(line)
+        if any(not codes.isdisjoint(_codes(named)) for named in _IGNORE.findall(comment)):
+            return True
+        if len(codes) == 1:
+            continue
+        if finding.check == "type" and (noqa := _NOQA.search(comment)):
+            return noqa[1] is None or not codes.isdisjoint(_codes(noqa[1]))
+        if finding.check == "lint" and finding.code == "F821" and _TYPE_IGNORE.search(comment):
+            return side.layout.ruff_settings(finding.path) is None
+    return False
+
+
+def _codes(text: str) -> list[str]:
+    return re.findall(r"[\w-]+", text)

@@ -1,0 +1,92 @@
+"""Turning what the user asked to compare into the trees of each side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.errors import DiffproofError
+from diffproof.git import listing, paths
+from diffproof.git.repository import Repository
+from diffproof.git.tree import Tree
+from diffproof.process import Runner
+
+
+@dataclass(frozen=True)
+class Selector:
+    """With nothing set: the work tree against HEAD."""
+
+    staged: bool = False
+    base: str | None = None
+    head: str | None = None
+    everything: bool = False
+    check_untracked: bool = True
+
+
+@dataclass(frozen=True)
+class Change:
+    root: Path
+    head: Tree
+    bases: tuple[Tree, ...] = ()
+    """One for each parent while merging; none when every finding is wanted."""
+    head_commit: str | None = None
+    base_commit: str | None = None
+    repository: Repository | None = None
+
+
+def select_change(folder: Path, selector: Selector, runner: Runner) -> Change:
+    repository = Repository.find(folder, runner)
+    if repository is None:
+        if selector != Selector(everything=True):
+            raise DiffproofError(
+                f"{folder} is not in a git repository, so there is no change to check",
+                "Run `git init`, or check every file with `diffproof check --all`.",
+            )
+        return Change(folder, listing.folder_tree(folder))
+
+    head_commit = repository.require_commit(selector.head) if selector.head else None
+    if selector.everything:
+        commits = []
+    elif selector.base:
+        commits = [repository.merge_base(selector.base, selector.head or "HEAD")]
+    else:
+        commits = repository.parents_of_next_commit()
+
+    if head_commit:
+        head = listing.commit_tree(repository, head_commit)
+    elif selector.staged:
+        head = listing.index_tree(repository)
+    else:
+        head = listing.work_tree(repository, check_untracked=selector.check_untracked)
+    bases: list[Tree] = [listing.commit_tree(repository, commit) for commit in commits]
+    if not bases and not selector.everything:
+        bases.append({})  # The first commit.
+
+    ignored = listing.ignored_modules(repository)
+    return Change(
+        root=repository.root,
+        head={**ignored, **head},
+        bases=tuple({**ignored, **base} for base in bases),
+        head_commit=head_commit,
+        base_commit=commits[0] if commits else None,
+        repository=repository,
+    )
+
+
+def repository_paths(change: Change, given: Iterable[Path]) -> list[str]:
+    """Paths from the command line, as repository paths. A typo must not narrow the report away."""
+    result: list[str] = []
+    root = change.root.resolve()
+    for path in given:
+        absolute = path.resolve()
+        inner = (
+            paths.join(absolute.relative_to(root).as_posix())
+            if absolute.is_relative_to(root)
+            else None
+        )
+        known = (file for files in (change.head, *change.bases) for file in files)
+        if inner is None or not (
+            absolute.exists() or any(paths.is_within(f, inner) for f in known)
+        ):
+            raise DiffproofError(f"{path} is not a path in {root}", "Check the spelling.")
+        result.append(inner)
+    return result

@@ -1,0 +1,80 @@
+"""Repository paths: relative, with forward slashes, and "" for the root."""
+
+import posixpath
+from collections.abc import Iterator
+
+PYTHON_SUFFIXES = (".py", ".pyi")
+
+_SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini")
+_SETTINGS_NAMES = {
+    ".importlinter",
+    ".pre-commit-config.yaml",
+    ".python-version",
+    "py.typed",
+    "pyrightconfig.json",
+}
+_DEPENDENCY_NAMES = {
+    "Pipfile",
+    "Pipfile.lock",
+    "environment.yaml",
+    "environment.yml",
+    "pdm.lock",
+    "poetry.lock",
+    "uv.lock",
+}
+
+
+def join(folder: str, *parts: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder, *parts))
+    return "" if path == "." else path
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders above a path, nearest first, ending with the root."""
+    while path:
+        path = parent(path)
+        yield path
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    return posixpath.relpath("/" + path, "/" + folder)
+
+
+def escapes(path: str) -> bool:
+    return path.startswith("/") or ".." in path.split("/")
+
+
+def lists_dependencies(path: str) -> bool:
+    if path.endswith((".txt", ".in")):
+        return "requirements" in path or name(path).startswith("constraints")
+    return name(path) in _DEPENDENCY_NAMES
+
+
+def holds_settings(path: str) -> bool:
+    return (
+        path.endswith(_SETTINGS_SUFFIXES)
+        or name(path) in _SETTINGS_NAMES
+        or lists_dependencies(path)
+    )
+
+
+def is_test(path: str) -> bool:
+    *folders, file = path.split("/")
+    return (
+        not {"test", "tests"}.isdisjoint(folders)
+        or file.startswith("test_")
+        or file.endswith(("_test.py", "_tests.py"))
+        or file in ("conftest.py", "tests.py")
+    )

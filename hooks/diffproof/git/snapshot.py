@@ -1,0 +1,205 @@
+"""One side of a change, as a private folder that tools can read.
+
+Sources are stored as UTF-8 with LF line ends, however they were saved, so that every tool sees the
+same text at the same lines and columns. Ruff would otherwise pass over a Latin-1 file.
+"""
+
+import json
+import os
+import re
+import shutil
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Literal
+
+from diffproof.errors import SettingsError
+from diffproof.git import paths, tree
+from diffproof.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
+
+Kind = Literal["python", "settings", "link", "other"]
+
+_SHEBANG = re.compile(rb"(\xef\xbb\xbf)?#![^\n]*\b(python(3[\d.]*)?|pypy3?|uv run)(?![\w.])")
+# Bytes that are not UTF-8, and characters that the tools cannot take in a file name.
+_UNUSABLE_NAME = re.compile(r"[\udc80-\udcff\\\n\r]")
+
+
+@dataclass(frozen=True)
+class _Record:
+    version: str
+    kind: Kind
+    stamp: str = ""
+    """Size and time of what we wrote, so that a damaged copy is noticed."""
+    undecodable: str = ""
+    left_out: str = ""
+
+
+class Snapshot:
+    def __init__(self, files: Tree, folder: Path, name: str) -> None:
+        """Bring `folder` up to date with the tree, rewriting only the files that differ.
+
+        The copy is called `name`, like the checkout, since a repository can itself be a package.
+        """
+        self.tree = files
+        self.root = folder / "tree" / name
+        self.folders = {above for path in files for above in paths.ancestors(path)} | {""}
+        self._manifest = folder / "manifest.json"
+        self._records: dict[str, _Record] = {}
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
+        self.root.mkdir(parents=True, exist_ok=True)
+        # Stops ruff from climbing to the settings of whatever holds the cache.
+        (self.root.parent / "ruff.toml").touch()
+        self._synchronise()
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.tree
+
+    @cached_property
+    def python_files(self) -> frozenset[str]:
+        return frozenset(path for path, r in self._records.items() if r.kind == "python")
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """The Python files that are ours to check."""
+        return tuple(sorted(path for path in self.python_files if not self.tree[path].context))
+
+    @cached_property
+    def dependency_files(self) -> tuple[str, ...]:
+        return tuple(sorted(filter(paths.lists_dependencies, self._records)))
+
+    @cached_property
+    def undecodable(self) -> dict[str, str]:
+        return {path: r.undecodable for path, r in self._records.items() if r.undecodable}
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """Python files that are not in the folder, each with the reason."""
+        return {path: r.left_out for path, r in self._records.items() if r.left_out}
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            record = self._records.get(path)
+            if record and record.kind != "other" and (self.root / path).is_file():
+                content = (self.root / path).read_bytes()
+            else:
+                content = tree.read(self.tree, [path]).get(path, b"")
+            self._texts[path] = content.decode("utf-8-sig", errors="replace")
+        return self._texts[path]
+
+    def settings_text(self, path: str) -> str:
+        if path in self.undecodable:
+            raise SettingsError(f"{path} is not UTF-8", "Save it as UTF-8.")
+        return self.text(path)
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            self._lines[path] = self.text(path).split("\n")  # splitlines() splits at form feeds.
+        return self._lines[path]
+
+    def _synchronise(self) -> None:
+        wanted = {
+            path: entry
+            for path, entry in self.tree.items()
+            if entry.mode != SUBMODULE and tree.may_be_read(path, entry.mode)
+            if not paths.escapes(path)
+        }
+        self._records = {
+            path: record
+            for path, record in self._load_manifest().items()
+            if path in wanted and record.version == _version(wanted[path])
+            if record.kind != "link" and record.stamp in ("", _stamp(self.root / path))
+        }
+        self._remove_strays("")
+        for folder in self.folders:
+            if not paths.escapes(folder):
+                (self.root / folder).mkdir(parents=True, exist_ok=True)
+        missing = [path for path in wanted if path not in self._records]
+        contents = tree.read(self.tree, missing)
+        links = [path for path in missing if wanted[path].mode == LINK]
+        for path in missing:
+            if wanted[path].mode != LINK:
+                self._records[path] = self._write(path, wanted[path], contents.get(path))
+        self._link({path: os.fsdecode(contents.get(path, b"")) for path in links})
+        if missing:
+            draft = self._manifest.with_suffix(".draft")
+            draft.write_text(json.dumps({path: astuple(r) for path, r in self._records.items()}))
+            draft.replace(self._manifest)
+
+    def _load_manifest(self) -> dict[str, _Record]:
+        try:
+            stored = json.loads(self._manifest.read_bytes())
+            return {path: _Record(*fields) for path, fields in stored.items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}
+
+    def _remove_strays(self, folder: str) -> None:
+        for found in list(os.scandir(self.root / folder)):
+            path = paths.join(folder, found.name)
+            if not found.is_dir(follow_symlinks=False):
+                if path not in self._records or not self._records[path].stamp:
+                    Path(found).unlink()
+            elif path in self.folders:
+                self._remove_strays(path)
+            else:
+                shutil.rmtree(found)
+
+    def _write(self, path: str, entry: Entry, content: bytes | None) -> _Record:
+        version = _version(entry)
+        kind = _kind(path, content or b"")
+        if kind == "python" and content is None:
+            reason = f"it is larger than {tree.MAX_FILE_BYTES // 1_000_000} MB"
+            return _Record(version, "other", left_out=reason)
+        if kind == "python" and _UNUSABLE_NAME.search(path):
+            reason = "its name has a backslash, a line break or bytes that are not UTF-8"
+            return _Record(version, "other", left_out=reason)
+        if kind == "other" or content is None or path in self.folders:
+            return _Record(version, "other")
+        undecodable = ""
+        try:
+            text = decode_source(content) if kind == "python" else content.decode("utf-8-sig")
+        except (SyntaxError, ValueError, LookupError) as error:
+            text, undecodable = content.decode(errors="replace"), str(error)
+        file = self.root / path
+        file.write_bytes(text.replace("\r\n", "\n").encode(errors="replace"))
+        file.chmod(0o700 if entry.mode == EXECUTABLE else 0o600)  # Ruff has rules on this bit.
+        return _Record(version, kind, _stamp(file), undecodable)
+
+    def _link(self, targets: dict[str, str]) -> None:
+        """Links come last, and only stay if they end inside the folder."""
+        for path, target in targets.items():
+            try:
+                (self.root / path).symlink_to(target)
+            except (OSError, ValueError):
+                continue  # Windows allows links only to some users.
+            self._records[path] = _Record(_version(self.tree[path]), "link")
+        inside = self.root.resolve()
+        made = [path for path in targets if path in self._records]
+        for path in [p for p in made if not _ends_inside(self.root / p, inside)]:
+            (self.root / path).unlink()
+            del self._records[path]
+
+
+def _ends_inside(link: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(link)).is_relative_to(folder)
+
+
+def _kind(path: str, content: bytes) -> Kind:
+    if path.endswith(paths.PYTHON_SUFFIXES):
+        return "python"
+    if paths.holds_settings(path):
+        return "settings"
+    return "python" if _SHEBANG.match(content) else "other"
+
+
+def _version(entry: Entry) -> str:
+    return f"{entry.mode} {entry.id}"
+
+
+def _stamp(file: Path) -> str:
+    try:
+        status = file.lstat()
+    except OSError:
+        return "gone"
+    return f"{status.st_size} {status.st_mtime_ns}"

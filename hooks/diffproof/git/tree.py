@@ -1,0 +1,104 @@
+"""A tree: every path on one side of a change, and where its content can be had."""
+
+import hashlib
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diffproof.errors import DiffproofError
+from diffproof.git import paths
+from diffproof.git.repository import Repository
+
+FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+MAX_FILE_BYTES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    mode: str
+    store: Repository | Path | bytes = field(compare=False)
+    context: bool = field(default=False, compare=False)
+    """Others may import it, but it is not ours to check: ignored by git, or in a submodule."""
+
+
+Tree = Mapping[str, Entry]
+
+
+def may_be_read(path: str, mode: str) -> bool:
+    """Whether a check could need this file, judging without its content."""
+    return (
+        path.endswith(paths.PYTHON_SUFFIXES)
+        or paths.holds_settings(path)
+        or mode in (LINK, EXECUTABLE)
+        or "." not in paths.name(path)  # Perhaps a script.
+    )
+
+
+def entry_of(content: bytes, mode: str = FILE) -> Entry:
+    blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+    return Entry(blob.hexdigest(), mode, content)
+
+
+def entry_on_disk(root: Path, path: str) -> Entry | None:
+    """None if the path is gone, or is neither a file nor a link."""
+    file = root / path
+    try:
+        status = file.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return entry_of(os.fsencode(file.readlink()), LINK)
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+    if status.st_size <= MAX_FILE_BYTES and may_be_read(path, mode):
+        return entry_of(_read_file(file), mode)
+    return Entry(f"{status.st_size}-{status.st_mtime_ns}", mode, file)
+
+
+def overlaid(tree: Tree, overlays: Mapping[str, bytes | None]) -> Tree:
+    """The tree with some files replaced or, for None, removed."""
+    result = dict(tree)
+    for path, content in overlays.items():
+        old = result.pop(path, None)
+        if content is not None:
+            result[path] = entry_of(content, old.mode if old else FILE)
+    return result
+
+
+def changed_paths(base: Tree, head: Tree) -> set[str]:
+    return {path for path in base.keys() | head.keys() if base.get(path) != head.get(path)}
+
+
+def read(tree: Tree, wanted: Iterable[str]) -> dict[str, bytes]:
+    """The contents of the wanted files, leaving out those past the size limit."""
+    contents: dict[str, bytes] = {}
+    in_git: dict[Path, list[str]] = defaultdict(list)
+    repositories: dict[Path, Repository] = {}
+    for path in wanted:
+        match store := tree[path].store:
+            case bytes():
+                contents[path] = store
+            case Path():
+                if store.stat().st_size <= MAX_FILE_BYTES:
+                    contents[path] = _read_file(store)
+            case Repository():
+                repositories[store.root] = store
+                in_git[store.root].append(path)
+    for root, stored in in_git.items():
+        blobs = repositories[root].blobs({tree[path].id for path in stored}, MAX_FILE_BYTES)
+        contents |= {path: blobs[tree[path].id] for path in stored if tree[path].id in blobs}
+    return contents
+
+
+def _read_file(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise DiffproofError(
+            f"Cannot read {file}: {error.strerror}", "Make it readable, or have git ignore it."
+        ) from error

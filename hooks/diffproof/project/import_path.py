@@ -1,0 +1,177 @@
+"""Where each project finds its imports: its own roots, other projects, or the environment."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from diffproof.config import dig, items, strings
+from diffproof.git import paths
+from diffproof.project.environment import Environment
+from diffproof.project.layout import Layout, Project
+from diffproof.project.manifest import is_package
+
+_IMPORTED_NAMES = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
+
+
+class ImportPath:
+    def __init__(self, layout: Layout, work_trees: Sequence[Path]) -> None:
+        self.sides: Sequence[ImportPath] = [self]
+        """Every side of the change. A name that one of them owns is first-party on all."""
+        self._layout = layout
+        self._snapshot = layout.snapshot
+        self._work_trees = work_trees
+        self._search_roots: dict[Project, tuple[str, ...]] = {}
+        self._installed: dict[Environment, set[str]] = {}
+
+    def search_roots(self, project: Project) -> tuple[str, ...]:
+        """The folders in which the project's absolute imports are found, in order."""
+        if project not in self._search_roots:
+            roots = [*self._own_roots(project), *self._borrowed_roots(project)]
+            self._search_roots[project] = tuple(dict.fromkeys(roots))
+        return self._search_roots[project]
+
+    def names_in(self, root: str) -> set[str]:
+        """The top-level names that can be imported from a folder."""
+        return self._names_by_folder.get(root, set())
+
+    def is_installed(self, name: str, environment: Environment) -> bool:
+        """Whether the standard library or a third party provides this top-level name."""
+        if environment not in self._installed:
+            folders = [*environment.site_packages, *self.outside_folders(environment)]
+            copies = self.installed_copies(environment)
+            self._installed[environment] = {
+                entry.name.partition(".")[0].removesuffix("-stubs")
+                for folder in folders
+                for entry in folder.iterdir()
+                if entry not in copies
+            }
+        return name in sys.stdlib_module_names or name in self._installed[environment]
+
+    def installed_copies(self, environment: Environment) -> set[Path]:
+        names = {
+            project.manifest.name
+            for side in self.sides
+            for project in side._layout.projects.values()
+            if project.manifest.name and not paths.is_test(f"{project.folder}/")
+        }
+        return environment.copies_of(self._work_trees[0], names)
+
+    def outside_folders(self, environment: Environment) -> list[Path]:
+        """What the environment's .pth files add, less what leads into a checkout of ours."""
+        return [
+            f for f in environment.linked_folders if self._as_own_folder(f, environment) is None
+        ]
+
+    def leads_home(self, entry: Path, environment: Environment) -> bool:
+        """Whether an entry of site-packages is a link into a checkout, as flit makes them."""
+        return entry.is_symlink() and self._as_own_folder(entry.resolve(), environment) is not None
+
+    def _as_own_folder(self, folder: Path, environment: Environment) -> str | None:
+        if folder.is_relative_to(environment.prefix.resolve()) and environment.dedicated:
+            return None
+        for work_tree in self._work_trees:
+            if folder.is_relative_to(work_tree):
+                return paths.join(folder.relative_to(work_tree).as_posix())
+        return None
+
+    @cached_property
+    def _names_by_folder(self) -> dict[str, set[str]]:
+        names: dict[str, set[str]] = {}
+        for path in self._snapshot.python_files:
+            if not path.endswith(paths.PYTHON_SUFFIXES):
+                continue
+            name = paths.name(path).rpartition(".")[0]
+            for folder in paths.ancestors(path):
+                if name.isidentifier():
+                    names.setdefault(folder, set()).add(name)
+                name = paths.name(folder)
+        return names
+
+    def _own_roots(self, project: Project) -> list[str]:
+        options = project.pyright.options
+        roots = [*project.manifest.source_roots, *strings(options.get("extraPaths"))]
+        for environment in items(options.get("executionEnvironments")):
+            if paths.is_within(project.folder, dig(environment, "root") or ""):
+                roots += strings(dig(environment, "extraPaths"))
+        return [root for root in roots if root in self._snapshot.folders]
+
+    def _borrowed_roots(self, project: Project) -> list[str]:
+        """The roots of other projects, and of editable installs, that this project imports."""
+        editable = [
+            root
+            for folder in project.environment.linked_folders
+            if (root := self._as_own_folder(folder, project.environment)) is not None
+        ]
+        wanted = project.manifest.dependency_names
+        others = [other for other in self._layout.projects.values() if other is not project]
+        declared = [other for other in others if other.manifest.name in wanted]
+        own = self._own_roots(project)
+        # From the surest source to the least sure; the first that has a name supplies it.
+        tiers = [
+            [root for other in declared for root in other.manifest.source_roots],
+            editable,
+            [root for other in project.lineage[1:] for root in other.manifest.source_roots],
+            [root for other in others for root in other.manifest.source_roots],
+        ]
+        tiers = [[root for root in dict.fromkeys(tier) if root not in own] for tier in tiers]
+        if not any(tiers):
+            return []
+        owned = self._owned_names(project)
+        borrowed: list[str] = []
+        for name in sorted(self._imported_names(project) - owned):
+            for tier in tiers:
+                holders = [root for root in tier if name in self.names_in(root)]
+                shared = all(self._is_namespace(root, name) for root in holders)
+                if not holders or (self.is_installed(name, project.environment) and not shared):
+                    continue
+                if tier is tiers[-1] and canonicalize_name(name) in wanted:
+                    holders = [r for r in holders if self._layout.project_of(f"{r}/") in declared]
+                if len(holders) == 1 or shared:
+                    borrowed += holders
+                if not shared:
+                    break
+        return borrowed
+
+    def _is_namespace(self, root: str, name: str) -> bool:
+        folder = paths.join(root, name)
+        return folder in self._snapshot.folders and not is_package(self._snapshot, folder)
+
+    def _owned_names(self, project: Project) -> set[str]:
+        """Names that the project has, or had, and so must not get from a namesake elsewhere."""
+        return {
+            name
+            for side in self.sides
+            if (twin := side._layout.projects.get(project.folder))
+            for root in side._own_roots(twin)
+            for name in side.names_in(root)
+            if not side._is_namespace(root, name) and not self._moved_away(side, root, name)
+        }
+
+    def _moved_away(self, side: "ImportPath", root: str, name: str) -> bool:
+        """Whether this side has the name, not at `root`, but at a root where `side` lacks it."""
+        return name not in self.names_in(root) and any(
+            name in self.names_in(other) and name not in side.names_in(other)
+            for project in self._layout.projects.values()
+            for other in project.manifest.source_roots
+        )
+
+    def _imported_names(self, project: Project) -> set[str]:
+        files: Iterable[str] = self._files_by_project.get(project, [])
+        return {
+            part.split()[0].partition(".")[0]
+            for path in files
+            for module, modules in _IMPORTED_NAMES.findall(self._snapshot.text(path))
+            for part in (module or modules).split(",")
+            if part.strip()
+        }
+
+    @cached_property
+    def _files_by_project(self) -> dict[Project, list[str]]:
+        files: dict[Project, list[str]] = {}
+        for path in self._snapshot.python_files:
+            files.setdefault(self._layout.project_of(path), []).append(path)
+        return files

@@ -1,0 +1,194 @@
+"""What a project's packaging files declare. setup.py is parsed, never run."""
+
+import ast
+import configparser
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from diffproof.config import Table, dig, items, parse_toml, strings, table_of
+from diffproof.errors import SettingsError
+from diffproof.git import paths
+from diffproof.git.snapshot import Snapshot
+
+PythonVersion = tuple[int, int]
+
+# A lower bound as PEP 440 or Poetry writes it: >=3.9, ~=3.9, ==3.9.*, ^3.9, ~3.9 or 3.9.
+_LOWER_BOUND = re.compile(r"(?:^|[,|\s])\s*(?:>=?|~=?|===?|\^|(?<![<=!]\s))\s*3\.(\d+)")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    folder: str
+    name: str | None
+    oldest_python: PythonVersion | None
+    requirements: tuple[Requirement, ...]
+    source_roots: tuple[str, ...]
+    pyproject: Table
+    uses_mypy: bool
+    is_package: bool
+
+    @property
+    def dependency_names(self) -> set[str]:
+        return {canonicalize_name(requirement.name) for requirement in self.requirements}
+
+
+def read_toml(snapshot: Snapshot, path: str) -> Table:
+    return parse_toml(snapshot.settings_text(path), path) if path in snapshot else {}
+
+
+def read_ini(snapshot: Snapshot, path: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(snapshot.text(path) if path in snapshot else "")
+    except configparser.Error:
+        return {}  # These files belong to other tools, which will say what is wrong.
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def oldest_python(specifier: str) -> PythonVersion | None:
+    minors = [int(minor) for minor in _LOWER_BOUND.findall(specifier)]
+    return (3, min(minors)) if minors else None
+
+
+def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
+    try:
+        pyproject = read_toml(snapshot, paths.join(folder, "pyproject.toml"))
+    except SettingsError:
+        pyproject: Table = {}  # Perhaps a template or a fixture. The gate refuses one that matters.
+    poetry = dig(pyproject, "tool", "poetry")
+    setup_cfg = read_ini(snapshot, paths.join(folder, "setup.cfg"))
+    setup = _setup_arguments(snapshot, folder)
+    name = _first(
+        dig(pyproject, "project", "name"),
+        dig(poetry, "name"),
+        dig(setup_cfg, "metadata", "name"),
+        dig(setup, "name"),
+    )
+    requires_python = _first(
+        dig(pyproject, "project", "requires-python"),
+        dig(poetry, "dependencies", "python"),
+        dig(setup_cfg, "options", "python_requires"),
+        dig(setup, "python_requires"),
+    )
+    declared = _declared_roots(snapshot, folder, pyproject, setup_cfg, setup)
+    roots = (paths.join(folder, root) for root in ["", *declared, "src"])
+    return Manifest(
+        folder=folder,
+        name=canonicalize_name(name) if name else None,
+        oldest_python=oldest_python(requires_python or ""),
+        requirements=tuple(
+            _parse(_requirement_lines(snapshot, folder, pyproject, setup_cfg, setup))
+        ),
+        source_roots=tuple(
+            root
+            for root in dict.fromkeys(roots)
+            if root in snapshot.folders and (root == folder or not is_package(snapshot, root))
+        ),
+        pyproject=pyproject,
+        uses_mypy=dig(pyproject, "tool", "mypy") is not None
+        or "mypy" in setup_cfg
+        or any(paths.join(folder, file) in snapshot for file in ("mypy.ini", ".mypy.ini")),
+        is_package=bool(name) or setup is not None or "build-system" in pyproject,
+    )
+
+
+def is_package(snapshot: Snapshot, folder: str) -> bool:
+    return any(paths.join(folder, name) in snapshot for name in ("__init__.py", "__init__.pyi"))
+
+
+def _first(*values: object) -> str | None:
+    return next((value for value in values if isinstance(value, str) and value), None)
+
+
+def _setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
+    """The literal arguments of the `setup()` call, or None if there is no such call."""
+    path = paths.join(folder, "setup.py")
+    if path not in snapshot.python_files or (folder and is_package(snapshot, folder)):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(snapshot.text(path))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    for node in ast.walk(module):
+        match node:
+            case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
+                return {word.arg: _literal(word.value) for word in node.keywords if word.arg}
+            case _:
+                pass
+    return None
+
+
+def _literal(node: ast.expr) -> object:
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return None
+
+
+def _declared_roots(
+    snapshot: Snapshot, folder: str, pyproject: Table, setup_cfg: Table, setup: Table | None
+) -> Iterator[str]:
+    tool = dig(pyproject, "tool")
+    for keys in (
+        ("setuptools", "package-dir", ""),
+        ("setuptools", "packages", "find", "where"),
+        ("pdm", "build", "package-dir"),
+        ("uv", "build-backend", "module-root"),
+        ("maturin", "python-source"),
+        ("pytest", "ini_options", "pythonpath"),
+        ("pytest", "pythonpath"),
+    ):
+        yield from strings(dig(tool, *keys))
+    for package in items(dig(tool, "poetry", "packages")):
+        yield from strings(dig(package, "from"))
+    for package in strings(dig(tool, "hatch", "build", "targets", "wheel", "packages")):
+        yield paths.parent(package.rstrip("/"))
+    for entry in strings(dig(tool, "mypy", "mypy_path")):
+        yield from re.split(r"\s*[:,]\s*", entry.replace("$MYPY_CONFIG_FILE_DIR", "."))
+    yield from strings(dig(setup, "package_dir", ""))
+    yield from re.findall(r"(?m)^\s*=\s*(\S+)", dig(setup_cfg, "options", "package_dir") or "")
+    pytest_ini = read_ini(snapshot, paths.join(folder, "pytest.ini"))
+    yield from (dig(pytest_ini, "pytest", "pythonpath") or "").split()
+
+
+def _requirement_lines(
+    snapshot: Snapshot, folder: str, pyproject: Table, setup_cfg: Table, setup: Table | None
+) -> Iterator[str]:
+    yield from strings(dig(pyproject, "project", "dependencies"))
+    yield from strings(dig(pyproject, "tool", "uv", "dev-dependencies"))
+    yield from strings(dig(setup, "install_requires"))
+    yield from (dig(setup_cfg, "options", "install_requires") or "").splitlines()
+    for groups in (
+        dig(pyproject, "project", "optional-dependencies"),
+        dig(pyproject, "dependency-groups"),
+        dig(setup, "extras_require"),
+    ):
+        for group in table_of(groups).values():
+            yield from strings(group)
+
+    poetry = dig(pyproject, "tool", "poetry")
+    tables = [dig(group, "dependencies") for group in table_of(dig(poetry, "group")).values()]
+    for table in (dig(poetry, "dependencies"), dig(poetry, "dev-dependencies"), *tables):
+        for name, version in table_of(table).items():
+            exact = isinstance(version, str) and re.fullmatch(r"=*([\d.]+)", version)
+            yield f"{name}=={exact[1]}" if exact else name
+
+    for path in snapshot.dependency_files:
+        beside = paths.parent(path) in (folder, paths.join(folder, "requirements"))
+        if beside and path.endswith((".txt", ".in")):
+            yield from snapshot.lines(path)
+
+
+def _parse(lines: Iterable[str]) -> Iterator[Requirement]:
+    for line in lines:
+        try:
+            yield Requirement(re.split(r"\s[#\\-]", line)[0].strip())
+        except InvalidRequirement:
+            continue  # An option, a comment or a path.

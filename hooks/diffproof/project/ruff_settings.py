@@ -1,0 +1,92 @@
+"""Where a project's ruff settings are, and which ruff it expects. Ruff reads the rest itself."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from diffproof.config import Table, dig, strings, table_of
+from diffproof.errors import SettingsError
+from diffproof.git import paths
+from diffproof.git.snapshot import Snapshot
+from diffproof.project.manifest import Manifest, PythonVersion, read_toml
+
+_LOCKED = re.compile(r'(?m)^name = "ruff"\nversion = "([\d.]+)"')
+_HOOK_REVISION = re.compile(
+    r"""/ruff-pre-commit\S*\s+(?:#.*\s+)*rev:\s*["']?(?:\w{40}["']?\s*#\s*(?:frozen:)?\s*)?"""
+    r"v?(\d+\.\d+\.\d+)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class RuffSettings:
+    path: str
+    options: Table
+
+    @property
+    def folder(self) -> str:
+        return paths.parent(self.path)
+
+    @property
+    def target_version(self) -> PythonVersion | None:
+        found = re.fullmatch(r"py3(\d+)", str(self.options.get("target-version")))
+        return (3, int(found[1])) if found else None
+
+    @property
+    def excludes(self) -> list[str]:
+        return strings(self.options.get("exclude")) + strings(self.options.get("extend-exclude"))
+
+    @property
+    def builtins(self) -> list[str]:
+        return strings(self.options.get("builtins"))
+
+    def includes(self, path: str) -> bool:
+        """Ruff applies `include` only while it searches a folder, and we name the files."""
+        if "include" not in self.options:
+            return True
+        patterns = strings(self.options["include"]) + strings(self.options.get("extend-include"))
+        inner = paths.relative(path, self.folder)
+        return any(
+            "{" in pattern  # Alternatives are beyond fnmatch; checking too much is the safe side.
+            or fnmatchcase(candidate, pattern.removeprefix("./").replace("**/", "*"))
+            for pattern in patterns
+            for candidate in (inner, paths.name(inner))
+        )
+
+
+def read_ruff_settings(snapshot: Snapshot, folder: str) -> RuffSettings | None:
+    for name in (".ruff.toml", "ruff.toml", "pyproject.toml"):
+        path = paths.join(folder, name)
+        if path not in snapshot:
+            continue
+        try:
+            table = read_toml(snapshot, path)
+        except SettingsError:
+            return RuffSettings(path, {})  # Ruff will reject it, and say why.
+        options = dig(table, "tool", "ruff") if name == "pyproject.toml" else table
+        if options is not None:
+            return RuffSettings(path, table_of(options))
+    return None
+
+
+def ruff_pins(snapshot: Snapshot, manifest: Manifest) -> dict[str, SpecifierSet]:
+    """The versions that a project asks for, by where it says so. Exact ones outrank ranges."""
+    pins: dict[str, SpecifierSet] = {}
+    for name, pattern in (
+        (".pre-commit-config.yaml", _HOOK_REVISION),
+        ("uv.lock", _LOCKED),
+        ("poetry.lock", _LOCKED),
+        ("pdm.lock", _LOCKED),
+    ):
+        path = paths.join(manifest.folder, name)
+        if path in snapshot and (found := pattern.search(snapshot.text(path))):
+            try:
+                pins[path] = SpecifierSet(f"=={found[1]}")
+            except InvalidSpecifier:
+                continue
+    declared = [r.specifier for r in manifest.requirements if r.name == "ruff" and r.specifier]
+    exact = [pin for pin in declared if any(part.operator == "==" for part in pin)]
+    if chosen := exact or ([] if pins else declared):
+        pins["the project's requirements"] = chosen[0]
+    return pins

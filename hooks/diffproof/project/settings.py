@@ -1,0 +1,64 @@
+"""diffproof's settings for each part of a repository. Every side of a change gets the same."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.config import Settings, load_settings, matches, parse_settings
+from diffproof.errors import SettingsError
+from diffproof.git import paths, tree
+from diffproof.git.change import Change
+
+_FILE_NAMES = ("diffproof.toml", "pyproject.toml")
+
+
+@dataclass(frozen=True)
+class SettingsMap:
+    """The nearest settings above a file govern it, whole; they are not merged."""
+
+    by_folder: dict[str, Settings]
+
+    @property
+    def root(self) -> Settings:
+        return self.by_folder[""]
+
+    def folder_for(self, path: str) -> str:
+        return next((folder for folder in paths.ancestors(path) if folder in self.by_folder), "")
+
+    def for_path(self, path: str) -> Settings:
+        return self.by_folder[self.folder_for(path)]
+
+    def excludes(self, path: str) -> bool:
+        return any(
+            settings.exclude and matches(settings.exclude, paths.relative(path, folder))
+            for folder, settings in self.by_folder.items()
+            if paths.is_within(path, folder)
+        )
+
+
+def read_settings(change: Change, chosen: Path | None) -> SettingsMap:
+    if chosen:
+        return SettingsMap({"": load_settings(chosen)})
+    found = [
+        path
+        for path, entry in change.head.items()
+        if paths.name(path) in _FILE_NAMES and not entry.context and entry.mode != tree.LINK
+    ]
+    settings = SettingsMap({})
+    contents = tree.read(change.head, found)
+    for path in sorted(contents, key=lambda path: (path.count("/"), path)):
+        folder = paths.parent(path)
+        if folder in settings.by_folder or settings.excludes(path):
+            continue
+        if folder and paths.name(path) == "pyproject.toml" and b"diffproof" not in contents[path]:
+            continue
+        try:
+            parsed = parse_settings(contents[path].decode("utf-8-sig"), path)
+        except UnicodeDecodeError as error:
+            raise SettingsError(f"{path} is not UTF-8", "Save it as UTF-8.") from error
+        if parsed:
+            settings.by_folder[folder] = parsed
+    personal = change.root / "diffproof.toml"  # Ignored by git, untracked or a link.
+    if "diffproof.toml" not in contents and not change.head_commit and personal.is_file():
+        settings.by_folder[""] = load_settings(personal)
+    settings.by_folder.setdefault("", Settings())
+    return settings

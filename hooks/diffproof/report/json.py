@@ -1,0 +1,38 @@
+"""The report for programs. Later releases only add fields."""
+
+import json
+from dataclasses import asdict
+
+from diffproof.finding import Result
+
+SCHEMA = 1
+_FINDING_FIELDS = (
+    *("check", "code", "severity", "path", "line", "column", "end_line", "end_column"),
+    *("message", "fingerprint", "in_diff", "cause"),
+)
+
+
+def render_json(result: Result) -> str:
+    report = {
+        "schema": SCHEMA,
+        "verdict": result.verdict,
+        "base": result.base,
+        "head": result.head,
+        "findings": [
+            {name: fields[name] for name in _FINDING_FIELDS}
+            for fields in map(asdict, result.findings)
+        ],
+        "existing": result.existing,
+        "fixed": result.fixed,
+        "checks": [
+            {
+                "name": check.name,
+                "status": check.status,
+                "files": check.files,
+                "seconds": round(check.seconds, 2),
+                "notes": [note.text for note in check.notes],
+            }
+            for check in result.checks
+        ],
+    }
+    return json.dumps(report, indent=2) + "\n"

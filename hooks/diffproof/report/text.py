@@ -1,0 +1,86 @@
+"""The report for people, in the manner of rustc."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from diffproof.finding import SEVERITIES, Finding, Result
+from diffproof.report.terminal import paint, printable, width
+
+_EXCERPT_WIDTH = 140
+_MOST_DETAIL_LINES = 6
+
+
+def render_text(result: Result, *, colour: bool = False, quiet: bool = False) -> str:
+    """With `quiet`, a clean result says nothing unless part of the change went unchecked."""
+    notes = [
+        f"{paint('note', 'info', colour)}: "
+        + (f"the {check.name} check was skipped. " if check.status == "skipped" else "")
+        + printable(note.text)
+        for check in result.checks
+        if check.status != "failed"
+        for note in check.notes
+        if note.gap or result.findings or not quiet
+    ]
+    if quiet and result.verdict == "pass" and not result.findings:
+        return "".join(f"{note}\n" for note in notes)
+    blocks = ["\n".join(_block(finding, colour)) + "\n" for finding in result.findings]
+    return "\n".join([*blocks, *notes, paint(summary(result), "bold", colour)]) + "\n"
+
+
+def summary(result: Result) -> str:
+    counts = Counter(finding.severity for finding in result.findings)
+    new = "new " if result.compared else ""
+    nouns = {"error": "error", "warning": "warning", "info": "hint"}
+    parts = [
+        f"{counts[severity]} {new}{nouns[severity]}{'s' * (counts[severity] != 1)}"
+        for severity in SEVERITIES
+        if counts[severity]
+    ]
+    failed = [check.name for check in result.checks if check.status == "failed"]
+    if not parts and not failed:
+        parts.append(f"No {new}findings")
+    if result.fixed:
+        parts.append(f"{result.fixed} fixed")
+    if result.existing:
+        parts.append(f"{result.existing} already there")
+    if failed:
+        parts.append(f"NOT CHECKED: {', '.join(failed)}")
+    return ", ".join(parts)
+
+
+def _block(finding: Finding, colour: bool) -> Iterator[str]:
+    def frame(text: str) -> str:
+        return paint(text, "frame", colour)
+
+    headline, *details = finding.message.split("\n")
+    margin = " " * len(str(finding.line))
+    label = paint(printable(f"{finding.severity}[{finding.code}]"), finding.severity, colour)
+    yield f"{label}: {paint(printable(headline), 'bold', colour)}"
+    yield f"{margin}{frame('-->')} {printable(finding.path)}:{finding.line}:{finding.column}"
+    before, marked, after = _excerpt(finding)
+    underline = paint("^" * max(1, width(marked)), finding.severity, colour)
+    yield f"{margin} {frame('|')}"
+    yield f"{frame(f'{finding.line} |')} {printable(before + marked + after)}".rstrip()
+    yield f"{margin} {frame('|')} {' ' * width(before)}{underline}"
+    for detail in details[:_MOST_DETAIL_LINES]:
+        yield f"{margin} {frame('=')} {printable(detail.removeprefix('  '))}"
+    for cause in finding.cause:
+        place = f"{printable(cause.path)}:{cause.line}"
+        yield f"{margin} {frame('=')} cause: {printable(cause.message)} ({place})"
+
+
+def _excerpt(finding: Finding) -> tuple[str, str, str]:
+    """The source line around the finding, in three parts, shortened to fit a terminal."""
+    line, start = finding.excerpt, finding.column - 1
+    end = finding.end_column - 1 if finding.end_line == finding.line else len(line)
+    before, marked, after = (
+        printable(part.replace("\t", "    "))
+        for part in (line[:start], line[start:end], line[end:])
+    )
+    if len(line) > _EXCERPT_WIDTH:
+        third = _EXCERPT_WIDTH // 3
+        before = before if len(before) <= third else "..." + before[-third:]
+        after = after if len(after) <= third else after[:third] + "..."
+        if len(marked) > third:
+            marked, after = marked[:third], "..."
+    return before, marked, after

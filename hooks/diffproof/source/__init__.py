@@ -1,0 +1,1 @@
+"""Python source as data: parsed modules, scopes, and names resolved across files."""

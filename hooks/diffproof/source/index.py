@@ -1,0 +1,152 @@
+"""Names resolved across the modules of one snapshot, without importing any of them."""
+
+import ast
+import builtins
+from dataclasses import dataclass
+
+from diffproof.git.snapshot import Snapshot
+from diffproof.source.module import Module
+from diffproof.source.modules import Location, ModuleFinder
+from diffproof.source.scopes import Binding, Imported, Scope, Scopes
+
+_MAX_HOPS = 40
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A name bound in one of the repository's files."""
+
+    path: str
+    binding: Binding
+
+
+@dataclass(frozen=True)
+class External:
+    """Something from outside the repository, such as `pydantic.BaseModel` or `builtins.eval`."""
+
+    name: str
+
+
+Target = Symbol | Location | External | None
+"""None is anything that cannot be known from the source."""
+
+
+class Index:
+    def __init__(self, snapshot: Snapshot, finder: ModuleFinder) -> None:
+        self.finder = finder
+        self._snapshot = snapshot
+        self._modules: dict[str, Module] = {}
+        self._scopes: dict[str, Scopes] = {}
+
+    def module(self, path: str) -> Module:
+        if path not in self._modules:
+            self._modules.setdefault(path, Module(path, self._snapshot.text(path)))
+        return self._modules[path]
+
+    def scopes(self, path: str) -> Scopes:
+        if path not in self._scopes:
+            tree = self.module(path).tree or ast.Module([], [])
+            self._scopes.setdefault(path, Scopes(tree))
+        return self._scopes[path]
+
+    def resolve(self, path: str, node: ast.expr, trail: list[Symbol] | None = None) -> list[Target]:
+        """Everything that a name or dotted name may stand for, through imports and aliases.
+
+        `trail` collects each binding passed on the way.
+        """
+        return _Resolution(self, [] if trail is None else trail).expression(path, node)
+
+    def follow(self, symbol: Symbol, trail: list[Symbol] | None = None) -> list[Target]:
+        return _Resolution(self, [] if trail is None else trail).symbol(symbol)
+
+
+class _Resolution:
+    def __init__(self, index: Index, trail: list[Symbol]) -> None:
+        self._index = index
+        self._trail = trail
+        self._under_way: set[object] = set()
+        self._known: dict[Symbol, list[Target]] = {}
+
+    def expression(self, path: str, node: ast.expr) -> list[Target]:
+        attributes: list[str] = []
+        while isinstance(node, ast.Attribute):
+            attributes.append(node.attr)
+            node = node.value
+        scope = self._index.scopes(path).around.get(node)
+        if not isinstance(node, ast.Name) or scope is None:
+            return [None]
+        targets = self._name(path, scope, node.id)
+        for attribute in reversed(attributes):
+            targets = [found for target in targets for found in self._member(target, attribute)]
+        return list(dict.fromkeys(targets)) or [None]
+
+    def symbol(self, symbol: Symbol) -> list[Target]:
+        if symbol in self._known:
+            return self._known[symbol]
+        if symbol in self._under_way:
+            return []
+        if len(self._under_way) > _MAX_HOPS:
+            return [None]
+        self._trail.append(symbol)
+        self._under_way.add(symbol)
+        binding = symbol.binding
+        if binding.imported:
+            targets = self._imported(symbol.path, binding.imported)
+        elif isinstance(binding.value, ast.Name | ast.Attribute):
+            targets = self.expression(symbol.path, binding.value)
+        else:
+            targets: list[Target] = [symbol]
+        self._under_way.remove(symbol)
+        self._known[symbol] = targets
+        return targets
+
+    def _all(self, path: str, bindings: list[Binding]) -> list[Target]:
+        return [target for binding in bindings for target in self.symbol(Symbol(path, binding))]
+
+    def _name(self, path: str, scope: Scope, name: str) -> list[Target]:
+        if found := self._all(path, scope.lookup(name)):
+            return found
+        starred = self._starred(path, name)
+        if hasattr(builtins, name) and not any(starred):
+            return [External(f"builtins.{name}")]
+        return starred or [None]
+
+    def _imported(self, path: str, imported: Imported) -> list[Target]:
+        module: Target = self._index.finder.find(path, imported)
+        if module is None and not imported.level:
+            module = External(imported.module)
+        return self._member(module, imported.member) if imported.member else [module]
+
+    def _member(self, owner: Target, name: str) -> list[Target]:
+        match owner:
+            case External():
+                return [External(f"{owner.name}.{name}")]
+            case Location():
+                return self._module_member(owner, name) or [None]
+            case Symbol(path, Binding(node=ast.ClassDef() as node)):
+                bindings = self._index.scopes(path).opened_by[node].bindings.get(name, [])
+                return self._all(path, bindings) or [None]
+            case _:
+                return [None]
+
+    def _module_member(self, module: Location, name: str) -> list[Target]:
+        if module.file:
+            bindings = self._index.scopes(module.file).module.bindings.get(name, [])
+            if found := self._all(module.file, bindings):
+                return found
+        if submodule := self._index.finder.child(module, name):
+            return [submodule]
+        return self._starred(module.file, name) if module.file else []
+
+    def _starred(self, path: str, name: str) -> list[Target]:
+        if (path, name) in self._under_way or name.startswith("_"):
+            return []
+        self._under_way.add((path, name))
+        found: list[Target] = []
+        for imported in reversed(self._index.scopes(path).module.star_imports):
+            module = self._index.finder.find(path, imported)
+            if module and (members := self._module_member(module, name)):
+                found = members
+                break
+        self._under_way.remove((path, name))
+        return found

@@ -1,0 +1,103 @@
+"""One Python file, parsed when first needed."""
+
+import ast
+import io
+import threading
+import tokenize
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+Position = tuple[int, int]
+"""A line and a column, in characters, both from 1."""
+Located = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias | ast.excepthandler | ast.pattern
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+_WARNINGS_LOCK = threading.Lock()
+
+
+@contextmanager
+def quiet_parser() -> Generator[None]:
+    """The parser warns about the user's code, and the filter that stops it is global."""
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+class Module:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.lines = text.split("\n")
+
+    @property
+    def tree(self) -> ast.Module | None:
+        """None if the file cannot be parsed."""
+        return self._parsed[0] if self._parsed else None
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        """The comment on each line that has one."""
+        found: dict[int, str] = {}
+        with suppress(tokenize.TokenError, SyntaxError):
+            for token in tokenize.generate_tokens(io.StringIO(self.text).readline):
+                if token.type == tokenize.COMMENT:
+                    found[token.start[0]] = token.string
+        return found
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1] if 1 <= number <= len(self.lines) else ""
+
+    def comment(self, number: int) -> str:
+        return self.comments.get(number, "") if "#" in self.line(number) else ""
+
+    def start(self, node: Located) -> Position:
+        return self._position(node.lineno, node.col_offset)
+
+    def end(self, node: Located) -> Position:
+        return self._position(node.end_lineno or node.lineno, node.end_col_offset or 0)
+
+    def enclosing(self, start: Position, end: Position) -> list[Located]:
+        """The nodes around a range, outermost first."""
+        chain: list[Located] = []
+        node: ast.AST | None = self.tree
+        while node is not None:
+            node = next((n for n in _located_children(node) if self._covers(n, start, end)), None)
+            if node is not None:
+                chain.append(node)
+        return chain
+
+    def _covers(self, node: Located, start: Position, end: Position) -> bool:
+        if (node.end_lineno or node.lineno) < end[0]:
+            return False
+        if isinstance(node, Definition) and node.decorator_list:
+            return node.decorator_list[0].lineno <= start[0] and end <= self.end(node)
+        return node.lineno <= start[0] and self.start(node) <= start and end <= self.end(node)
+
+    def _position(self, line: int, byte_offset: int) -> Position:
+        text = self._parsed[1][line - 1] if self._parsed else ""
+        if text.isascii():
+            return line, byte_offset + 1
+        return line, len(text.encode()[:byte_offset].decode(errors="ignore")) + 1
+
+    @cached_property
+    def _parsed(self) -> tuple[ast.Module, list[str]] | None:
+        with quiet_parser():
+            try:
+                return ast.parse(self.text), self.lines
+            except (ValueError, RecursionError, MemoryError):
+                return None
+            except SyntaxError as error:
+                if "too many" in error.msg or "\0" in self.text:
+                    return None  # Nesting this deep would overflow libcst's stack.
+                from diffproof.source.lowering import parse_newer  # Slow to import.
+
+                return parse_newer(self.text)
+
+
+def _located_children(node: ast.AST) -> Iterator[Located]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Located):
+            yield child
+        else:
+            yield from _located_children(child)

@@ -1,0 +1,78 @@
+"""Small questions about syntax trees."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from diffproof.source.module import Definition
+
+Atoms = tuple[str, ...]
+_BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
+
+
+def header(node: ast.AST) -> Iterator[ast.AST]:
+    """A node and all below it, less the statements nested in it. Source order, roughly."""
+    pending = [node]
+    while pending:
+        current = pending.pop()
+        yield current
+        children = (child for value in _own_values(current) for child in _each(value))
+        pending.extend(reversed([child for child in children if isinstance(child, ast.AST)]))
+
+
+def atoms(node: ast.AST) -> Atoms:
+    """The header of a node as words that survive any reformatting. Identifiers start with `$`."""
+    words: list[str] = []
+    for current in header(node):
+        if isinstance(current, ast.Constant):
+            value = current.value
+            # repr() refuses very large integers.
+            words.append("=" + (hex(value) if isinstance(value, int) else repr(value)))
+        elif not isinstance(current, ast.expr_context):
+            words.append(type(current).__name__)
+            names = (name for value in _own_values(current) for name in _each(value))
+            words += [f"${part}" for n in names if isinstance(n, str) for part in n.split(".")]
+    return tuple(words)
+
+
+def dotted_name(node: ast.AST) -> str | None:
+    parts: list[str] = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def qualified_name(chain: Iterable[ast.AST]) -> str:
+    return ".".join(node.name for node in chain if isinstance(node, Definition))
+
+
+def statements(node: ast.AST) -> Iterator[ast.stmt]:
+    """Every statement below a node. Much quicker than walking the expressions too."""
+    pending = [node]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, ast.stmt) and current is not node:
+            yield current
+        blocks = [getattr(current, name) for name in current._fields if name in _BLOCKS]
+        pending.extend(reversed([child for block in blocks for child in block]))
+
+
+def header_lines(node: ast.stmt | ast.excepthandler) -> range:
+    """The lines of a statement, not counting the blocks that it holds."""
+    if not any(name in _BLOCKS for name in node._fields):
+        return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    parts = [part for part in header(node) if isinstance(part, ast.expr | ast.arg)]
+    lines = [node.lineno, *(line for p in parts for line in (p.lineno, p.end_lineno or p.lineno))]
+    return range(min(lines), max(lines) + 1)
+
+
+def _own_values(node: ast.AST) -> list[object]:
+    holds_blocks = isinstance(node, ast.stmt | ast.excepthandler | ast.match_case)
+    return [
+        value for name, value in ast.iter_fields(node) if not (holds_blocks and name in _BLOCKS)
+    ]
+
+
+def _each(value: object) -> list[object]:
+    return cast(list[object], value) if isinstance(value, list) else [value]
