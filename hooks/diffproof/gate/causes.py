@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Iterator
 
 from diffproof.finding import Cause, Finding
-from diffproof.gate.definitions import bindings_named, describe, describe_members, members
+from diffproof.gate.definitions import bindings_named, describe, describe_members
 from diffproof.git.diff import Diff
+from diffproof.source.classes import members
 from diffproof.source.index import Symbol
 from diffproof.source.module import Definition, Located
 from diffproof.source.modules import Location
@@ -35,7 +36,24 @@ def find_cause(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | 
     column = finding.column + len(old_text.rstrip()) - len(text.rstrip())
     width = finding.end_column - finding.column if finding.end_line == finding.line else 0
     chain = base.index.module(path).enclosing((line, column), (line, column + width))
-    return _Search(base, head, diff, finding).run(path, chain) if chain else None
+    # Whether a name is bound is a matter of the function's own flow, not of what it refers to.
+    traceable = chain and "Unbound" not in finding.code
+    cause = _Search(base, head, diff, finding).run(path, chain) if traceable else None
+    return cause or _edit_above(finding, diff, chain, line)
+
+
+def _edit_above(finding: Finding, diff: Diff, chain: list[Located], old_line: int) -> Cause | None:
+    """The nearest earlier edit in the finding's own function, such as a guard taken out."""
+    functions = [node for node in chain if isinstance(node, Function)]
+    if not functions:
+        return None
+    line_map = diff.line_map(finding.path)
+    for distance in range(1, old_line - functions[-1].lineno + 1):
+        if line_map.old_to_new.get(old_line - distance) != finding.line - distance:
+            written = diff.wrote(finding.path, [finding.line - distance])
+            line = finding.line - distance + (not written)
+            return Cause(finding.path, line, f"{functions[-1].name}() was edited here")
+    return None
 
 
 class _Search:
@@ -166,13 +184,27 @@ class _Search:
             owner = binding.scope.qualified_name
             if not bindings_named(self._head.index.scopes(new_path), owner):
                 return None  # Its function was renamed, which says nothing about a local name.
-        if (message := describe(name, old, new)) is None:
+        if (message := describe(name, old, new)) is None or self._only_moved(
+            path, old, new_path, new
+        ):
             return None
         written = [b.node.lineno for b in new if self._diff.wrote(new_path, [b.node.lineno])]
         lines = written or [b.node.lineno for b in new]
         gap = self._diff.line_map(new_path).counterpart(binding.node.lineno).start
         last = max(1, len(self._head.snapshot.lines(new_path)) - 1)
         return Cause(new_path, lines[0] if lines else min(gap, last), message)
+
+    def _only_moved(self, path: str, old: list[Binding], new_path: str, new: list[Binding]) -> bool:
+        """Whether the name is now imported from elsewhere, but stands for the same as before."""
+
+        def definitions(side: Side, path: str, bindings: list[Binding]) -> list[Binding]:
+            targets = (t for binding in bindings for t in side.index.follow(Symbol(path, binding)))
+            return [target.binding for target in targets if isinstance(target, Symbol)]
+
+        if not any(binding.imported for binding in (*old, *new)):
+            return False
+        before, after = definitions(self._base, path, old), definitions(self._head, new_path, new)
+        return bool(before and after) and describe("", before, after) is None
 
     def _changed_members(self) -> Iterator[Cause]:
         """A class can stop fitting through a member that nobody named, as a protocol does."""

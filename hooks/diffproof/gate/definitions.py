@@ -3,16 +3,9 @@
 import ast
 from collections.abc import Iterator, Sequence
 
+from diffproof.source.classes import members
 from diffproof.source.scopes import Binding, Function, Scope, Scopes, defaults, parameters
 from diffproof.source.syntax_tree import Atoms, atoms, dotted_name, statements
-
-
-def members(scope: Scope) -> dict[str, list[Binding]]:
-    names = {**scope.instance_attributes, **scope.bindings}
-    return {
-        name: scope.bindings.get(name, []) + scope.instance_attributes.get(name, [])
-        for name in names
-    }
 
 
 def bindings_named(scopes: Scopes, qualified_name: str) -> list[Binding]:
@@ -38,8 +31,8 @@ def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str |
         return f"{label} {next(_function_changes(before, after), 'changed')}"
     if isinstance(before, ast.ClassDef) and isinstance(after, ast.ClassDef):
         return f"{label} {next(_decorator_changes(before, after), 'has different bases')}"
-    if old[-1].imported and new[-1].imported:
-        return f"{label} is imported from somewhere else"
+    if old[-1].imported or new[-1].imported:
+        return f"{label} comes from somewhere else"
     if isinstance(before, ast.arg) and isinstance(after, ast.arg):
         owner = name.rpartition(".")[0]
         return f"{owner}() changed the type of {before.arg}"

@@ -9,9 +9,7 @@ from functools import cached_property
 
 from diffproof.finding import Finding
 from diffproof.gate.anchor import Anchor
-from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.source.module import Definition
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Atoms, atoms, statements
 
@@ -63,8 +61,8 @@ class _Matcher:
         # The line is kept. The symbol comes first, since a diff may pair up look-alike lines.
         self._on_line(lambda a: (a.symbol, a.subject))
         self._in_file(lambda a: (a.symbol, a.statement, a.subject))
-        self._on_line(lambda a: a.subject)
-        self._on_line(_offset_in_line)
+        self._on_line(lambda a: a.subject, self._not_mended)
+        self._on_line(_offset_in_line, self._not_mended)
         # The statement was edited around the problem.
         self._in_file(lambda a: (a.symbol, a.statement, a.gist))
         self._in_file(lambda a: (a.symbol, a.subject), self._both_rewritten)
@@ -72,14 +70,19 @@ class _Matcher:
         # The code moved, or things in it were renamed.
         self._anywhere(lambda a: (a.symbol, a.statement, a.subject), self._moved)
         self._anywhere(lambda a: (a.statement, a.subject), self._moved)
-        self._anywhere(lambda a: (_shape(a.statement), _shape(a.subject)), self._renamed)
+        self._anywhere(lambda a: (a.symbol, _shape(a)), self._renamed)
+        self._anywhere(_shape, self._renamed)
         self._anywhere(lambda a: (a.symbol, a.subject, a.gist), self._moved_with_its_symbol)
-        self._in_file(lambda a: (a.subject, a.gist), self._in_same_place)
+        self._in_file(
+            lambda a: (a.subject, a.gist),
+            lambda old, new: self._in_same_place(old, new) and self._not_mended(old, new),
+        )
 
-    def _on_line(self, key: Key) -> None:
+    def _on_line(self, key: Key, test: Test | None = None) -> None:
         self._pair(
             lambda a: (self._diff.new_path(a.finding.path), self._mapped_line(a), key(a)),
             lambda a: (a.finding.path, a.finding.line, key(a)),
+            test,
         )
 
     def _in_file(self, key: Key, test: Test | None = None) -> None:
@@ -146,32 +149,35 @@ class _Matcher:
         if not self._symbol_left(old) and not self._diff.removed(old.finding.path, old.lines):
             return False
         arrived = self._diff.wrote(new.finding.path, new.lines) or self._symbol_arrived(new)
-        return arrived and not self._mended_in_place(old, new)
+        return arrived and self._not_mended(old, new)
 
     def _moved_with_its_symbol(self, old: Anchor, new: Anchor) -> bool:
         return self._symbol_left(old) and self._symbol_arrived(new)
 
     def _symbol_left(self, old: Anchor) -> bool:
         path = self._diff.new_path(old.finding.path)
-        return path is None or not _defines(self._head, path, old.symbol)
+        return path is None or not _definition(self._head, path, old.symbol)
 
     def _symbol_arrived(self, new: Anchor) -> bool:
         path = self._diff.old_path(new.finding.path)
-        return path is None or not _defines(self._base, path, new.symbol)
+        return path is None or not _definition(self._base, path, new.symbol)
 
-    def _mended_in_place(self, old: Anchor, new: Anchor) -> bool:
-        """Whether the old statement was corrected, so that its twin elsewhere is a new mistake."""
+    def _not_mended(self, old: Anchor, new: Anchor) -> bool:
+        """False if the old statement was corrected, so that its twin elsewhere is a new mistake."""
         path = self._diff.new_path(old.finding.path)
-        tree = self._head.index.module(path).tree if path else None
-        if path is None or tree is None or self._symbol_left(old):
-            return False
-        lines, extracted = self._counterpart(old), "$" + new.symbol.rpartition(".")[2]
-        successors = [atoms(node) for node in statements(tree) if node.lineno in lines]
-        return any(
-            successor != new.statement
-            and extracted not in successor
-            and SequenceMatcher(None, old.statement, successor).ratio() >= _EDITED_IN_PLACE
-            for successor in successors
+        if path is None or (path, old.symbol) == (new.finding.path, new.symbol):
+            return True
+        scope = _definition(self._head, path, old.symbol)
+        if (
+            scope is None
+            or old.scope is None
+            or new.symbol.rpartition(".")[2] in self._names_in(scope)
+        ):
+            return True  # Its function is gone, or calls the one that the code was extracted into.
+        fresh = set(map(atoms, statements(scope))) - set(map(atoms, statements(old.scope)))
+        return not any(
+            SequenceMatcher(None, old.statement, successor).ratio() >= _EDITED_IN_PLACE
+            for successor in fresh - {new.statement}
         )
 
     def _renamed(self, old: Anchor, new: Anchor) -> bool:
@@ -210,23 +216,21 @@ def _offset_in_line(anchor: Anchor) -> int:
     return len("".join(before.split()))
 
 
-def _shape(words: Atoms) -> Atoms:
+def _shape(anchor: Anchor) -> Atoms:
+    words = (*anchor.statement, "", *anchor.subject)
     return tuple("$" if word.startswith("$") else word for word in words)
 
 
-def _defines(side: Side, path: str, symbol: str) -> bool:
+def _definition(side: Side, path: str, symbol: str) -> ast.AST | None:
     scopes = side.index.scopes(path).opened_by
-    return not symbol or any(
-        isinstance(node, Definition) and scope.qualified_name == symbol
-        for node, scope in scopes.items()
-    )
+    return next((node for node, scope in scopes.items() if scope.qualified_name == symbol), None)
 
 
 def _bound_names(side: Side, changed: Iterable[str]) -> set[str]:
     """The names that the changed files choose: their own, and those that they define."""
     names: set[str] = set()
     for path in side.snapshot.python_files.intersection(changed):
-        names.update(paths.join(path).rpartition(".")[0].split("/"))
+        names.update(path.rpartition(".")[0].split("/"))
         for scope in side.index.scopes(path).opened_by.values():
             names.update(scope.instance_attributes)
             names.update(

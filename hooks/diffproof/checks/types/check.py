@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from diffproof.checks.job import Job, Outcome
-from diffproof.checks.types import policy
-from diffproof.checks.types.missing_imports import Triage, environment_notes, triage_imports
+from diffproof.checks.types.missing_imports import environment_notes, triage_imports
+from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.pyright import NO_RULE, Program, run_pyright
 from diffproof.checks.types.site import link_environment
 from diffproof.finding import Finding
@@ -25,7 +24,7 @@ def check_types(job: Job) -> Outcome:
             link_environment(program.environment, job.head.import_path, site)
 
     def run(program: Program) -> list[Finding]:
-        return run_pyright(program, sites[program.environment], job.runner, job.scratch)
+        return run_pyright(program, sites[program.environment], job.runner)
 
     found: dict[Side, list[Finding]] = {side: [] for side in job.sides}
     for program, findings in zip(programs, job.runner.map(run, programs), strict=True):
@@ -33,9 +32,10 @@ def check_types(job: Job) -> Outcome:
 
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
     head = triages[job.head]
+    policy = Policy(job, head)
     return Outcome(
         findings={side: triage.kept for side, triage in triages.items()}
-        | {job.head: [_weighed(job, finding, head) for finding in head.kept]},
+        | {job.head: [policy.weighed(finding) for finding in head.kept]},
         files=sum(len(program.files) for program in programs if program.side is job.head),
         notes=environment_notes(job, head),
     )
@@ -60,16 +60,3 @@ def _belongs_to_ruff(side: Side, finding: Finding) -> bool:
         and settings is not None
         and any(finding.message.startswith(f'"{name}"') for name in settings.builtins)
     )
-
-
-def _weighed(job: Job, finding: Finding, triage: Triage) -> Finding:
-    layout = job.head.layout
-    configured = (
-        layout.project_of(finding.path).pyright.files
-        or layout.settings.for_path(finding.path).type_checking.strict
-    )
-    if configured or finding.severity != "error":
-        return finding
-    if policy.blocks(job, finding, is_missing_first_party=finding in triage.first_party):
-        return finding
-    return replace(finding, severity="warning")

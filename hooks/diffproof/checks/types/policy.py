@@ -5,39 +5,64 @@ is noise. So an error blocks only if it broke existing code, or is of a kind tha
 """
 
 import re
+from dataclasses import replace
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.blind_spots import BlindSpots
+from diffproof.checks.types.missing_imports import Triage
 from diffproof.finding import Finding
 from diffproof.git import paths
 
-_BAD_NAME = ("reportUndefinedVariable", "reportUnbound", "reportPossiblyUnbound")
 _PLAIN_ARGUMENT = re.compile(
     r'Argument of type "(str|bytes|int|float|bool|None|LiteralString'
     r'|Literal\[(b?\'|-?\d|True|False).*\])"'
 )
+# Annotations say `int` for any number far more often than code cares.
+_FLOAT_FOR_INT = re.compile(r'Argument of type "float" .* of type "int( \| None)?"')
 _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(\[[^\]]*\])?")
 
 
-def blocks(job: Job, finding: Finding, *, is_missing_first_party: bool) -> bool:
-    if is_missing_first_party or finding.code == "reportUndefinedVariable":
-        return True
-    if _only_lost_a_mypy_ignore(job, finding):
-        return False
-    if not job.wrote(finding) or finding.code.startswith(_BAD_NAME):
-        return True
-    return not paths.is_test(finding.path) and _tends_to_crash(finding)
+class Policy:
+    def __init__(self, job: Job, triage: Triage) -> None:
+        self._job = job
+        self._missing_first_party = triage.first_party
+        self._blind_spots = BlindSpots(job.head, triage.kept)
 
+    def weighed(self, finding: Finding) -> Finding:
+        layout = self._job.head.layout
+        configured = (
+            layout.project_of(finding.path).pyright.files
+            or layout.settings.for_path(finding.path).type_checking.strict
+        )
+        if configured or finding.severity != "error" or self._blocks(finding):
+            return finding
+        return replace(finding, severity="warning")
 
-def _tends_to_crash(finding: Finding) -> bool:
-    match finding.code:
-        case "reportCallIssue":
-            return "overload" not in finding.message.partition("\n")[0].lower()
-        case "reportAttributeAccessIssue":
-            return not finding.message.startswith(("Cannot assign", "Cannot delete"))
-        case "reportArgumentType":
-            return bool(_PLAIN_ARGUMENT.match(finding.message))
-        case code:
-            return code == "reportOperatorIssue" or code.startswith("reportOptional")
+    def _blocks(self, finding: Finding) -> bool:
+        if finding in self._missing_first_party or finding.code == "reportUndefinedVariable":
+            return True
+        if _only_lost_a_mypy_ignore(self._job, finding):
+            return False
+        if finding.code == "reportPossiblyUnboundVariable":
+            return not self._blind_spots.branch_never_returns(finding)
+        if not self._job.wrote(finding) or finding.code == "reportUnboundVariable":
+            return True
+        return not paths.is_test(finding.path) and self._tends_to_crash(finding)
+
+    def _tends_to_crash(self, finding: Finding) -> bool:
+        headline = finding.message.partition("\n")[0]
+        match finding.code:
+            case "reportCallIssue":
+                return "overload" not in headline.lower()
+            case "reportAttributeAccessIssue":
+                reads = not headline.startswith(("Cannot assign", "Cannot delete"))
+                return reads and not self._blind_spots.attribute_may_exist(finding)
+            case "reportArgumentType":
+                return bool(_PLAIN_ARGUMENT.match(headline)) and not _FLOAT_FOR_INT.match(headline)
+            case code if code.startswith("reportOptional"):
+                return not self._blind_spots.is_docstring(finding)
+            case code:
+                return code == "reportOperatorIssue"
 
 
 def _only_lost_a_mypy_ignore(job: Job, finding: Finding) -> bool:

@@ -1,0 +1,124 @@
+"""Errors that pyright reports on working code, each recognised by evidence in the source."""
+
+import ast
+import builtins
+import re
+import sysconfig
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from diffproof.checks.types.pyright import pyright_folder
+from diffproof.finding import Finding
+from diffproof.source.classes import ancestry, classes_in, members, scope_of
+from diffproof.source.index import External, Symbol
+from diffproof.source.module import Located, Module
+from diffproof.source.scopes import Function, Scopes
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import dotted_name, statements
+
+_READ = re.compile(r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)')
+_PLANTED = re.compile(r'Cannot assign to attribute "(\w+)".*\n\s*Attribute "\w+" is unknown')
+_USUALLY = {"AbstractSet": set, "Sequence": list, "MutableSequence": list, "Mapping": dict}
+
+
+class BlindSpots:
+    def __init__(self, side: Side, findings: Iterable[Finding]) -> None:
+        self._side = side
+        self._index = side.index
+        self._planted = {found[1] for f in findings if (found := _PLANTED.match(f.message))}
+
+    def attribute_may_exist(self, finding: Finding) -> bool:
+        if read := _READ.match(finding.message):
+            attribute, owner = read.groups()
+            return not hasattr(builtins, owner) and (
+                attribute in self._planted
+                or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
+                or attribute in self._members_below.get(owner, ())
+            )
+        return any(_standard_library_has(name) for name in self._external_names(finding))
+
+    def is_docstring(self, finding: Finding) -> bool:
+        """`__doc__` may be None in general, but those who read it know that it is not."""
+        match self._chain(finding)[-1:]:
+            case [ast.Attribute(value=receiver)]:
+                return (dotted_name(receiver) or "").rpartition(".")[2] == "__doc__"
+            case _:
+                return False
+
+    def branch_never_returns(self, finding: Finding) -> bool:
+        """Pyright needs `NoReturn` to see that `else: fail()` leaves no name unbound."""
+        functions = [node for node in self._chain(finding) if isinstance(node, Function)]
+        for branch in statements(functions[-1]) if functions else ():
+            match branch:
+                case ast.If(orelse=[*_, ast.Expr(value=ast.Call(func=callee))]) if (
+                    branch.lineno < finding.line
+                ):
+                    targets = self._index.resolve(finding.path, callee)
+                    if all(
+                        isinstance(t, Symbol) and _always_raises(t.binding.node) for t in targets
+                    ):
+                        return True
+                case _:
+                    pass
+        return False
+
+    def _chain(self, finding: Finding) -> list[Located]:
+        start = (finding.line, finding.column)
+        return self._index.module(finding.path).enclosing(start, start)
+
+    def _external_names(self, finding: Finding) -> list[str]:
+        match self._chain(finding)[-2:]:
+            case [ast.ImportFrom(module=str(module), level=0), ast.alias(name=name)]:
+                return [f"{module}.{name}"]
+            case [_, ast.Attribute() as node]:
+                targets = self._index.resolve(finding.path, node)
+                return [target.name for target in targets if isinstance(target, External)]
+            case _:
+                return []
+
+    @cached_property
+    def _members_below(self) -> dict[str, set[str]]:
+        """For a class name, the members that its subclasses have: mixins rely on those."""
+        below: dict[str, set[str]] = {}
+        for path in self._side.layout.sources:
+            if not re.search(r"(?m)^\s*class \w+.*\(", self._side.snapshot.text(path)):
+                continue
+            for found in classes_in(self._index, path):
+                if not found.node.bases:
+                    continue
+                lineage = ancestry(self._index, found)
+                names = {n for c in lineage.classes for n in members(scope_of(self._index, c))}
+                ancestors = [ancestor.node.name for ancestor in lineage.classes[1:]]
+                ancestors += [name.rpartition(".")[2] for name in lineage.external]
+                for ancestor in ancestors:
+                    below.setdefault(ancestor, set()).update(names)
+        return below
+
+
+def _always_raises(node: ast.AST) -> bool:
+    return (
+        isinstance(node, Function)
+        and isinstance(node.body[-1], ast.Raise)
+        and not any(isinstance(statement, ast.Return) for statement in statements(node))
+    )
+
+
+def _standard_library_has(name: str) -> bool:
+    """On another platform or version, or left out of the stubs as undocumented."""
+    module, _, member = name.rpartition(".")
+    stem = module.replace(".", "/")
+    stubs = pyright_folder() / "dist" / "typeshed-fallback" / "stdlib"
+    files = [
+        folder / f"{stem}{ending}{suffix}"
+        for folder, suffix in ((stubs, ".pyi"), (Path(sysconfig.get_path("stdlib")), ".py"))
+        for ending in ("", "/__init__")
+    ]
+    modules = (
+        Module(file.name, file.read_text(errors="replace")) for file in files if file.is_file()
+    )
+    for tree in filter(None, (module.tree for module in modules)):
+        defined = any(not binding.imported for binding in Scopes(tree).module.lookup(member))
+        if defined or any(isinstance(n, ast.alias) and n.asname == member for n in ast.walk(tree)):
+            return True
+    return False

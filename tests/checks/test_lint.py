@@ -1,0 +1,100 @@
+import pytest
+
+from diffproof.checks.ruff import bundled_ruff
+from tests.support import assert_refused, install_program, make_venv
+
+SOURCE = "import os\nprint(missing == None)\n"
+SETTINGS = '[tool.ruff.lint]\nselect = ["E", "F"]\n'
+HOOK_PIN = "repos:\n- repo: https://github.com/astral-sh/ruff-pre-commit\n  rev: {}\n"
+
+
+def severities(run):
+    return {finding["code"]: finding["severity"] for finding in run.findings}
+
+
+def own_ruff(repo, script):
+    make_venv(repo.root / ".venv")
+    install_program(repo.root / ".venv/bin", "ruff", script)
+
+
+def test_without_settings_the_f_rules_run_and_untidiness_only_warns(repo):
+    repo.commit()
+    repo.write({"a.py": SOURCE})
+    assert severities(repo.check(only="lint")) == {"F401": "warning", "F821": "error"}
+
+
+def test_the_projects_settings_are_obeyed_but_never_fix(repo):
+    repo.commit({"pyproject.toml": "[tool.ruff]\nfix = true\nfix-only = true\n" + SETTINGS})
+    repo.write({"a.py": SOURCE})
+    assert severities(repo.check(only="lint")) == dict.fromkeys(["F401", "F821", "E711"], "error")
+
+
+def test_include_exclude_and_nested_settings(repo):
+    top = 'include = ["src/**/*.py"]\nexclude = ["src/made"]\nlint.select = ["F821"]'
+    repo.commit({"ruff.toml": top, "src/own/ruff.toml": 'lint.select = ["F401"]'})
+    repo.write(dict.fromkeys(["a.py", "src/b.py", "src/made/c.py", "src/own/d.py"], SOURCE))
+    assert repo.check(only="lint").errors == ["src/b.py:2", "src/own/d.py:1"]
+
+
+@pytest.mark.parametrize(
+    "pin",
+    [
+        {".pre-commit-config.yaml": HOOK_PIN.format("v0.4.1")},
+        {".pre-commit-config.yaml": HOOK_PIN.format("a" * 40 + "  # frozen: v0.4.1")},
+        {"uv.lock": '[[package]]\nname = "ruff"\nversion = "0.4.1"\n'},
+        {"requirements-dev.txt": "ruff==0.4.1  # lint\n"},
+    ],
+)
+def test_under_another_version_than_the_pin_only_undefined_names_block(repo, pin):
+    repo.commit({"pyproject.toml": SETTINGS, **pin})
+    repo.write({"a.py": SOURCE})
+    run = repo.check(only="lint")
+    assert severities(run) == {"F401": "warning", "F821": "error", "E711": "warning"}
+    assert "asks for ruff==0.4.1" in run.notes[0]
+
+
+def test_the_projects_own_ruff_is_used(repo):
+    repo.commit({"pyproject.toml": SETTINGS, "requirements.txt": "ruff==0.4.1\n"})
+    own_ruff(repo, f'[ "$1" = --version ] && echo ruff 0.4.1 || exec {bundled_ruff()} "$@"')
+    repo.write({"a.py": SOURCE})
+    run = repo.check(only="lint")
+    assert (set(severities(run).values()), run.notes) == ({"error"}, [])
+
+
+def test_a_ruff_that_is_committed_is_not_run(repo):
+    own_ruff(repo, f"touch {repo.root}/ran")
+    repo.git("add", "-f", ".venv/pyvenv.cfg", ".venv/bin/ruff")
+    repo.write({"a.py": SOURCE})
+    assert repo.check("--staged", only="lint").code == 0
+    assert repo.check(only="lint").errors == ["a.py:2"]
+    assert not (repo.root / "ran").exists()
+
+
+@pytest.mark.parametrize("setting", ["from-the-future = true", 'required-version = "==0.1.0"'])
+def test_rejected_settings_fall_back_on_both_sides(repo, setting):
+    repo.commit({"ruff.toml": setting, "old.py": SOURCE})
+    repo.write({"a.py": "import sys\n\n\nprint(other)\n"})
+    run = repo.check(only="lint")
+    assert (run.warnings, run.errors) == (["a.py:1"], ["a.py:4"])
+    assert "rejects ruff.toml" in run.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [("kill -SEGV $$", "ruff failed"), ("sleep 60", "did not finish within 1 s")],
+)
+def test_a_ruff_that_crashes_or_hangs_is_incomplete(repo, script, words):
+    repo.commit({"diffproof.toml": "timeout_seconds = 1"})
+    own_ruff(repo, script)
+    repo.write({"a.py": "x = 1\n"})
+    run = repo.check(only="syntax,lint")
+    assert_refused(run, words)
+    assert (run.json["verdict"], run.statuses["lint"]) == ("incomplete", "failed")
+
+
+def test_fail_outranks_incomplete(repo):
+    repo.commit()
+    own_ruff(repo, "exit 101")
+    repo.write({"a.py": "def (\n"})
+    run = repo.check(only="syntax,lint")
+    assert (run.code, run.statuses["lint"]) == (1, "failed")

@@ -1,0 +1,180 @@
+import pytest
+
+from tests.support import assert_refused, make_venv
+
+KINDS = """
+    def take(numbers: list[int], text: str | None, anything: object) -> int:
+        len(1, 2)
+        print(numbers.size)
+        print(text.upper())
+        print(1 + "a")
+        chr("a")
+        chr(anything)
+        numbers.size = 1
+        if text:
+            late = 1
+        print(late)
+        return "a"
+"""
+
+
+def lines(places, path):
+    return [int(place.partition(":")[2]) for place in places if place.startswith(path)]
+
+
+def test_without_settings_only_likely_crashes_block_and_fewer_in_tests(repo):
+    repo.commit()
+    repo.write({"app.py": KINDS, "tests/test_app.py": KINDS + "    from app import nothing\n"})
+    run = repo.check(only="type")
+    assert lines(run.errors, "app.py") == [2, 3, 4, 5, 6, 11]
+    assert lines(run.warnings, "app.py") == [7, 8, 12]
+    assert lines(run.errors, "tests/") == [11, 13]
+
+
+def test_code_that_works_despite_pyright_only_warns(repo):
+    source = """
+        import http.cookiejar
+        import subprocess
+
+
+        class Mixin:
+            def greet(self):
+                return self.name, self.planted, self.typo
+
+
+        class Person(Mixin):
+            name = "ada"
+
+
+        def fail():
+            raise ValueError
+
+
+        def run(person: Person, size: float, count: int = 0):
+            person.planted = 1
+            run(person, 1, size)
+            print(subprocess.CREATE_NO_WINDOW, http.cookiejar.request_host, run.__doc__.strip())
+            if size:
+                kind = 1
+            else:
+                fail()
+            print(kind, subprocess.spawn)
+    """
+    repo.commit()
+    repo.write({"a.py": source})
+    findings = repo.check(only="type").findings
+    errors = [finding["message"] for finding in findings if finding["severity"] == "error"]
+    assert [message.split('"')[1] for message in errors] == ["typo", "spawn"]
+    assert len(findings) == 10
+
+
+def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo):
+    caller = "from a import make\ndef test() -> int:\n    return make()\n"
+    repo.commit({"a.py": "def make() -> int: ...\n", "tests/test_a.py": caller})
+    repo.write({"a.py": "def make() -> str: ...\n"})
+    assert repo.check(only="type").errors == ["tests/test_a.py:3"]
+
+
+def test_a_line_that_only_lost_an_ignore_for_mypy_warns(repo):
+    source = "print(''.a)  # type: ignore[attr-defined]\nprint(''.b)  # type: ignore\n"
+    repo.commit({"a.py": source})
+    repo.write({"a.py": "print(''.a)\nprint(''.b)\n"})
+    run = repo.check(only="type")
+    assert (run.warnings, run.errors) == (["a.py:1"], ["a.py:2"])
+
+
+def test_a_project_that_configures_pyright_gets_its_own_severities_and_files(repo):
+    settings = """
+        // Comments and trailing commas are allowed here.
+        {"extends": "config/base.json", "include": ["app"], "ignore": ["app/quiet.py"],}
+    """
+    base = '{"exclude": ["../app/made*"], "reportCallIssue": "warning"}'
+    repo.commit({"pyrightconfig.json": settings, "config/base.json": base})
+    source = "x: int = 'a'\nlen(1, 2)\n"
+    repo.write(dict.fromkeys(["app/a.py", "app/quiet.py", "app/made_b.py", "other.py"], source))
+    run = repo.check(only="type")
+    assert (run.errors, run.warnings) == (["app/a.py:1"], ["app/a.py:2"])
+
+
+def test_strict_is_a_setting_and_a_missing_package_does_not_flood_it(repo):
+    repo.commit({"diffproof.toml": "[type_checking]\nstrict = true\n"})
+    repo.write({"a.py": "def f(x): ...\n", "b.py": "import absent\nprint(absent.x())\n"})
+    assert set(repo.check(only="type").errors) == {"a.py:1"}
+
+
+def test_packages_that_the_environment_lacks_give_one_note(repo):
+    repo.commit({"requirements.txt": "alembic\n", "app/__init__.py": ""})
+    files = {
+        "app/a.py": "import absent.inner\nimport yaml\nfrom . import fast\nimport app.nope\n",
+        "app/fast.pyx": "",
+        "app/celery.py": "",
+        "app/tasks.py": "import celery\nfrom celery import Celery\nprint(celery.Task)\n",
+        "alembic/env.py": "from alembic import context\n",
+        "app/b.py": "try:\n    import extra\n    import app.local\nexcept ImportError:\n    pass\n",
+    }
+    repo.write(files)
+    run = repo.check(only="type")
+    assert (run.errors, run.warnings) == (["app/a.py:4"], ["app/b.py:3"])
+    [note] = run.notes
+    assert "lacks absent, alembic, celery, yaml," in note
+
+
+@pytest.mark.parametrize("install", ["editable", "copy"])
+def test_a_deleted_module_does_not_resolve_through_an_install(repo, install):
+    files = {"shop/__init__.py": "", "shop/cart.py": "X = 1\n"}
+    repo.commit(
+        {"pyproject.toml": '[project]\nname = "Shop"', "use.py": "import shop.cart\nimport dep\n"}
+        | {f"src/{name}": text for name, text in files.items()}
+    )
+    installed = {
+        "editable": {"shop.pth": f"{repo.root / 'src'}\nimport os; os.abort()\n"},
+        "copy": files | {"shop-1.0.dist-info/RECORD": "".join(f"{name},,\n" for name in files)},
+    }
+    make_venv(repo.root / ".venv", installed[install] | {"dep.py": ""})
+    repo.git("rm", "--cached", "src/shop/cart.py")
+    run = repo.check("--staged", only="type")
+    assert (run.errors, run.notes) == (["use.py:1"], [])
+
+
+def test_stubs_namespace_packages_scripts_and_generated_modules(repo):
+    repo.commit(
+        {
+            ".gitignore": "made_pb2.py\n",
+            "acme/core/fast.pyi": "def run(n: int) -> int: ...\n",
+            "acme/app/main.py": "from acme.core.fast import run\nrun(1)\n",
+            "bin/tool": "#!/usr/bin/env python3\nfrom acme.core.fast import run\nrun(2)\n",
+            "bin/other": "#!/bin/sh\necho $(\n",
+            "acme/core/made_pb2.py": "class Message: ...\nprint(not_ours)\n",
+        }
+    )
+    repo.write(
+        {
+            "acme/core/fast.pyi": "def run(n: int, m: int) -> int: ...\n",
+            "acme/app/new.py": "from acme.core.made_pb2 import Message\nprint(Message().nope)\n",
+        }
+    )
+    assert repo.check().errors == ["acme/app/main.py:2", "acme/app/new.py:2", "bin/tool:3"]
+
+
+def test_a_stub_does_not_stand_in_for_a_deleted_module(repo):
+    repo.commit({"a.py": "X = 1\n", "a.pyi": "X: int\n", "b.py": "import a\n"})
+    repo.write({"a.py": None})
+    assert repo.check(only="type").errors == ["b.py:1"]
+
+
+def test_messages_and_columns_do_not_depend_on_locale_or_encoding(repo, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "de_DE.UTF-8")
+    repo.commit()
+    latin = "# coding: latin-1\r\nprint('éé', chr('a'))\r\n".encode("latin-1")
+    repo.write({"a.py": latin, "b.py": "\nx = 1\nprint('😀😀', chr('a'))\n"})
+    run = repo.check(only="type")
+    assert [(f["line"], f["column"], f["severity"]) for f in run.findings] == [(2, 17, "error")] * 2
+
+
+def test_a_pyright_that_crashes_is_incomplete(repo, monkeypatch):
+    monkeypatch.setenv("NODE_OPTIONS", "--max-old-space-size=8")
+    repo.commit()
+    repo.write({"a.py": "x = 1\n"})
+    run = repo.check(only="type")
+    assert_refused(run, "pyright failed")
+    assert run.json["verdict"] == "incomplete"

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import Repo, make_venv  # noqa: E402
+
+_OUTSIDE_INFLUENCES = ("GIT", "PRE_COMMIT", "CI_", "CONDA", "UV_PROJECT", "POETRY", "DIFFPROOF")
+
+
+@pytest.fixture(scope="session")
+def empty_venv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("active")
+    make_venv(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory, empty_venv):
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE_INFLUENCES) or name.endswith("_COLOR"):
+            monkeypatch.delenv(name)
+    variables = {
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_AUTHOR_NAME": "Test",
+        "GIT_AUTHOR_EMAIL": "test@example.com",
+        "GIT_COMMITTER_NAME": "Test",
+        "GIT_COMMITTER_EMAIL": "test@example.com",
+        "VIRTUAL_ENV": str(empty_venv),
+        "DIFFPROOF_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "cache"),
+        "DIFFPROOF_DEBUG": "1",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def folder(tmp_path, capsys):
+    """One level down, so that there is room beside it for clones and work trees."""
+    (tmp_path / "repo").mkdir()
+    return Repo(tmp_path / "repo", capsys)
+
+
+@pytest.fixture
+def repo(folder):
+    folder.git("init", "-b", "main")
+    return folder
