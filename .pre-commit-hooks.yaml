@@ -30,3 +30,9 @@
   name: diffproof (lint)
   description: Report new ruff findings.
   entry: diffproof hook --only lint
+
+- <<: *hook
+  id: diffproof-architecture
+  name: diffproof (architecture)
+  description: Report new breaches of conventions and import contracts, and new secrets.
+  entry: diffproof hook --only architecture

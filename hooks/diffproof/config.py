@@ -1,19 +1,25 @@
 """diffproof's own settings: the model, and reading it from TOML or YAML."""
 
 import difflib
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Literal, Self, TypeVar, cast
 
 import pathspec
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from diffproof.errors import SettingsError
 from diffproof.finding import CheckName
-
-Table = Mapping[str, Any]
+from diffproof.tables import dig, parse_toml, parse_yaml
 
 
 @cache
@@ -31,7 +37,12 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 PathPattern = Annotated[str, AfterValidator(_valid_pattern)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
@@ -52,6 +63,9 @@ class Section(BaseModel):
         return given
 
 
+S = TypeVar("S", bound=Section)
+
+
 def suggest(word: str, known: Mapping[str, object] | tuple[str, ...]) -> str:
     if nearest := difflib.get_close_matches(word, list(known), n=1):
         return f"did you mean `{nearest[0]}`?"
@@ -70,9 +84,92 @@ class Linting(Section):
     auto_fix: bool = True
 
 
+class Convention(Section):
+    """Classes that match must inherit, define, or keep async."""
+
+    classes: Names = ("*",)
+    modules: Names = ()
+    subclasses_of: Names = ()
+    must_inherit: Names = ()
+    must_define: Names = ()
+    must_be_async: Names = ()
+    code: Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")] = "ARCH100"
+    reason: str = ""
+
+    @model_validator(mode="after")
+    def _demands_something(self) -> Self:
+        if not (self.must_inherit or self.must_define or self.must_be_async):
+            raise ValueError("a convention needs `must_inherit`, `must_define` or `must_be_async`")
+        return self
+
+
+ContractType = Literal[
+    "layers", "forbidden", "independence", "acyclic", "acyclic_siblings", "protected"
+]
+# For each type of contract, the fields that it needs and those that it may have.
+CONTRACT_FIELDS: dict[ContractType, tuple[set[str], set[str]]] = {
+    "layers": ({"layers"}, {"containers", "exhaustive", "exhaustive_ignores"}),
+    "forbidden": (
+        {"source_modules", "forbidden_modules"},
+        {"allow_indirect_imports", "as_packages"},
+    ),
+    "independence": ({"modules"}, set()),
+    "acyclic": (set(), {"modules"}),
+    "acyclic_siblings": ({"ancestors"}, {"depth", "skip_descendants"}),
+    "protected": ({"protected_modules", "allowed_importers"}, {"as_packages"}),
+}
+COMMON_CONTRACT_FIELDS = {
+    *("type", "name", "ignore_imports", "unmatched_ignore_imports_alerting"),
+    "exclude_type_checking_imports",
+}
+
+
+class Contract(Section):
+    """An import contract. The fields are import-linter's, so that its settings carry over."""
+
+    type: ContractType
+    name: str = ""
+    layers: Names = ()
+    containers: Names = ()
+    exhaustive: bool = False
+    exhaustive_ignores: Names = ()
+    source_modules: Names = ()
+    forbidden_modules: Names = ()
+    allow_indirect_imports: bool = False
+    as_packages: bool = True
+    modules: Names = ()
+    ancestors: Names = ()
+    depth: Annotated[int, Field(ge=0)] = 10
+    skip_descendants: Names = ()
+    protected_modules: Names = ()
+    allowed_importers: Names = ()
+    ignore_imports: Names = ()
+    unmatched_ignore_imports_alerting: Literal["error", "warn", "none"] = "warn"
+    exclude_type_checking_imports: bool = False
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        required, optional = CONTRACT_FIELDS[self.type]
+        for field in sorted(required - self.model_fields_set):
+            raise ValueError(f"a {self.type} contract needs `{field}`")
+        for field in sorted(self.model_fields_set - required - optional - COMMON_CONTRACT_FIELDS):
+            raise ValueError(f"`{field}` means nothing in a {self.type} contract")
+        if self.exhaustive and not self.containers:
+            raise ValueError("`exhaustive` needs `containers`")
+        if any("|" in layer and ":" in layer for layer in self.layers):
+            raise ValueError("a layer cannot mix `|` and `:`")
+        if any(ignored.count("->") != 1 for ignored in self.ignore_imports):
+            raise ValueError("write each of `ignore_imports` as `importer -> imported`")
+        return self
+
+
 class Architecture(Section):
     enabled: bool = True
+    preset: Literal["agents"] | None = None
     rules: tuple[str, ...] = ()
+    conventions: tuple[Convention, ...] = ()
+    contracts: tuple[Contract, ...] = ()
+    import_linter: bool = True
 
 
 class Constraints(Section):
@@ -103,6 +200,7 @@ class Settings(Section):
     exclude: tuple[PathPattern, ...] = ()
     fail_on: Literal["error", "warning", "never"] = "error"
     severity: dict[str, Literal["error", "warning", "info", "off"]] = {}
+    per_path_ignores: dict[PathPattern, Names] = {}
     timeout_seconds: Seconds = 600
     commit_budget_seconds: Seconds = 60
     type_checking: TypeChecking = Field(default_factory=TypeChecking)
@@ -123,37 +221,6 @@ class Settings(Section):
         return check == "syntax" or sections[check].enabled
 
 
-def parse_toml(text: str, name: str) -> Table:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{name} is not valid TOML: {error}", "Correct that line.") from error
-
-
-def dig(table: object, *keys: str) -> Any:
-    """The value under nested keys, or None."""
-    for key in keys:
-        if not isinstance(table, Mapping):
-            return None
-        table = cast(Table, table).get(key)
-    return table
-
-
-def items(value: object) -> list[Any]:
-    """A setting that may be absent, one value or a list, as a list."""
-    if value is None:
-        return []
-    return cast(list[Any], value) if isinstance(value, list) else [value]
-
-
-def strings(value: object) -> list[str]:
-    return [item for item in items(value) if isinstance(item, str)]
-
-
-def table_of(value: object) -> Table:
-    return cast(Table, value) if isinstance(value, Mapping) else {}
-
-
 def parse_settings(text: str, name: str) -> Settings | None:
     """Read the settings in a file's text. None for a pyproject.toml that holds none of ours."""
     if name.endswith((".yaml", ".yml")):
@@ -164,8 +231,12 @@ def parse_settings(text: str, name: str) -> Settings | None:
         if data is None and Path(name).name == "pyproject.toml":
             return None
         data = table if data is None else data
+    return validated(Settings, data, name)
+
+
+def validated(model: type[S], data: object, name: str) -> S:
     try:
-        return Settings.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as error:
         problems = "; ".join(
             _describe(problem["loc"], problem["msg"]) for problem in error.errors()
@@ -182,20 +253,6 @@ def load_settings(file: Path) -> Settings:
     except UnicodeDecodeError as error:
         raise SettingsError(f"{file} is not UTF-8", "Save it as UTF-8.") from error
     return parse_settings(text, str(file)) or Settings()
-
-
-def parse_yaml(text: str, name: str) -> object:
-    import yaml  # Slow to import, and most runs never need it.
-
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        # The library's own message quotes the line, which may hold a secret.
-        mark = getattr(error, "problem_mark", None)
-        where = f" (at line {mark.line + 1})" if mark else ""
-        problem = getattr(error, "problem", "it holds a character that YAML forbids")
-        cause = f"{name} is not valid YAML: {problem}{where}"
-        raise SettingsError(cause, "Correct that line.") from error
 
 
 def _describe(location: tuple[int | str, ...], message: str) -> str:

@@ -1,12 +1,14 @@
 """Failures that the user can act on."""
 
+from diffproof.masking import mask
+
 
 class DiffproofError(Exception):
     """Something could not be checked. Carries the cause and what to do about it."""
 
     def __init__(self, cause: str, remedy: str) -> None:
         stop = "" if cause.endswith((".", "?")) else "."
-        super().__init__(f"{cause}{stop} {remedy}")
+        super().__init__(mask(f"{cause}{stop} {remedy}"))
         self.cause = cause
         self.remedy = remedy
 

@@ -17,6 +17,8 @@ class Cause:
     path: str
     line: int
     message: str
+    only_annotated: bool = False
+    """The definition gained annotations and nothing else, so it runs as it did."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Finding:
     cause: tuple[Cause, ...] = ()
     origin: str = ""
     """Part of the finding's identity, where one place can hold several problems of one rule."""
+    value_digest: str = ""
+    """Likewise, but it derives from a secret, so not even the fingerprint may depend on it."""
+    severity_if_revealed: Severity | None = None
+    """The severity to use should the cause turn out to be a mere annotation."""
     excerpt: str = field(default="", compare=False)
     """The first source line, safe to show."""
 

@@ -42,7 +42,7 @@ def test_a_script_may_declare_its_own_python(repo):
 )
 def test_what_python_refuses_is_one_error(repo, source, line):
     with pytest.raises((SyntaxError, ValueError)):
-        compile(source, "a.py", "exec")
+        compile(source, "a.py", "exec")  # nosec
     repo.commit()
     repo.write({"a.py": source})
     assert repo.check(only="syntax,lint").errors[-1:] == [f"a.py:{line}"]

@@ -36,6 +36,11 @@ def test_code_that_works_despite_pyright_only_warns(repo):
         import http.cookiejar
         import subprocess
 
+        try:
+            import zlib
+        except ImportError:
+            zlib = None
+
 
         class Mixin:
             def greet(self):
@@ -58,14 +63,14 @@ def test_code_that_works_despite_pyright_only_warns(repo):
                 kind = 1
             else:
                 fail()
-            print(kind, subprocess.spawn)
+            print(kind, subprocess.spawn, zlib.error)
     """
     repo.commit()
     repo.write({"a.py": source})
     findings = repo.check(only="type").findings
     errors = [finding["message"] for finding in findings if finding["severity"] == "error"]
     assert [message.split('"')[1] for message in errors] == ["typo", "spawn"]
-    assert len(findings) == 10
+    assert len(findings) == 11
 
 
 def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo):
@@ -73,6 +78,14 @@ def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo):
     repo.commit({"a.py": "def make() -> int: ...\n", "tests/test_a.py": caller})
     repo.write({"a.py": "def make() -> str: ...\n"})
     assert repo.check(only="type").errors == ["tests/test_a.py:3"]
+
+
+def test_what_a_new_annotation_reveals_is_judged_as_if_written(repo):
+    callers = "from a import count\ncount([])\ncount('three')\n"
+    repo.commit({"a.py": "def count(n): ...\n", "b.py": callers})
+    repo.write({"a.py": "def count(n: int) -> None: ...\n"})
+    run = repo.check(only="type")
+    assert (run.warnings, run.errors) == (["b.py:2"], ["b.py:3"])
 
 
 def test_a_line_that_only_lost_an_ignore_for_mypy_warns(repo):

@@ -43,11 +43,22 @@ class Job:
         return all(diff.wrote(finding.path, finding.lines) for diff in self.diffs)
 
 
+@dataclass(frozen=True)
+class Comparison:
+    head: list[Finding] = field(default_factory=list[Finding])
+    new: list[Finding] = field(default_factory=list[Finding])
+    fixed: list[Finding] = field(default_factory=list[Finding])
+
+
 @dataclass
 class Outcome:
     findings: dict[Side, list[Finding]]
     files: int
     notes: list[Note] = field(default_factory=list[Note])
+    compared: Comparison = field(default_factory=Comparison)
+    """Findings about the repository as a whole, which the check has compared itself."""
+    unread: set[str] = field(default_factory=set[str])
+    """Files of the head that our own parser could not read."""
 
 
 Check = Callable[[Job], Outcome]

@@ -13,6 +13,7 @@ from diffproof.checks.ruff import (
     groups_of,
 )
 from diffproof.finding import Finding, Note
+from diffproof.masking import mask
 from diffproof.project.layout import Project
 from diffproof.project.ruff_settings import ruff_pins
 
@@ -49,8 +50,8 @@ def check_lint(job: Job) -> Outcome:
                 if finding.code not in (INVALID_SYNTAX, *COMPILE_ERRORS)
             ]
             outcome.files += len(group.files) if group.side is job.head else 0
-        if run.doubt and Note(run.doubt) not in outcome.notes:
-            outcome.notes.append(Note(run.doubt))
+        if run.doubt and (note := Note(mask(run.doubt))) not in outcome.notes:
+            outcome.notes.append(note)
     return outcome
 
 
@@ -58,7 +59,7 @@ def _run(job: Job, project: Project, groups: list[Group]) -> _Run:
     bundled = Ruff(bundled_ruff(), job.runner)
     settings = next((group.settings for group in groups if group.settings), None)
     rejection = ""
-    for ruff, doubt in _choices(job, project, bundled, configured=settings is not None):
+    for ruff, doubt in ruff_choices(job, project, configured=settings is not None):
         try:
             return _Run([_lint(ruff, group, isolated=False) for group in groups], doubt)
         except SettingsRejectedError as error:
@@ -68,10 +69,9 @@ def _run(job: Job, project: Project, groups: list[Group]) -> _Run:
     return _Run([_lint(bundled, group, isolated=True) for group in groups], doubt)
 
 
-def _choices(
-    job: Job, project: Project, bundled: Ruff, *, configured: bool
-) -> list[tuple[Ruff, str | None]]:
+def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[Ruff, str | None]]:
     """The programs to try, best first, each with the reason to doubt it."""
+    bundled = Ruff(bundled_ruff(), job.runner)
     own = project.environment.program("ruff") if project.environment.dedicated else None
     programs = [Ruff(own, job.runner), bundled] if own and own != bundled.program else [bundled]
     found = (ruff_pins(job.head.snapshot, above.manifest) for above in project.lineage)

@@ -1,41 +1,35 @@
 """`diffproof check`."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from diffproof.cli.progress import progress
 from diffproof.errors import DiffproofError
-from diffproof.finding import CheckName, Result
+from diffproof.finding import Result
 from diffproof.gate.run import Options, run_gate
-from diffproof.git.change import Selector, repository_paths, select_change
+from diffproof.git.change import Selector
 from diffproof.process import Runner
-from diffproof.project.settings import read_settings
+from diffproof.report.github import render_github
+from diffproof.report.gitlab import render_gitlab
 from diffproof.report.json import render_json
+from diffproof.report.rdjson import render_rdjson
+from diffproof.report.sarif import render_sarif
 from diffproof.report.terminal import printable, wants_colour
 from diffproof.report.text import render_text
 
 EXIT_CODES = {"pass": 0, "fail": 1, "incomplete": 2}
-_RENDERERS = {"json": render_json}
+_RENDERERS = {
+    "json": render_json,
+    "sarif": render_sarif,
+    "github": render_github,
+    "gitlab": render_gitlab,
+    "rdjson": render_rdjson,
+}
 
 
-def run_check(
-    selector: Selector,
-    runner: Runner,
-    *,
-    only: Sequence[CheckName] | None = None,
-    paths: Sequence[Path] = (),
-    python: str | None = None,
-    config: Path | None = None,
-    budgeted: bool = False,
-) -> Result:
+def run_check(selector: Selector, options: Options, runner: Runner) -> Result:
     with progress(runner):
-        change = select_change(Path.cwd(), selector, runner)
-        settings = read_settings(change, config)
-        if budgeted:
-            runner.budget_seconds = settings.root.commit_budget_seconds
-        options = Options(only or Options.only, repository_paths(change, paths), python)
-        return run_gate(change, settings, options, runner)
+        return run_gate(Path.cwd(), selector, options, runner)
 
 
 def write_report(

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.cli.check import EXIT_CODES, run_check, write_report
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import CheckName
+from diffproof.gate.run import Options
 from diffproof.git.change import Selector
 from diffproof.git.repository import DEEPEN, Repository
 from diffproof.process import Runner
@@ -27,39 +27,21 @@ class _Occasion:
     """What is compared, when the user could not know."""
 
 
-def run_hook(
-    runner: Runner,
-    *,
-    push: bool,
-    only: Sequence[CheckName] | None,
-    python: str | None,
-    config: Path | None,
-) -> int:
+def run_hook(options: Options, runner: Runner, *, push: bool) -> int:
     repository = Repository.find(Path.cwd(), runner)
     if repository is None:
         raise DiffproofError("A hook needs a git repository", "Use `diffproof check --all`.")
     occasions = list(_pushes(repository)) if push else [_occasion(repository)]
-    codes = {_check(occasion, runner, only, python, config) for occasion in occasions}
+    codes = {_check(occasion, options, runner) for occasion in occasions}
     return EXIT_CODES["fail"] if EXIT_CODES["fail"] in codes else max(codes, default=0)
 
 
-def _check(
-    occasion: _Occasion,
-    runner: Runner,
-    only: Sequence[CheckName] | None,
-    python: str | None,
-    config: Path | None,
-) -> int:
+def _check(occasion: _Occasion, options: Options, runner: Runner) -> int:
     if occasion.announcement:
         print(printable(occasion.announcement))
     try:
         result = run_check(
-            occasion.selector,
-            runner,
-            only=only,
-            python=python,
-            config=config,
-            budgeted=occasion.committing,
+            occasion.selector, replace(options, budgeted=occasion.committing), runner
         )
     except OutOfTimeError:
         print(_LET_THROUGH.format(_overrun(runner)))

@@ -6,14 +6,19 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diffproof.errors import DiffproofError
 from diffproof.finding import CHECK_NAMES, CheckName
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
-FORMATS = ("text", "json")
+if TYPE_CHECKING:
+    from diffproof.gate.run import Options
+
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
 _INCOMPLETE, _INTERRUPTED = 2, 130
 
 
@@ -50,14 +55,8 @@ def _check(options: argparse.Namespace, runner: Runner) -> int:
 
     if options.head and not (options.base or options.all):
         raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
-    result = run_check(
-        Selector(options.staged, options.base, options.head, options.all),
-        runner,
-        only=options.only,
-        paths=options.paths,
-        python=options.python,
-        config=options.config,
-    )
+    selector = Selector(options.staged, options.base, options.head, options.all)
+    result = run_check(selector, replace(_gate_options(options), paths=options.paths), runner)
     write_report(result, options.format, options.output)
     return EXIT_CODES[result.verdict]
 
@@ -65,9 +64,36 @@ def _check(options: argparse.Namespace, runner: Runner) -> int:
 def _hook(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.hook import run_hook
 
-    return run_hook(
-        runner, push=options.push, only=options.only, python=options.python, config=options.config
-    )
+    return run_hook(_gate_options(options), runner, push=options.push)
+
+
+def _init(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.init import run_init
+
+    run_init(_gate_options(options), runner, layers=options.layers, replay=options.replay)
+    return 0
+
+
+def _doctor(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.assist.doctor import diagnose
+
+    for line in diagnose(Path.cwd(), _gate_options(options), runner):
+        print(printable(line))
+    return 0
+
+
+def _explain(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.assist.explain import explain, rules_page
+
+    print(explain(options.code, runner) if options.code else rules_page(), end="")
+    return 0
+
+
+def _gate_options(options: argparse.Namespace) -> "Options":
+    from diffproof.gate.run import Options
+
+    only = getattr(options, "only", None) or Options.only
+    return Options(only, python=options.python, config=options.config)
 
 
 def _check_names(text: str) -> list[CheckName]:
@@ -129,4 +155,22 @@ def _parser() -> argparse.ArgumentParser:
     hook = commands.add_parser("hook", parents=[gate], help=about, description=about)
     hook.set_defaults(command=_hook)
     hook.add_argument("--push", action="store_true", help="read the refs of a push from stdin")
+
+    about = "add the hook and a settings block to this repository"
+    init = commands.add_parser("init", parents=[project], help=about, description=about)
+    init.set_defaults(command=_init)
+    switch = argparse.BooleanOptionalAction
+    init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
+    init.add_argument(
+        "--replay", action=switch, help="show what the last 20 commits would have got"
+    )
+
+    about = "show the interpreter, roots, tools and settings that were found, and what is missing"
+    doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)
+    doctor.set_defaults(command=_doctor)
+
+    about = "describe a rule, or all of diffproof's own"
+    explain = commands.add_parser("explain", help=about, description=about)
+    explain.set_defaults(command=_explain)
+    explain.add_argument("code", metavar="CODE", nargs="?")
     return parser

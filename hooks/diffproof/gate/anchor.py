@@ -8,8 +8,15 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from diffproof.finding import Finding
-from diffproof.source.module import Definition, Located, Module
-from diffproof.source.syntax_tree import Atoms, atoms, header_lines, qualified_name
+from diffproof.source.module import Module
+from diffproof.source.syntax_tree import (
+    Atoms,
+    Definition,
+    Located,
+    atoms,
+    header_lines,
+    qualified_name,
+)
 
 _VARIABLE_PARTS = re.compile(r"Literal\[[^\]]*\]|\b\d+\b")
 
@@ -18,7 +25,7 @@ class Anchor:
     def __init__(self, finding: Finding, module: Module) -> None:
         self.finding = finding
         self.module = module
-        self.rule = (finding.code, finding.origin)
+        self.rule = (finding.code, finding.origin, finding.value_digest)
 
     @cached_property
     def symbol(self) -> str:
@@ -31,9 +38,13 @@ class Anchor:
         return definitions[-1] if definitions else self.module.tree
 
     @cached_property
+    def parsed_statement(self) -> Atoms:
+        return atoms(self._statement) if self._statement else ()
+
+    @cached_property
     def statement(self) -> Atoms:
         if self._statement:
-            return atoms(self._statement)
+            return self.parsed_statement
         return () if self._is_about_file else _words(self.module.line(self.finding.line))
 
     @cached_property
@@ -89,9 +100,10 @@ def fingerprints(anchors: Iterable[Anchor]) -> dict[Finding, str]:
     result: dict[Finding, str] = {}
     for anchor in sorted(anchors, key=lambda anchor: anchor.finding.place):
         # Without constants: a short password could be guessed from a hash of its line.
-        names = [a for a in (*anchor.statement, *anchor.subject) if not a.startswith("=")]
-        identity = (*anchor.rule, anchor.finding.path, anchor.symbol, *names)
+        names = [word for word in anchor.parsed_statement if not word.startswith("=")]
+        finding = anchor.finding
+        identity = (finding.code, finding.origin, finding.path, anchor.symbol, *names)
         seen[identity] += 1
         text = "\0".join([*identity, str(seen[identity])])
-        result[anchor.finding] = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+        result[finding] = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
     return result

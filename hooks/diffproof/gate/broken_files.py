@@ -1,7 +1,8 @@
 """A syntax error hides what follows from it."""
 
+import platform
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from diffproof.checks.job import Job, Outcome, listed
 from diffproof.checks.ruff import INVALID_SYNTAX
@@ -50,12 +51,19 @@ class BrokenFiles:
             )
         )
 
-    def notes(self) -> list[Note]:
+    def notes(self, unread: Iterable[str]) -> Iterator[Note]:
+        valid = set(unread) - self._unparsed[self._job.head]
+        if too_new := [path for path in valid if self._job.touched(path)]:
+            yield Note(
+                f"The architecture rules skipped {listed(too_new)}, all but known key formats: "
+                f"Python {platform.python_version()} cannot parse it. Run diffproof on a newer "
+                "Python (in pre-commit, set `language_version`).",
+                gap=True,
+            )
         still_broken = self._unparsed[self._job.head] - self._newly_broken
         if touched := [path for path in still_broken if self._job.touched(path)]:
             text = f"Not fully checked, because of an older syntax error: {listed(touched)}."
-            return [Note(f"{text} `diffproof check --all --only syntax` shows it.", gap=True)]
-        return []
+            yield Note(f"{text} `diffproof check --all --only syntax` shows it.", gap=True)
 
 
 def _importers(side: Side, files: set[str]) -> set[str]:

@@ -10,15 +10,19 @@ from collections import deque
 from collections.abc import Iterator
 
 from diffproof.finding import Cause, Finding
-from diffproof.gate.definitions import bindings_named, describe, describe_members
+from diffproof.gate.definitions import (
+    bindings_named,
+    describe,
+    describe_members,
+    only_gained_annotations,
+)
 from diffproof.git.diff import Diff
 from diffproof.source.classes import members
 from diffproof.source.index import Symbol
-from diffproof.source.module import Definition, Located
 from diffproof.source.modules import Location
-from diffproof.source.scopes import Binding, Function, Imported, Scope, class_of_receiver
+from diffproof.source.scopes import Binding, Imported, Scope, class_of_receiver
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import header, statements
+from diffproof.source.syntax_tree import Definition, Function, Located, header, statements
 
 _MAX_STEPS = 300
 
@@ -79,14 +83,16 @@ class _Search:
             self._scan(path, chain[-1])
             self._scan(path, statement)
             self._start_at_owner(path, statement, chain)
+        annotated: Cause | None = None
         for _ in range(_MAX_STEPS):
             if not self._queue:
                 break
             step = self._queue.popleft()
             cause = self._visit(step) if isinstance(step, Symbol) else self._visit_module(step)
-            if cause:
+            if cause and not cause.only_annotated:
                 return cause
-        return next(self._changed_members(), None)
+            annotated = annotated or cause
+        return annotated or next(self._changed_members(), None)
 
     def _start_at_import(self, path: str, node: ast.Import | ast.ImportFrom, at: Located) -> None:
         for alias in [at] if isinstance(at, ast.alias) else node.names:
@@ -156,8 +162,6 @@ class _Search:
         return Cause(module.file, 1, f"{module.file} was deleted")
 
     def _visit(self, symbol: Symbol) -> Cause | None:
-        if cause := self._change_in(symbol.path, symbol.binding):
-            return cause
         path, node = symbol.path, symbol.binding.node
         if symbol.binding.imported:
             self._add_import(path, symbol.binding.imported)
@@ -169,7 +173,7 @@ class _Search:
                 for statement in statements(node):
                     if isinstance(statement, ast.Return):
                         self._scan(path, statement)
-        return None
+        return self._change_in(path, symbol.binding)
 
     def _change_in(self, path: str, binding: Binding) -> Cause | None:
         if path not in self._diff.changed:
@@ -192,7 +196,10 @@ class _Search:
         lines = written or [b.node.lineno for b in new]
         gap = self._diff.line_map(new_path).counterpart(binding.node.lineno).start
         last = max(1, len(self._head.snapshot.lines(new_path)) - 1)
-        return Cause(new_path, lines[0] if lines else min(gap, last), message)
+        line = lines[0] if lines else min(gap, last)
+        if only_gained_annotations(old, new):
+            return Cause(new_path, line, f"{name} gained an annotation", only_annotated=True)
+        return Cause(new_path, line, message)
 
     def _only_moved(self, path: str, old: list[Binding], new_path: str, new: list[Binding]) -> bool:
         """Whether the name is now imported from elsewhere, but stands for the same as before."""

@@ -1,21 +1,14 @@
 """From one check's findings on every side to those that the change brought."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from diffproof.checks.job import Check, Job, Outcome
+from diffproof.checks.job import Check, Comparison, Job, Outcome
 from diffproof.finding import Finding
 from diffproof.gate.matching import match
 from diffproof.gate.suppression import apply_choices
 
 _MOST_RECHECKS = 4
-
-
-@dataclass(frozen=True)
-class Comparison:
-    head: list[Finding]
-    new: list[Finding]
-    fixed: list[Finding]
 
 
 def compare(job: Job, outcome: Outcome) -> Comparison:
@@ -28,10 +21,11 @@ def compare(job: Job, outcome: Outcome) -> Comparison:
     new = Counter(head)
     for one in matches:
         new &= Counter(one.new)
+    fixed = min((one.fixed for one in matches), key=len, default=list[Finding]())
     return Comparison(
-        head,
-        list(new.elements()),
-        min((m.fixed for m in matches), key=len, default=list[Finding]()),
+        head=[*head, *apply_choices(job.head, outcome.compared.head)],
+        new=[*new.elements(), *apply_choices(job.head, outcome.compared.new)],
+        fixed=[*fixed, *outcome.compared.fixed],
     )
 
 

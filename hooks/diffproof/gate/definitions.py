@@ -1,11 +1,12 @@
 """Saying in words how a change altered a definition."""
 
 import ast
+import copy
 from collections.abc import Iterator, Sequence
 
 from diffproof.source.classes import members
-from diffproof.source.scopes import Binding, Function, Scope, Scopes, defaults, parameters
-from diffproof.source.syntax_tree import Atoms, atoms, dotted_name, statements
+from diffproof.source.scopes import Binding, Scope, Scopes, defaults, parameters
+from diffproof.source.syntax_tree import Atoms, Function, atoms, dotted_name, statements
 
 
 def bindings_named(scopes: Scopes, qualified_name: str) -> list[Binding]:
@@ -39,6 +40,28 @@ def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str |
     if isinstance(old[0].scope.node, Function):
         label = old[0].name
     return f"{label} has a different type or value"
+
+
+def only_gained_annotations(old: Sequence[Binding], new: Sequence[Binding]) -> bool:
+    if len(old) != len(new):
+        return False
+    return all(_same_but_annotated(a.node, b.node) for a, b in zip(old, new, strict=True))
+
+
+def _same_but_annotated(old: ast.AST, new: ast.AST) -> bool:
+    match old, new:
+        case ast.arg(annotation=None), ast.arg():
+            return True
+        case ast.Assign(value=before), ast.AnnAssign(value=ast.expr() as after):
+            return atoms(before) == atoms(after)
+        case _ if isinstance(old, Function) and isinstance(new, Function):
+            bare = copy.copy(new)
+            bare.args, bare.returns = copy.deepcopy(new.args), old.returns and new.returns
+            for was, now in zip(parameters(old.args), parameters(bare.args), strict=False):
+                now.annotation = was.annotation and now.annotation
+            return atoms(old) == atoms(bare) and _returned(old) == _returned(new)
+        case _:
+            return atoms(old) == atoms(new)
 
 
 def describe_members(name: str, old: Scope, new: Scope) -> tuple[str, Binding | None] | None:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 from diffproof.finding import SEVERITIES, Finding
 
-UNDEFINED_NAME = frozenset({"F821", "F405", "reportUndefinedVariable", "reportUnboundVariable"})
 # Rules of different tools, or of one, that describe the same problem.
 _FAMILIES = (
-    UNDEFINED_NAME | {"F823"},
+    frozenset({"F821", "F823", "F405", "reportUndefinedVariable", "reportUnboundVariable"}),
     frozenset({"F401", "reportUnusedImport"}),
     frozenset({"F841", "reportUnusedVariable"}),
     frozenset({"F811", "reportRedeclaration", "reportDuplicateImport"}),
@@ -17,7 +16,11 @@ _FAMILIES = (
     frozenset({"F631", "reportAssertAlwaysTrue"}),
     frozenset({"B015", "B018", "reportUnusedExpression"}),
     frozenset({"W605", "reportInvalidStringEscapeSequence"}),
+    frozenset({"SEC001", "S102", "S307"}),
+    frozenset({"ARCH005", "TID252"}),
 )
+# Not a family: switching ruff's guesses off must not hide a real key.
+_HARD_CODED_PASSWORD = ("S105", "S106", "S107")
 
 
 def family(code: str) -> frozenset[str]:
@@ -62,4 +65,6 @@ def _repeats(finding: Finding, other: Finding) -> bool:
         return False
     if _is_overload_summary(finding):
         return other.code == "reportArgumentType"
+    if "SEC002" in (finding.code, other.code):
+        return finding.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
     return other.code in family(finding.code)

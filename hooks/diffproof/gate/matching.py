@@ -29,7 +29,7 @@ class Match:
 def match(old: list[Finding], new: list[Finding], base: Side, head: Side, diff: Diff) -> Match:
     # Most findings stand unchanged in untouched files, which then need no parsing.
     def exact(finding: Finding) -> Hashable:
-        return finding.code, finding.place, finding.message, finding.origin
+        return finding.code, finding.place, finding.message, finding.origin, finding.value_digest
 
     def beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
         unchanged = Counter(exact(other) for other in others if other.path not in diff.changed)

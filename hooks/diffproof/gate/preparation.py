@@ -1,11 +1,14 @@
 """Getting from a change to a job that the checks can take."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from diffproof.checks.architecture.catalogue import refuse_unknown_rules
 from diffproof.checks.job import Job, listed
 from diffproof.errors import SettingsError
 from diffproof.finding import Note
+from diffproof.gate import cache
 from diffproof.git import paths, tree
 from diffproof.git.change import Change
 from diffproof.git.diff import Diff
@@ -19,7 +22,19 @@ from diffproof.source.side import Side, open_sides
 _TOOL_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 
 
-def prepare(
+@contextmanager
+def open_job(
+    change: Change, settings: SettingsMap, python: str | None, runner: Runner
+) -> Generator[Job]:
+    runner.timeout_seconds = settings.root.timeout_seconds
+    for one in settings.by_folder.values():
+        refuse_unknown_rules(one.architecture)
+    environments = Environments(change, runner, python)
+    with cache.workspace(change.root) as folder:
+        yield _prepare(change, settings, environments, folder, runner)
+
+
+def _prepare(
     change: Change, settings: SettingsMap, environments: Environments, folder: Path, runner: Runner
 ) -> Job:
     name = change.root.name or "root"

@@ -7,6 +7,7 @@ from diffproof.checks.job import Job
 from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
 from diffproof.gate.causes import find_cause
+from diffproof.gate.redaction import Redactor
 from diffproof.git.diff import Diff
 
 
@@ -18,20 +19,25 @@ def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> 
         for finding in everything
         if (finding.path, finding.code) in relevant
     )
+    redactor = Redactor(job.head)
     for finding in new:
         in_diff = bool(job.diffs) and job.wrote(finding)
-        yield replace(
+        cause = finding.cause or (() if in_diff else _cause(job, finding))
+        # An annotation breaks nothing. What it brings to light is judged as if newly written.
+        revealed = finding.severity_if_revealed if cause and cause[0].only_annotated else None
+        complete = replace(
             finding,
+            severity=revealed or finding.severity,
             fingerprint=ids[finding],
             in_diff=in_diff,
-            cause=finding.cause or (() if in_diff else _cause(job, finding)),
-            excerpt=index.module(finding.path).line(finding.line),
+            cause=cause,
         )
+        yield redactor.redacted(complete)
 
 
 def _cause(job: Job, finding: Finding) -> tuple[Cause, ...]:
     for base, diff in zip(job.bases, job.diffs, strict=True):
-        traceable = finding.check == "type" or finding.code == "F821"
+        traceable = finding.check in ("type", "architecture") or finding.code == "F821"
         cause = find_cause(finding, base, job.head, diff) if traceable else None
         if cause := cause or _changed_settings(job, diff, finding):
             return (cause,)

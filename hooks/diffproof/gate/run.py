@@ -4,58 +4,68 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from diffproof.checks.job import Check, Job, Outcome
+from diffproof.checks.architecture.check import check_architecture
+from diffproof.checks.job import Check, Comparison, Job, Outcome
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax, stops_parsing
 from diffproof.checks.types.check import check_types
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
-from diffproof.gate import cache, preparation
+from diffproof.gate import preparation
 from diffproof.gate.broken_files import BrokenFiles
-from diffproof.gate.comparison import Comparison, compare, confirm
+from diffproof.gate.comparison import compare, confirm
 from diffproof.gate.duplicates import distinct
 from diffproof.gate.presentation import present
 from diffproof.git import paths
-from diffproof.git.change import Change
+from diffproof.git.change import Change, Selector, repository_paths, select_change
 from diffproof.process import Runner
-from diffproof.project.discovery import Environments
-from diffproof.project.settings import SettingsMap
+from diffproof.project.settings import SettingsMap, read_settings
 
-CHECKS: dict[CheckName, Check] = {"syntax": check_syntax, "type": check_types, "lint": check_lint}
+CHECKS: dict[CheckName, Check] = {
+    "syntax": check_syntax,
+    "type": check_types,
+    "lint": check_lint,
+    "architecture": check_architecture,
+}
 
 
 @dataclass(frozen=True)
 class Options:
     only: Sequence[CheckName] = tuple(CHECKS)
-    paths: Sequence[str] = ()
+    paths: Sequence[Path] = ()
     """Report only findings in these files and folders."""
     python: str | None = None
+    config: Path | None = None
+    budgeted: bool = False
+    """Stop at `commit_budget_seconds`."""
 
 
 @dataclass
 class _Run:
     report: CheckReport
     outcome: Outcome | None = None
-    comparison: Comparison = field(default_factory=lambda: Comparison([], [], []))
+    comparison: Comparison = field(default_factory=Comparison)
 
 
-def run_gate(change: Change, settings: SettingsMap, options: Options, runner: Runner) -> Result:
+def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) -> Result:
     if not CHECKS.keys() & set(options.only):
         raise DiffproofError(
             f"This release has no {' or '.join(options.only)} check",
             f"Choose from {', '.join(CHECKS)}.",
         )
-    runner.timeout_seconds = settings.root.timeout_seconds
-    environments = Environments(change, runner, options.python)
-    with cache.workspace(change.root) as folder:
-        job = preparation.prepare(change, settings, environments, folder, runner)
-        if not preparation.affects_python(job):
-            job = replace(job, scope=frozenset())
+    change = select_change(start, selector, runner)
+    settings = read_settings(change, options.config)
+    narrowed = repository_paths(change, options.paths) or [""]
+    if options.budgeted:
+        runner.budget_seconds = settings.root.commit_budget_seconds
+    with preparation.open_job(change, settings, options.python, runner) as whole:
+        job = whole if preparation.affects_python(whole) else replace(whole, scope=frozenset())
         # Syntax always runs: no other check can vouch for a file that does not parse.
         names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
         done = runner.map(lambda name: _run(job, name), names, workers=len(names))
-        return _conclude(change, job, options, dict(zip(names, done, strict=True)))
+        return _conclude(change, job, options.only, narrowed, dict(zip(names, done, strict=True)))
 
 
 def _run(job: Job, name: CheckName) -> _Run:
@@ -80,34 +90,41 @@ def _run(job: Job, name: CheckName) -> _Run:
     return _Run(report, outcome, comparison)
 
 
-def _conclude(change: Change, job: Job, options: Options, runs: dict[CheckName, _Run]) -> Result:
+def _conclude(
+    change: Change,
+    job: Job,
+    only: Sequence[CheckName],
+    narrowed: list[str],
+    runs: dict[CheckName, _Run],
+) -> Result:
     syntax = runs["syntax"]
     no_errors = Outcome({side: [] for side in job.sides}, files=0)
     broken = BrokenFiles(job, syntax.outcome or no_errors, syntax.comparison.new)
-    first = options.only[0]
-    if "syntax" not in options.only:
+    first = only[0]
+    unread = {path for run in runs.values() if run.outcome for path in run.outcome.unread}
+    if "syntax" not in only:
         runs = _fold_syntax_into(first, runs)
-    _add_notes(runs[first], [*preparation.file_notes(job), *broken.notes()])
+    _add_notes(runs[first], [*preparation.file_notes(job), *broken.notes(unread)])
     _add_notes(runs.get("type", runs[first]), preparation.dependency_notes(job))
 
     def reported(findings: Iterable[Finding]) -> list[Finding]:
         return distinct(
             finding
             for finding in findings
-            if any(paths.is_within(finding.path, path) for path in options.paths or [""])
+            if any(paths.is_within(finding.path, path) for path in narrowed)
         )
 
     comparisons = [run.comparison for run in runs.values()]
     everything = [f for one in comparisons for f in one.head if not broken.is_echo(f)]
     fresh = (f for one in comparisons for f in one.new if not broken.is_echo(f))
-    new = reported(f for f in fresh if not broken.was_hidden(f))
+    new = list(present(job, reported(f for f in fresh if not broken.was_hidden(f)), everything))
     fixed = reported(f for one in comparisons for f in one.fixed if not broken.is_unknowable(f))
     reports = tuple(run.report for run in runs.values())
     return Result(
         verdict=_verdict(new, reports, job.head.layout.settings),
         base=change.base_commit,
         head=change.head_commit,
-        findings=tuple(present(job, new, everything)),
+        findings=tuple(new),
         existing=max(0, len(reported(everything)) - len(new)),
         fixed=len(fixed),
         checks=reports,

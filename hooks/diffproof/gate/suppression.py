@@ -19,8 +19,17 @@ def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:
         severities = side.layout.settings.for_path(finding.path).severity
         codes = [finding.code, *sorted(family(finding.code))]
         severity = next((severities[code] for code in codes if code in severities), None)
-        if severity != "off" and not _is_silenced(side, finding):
-            yield replace(finding, severity=severity) if severity else finding
+        ignored = side.layout.settings.ignored_codes(finding.path)
+        if (
+            severity != "off"
+            and ignored.isdisjoint(["*", *codes])
+            and not _is_silenced(side, finding)
+        ):
+            yield (
+                replace(finding, severity=severity, severity_if_revealed=None)
+                if severity
+                else finding
+            )
 
 
 def _is_silenced(side: Side, finding: Finding) -> bool:

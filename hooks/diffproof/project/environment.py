@@ -49,6 +49,15 @@ class Environment:
         )
         return tuple(dict.fromkeys(path.resolve() for path in folders if os.path.isdir(path)))
 
+    @cached_property
+    def distributions(self) -> set[str]:
+        return {
+            canonicalize_name(entry.stem.partition("-")[0])
+            for site in self.site_packages
+            for entry in site.iterdir()
+            if entry.suffix in (".dist-info", ".egg-info", ".egg-link")
+        }
+
     def copies_of(self, checkout: Path, project_names: Collection[str]) -> set[Path]:
         """Installed modules and packages that are copies of the repository's own code."""
         copies: set[Path] = set()

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from diffproof.config import dig, items, strings
 from diffproof.git import paths
 from diffproof.project.environment import Environment
 from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import is_package
+from diffproof.tables import dig, items, strings
 
 _IMPORTED_NAMES = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
 
@@ -33,6 +33,14 @@ class ImportPath:
             roots = [*self._own_roots(project), *self._borrowed_roots(project)]
             self._search_roots[project] = tuple(dict.fromkeys(roots))
         return self._search_roots[project]
+
+    def module_name(self, path: str) -> str:
+        """The dotted name under which a file is imported."""
+        roots = self.search_roots(self._layout.project_of(path))
+        holders = (root for root in roots if paths.is_within(path, root))
+        inner = paths.relative(path, max(holders, key=len, default=""))
+        stem = inner.removesuffix(".pyi").removesuffix(".py")
+        return stem.removesuffix("/__init__").replace("/", ".")
 
     def names_in(self, root: str) -> set[str]:
         """The top-level names that can be imported from a folder."""

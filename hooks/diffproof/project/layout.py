@@ -14,6 +14,7 @@ from diffproof.project.ruff_settings import RuffSettings, read_ruff_settings
 from diffproof.project.settings import SettingsMap
 
 _PROJECT_MARKERS = {
+    ".importlinter",
     "Pipfile",
     "environment.yaml",
     "environment.yml",
@@ -96,7 +97,12 @@ class Layout:
                 pyright or PyrightSettings(folder, {}),
                 manifest.oldest_python,
             )
-        elif manifest.is_package or pyright or environment not in (None, parent.environment):
+        elif (
+            manifest.is_package
+            or pyright
+            or paths.join(folder, ".importlinter") in self.snapshot
+            or environment not in (None, parent.environment)
+        ):
             self.projects[folder] = Project(
                 manifest,
                 parent,

@@ -11,10 +11,10 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from diffproof.config import Table, dig, items, parse_toml, strings, table_of
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
+from diffproof.tables import Table, dig, items, parse_toml, strings, table_of
 
 PythonVersion = tuple[int, int]
 
@@ -27,11 +27,16 @@ class Manifest:
     folder: str
     name: str | None
     oldest_python: PythonVersion | None
-    requirements: tuple[Requirement, ...]
+    runtime_requirements: tuple[Requirement, ...]
+    other_requirements: tuple[Requirement, ...]
     source_roots: tuple[str, ...]
     pyproject: Table
     uses_mypy: bool
     is_package: bool
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return self.runtime_requirements + self.other_requirements
 
     @property
     def dependency_names(self) -> set[str]:
@@ -42,11 +47,20 @@ def read_toml(snapshot: Snapshot, path: str) -> Table:
     return parse_toml(snapshot.settings_text(path), path) if path in snapshot else {}
 
 
-def read_ini(snapshot: Snapshot, path: str) -> dict[str, dict[str, str]]:
+def read_ini(
+    snapshot: Snapshot, path: str, *, must_parse: bool = False
+) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(snapshot.text(path) if path in snapshot else "")
-    except configparser.Error:
+        parser.read_string(
+            (snapshot.settings_text if must_parse else snapshot.text)(path)
+            if path in snapshot
+            else ""
+        )
+    except configparser.Error as error:
+        if must_parse:
+            problem = " ".join(error.message.replace("'<string>'", "it").split())
+            raise SettingsError(f"{path} is not valid INI: {problem}", "Correct it.") from error
         return {}  # These files belong to other tools, which will say what is wrong.
     return {name: dict(parser[name]) for name in parser.sections()}
 
@@ -82,9 +96,8 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         folder=folder,
         name=canonicalize_name(name) if name else None,
         oldest_python=oldest_python(requires_python or ""),
-        requirements=tuple(
-            _parse(_requirement_lines(snapshot, folder, pyproject, setup_cfg, setup))
-        ),
+        runtime_requirements=tuple(_parse(_runtime(snapshot, folder, pyproject, setup_cfg, setup))),
+        other_requirements=tuple(_parse(_optional(snapshot, folder, pyproject, setup))),
         source_roots=tuple(
             root
             for root in dict.fromkeys(roots)
@@ -158,13 +171,21 @@ def _declared_roots(
     yield from (dig(pytest_ini, "pytest", "pythonpath") or "").split()
 
 
-def _requirement_lines(
+def _runtime(
     snapshot: Snapshot, folder: str, pyproject: Table, setup_cfg: Table, setup: Table | None
 ) -> Iterator[str]:
     yield from strings(dig(pyproject, "project", "dependencies"))
-    yield from strings(dig(pyproject, "tool", "uv", "dev-dependencies"))
+    yield from _poetry_lines(dig(pyproject, "tool", "poetry", "dependencies"))
     yield from strings(dig(setup, "install_requires"))
     yield from (dig(setup_cfg, "options", "install_requires") or "").splitlines()
+    if (path := paths.join(folder, "requirements.txt")) in snapshot:
+        yield from snapshot.lines(path)
+
+
+def _optional(
+    snapshot: Snapshot, folder: str, pyproject: Table, setup: Table | None
+) -> Iterator[str]:
+    yield from strings(dig(pyproject, "tool", "uv", "dev-dependencies"))
     for groups in (
         dig(pyproject, "project", "optional-dependencies"),
         dig(pyproject, "dependency-groups"),
@@ -172,18 +193,23 @@ def _requirement_lines(
     ):
         for group in table_of(groups).values():
             yield from strings(group)
-
     poetry = dig(pyproject, "tool", "poetry")
-    tables = [dig(group, "dependencies") for group in table_of(dig(poetry, "group")).values()]
-    for table in (dig(poetry, "dependencies"), dig(poetry, "dev-dependencies"), *tables):
-        for name, version in table_of(table).items():
-            exact = isinstance(version, str) and re.fullmatch(r"=*([\d.]+)", version)
-            yield f"{name}=={exact[1]}" if exact else name
-
+    yield from _poetry_lines(dig(poetry, "dev-dependencies"))
+    for group in table_of(dig(poetry, "group")).values():
+        yield from _poetry_lines(dig(group, "dependencies"))
     for path in snapshot.dependency_files:
         beside = paths.parent(path) in (folder, paths.join(folder, "requirements"))
         if beside and path.endswith((".txt", ".in")):
             yield from snapshot.lines(path)
+
+
+def _poetry_lines(table: object) -> Iterator[str]:
+    for name, version in table_of(table).items():
+        exact = isinstance(version, str) and re.fullmatch(r"=*([\d.]+)", version)
+        if dig(version, "optional"):
+            yield f"{name}; extra == 'any'"
+        elif name != "python":
+            yield f"{name}=={exact[1]}" if exact else name
 
 
 def _parse(lines: Iterable[str]) -> Iterator[Requirement]:

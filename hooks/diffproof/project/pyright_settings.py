@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from diffproof.config import Table, dig, items, strings, table_of
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import Manifest, read_toml
+from diffproof.tables import Table, dig, items, strings, table_of
 
 PATH_LISTS = ("include", "exclude", "ignore", "strict", "extraPaths")
 SINGLE_PATHS = ("stubPath", "typeshedPath", "venvPath", "root")

@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from diffproof.config import Table, dig, strings, table_of
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import Manifest, PythonVersion, read_toml
+from diffproof.tables import Table, dig, strings, table_of
 
 _LOCKED = re.compile(r'(?m)^name = "ruff"\nversion = "([\d.]+)"')
 _HOOK_REVISION = re.compile(

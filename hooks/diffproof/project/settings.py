@@ -1,6 +1,6 @@
 """diffproof's settings for each part of a repository. Every side of a change gets the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.config import Settings, load_settings, matches, parse_settings
@@ -16,6 +16,8 @@ class SettingsMap:
     """The nearest settings above a file govern it, whole; they are not merged."""
 
     by_folder: dict[str, Settings]
+    files: dict[str, str] = field(default_factory=dict[str, str])
+    """For each folder, the file that its settings came from."""
 
     @property
     def root(self) -> Settings:
@@ -27,6 +29,11 @@ class SettingsMap:
     def for_path(self, path: str) -> Settings:
         return self.by_folder[self.folder_for(path)]
 
+    def ignored_codes(self, path: str) -> set[str]:
+        inner = paths.relative(path, self.folder_for(path))
+        ignores = self.for_path(path).per_path_ignores.items()
+        return {code for pattern, codes in ignores if matches((pattern,), inner) for code in codes}
+
     def excludes(self, path: str) -> bool:
         return any(
             settings.exclude and matches(settings.exclude, paths.relative(path, folder))
@@ -37,7 +44,7 @@ class SettingsMap:
 
 def read_settings(change: Change, chosen: Path | None) -> SettingsMap:
     if chosen:
-        return SettingsMap({"": load_settings(chosen)})
+        return SettingsMap({"": load_settings(chosen)}, {"": chosen.as_posix()})
     found = [
         path
         for path, entry in change.head.items()
@@ -56,9 +63,9 @@ def read_settings(change: Change, chosen: Path | None) -> SettingsMap:
         except UnicodeDecodeError as error:
             raise SettingsError(f"{path} is not UTF-8", "Save it as UTF-8.") from error
         if parsed:
-            settings.by_folder[folder] = parsed
+            settings.by_folder[folder], settings.files[folder] = parsed, path
     personal = change.root / "diffproof.toml"  # Ignored by git, untracked or a link.
     if "diffproof.toml" not in contents and not change.head_commit and personal.is_file():
-        settings.by_folder[""] = load_settings(personal)
+        settings.by_folder[""], settings.files[""] = load_settings(personal), personal.name
     settings.by_folder.setdefault("", Settings())
     return settings

@@ -1,15 +1,15 @@
 """The report for programs. Later releases only add fields."""
 
 import json
-from dataclasses import asdict
 
 from diffproof.finding import Result
 
 SCHEMA = 1
 _FINDING_FIELDS = (
     *("check", "code", "severity", "path", "line", "column", "end_line", "end_column"),
-    *("message", "fingerprint", "in_diff", "cause"),
+    *("message", "fingerprint", "in_diff"),
 )
+_CAUSE_FIELDS = ("path", "line", "message")
 
 
 def render_json(result: Result) -> str:
@@ -19,8 +19,9 @@ def render_json(result: Result) -> str:
         "base": result.base,
         "head": result.head,
         "findings": [
-            {name: fields[name] for name in _FINDING_FIELDS}
-            for fields in map(asdict, result.findings)
+            {name: getattr(finding, name) for name in _FINDING_FIELDS}
+            | {"cause": [{name: getattr(c, name) for name in _CAUSE_FIELDS} for c in finding.cause]}
+            for finding in result.findings
         ],
         "existing": result.existing,
         "fixed": result.fixed,

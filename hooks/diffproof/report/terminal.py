@@ -7,11 +7,14 @@ from typing import TextIO
 _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34", "bold": "1"}
 
 
+def escaped(text: str) -> str:
+    """One line, with its control characters spelt out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def printable(text: str) -> str:
-    """One line with no control characters, and nothing that a CI runner takes for a command."""
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    text = text.replace("##[", "#\\#[")
+    """Escaped, and with nothing that a CI runner takes for a command."""
+    text = escaped(text).replace("##[", "#\\#[")
     return text.replace("::", "\\::", 1) if text.lstrip().startswith("::") else text
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from diffproof.source.module import Module
 from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import dotted_name, statements
+from diffproof.source.syntax_tree import last_name, statements
 
 _CATCHES_IMPORT_ERROR = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -37,7 +37,7 @@ def imports_of(module: Module) -> Iterator[Import]:
         elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
             if statement not in deferred:
                 deferred.update(statements(statement))
-        elif isinstance(statement, ast.If) and _last_name(statement.test) == "TYPE_CHECKING":
+        elif isinstance(statement, ast.If) and last_name(statement.test) == "TYPE_CHECKING":
             typing_only.update(_with_nested(statement.body))
         elif isinstance(statement, ast.Try | ast.With) and _tolerates_import_error(statement):
             optional.update(_with_nested(statement.body))
@@ -54,10 +54,6 @@ def _with_nested(block: list[ast.stmt]) -> list[ast.stmt]:
     return [*block, *(inner for statement in block for inner in statements(statement))]
 
 
-def _last_name(node: ast.AST) -> str:
-    return (dotted_name(node) or "").rpartition(".")[2]
-
-
 def _tolerates_import_error(statement: ast.Try | ast.With) -> bool:
     caught: list[ast.expr | None] = []
     if isinstance(statement, ast.Try):
@@ -65,9 +61,9 @@ def _tolerates_import_error(statement: ast.Try | ast.With) -> bool:
     else:
         for item in statement.items:
             call = item.context_expr
-            if isinstance(call, ast.Call) and _last_name(call.func) in ("suppress", "raises"):
+            if isinstance(call, ast.Call) and last_name(call.func) in ("suppress", "raises"):
                 caught += call.args
     return any(
-        types is None or any(_last_name(node) in _CATCHES_IMPORT_ERROR for node in ast.walk(types))
+        types is None or any(last_name(node) in _CATCHES_IMPORT_ERROR for node in ast.walk(types))
         for types in caught
     )

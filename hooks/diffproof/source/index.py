@@ -2,11 +2,11 @@
 
 import ast
 import builtins
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from diffproof.git.snapshot import Snapshot
 from diffproof.source.module import Module
-from diffproof.source.modules import Location, ModuleFinder
+from diffproof.source.modules import Finder, Location
 from diffproof.source.scopes import Binding, Imported, Scope, Scopes
 
 _MAX_HOPS = 40
@@ -32,22 +32,18 @@ Target = Symbol | Location | External | None
 
 
 class Index:
-    def __init__(self, snapshot: Snapshot, finder: ModuleFinder) -> None:
+    def __init__(self, read: Callable[[str], Module], finder: Finder) -> None:
         self.finder = finder
-        self._snapshot = snapshot
+        self._read = read
         self._modules: dict[str, Module] = {}
-        self._scopes: dict[str, Scopes] = {}
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            self._modules.setdefault(path, Module(path, self._snapshot.text(path)))
+            self._modules.setdefault(path, self._read(path))
         return self._modules[path]
 
     def scopes(self, path: str) -> Scopes:
-        if path not in self._scopes:
-            tree = self.module(path).tree or ast.Module([], [])
-            self._scopes.setdefault(path, Scopes(tree))
-        return self._scopes[path]
+        return self.module(path).scopes
 
     def resolve(self, path: str, node: ast.expr, trail: list[Symbol] | None = None) -> list[Target]:
         """Everything that a name or dotted name may stand for, through imports and aliases.
@@ -55,6 +51,11 @@ class Index:
         `trail` collects each binding passed on the way.
         """
         return _Resolution(self, [] if trail is None else trail).expression(path, node)
+
+    def lookup(self, path: str, dotted_name: str) -> list[Target]:
+        """What `package.module.Name` would stand for in a file that imported it."""
+        module, _, member = dotted_name.rpartition(".")
+        return _Resolution(self, []).imported(path, Imported(module, 0, member))
 
     def follow(self, symbol: Symbol, trail: list[Symbol] | None = None) -> list[Target]:
         return _Resolution(self, [] if trail is None else trail).symbol(symbol)
@@ -91,7 +92,7 @@ class _Resolution:
         self._under_way.add(symbol)
         binding = symbol.binding
         if binding.imported:
-            targets = self._imported(symbol.path, binding.imported)
+            targets = self.imported(symbol.path, binding.imported)
         elif isinstance(binding.value, ast.Name | ast.Attribute):
             targets = self.expression(symbol.path, binding.value)
         else:
@@ -111,7 +112,7 @@ class _Resolution:
             return [External(f"builtins.{name}")]
         return starred or [None]
 
-    def _imported(self, path: str, imported: Imported) -> list[Target]:
+    def imported(self, path: str, imported: Imported) -> list[Target]:
         module: Target = self._index.finder.find(path, imported)
         if module is None and not imported.level:
             module = External(imported.module)

@@ -1,6 +1,7 @@
 """One Python file, parsed when first needed."""
 
 import ast
+import bisect
 import io
 import threading
 import tokenize
@@ -8,11 +9,13 @@ import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import accumulate
+
+from diffproof.source.scopes import Scopes
+from diffproof.source.syntax_tree import Definition, Located
 
 Position = tuple[int, int]
 """A line and a column, in characters, both from 1."""
-Located = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias | ast.excepthandler | ast.pattern
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 _WARNINGS_LOCK = threading.Lock()
 
@@ -29,11 +32,18 @@ class Module:
         self.path = path
         self.text = text
         self.lines = text.split("\n")
+        self._lock = threading.RLock()
 
     @property
     def tree(self) -> ast.Module | None:
         """None if the file cannot be parsed."""
-        return self._parsed[0] if self._parsed else None
+        with self._lock:  # Nodes are compared by identity, so every thread must get the same.
+            return self._parsed[0] if self._parsed else None
+
+    @property
+    def scopes(self) -> Scopes:
+        with self._lock:
+            return self._scopes
 
     @cached_property
     def comments(self) -> dict[int, str]:
@@ -57,6 +67,13 @@ class Module:
     def end(self, node: Located) -> Position:
         return self._position(node.end_lineno or node.lineno, node.end_col_offset or 0)
 
+    def position_at(self, offset: int) -> Position:
+        line = bisect.bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def offset_of(self, position: Position) -> int:
+        return self._line_starts[position[0] - 1] + position[1] - 1
+
     def enclosing(self, start: Position, end: Position) -> list[Located]:
         """The nodes around a range, outermost first."""
         chain: list[Located] = []
@@ -79,6 +96,14 @@ class Module:
         if text.isascii():
             return line, byte_offset + 1
         return line, len(text.encode()[:byte_offset].decode(errors="ignore")) + 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    @cached_property
+    def _scopes(self) -> Scopes:
+        return Scopes(self.tree or ast.Module([], []))
 
     @cached_property
     def _parsed(self) -> tuple[ast.Module, list[str]] | None:

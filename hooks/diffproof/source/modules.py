@@ -1,6 +1,7 @@
 """From the name in an import statement to a file of the repository."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,17 +14,14 @@ from diffproof.source.scopes import Imported
 
 @dataclass(frozen=True)
 class Location:
-    """A first-party module: its file, the folders of its submodules, or both."""
+    """A module: its file, the folders of its submodules, or both."""
 
     file: str | None
     folders: tuple[str, ...] = ()
 
 
-class ModuleFinder:
-    def __init__(self, layout: Layout, import_path: ImportPath) -> None:
-        self._layout = layout
-        self._import_path = import_path
-        self._snapshot = layout.snapshot
+class Finder(ABC):
+    def __init__(self) -> None:
         self._trails: dict[tuple[str, str, int], list[Location]] = {}
 
     def find(self, importer: str, imported: Imported) -> Location | None:
@@ -46,17 +44,9 @@ class ModuleFinder:
                 return Location(file, (inner,))
             if file := self._existing(inner):
                 return Location(file)
-            if name in self._import_path.names_in(folder):
+            if self._is_namespace(folder, name):
                 namespace.append(inner)
         return Location(None, tuple(namespace)) if namespace else None
-
-    def name_of(self, path: str) -> str:
-        """The dotted name under which a file is imported."""
-        roots = self._import_path.search_roots(self._layout.project_of(path))
-        holders = (root for root in roots if paths.is_within(path, root))
-        inner = paths.relative(path, max(holders, key=len, default=""))
-        stem = inner.removesuffix(".pyi").removesuffix(".py")
-        return stem.removesuffix("/__init__").replace("/", ".")
 
     def _walk(self, importer: str, imported: Imported) -> Iterator[Location]:
         names = imported.module.split(".") if imported.module else []
@@ -72,6 +62,27 @@ class ModuleFinder:
         while current:
             yield current
             current = self.child(current, names.pop(0)) if names else None
+
+    def _existing(self, stem: str) -> str | None:
+        files = (stem + suffix for suffix in paths.PYTHON_SUFFIXES)
+        return next((file for file in files if self._is_file(file)), None)
+
+    @abstractmethod
+    def _top_level(self, importer: str, name: str) -> Location | None: ...
+
+    @abstractmethod
+    def _is_file(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def _is_namespace(self, folder: str, name: str) -> bool: ...
+
+
+class RepositoryFinder(Finder):
+    def __init__(self, layout: Layout, import_path: ImportPath) -> None:
+        super().__init__()
+        self._layout = layout
+        self._import_path = import_path
+        self._snapshot = layout.snapshot
 
     def _top_level(self, importer: str, name: str) -> Location | None:
         project = self._layout.project_of(importer)
@@ -89,6 +100,8 @@ class ModuleFinder:
         found = self.child(Location(None, beside), name)
         return None if found == Location(importer) else found
 
-    def _existing(self, stem: str) -> str | None:
-        files = (stem + suffix for suffix in paths.PYTHON_SUFFIXES)
-        return next((file for file in files if file in self._snapshot.python_files), None)
+    def _is_file(self, path: str) -> bool:
+        return path in self._snapshot.python_files
+
+    def _is_namespace(self, folder: str, name: str) -> bool:
+        return name in self._import_path.names_in(folder)

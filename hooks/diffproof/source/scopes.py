@@ -3,10 +3,9 @@
 import ast
 from dataclasses import dataclass, field
 
-from diffproof.source.module import Definition, Located
+from diffproof.source.syntax_tree import Definition, Function, Located
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-from diffproof.source.module import Definition
-
+Located = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias | ast.excepthandler | ast.pattern
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 Atoms = tuple[str, ...]
 _BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
 
@@ -41,6 +42,11 @@ def dotted_name(node: ast.AST) -> str | None:
         parts.append(node.attr)
         node = node.value
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c`, and "" for anything that is no dotted name."""
+    return (dotted_name(node) or "").rpartition(".")[2]
 
 
 def qualified_name(chain: Iterable[ast.AST]) -> str:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from diffproof.checks.types.pyright import pyright_folder
 from diffproof.finding import Finding
-from diffproof.source.classes import ancestry, classes_in, members, scope_of
+from diffproof.source.classes import Hierarchy, members
 from diffproof.source.index import External, Symbol
-from diffproof.source.module import Located, Module
-from diffproof.source.scopes import Function, Scopes
+from diffproof.source.module import Module
+from diffproof.source.scopes import Scopes
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import dotted_name, statements
+from diffproof.source.syntax_tree import Function, Located, last_name, statements
 
 _READ = re.compile(r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)')
 _PLANTED = re.compile(r'Cannot assign to attribute "(\w+)".*\n\s*Attribute "\w+" is unknown')
@@ -42,7 +42,18 @@ class BlindSpots:
         """`__doc__` may be None in general, but those who read it know that it is not."""
         match self._chain(finding)[-1:]:
             case [ast.Attribute(value=receiver)]:
-                return (dotted_name(receiver) or "").rpartition(".")[2] == "__doc__"
+                return last_name(receiver) == "__doc__"
+            case _:
+                return False
+
+    def is_optional_import(self, finding: Finding) -> bool:
+        """`except ImportError: brotli = None`, whose users are guarded out of pyright's sight."""
+        match self._chain(finding)[-1:]:
+            case [ast.Attribute(value=ast.Name() as receiver)]:
+                scope = self._index.scopes(finding.path).around[receiver]
+                bindings = scope.lookup(receiver.id)
+                is_none = (isinstance(binding.value, ast.Constant) for binding in bindings)
+                return any(binding.imported for binding in bindings) and any(is_none)
             case _:
                 return False
 
@@ -81,18 +92,15 @@ class BlindSpots:
     def _members_below(self) -> dict[str, set[str]]:
         """For a class name, the members that its subclasses have: mixins rely on those."""
         below: dict[str, set[str]] = {}
+        hierarchy = Hierarchy(self._side)
         for path in self._side.layout.sources:
-            if not re.search(r"(?m)^\s*class \w+.*\(", self._side.snapshot.text(path)):
-                continue
-            for found in classes_in(self._index, path):
-                if not found.node.bases:
-                    continue
-                lineage = ancestry(self._index, found)
-                names = {n for c in lineage.classes for n in members(scope_of(self._index, c))}
-                ancestors = [ancestor.node.name for ancestor in lineage.classes[1:]]
-                ancestors += [name.rpartition(".")[2] for name in lineage.external]
-                for ancestor in ancestors:
-                    below.setdefault(ancestor, set()).update(names)
+            for found in hierarchy.classes_in(path):
+                if found.node.bases:
+                    lineage = hierarchy.ancestry(found)
+                    names = {name for one in lineage.classes for name in members(one.scope)}
+                    ancestors = [ancestor.node.name for ancestor in lineage.classes[1:]]
+                    for ancestor in (*ancestors, *lineage.external):
+                        below.setdefault(ancestor.rpartition(".")[2], set()).update(names)
         return below
 
 

@@ -34,20 +34,28 @@ class Policy:
             layout.project_of(finding.path).pyright.files
             or layout.settings.for_path(finding.path).type_checking.strict
         )
-        if configured or finding.severity != "error" or self._blocks(finding):
+        if configured or finding.severity != "error" or self._blocks_anywhere(finding):
             return finding
-        return replace(finding, severity="warning")
+        if self._job.wrote(finding) or self._never_blocks(finding):
+            return replace(finding, severity="warning")
+        return replace(finding, severity_if_revealed="warning")
 
-    def _blocks(self, finding: Finding) -> bool:
+    def _blocks_anywhere(self, finding: Finding) -> bool:
         if finding in self._missing_first_party or finding.code == "reportUndefinedVariable":
             return True
-        if _only_lost_a_mypy_ignore(self._job, finding):
+        if self._never_blocks(finding):
             return False
-        if finding.code == "reportPossiblyUnboundVariable":
-            return not self._blind_spots.branch_never_returns(finding)
-        if not self._job.wrote(finding) or finding.code == "reportUnboundVariable":
+        is_unbound = finding.code in ("reportUnboundVariable", "reportPossiblyUnboundVariable")
+        return is_unbound or (not paths.is_test(finding.path) and self._tends_to_crash(finding))
+
+    def _never_blocks(self, finding: Finding) -> bool:
+        if _only_lost_a_mypy_ignore(self._job, finding):
             return True
-        return not paths.is_test(finding.path) and self._tends_to_crash(finding)
+        if finding.code == "reportPossiblyUnboundVariable":
+            return self._blind_spots.branch_never_returns(finding)
+        return finding.code.startswith("reportOptional") and self._blind_spots.is_optional_import(
+            finding
+        )
 
     def _tends_to_crash(self, finding: Finding) -> bool:
         headline = finding.message.partition("\n")[0]

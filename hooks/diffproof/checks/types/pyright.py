@@ -10,7 +10,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from diffproof.config import Table
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
@@ -20,6 +19,7 @@ from diffproof.project.environment import Environment
 from diffproof.project.layout import Project
 from diffproof.project.pyright_settings import PATH_LISTS, SINGLE_PATHS, PyrightSettings
 from diffproof.source.side import Side
+from diffproof.tables import Table
 
 NO_RULE = "pyright"
 _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning", "information": "info"}

@@ -1,0 +1,1 @@
+"""Help with setting up: init, doctor and explain."""

@@ -1,0 +1,125 @@
+"""`diffproof doctor`: what was found, and what is missing."""
+
+import platform
+from collections.abc import Generator, Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from diffproof.assist.survey import survey
+from diffproof.checks.architecture.catalogue import RULES
+from diffproof.checks.architecture.contracts.declared import declared_contracts
+from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
+from diffproof.checks.job import Job, listed
+from diffproof.checks.lint import ruff_choices
+from diffproof.errors import SettingsError
+from diffproof.gate.cache import cache_folder
+from diffproof.gate.run import CHECKS, Options
+from diffproof.git import paths
+from diffproof.git.repository import DEEPEN, Repository
+from diffproof.process import Runner
+from diffproof.project.layout import Project
+
+# Lines to show; what is missing is returned, to be listed at the end.
+Section = Generator[str, None, list[str]]
+
+
+def diagnose(start: Path, options: Options, runner: Runner) -> Iterator[str]:
+    with survey(start, options, runner) as (change, job):
+        settings = job.head.layout.settings
+        yield f"diffproof {version('diffproof')} on Python {platform.python_version()}"
+        yield _row("repository", change.root if change.repository else f"none at {change.root}")
+        yield _row("cache", cache_folder())
+        yield _row("settings", ", ".join(settings.files.values()) or "none, so the defaults")
+        yield _row("checks", ", ".join(name for name in CHECKS if settings.root.enables(name)))
+        missing = yield from _architecture(job)
+        if change.repository:
+            missing += yield from _hook(change.repository, job)
+        for project in job.head.layout.projects.values():
+            missing += yield from _project(job, project)
+        yield ""
+        yield "Missing:" if missing else "Nothing is missing."
+        yield from (f"  - {text}" for text in dict.fromkeys(missing))
+
+
+def _row(label: str, value: object) -> str:
+    return f"  {label:<14}{value}"
+
+
+def _architecture(job: Job) -> Section:
+    settings = job.head.layout.settings.root.architecture
+    on = [
+        code
+        for code, rule in RULES.items()
+        if rule.find and (rule.always_on or settings.preset or code in settings.rules)
+    ]
+    yield _row("rules", f"{', '.join(on)}; {len(settings.conventions)} conventions")
+    declarations, graphs = declared_contracts(job.head.layout), Graphs()
+    missing = [note.text for note in declarations.notes]
+    for declared in declarations.contracts:
+        try:
+            count = sum(f.severity == "error" for f in enforce(job, declared, graphs).head)
+            state = f"broken in {count} places" if count else "kept"
+        except SettingsError as error:
+            state = "cannot be checked"
+            missing.append(str(error))
+        yield _row("contract", f"{declared.label} in {declared.file}: {state}")
+    return missing
+
+
+def _hook(repository: Repository, job: Job) -> Section:
+    script = repository.git_path("hooks/pre-commit")
+    installed = script.read_text(errors="replace") if script.is_file() else ""
+    configured = "diffproof" in job.head.index.module(".pre-commit-config.yaml").text
+    missing = (
+        [f"The clone is shallow, so --base may fail. {DEEPEN}"] if repository.is_shallow() else []
+    )
+    if "diffproof" in installed or (configured and installed):
+        yield _row("hook", "installed")
+    elif configured:
+        yield _row("hook", "in .pre-commit-config.yaml, but not installed")
+        missing.append("Commits are not checked. Run `pre-commit install`.")
+    else:
+        yield _row("hook", "none")
+        missing.append("Commits are not checked. Run `diffproof init`.")
+    return missing
+
+
+def _project(job: Job, project: Project) -> Section:
+    layout, environment = job.head.layout, project.environment
+    files = [path for path in layout.sources if layout.project_of(path) is project]
+    ruff_settings = layout.ruff_settings(paths.join(project.folder, "any.py"))
+    ruff, doubt = ruff_choices(job, project, configured=ruff_settings is not None)[0]
+    roots = job.head.import_path.search_roots(project)
+    covered = sum(project.pyright.covers(path) for path in files)
+    oldest = project.oldest_python
+
+    yield ""
+    yield f"Project {project.manifest.name or '(unnamed)'} in {project.folder or '.'}"
+    yield _row("files", f"{len(files)}, of which pyright checks {covered}")
+    interpreter = environment.program("python") or environment.prefix
+    yield _row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
+    yield _row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
+    yield _row("source roots", ", ".join(root or "." for root in roots))
+    using = ruff_settings.path if ruff_settings else "the F rules"
+    yield _row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
+    using = ", ".join(project.pyright.files) or "standard mode; only likely crashes block"
+    yield _row("pyright", f"{version('pyright')}, with {using}")
+
+    missing = [doubt] if doubt else []
+    if not environment.dedicated:
+        missing.append(
+            f"No virtualenv or conda environment was found, so {environment.prefix} is used. "
+            "Create .venv with the project's dependencies, or name one with --python."
+        )
+    ours = {other.manifest.name for other in layout.projects.values()}
+    needed = {
+        canonicalize_name(r.name) for r in project.manifest.runtime_requirements if not r.marker
+    }
+    if lacking := needed - environment.distributions - ours:
+        missing.append(
+            f"{environment.prefix} lacks {listed(map(str, lacking), most=10)}, which "
+            f"{project.manifest.name or 'the project'} depends on. Calls into them go unchecked."
+        )
+    return missing

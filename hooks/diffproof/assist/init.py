@@ -1,0 +1,162 @@
+"""`diffproof init`: adding the hook and a settings block, and leaving all else as it is."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from diffproof.assist.layers import Proposal
+from diffproof.config import parse_settings
+from diffproof.errors import DiffproofError, SettingsError
+from diffproof.tables import dig, items, parse_yaml, table_of
+
+HOOKS_FILE = ".pre-commit-config.yaml"
+_STAGES = "default_install_hook_types: [pre-commit, pre-merge-commit]\n"
+_FROM_REPOSITORY = """\
+- repo: {url}
+  rev: {revision}
+  hooks:
+    - id: diffproof
+"""
+_FROM_PATH = """\
+- repo: local
+  hooks:
+    - id: diffproof
+      name: diffproof
+      entry: diffproof hook
+      language: system
+      pass_filenames: false
+      always_run: true
+      verbose: true
+      stages: [pre-commit, pre-merge-commit]
+"""
+_SETTINGS = """\
+fail_on = "error"  # Or "warning", or "never".
+exclude = []  # Paths that no check reports on, written as in .gitignore.
+"""
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: Path
+    text: str
+
+    def apply(self) -> None:
+        """Through a second file, so that a full disk cannot cost the first."""
+        target = self.file.resolve()
+        draft = target.with_name(f"{target.name}.diffproof-draft")
+        try:
+            draft.write_bytes(self.text.encode())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def hook_entry() -> str:
+    """From the repository that we were installed from, or else from whatever is on PATH."""
+    origin = json.loads(distribution("diffproof").read_text("direct_url.json") or "{}")
+    if revision := dig(origin, "vcs_info", "commit_id"):
+        return _FROM_REPOSITORY.format(url=json.dumps(origin["url"]), revision=json.dumps(revision))
+    return _FROM_PATH
+
+
+def add_hook(root: Path, entry: str) -> Edit | None:
+    file = root / HOOKS_FILE
+    text = _read(file)
+    before = parse_yaml(text, HOOKS_FILE)
+    repos = items(dig(before, "repos"))
+    hooks = (hook for repo in repos for hook in items(dig(repo, "hooks")))
+    if any(str(dig(hook, "id")).startswith("diffproof") for hook in hooks):
+        return None
+    if before is None:
+        return Edit(file, _append(text, f"{_STAGES}repos:\n{textwrap.indent(entry, '  ')}"))
+    edited = _insert_repo(text, entry)
+    try:
+        as_meant = yaml.safe_load(edited) == {
+            **table_of(before),
+            "repos": repos + yaml.safe_load(entry),
+        }
+    except yaml.YAMLError:
+        as_meant = False
+    if not as_meant:
+        raise DiffproofError(
+            f"{HOOKS_FILE} is laid out in a way that cannot be edited safely",
+            "Write `repos` as a block list, or add the hook as docs/hooks.md shows.",
+        )
+    return Edit(file, edited)
+
+
+def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool) -> Edit:
+    in_pyproject = (root / "pyproject.toml").is_file()
+    file = root / ("pyproject.toml" if in_pyproject else "diffproof.toml")
+    prefix = "tool.diffproof." if in_pyproject else ""
+    block = ("[tool.diffproof]\n" if in_pyproject else "") + _SETTINGS
+    for proposal in proposals:
+        contract = contract_text(proposal, prefix)
+        if not enforce:
+            contract = "Today's imports keep these layers. Uncomment to enforce them.\n" + contract
+        block += "\n" + (contract if enforce else textwrap.indent(contract, "# "))
+    text = _append(_read(file), block)
+    parse_settings(text.removeprefix("\ufeff"), file.name)  # Never write what we cannot read back.
+    return Edit(file, text)
+
+
+def contract_text(proposal: Proposal, prefix: str = "tool.diffproof.") -> str:
+    def quoted(name: str) -> str:
+        return json.dumps(name, ensure_ascii=False)
+
+    return (
+        f'[[{prefix}architecture.contracts]]\ntype = "layers"\n'
+        f"containers = [{quoted(proposal.package)}]\nlayers = [\n"
+        + "".join(f"    {quoted(layer)},\n" for layer in proposal.layers)
+        + "]\n"
+    )
+
+
+def _read(file: Path) -> str:
+    """With its byte-order mark and line ends, which an edit keeps."""
+    try:
+        return file.read_bytes().decode() if file.exists() else ""
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{file.name} is not UTF-8", "Save it as UTF-8.") from error
+
+
+def _with_line_ends_of(text: str, addition: str) -> str:
+    return addition.replace("\n", "\r\n") if "\r\n" in text else addition
+
+
+def _append(text: str, block: str) -> str:
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    return text + _with_line_ends_of(text, gap + block)
+
+
+def _insert_repo(text: str, entry: str) -> str:
+    """After the last repository, so that formatters have run before we do."""
+    document: Any = yaml.compose(text)  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
+    pairs: Any = document.value if isinstance(document, yaml.MappingNode) else []
+    found = next(((key, value) for key, value in pairs if key.value == "repos"), None)
+    if found is None:
+        return _append(text, f"repos:\n{textwrap.indent(entry, '  ')}")
+    key, node = found
+    lines = re.split(r"(?<=\n)", text)
+    if node.value:
+        indent = node.start_mark.column
+        while isinstance(node, yaml.CollectionNode) and node.value and not node.flow_style:
+            last: Any = node.value[-1]
+            node = last[1] if isinstance(node, yaml.MappingNode) else last
+        after: int = node.end_mark.line + bool(node.end_mark.column)
+    else:
+        indent, after = 2, key.start_mark.line + 1
+        lines[after - 1] = re.sub(r" *\[ *\]", "", lines[after - 1], count=1)
+    above = "".join(lines[:after])
+    addition = ("" if above.endswith("\n") else "\n") + textwrap.indent(entry, " " * indent)
+    return above + _with_line_ends_of(text, addition) + "".join(lines[after:])

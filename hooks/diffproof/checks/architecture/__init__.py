@@ -1,0 +1,1 @@
+"""The architecture check: conventions for classes, import contracts and security rules."""

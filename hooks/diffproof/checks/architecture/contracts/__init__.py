@@ -1,0 +1,1 @@
+"""Import contracts: which modules may depend on which."""

@@ -1,0 +1,281 @@
+"""Holding a change to the contracts: a broken one does not block, but it cannot get worse.
+
+The gate's matcher cannot tell this. One added import can complete many old chains, and it alone is
+to blame. So the graphs of the sides are compared here.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from diffproof.checks.architecture.catalogue import CONTRACT_RULES
+from diffproof.checks.architecture.contracts import names
+from diffproof.checks.architecture.contracts.breach import Breach
+from diffproof.checks.architecture.contracts.declared import Declared
+from diffproof.checks.architecture.contracts.graph import Edge, Graph, build_graph
+from diffproof.checks.architecture.rule import finding_at
+from diffproof.checks.architecture.rules import layers, stale_contract
+from diffproof.checks.job import Comparison, Job
+from diffproof.config import suggest
+from diffproof.errors import SettingsError
+from diffproof.finding import Finding
+from diffproof.git import paths
+from diffproof.git.diff import Diff
+from diffproof.source.imports import Import
+from diffproof.source.side import Side
+
+
+class Graphs:
+    """The graph of each side that a contract sees, built once."""
+
+    def __init__(self) -> None:
+        self._built: dict[object, Graph] = {}
+
+    def of(self, side: Side, declared: Declared) -> Graph:
+        key = (side, declared.folder, declared.root_packages)
+        if key not in self._built:
+            # Where projects share a module name, the contract means its own.
+            files = sorted(
+                side.snapshot.sources,
+                key=lambda p: (
+                    side.layout.project_of(p).folder != declared.folder,
+                    not paths.is_within(p, declared.folder),
+                ),
+            )
+            if roots := declared.root_packages:
+                name = side.import_path.module_name
+                files = [p for p in files if any(names.is_inside(name(p), root) for root in roots)]
+            self._built[key] = build_graph(side, files)
+        return self._built[key]
+
+
+@dataclass(frozen=True)
+class _State:
+    """A contract on one side."""
+
+    whole: Graph
+    graph: Graph
+    breaches: dict[Edge, Breach]
+
+
+@dataclass(frozen=True)
+class _Base:
+    state: _State
+    diff: Diff
+    old_names: dict[str, str]
+    """For each module of the head that was renamed, its name in `state`."""
+
+    def edge(self, edge: Edge) -> Edge:
+        return self.old_names.get(edge[0], edge[0]), self.old_names.get(edge[1], edge[1])
+
+
+def enforce(job: Job, declared: Declared, graphs: Graphs) -> Comparison:
+    return _Enforcement(job, declared, graphs).compare()
+
+
+class _Enforcement:
+    def __init__(self, job: Job, declared: Declared, graphs: Graphs) -> None:
+        self._job = job
+        self._declared = declared
+        self._contract = declared.contract
+        self._rule = CONTRACT_RULES[declared.contract.type]
+        self._head = self._state(graphs.of(job.head, declared))
+        self._bases = [
+            self._base(graphs.of(base, declared), diff)
+            for base, diff in zip(job.bases, job.diffs, strict=True)
+        ]
+
+    def compare(self) -> Comparison:
+        head = self._head
+        blamed = {edge for edge, breach in head.breaches.items() if self._bases or breach.leading}
+        for base in self._bases:
+            blamed &= self._added(base)
+        new = [*self._findings(sorted(blamed)), *self._undeclared(), *self._stale()]
+        old = [
+            edge
+            for edge, breach in head.breaches.items()
+            if breach.leading and edge not in blamed
+            if any(base.edge(edge) in base.state.breaches for base in self._bases)
+        ]
+        before = [b for base in self._bases[:1] for b in base.state.breaches.values() if b.leading]
+        gone = max(0, len(before) - sum(breach.leading for breach in head.breaches.values()))
+        mended = [b for b in before if b.edge not in head.breaches][:gone]
+        fixed = [self._finding(self._job.bases[0], self._bases[0].state, b, []) for b in mended]
+        return Comparison([*new, *self._findings(old)], new, fixed)
+
+    def _state(self, whole: Graph) -> _State:
+        contract = self._contract
+
+        def counts(edge: Edge, found: Import) -> bool:
+            if found.typing_only and contract.exclude_type_checking_imports:
+                return False
+            return not any(_ignores(entry, edge) for entry in contract.ignore_imports)
+
+        graph = whole.keeping(counts)
+        breaches: dict[Edge, Breach] = {}
+        for breach in self._rule.breaches(contract, graph):
+            if breach.edge not in breaches or breach.leading > breaches[breach.edge].leading:
+                breaches[breach.edge] = breach
+        return _State(whole, graph, breaches)
+
+    def _base(self, graph: Graph, diff: Diff) -> _Base:
+        head = self._head.whole
+        old_by_path = {path: name for name, path in graph.files.items()}
+        old_names = {
+            name: old
+            for name, path in head.files.items()
+            if (old := old_by_path.get(diff.old_path(path) or "")) and old != name
+        }
+        # When a whole layer was renamed, its old breaches are still the same ones.
+        arrived = [
+            n
+            for n in head.expand(self._rule.required(self._contract, head))
+            if n not in graph.modules
+        ]
+        carried = {
+            old: name
+            for name, old in old_names.items()
+            if any(names.is_inside(name, package) for package in arrived)
+        }
+        old_names = {name: old for name, old in old_names.items() if old not in carried}
+        return _Base(self._state(graph.renamed(carried)), diff, old_names)
+
+    def _added(self, base: _Base) -> set[Edge]:
+        """The imports on forbidden chains for which the change answers."""
+        head, old = self._head, base.state
+        surviving = {base.edge(edge) for edge in head.graph.imports}
+        left = [edge for edge in old.breaches if edge not in surviving]
+        added: set[Edge] = set()
+        for edge, breach in head.breaches.items():
+            old_edge, now = base.edge(edge), head.graph.imports[edge]
+            if old_edge in old.breaches:
+                if _has_grown(old.graph.imports[old_edge], now) and len(breach.chain()) == 2:
+                    added.add(edge)
+            elif old_edge == edge and edge in old.graph.imports and not self._was_woken(old, edge):
+                continue  # An innocent import, which another has joined up into a chain.
+            elif twin := next((e for e in left if _moved(old, e, breach, old_edge, now)), None):
+                left.remove(twin)
+            else:
+                added.add(edge)
+        return added
+
+    def _was_woken(self, old: _State, edge: Edge) -> bool:
+        """Whether an import left its function or `TYPE_CHECKING`, and so can now close a cycle."""
+
+        def runs_at_load(imports: list[Import]) -> bool:
+            return any(not (found.deferred or found.typing_only) for found in imports)
+
+        return self._contract.type == "acyclic" and not runs_at_load(old.graph.imports[edge])
+
+    def _findings(self, edges: list[Edge]) -> Iterator[Finding]:
+        shown: set[frozenset[str]] = set()
+        for edge in edges:
+            breach = self._head.breaches[edge]
+            chain = breach.chain()
+            is_squashed = self._contract.type == "acyclic_siblings"
+            excluded = self._job.head.layout.settings.excludes(self._head.graph.files[edge[0]])
+            if chain and not excluded and (is_squashed or frozenset(chain) not in shown):
+                shown.add(frozenset(chain))
+                yield self._finding(self._job.head, self._head, breach, chain)
+
+    def _finding(self, side: Side, state: _State, breach: Breach, chain: list[str]) -> Finding:
+        module = side.index.module(state.graph.files[breach.edge[0]])
+        message = (
+            f"{breach.complaint}: {' -> '.join(chain)}\n"
+            f"  Contract {self._declared.label} in {self._declared.file}"
+        )
+        candidates = [
+            replace(
+                finding_at(module, found.statement, self._rule.code, message),
+                origin=f"{self._declared.label} {breach.edge[1]}",
+            )
+            for found in state.graph.imports[breach.edge]
+        ]
+        written = (one for one in candidates if side is self._job.head and self._job.wrote(one))
+        return next(written, candidates[0])
+
+    def _undeclared(self) -> Iterator[Finding]:
+        known = {
+            m for base in self._bases for m in layers.undeclared(self._contract, base.state.whole)
+        }
+        for module in layers.undeclared(self._contract, self._head.whole):
+            if known.isdisjoint([module, *(base.old_names.get(module) for base in self._bases)]):
+                message = (
+                    f"`{module}` is in no layer\n"
+                    f"  Add it to contract {self._declared.label} in {self._declared.file}"
+                )
+                path = self._head.whole.files[module]
+                yield Finding("architecture", self._rule.code, "error", path, 1, 1, 1, 1, message)
+
+    def _stale(self) -> Iterator[Finding]:
+        contract, head = self._contract, self._head.whole
+        bases = [base.state.whole for base in self._bases]
+        for name in self._rule.required(contract, head):
+            if head.expand([name]):
+                continue
+            if any(graph.expand([name]) for graph in bases):
+                yield self._in_settings(name, f"names `{name}`, which this change removed")
+            elif self._must_exist(name):
+                known = tuple(sorted(head.files)[:2000])
+                hint = suggest(name, known) if known else ""
+                raise SettingsError(
+                    f"{self._declared.file}: contract {self._declared.label} names `{name}`, which "
+                    f"is no module{'; ' + hint if hint.endswith('?') else ''}",
+                    "Correct the contract; `diffproof doctor` shows the source roots.",
+                )
+        for entry in contract.ignore_imports:
+            used = [any(_ignores(entry, edge) for edge in g.imports) for g in (head, *bases)]
+            if (
+                not used[0]
+                and all(used[1:])
+                and contract.unmatched_ignore_imports_alerting != "none"
+            ):
+                yield self._in_settings(entry, f"ignores `{entry}`, which matches no import")
+
+    def _must_exist(self, name: str) -> bool:
+        """import-linter lets a wildcard match nothing, and lets one forbid what does not exist."""
+        is_lenient = "*" in name or name in self._contract.forbidden_modules
+        return self._declared.root_packages is None or not is_lenient
+
+    def _in_settings(self, text: str, problem: str) -> Finding:
+        file = self._declared.file
+        lines = self._job.head.index.module(file).lines
+        spellings = (
+            rf"(?<![\w.]){re.escape(one)}(?![\w.])" for one in (text, text.rpartition(".")[2])
+        )
+        hits = (
+            (number, *found.span())
+            for spelling in spellings
+            for number, line in enumerate(lines, start=1)
+            if (found := re.search(spelling, line))
+        )
+        line, start, end = next(hits, (1, 0, 0))
+        message = f"Contract {self._declared.label} {problem}"
+        code, place = stale_contract.RULE.code, (line, start + 1, line, end + 1)
+        return Finding("architecture", code, "warning", file, *place, message, origin=text)
+
+
+def _ignores(entry: str, edge: Edge) -> bool:
+    importer, _, imported = entry.partition("->")
+    # A third party's modules all go by its top-level name.
+    candidates = (
+        edge[1],
+        edge[1].partition(".")[0]
+        if edge[1].partition(".")[0] != edge[0].partition(".")[0]
+        else edge[1],
+    )
+    return names.matches(importer, edge[0]) and any(names.matches(imported, c) for c in candidates)
+
+
+def _has_grown(before: list[Import], after: list[Import]) -> bool:
+    """More names in more statements, which no reshuffling of the same imports gives."""
+    statements = [len({found.statement for found in imports}) for imports in (before, after)]
+    return len(after) > len(before) and statements[1] > statements[0]
+
+
+def _moved(old: _State, old_edge: Edge, breach: Breach, edge: Edge, imports: list[Import]) -> bool:
+    """Whether an old breach only moved: one end is the same, and so are the imported names."""
+    members = {found.imported.member for found in old.graph.imports[old_edge]}
+    same_names = {found.imported.member for found in imports} <= members
+    same_end = old_edge[1] == edge[1] or (old_edge[0] == edge[0] and None not in members)
+    return same_names and same_end and old.breaches[old_edge].complaint == breach.complaint

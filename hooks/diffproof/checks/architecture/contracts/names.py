@@ -1,0 +1,42 @@
+"""Dotted module names, and the patterns that contracts use for them."""
+
+import re
+from functools import cache
+
+from diffproof.git import paths
+from diffproof.source.scopes import Imported
+
+
+def is_inside(module: str, package: str) -> bool:
+    return module == package or module.startswith(package + ".")
+
+
+def parent(module: str) -> str:
+    return module.rpartition(".")[0]
+
+
+def matches(pattern: str, module: str) -> bool:
+    """`*` stands for one name, and `**` for one or more."""
+    return bool(_regex(pattern).fullmatch(module))
+
+
+def covers(pattern: str, module: str) -> bool:
+    """Whether the pattern matches the module or a package above it."""
+    return matches(pattern, module) or matches(f"{pattern}.**", module)
+
+
+@cache
+def _regex(pattern: str) -> re.Pattern[str]:
+    wildcards = {"*": r"[^.]+", "**": r".+"}
+    parts = (wildcards.get(part) or re.escape(part) for part in pattern.strip().split("."))
+    return re.compile(r"\.".join(parts))
+
+
+def absolute_name(imported: Imported, importer: str, path: str) -> str:
+    """The module that an import names, or "" if a relative one climbs out of its package."""
+    if not imported.level:
+        return imported.module
+    package = importer if paths.name(path).startswith("__init__.") else parent(importer)
+    for _ in range(imported.level - 1):
+        package = parent(package)
+    return f"{package}.{imported.module}".removesuffix(".") if package else ""

@@ -1,0 +1,77 @@
+"""What a rule is, and what it is given."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from diffproof.config import Architecture
+from diffproof.finding import Finding, Severity
+from diffproof.process import Runner
+from diffproof.source.classes import Class, Hierarchy
+from diffproof.source.module import Module, Position
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Definition, Located
+
+
+@dataclass(frozen=True)
+class Context:
+    """The files of one side that share one set of settings."""
+
+    side: Side
+    files: Sequence[str]
+    settings: Architecture
+    hierarchy: Hierarchy
+    runner: Runner
+
+    def modules(self, containing: re.Pattern[str] | None = None) -> Iterator[Module]:
+        for path in self.files:
+            self.runner.checkpoint()
+            module = self.side.index.module(path)
+            if containing is None or containing.search(module.text):
+                yield module
+
+    @cached_property
+    def classes(self) -> list[Class]:
+        return [one for module in self.modules() for one in self.hierarchy.classes_in(module.path)]
+
+    def is_strict_about(self, code: str) -> bool:
+        return self.settings.preset == "agents" or code in self.settings.rules
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    documentation: str | None
+    """A title line, then Markdown."""
+    find: Callable[[Context], Iterable[Finding]] | None = None
+    """None for the rules of import contracts, which look at the whole graph."""
+    always_on: bool = False
+
+    @property
+    def title(self) -> str:
+        return (self.documentation or self.code).partition("\n")[0].removesuffix(".")
+
+    @property
+    def details(self) -> str:
+        return (self.documentation or "").partition("\n")[2].strip()
+
+
+def finding_at(
+    module: Module, node: Located, code: str, message: str, severity: Severity = "error"
+) -> Finding:
+    start, end = _name_of(module, node) if isinstance(node, Definition) else _extent(module, node)
+    return Finding("architecture", code, severity, module.path, *start, *end, message)
+
+
+def _extent(module: Module, node: Located) -> tuple[Position, Position]:
+    return module.start(node), module.end(node)
+
+
+def _name_of(module: Module, node: Definition) -> tuple[Position, Position]:
+    keyword = "class" if isinstance(node, ast.ClassDef) else "def"
+    found = re.search(rf"\b{keyword}\s+(\w+)", module.line(node.lineno))
+    if found is None:
+        return module.start(node), module.start(node)
+    return (node.lineno, found.start(1) + 1), (node.lineno, found.end(1) + 1)

@@ -1,0 +1,101 @@
+"""No calls of the builtins `eval`, `exec`, `compile` and `__import__`.
+
+A warning by default; an error with `preset = "agents"` or when listed in `rules`. These run
+whatever text reaches them. Use `ast.literal_eval`, `json.loads`, `importlib.import_module` or a
+table of functions instead.
+
+Aliases are followed, across modules too. `re.compile`, `model.eval()` and shadowed names are not
+the builtins. A call is excused by `# nosec`, and by a `# noqa` or ruff setting that ignores S102 or
+S307.
+"""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+
+from diffproof.checks.architecture.excuses import is_excused
+from diffproof.checks.architecture.rule import Context, Rule, finding_at
+from diffproof.finding import Finding
+from diffproof.source.index import External, Index, Symbol, Target
+
+_CODE = "SEC001"
+_BUILTINS = ("eval", "exec", "compile", "__import__")
+
+
+def _find(context: Context) -> Iterator[Finding]:
+    index = context.side.index
+    severity = "error" if context.is_strict_about(_CODE) else "warning"
+    for module in context.modules(containing=_words_for_builtins(context)):
+        for node in module.scopes.around:
+            if isinstance(node, ast.Call) and (name := _builtin(index, module.path, node.func)):
+                lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+                if not is_excused(context.side, module, lines, ("S102", "S307")):
+                    message = f"Call of the builtin `{name}`, which can run arbitrary code"
+                    yield finding_at(module, node.func, _CODE, message, severity)
+
+
+def _words_for_builtins(context: Context) -> re.Pattern[str]:
+    """The builtins and their aliases. A file with none of these words needs no parsing."""
+    index, words = context.side.index, set(_BUILTINS)
+    while True:
+        pattern = re.compile(rf"(?<!\bre\.)\b(?:{'|'.join(sorted(words))})\b")
+        aliases = {
+            name
+            for module in context.modules(containing=pattern)
+            for scope in module.scopes.opened_by.values()
+            if isinstance(scope.node, ast.Module | ast.ClassDef)
+            for name, bindings in scope.bindings.items()
+            if _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
+        }
+        if aliases <= words:
+            return pattern
+        words |= aliases
+
+
+def _builtin(index: Index, path: str, node: ast.expr, depth: int = 0) -> str | None:
+    match node:
+        case ast.Call(ast.Name(id="getattr"), [owner, ast.Constant(str(name)), *_]) | ast.Subscript(
+            owner, ast.Constant(str(name))
+        ):
+            return name if name in _BUILTINS and _is_builtins(index, path, owner) else None
+        case ast.Attribute(ast.Name(id="__builtins__"), name):
+            return name if name in _BUILTINS else None
+        case ast.Name(name) if name in _BUILTINS and _may_be_starred(index, path, name):
+            return None
+        case _:
+            return _the_builtin(index, index.resolve(path, node), depth)
+
+
+def _the_builtin(index: Index, targets: list[Target], depth: int) -> str | None:
+    """The builtin, if every one of the targets is one."""
+    names: list[str | None] = []
+    for target in targets:
+        if isinstance(target, External):
+            module, _, name = target.name.rpartition(".")
+            names.append(name if module == "builtins" and name in _BUILTINS else None)
+        elif isinstance(target, Symbol) and target.binding.value and depth < 3:
+            names.append(_builtin(index, target.path, target.binding.value, depth + 1))
+        else:
+            names.append(None)
+    return names[0] if names and all(names) else None
+
+
+def _is_builtins(index: Index, path: str, node: ast.expr) -> bool:
+    if isinstance(node, ast.Attribute) and node.attr == "__dict__":
+        node = node.value
+    is_implicit = isinstance(node, ast.Name) and node.id == "__builtins__"
+    return is_implicit or index.resolve(path, node) == [External("builtins")]
+
+
+def _may_be_starred(index: Index, path: str, name: str) -> bool:
+    """Whether `from somewhere import *` could have brought another function of this name."""
+    return any(
+        (star.module, name) == ("re", "compile")
+        or star.module.partition(".")[0] not in sys.stdlib_module_names
+        for star in index.scopes(path).module.star_imports
+        if index.finder.find(path, star) is None
+    )
+
+
+RULE = Rule(_CODE, __doc__, _find, always_on=True)

@@ -1,0 +1,99 @@
+"""The conversation of `diffproof init`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from diffproof.assist import init
+from diffproof.assist.layers import propose_layers
+from diffproof.assist.replay import replay as replay_commits
+from diffproof.assist.survey import survey
+from diffproof.checks.architecture.contracts.declared import declared_contracts
+from diffproof.errors import DiffproofError
+from diffproof.gate.run import Options
+from diffproof.git.repository import Repository
+from diffproof.masking import mask
+from diffproof.process import Runner
+from diffproof.report.terminal import printable
+from diffproof.report.text import summary
+
+_REPLAYED_COMMITS = 20
+_MOST_SHOWN = 3
+
+
+def run_init(options: Options, runner: Runner, *, layers: bool | None, replay: bool | None) -> None:
+    """`layers` and `replay` are None when the user is to be asked."""
+    with survey(Path.cwd(), options, runner) as (change, job):
+        repository = change.repository
+        if repository is None:
+            raise DiffproofError(
+                f"{change.root} is not in a git repository", "Run `git init` first."
+            )
+        settings_file = job.head.layout.settings.files.get("")
+        has_contracts = bool(declared_contracts(job.head.layout).contracts)
+        proposals = [] if has_contracts else propose_layers(job.head)
+
+    # Both edits are worked out before either is made, so that a refusal changes nothing.
+    entry = init.hook_entry()
+    hook = init.add_hook(change.root, entry)
+    if proposals:
+        _say("Today's imports keep these layers, highest first:\n")
+        for proposal in proposals:
+            _say(init.contract_text(proposal))
+    if settings_file:
+        _say(f"{settings_file} has settings already, and is left as it is.")
+    else:
+        enforce = bool(proposals) and _decide(layers, "Enforce them from now on?")
+        edit = init.add_settings(change.root, proposals, enforce=enforce)
+        edit.apply()
+        settings_file = edit.file.name
+        commented = ", with the layers as a comment" if proposals and not enforce else ""
+        _say(f"Added settings to {settings_file}{commented}.")
+    if hook:
+        hook.apply()
+        on_path = " It runs the diffproof on PATH." if "repo: local" in entry else ""
+        _say(f"Added the hook to {init.HOOKS_FILE}.{on_path}")
+        _say("Next: pre-commit install -t pre-commit -t pre-merge-commit")
+    else:
+        _say(f"{init.HOOKS_FILE} has the hook already.")
+
+    if not repository.commit("HEAD^"):
+        return
+    if _decide(
+        replay, f"Replay the last {_REPLAYED_COMMITS} commits, to see what would be blocked?"
+    ):
+        _replay(repository, replace(options, config=options.config or change.root / settings_file))
+    elif replay is None:
+        _say("To see which recent commits would have been blocked: diffproof init --replay")
+
+
+def _replay(repository: Repository, options: Options) -> None:
+    verdicts: list[str] = []
+    for past in replay_commits(repository, _REPLAYED_COMMITS, options):
+        result = past.result
+        verdicts.append("incomplete" if isinstance(result, DiffproofError) else result.verdict)
+        _say(f"{past.commit[:8]} {verdicts[-1]:<10} {mask(past.subject)[:70]}")
+        if isinstance(result, DiffproofError):
+            _say(f"    {result}")
+        elif result.verdict != "pass":
+            errors = [finding for finding in result.findings if finding.severity == "error"]
+            for finding in errors[:_MOST_SHOWN]:
+                headline = finding.message.partition("\n")[0]
+                _say(f"    {finding.path}:{finding.line} {finding.code}: {headline}")
+            _say(f"    {summary(result)}")
+    unchecked = verdicts.count("incomplete")
+    rest = f", and {unchecked} could not be checked" if unchecked else ""
+    _say(f"{verdicts.count('fail')} of {len(verdicts)} commits would have been blocked{rest}.")
+
+
+def _decide(given: bool | None, question: str) -> bool:
+    if given is not None or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return bool(given)
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def _say(text: str) -> None:
+    print("\n".join(map(printable, text.split("\n"))), flush=True)

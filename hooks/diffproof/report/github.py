@@ -1,0 +1,49 @@
+"""GitHub Actions workflow commands, which become annotations."""
+
+from diffproof.finding import SEVERITIES, Finding, Result
+from diffproof.report.plain import full_message
+from diffproof.report.terminal import escaped
+from diffproof.report.text import summary
+
+_COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
+_MOST_CHARACTERS = 4000
+
+
+def render_github(result: Result) -> str:
+    # A step shows only ten annotations of each level, so what was not checked goes first.
+    lines = [
+        _command("error" if check.status == "failed" else "notice", note.text, title="diffproof")
+        for check in result.checks
+        for note in check.notes
+    ]
+    by_severity = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    return "\n".join([*lines, *map(_annotation, by_severity), summary(result)]) + "\n"
+
+
+def _annotation(finding: Finding) -> str:
+    on_one_line = finding.line == finding.end_line
+    # Columns are allowed only within one line, and GitHub's end column is inclusive.
+    columns = {"col": finding.column, "endColumn": max(finding.column, finding.end_column - 1)}
+    return _command(
+        _COMMANDS[finding.severity],
+        full_message(finding),
+        file=finding.path,
+        line=finding.line,
+        endLine=finding.end_line,
+        **(columns if on_one_line else {}),
+        title=f"diffproof {finding.code}",
+    )
+
+
+def _command(name: str, message: str, **properties: object) -> str:
+    """The runner takes one command from a line, so what follows the escaping is only data."""
+    listed = ",".join(
+        f"{key}={_data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in properties.items()
+    )
+    return f"::{name} {listed}::{_data(message[:_MOST_CHARACTERS])}"
+
+
+def _data(text: str) -> str:
+    text = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return escaped(text).replace("##[", "#\\#[")

@@ -1,0 +1,10 @@
+"""What the formats of other services share."""
+
+from diffproof.finding import Finding
+from diffproof.report.terminal import escaped
+
+
+def full_message(finding: Finding) -> str:
+    """The message with its causes, since most services show nothing else."""
+    causes = [f"Cause: {cause.message} ({cause.path}:{cause.line})" for cause in finding.cause]
+    return "\n".join(map(escaped, [*finding.message.split("\n"), *causes]))

@@ -1,0 +1,128 @@
+"""The hard-coded secrets in a module."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from diffproof import masking
+from diffproof.source.module import Module, Position
+from diffproof.source.scopes import defaults
+from diffproof.source.syntax_tree import last_name
+
+_LOOKUPS = {"get", "getenv", "setdefault", "config", "env", "str", "putenv"}
+_WRAPPERS = {"SecretStr", "SecretBytes", "Secret", "Field", "field"}
+_USUAL_WORDS = re.compile(r"(?i)(my|the)?.?(pass(word|wd)?|pwd?|secret|token|key|foo|bar|baz)\d?")
+
+
+@dataclass(frozen=True)
+class Secret:
+    start: Position
+    end: Position
+    value: str
+    description: str
+    certain: bool
+
+
+def secrets_in(module: Module) -> list[Secret]:
+    """Known key formats are found in the text, so also in a file that we cannot parse."""
+    found: list[Secret] = []
+    for span in masking.known_keys(module.text):
+        start, end = module.position_at(span.start), module.position_at(span.end)
+        found.append(Secret(start, end, module.text[span.start : span.end], span.kind, True))
+    worth_parsing = masking.TELLING_WORD.search(module.text) or "://" in module.text
+    if worth_parsing and module.tree:
+        for node, description, certain in _suspects(module.tree):
+            start, end = module.start(node), module.end(node)
+            if not any(start < other.end and other.start < end for other in found):
+                found.append(Secret(start, end, _text(node) or "", description, certain))
+    return found
+
+
+def _suspects(tree: ast.Module) -> Iterator[tuple[ast.expr, str, bool]]:
+    prose: set[ast.expr] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr):
+            prose.add(node.value)
+        for name, value in _named_values(node):
+            if masking.is_telling_name(name):
+                for literal in _literals(value):
+                    text = _text(literal) or ""
+                    if key := next(masking.known_keys(text), None):
+                        yield literal, key.kind, True  # Written in pieces.
+                    elif masking.is_plausible_secret(text):
+                        yield literal, f"the value of `{name}`", False
+        if isinstance(node, ast.Constant) and node not in prose and _is_url_with_secret(node):
+            yield node, "a credential in a URL", False
+
+
+def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    match node:
+        case ast.Assign(targets, value):
+            for target in targets:
+                yield from _assigned(target, value)
+        case ast.AnnAssign(target=target, value=ast.expr() as value) | ast.NamedExpr(target, value):
+            yield from _assigned(target, value)
+        case ast.keyword(str(name), value):
+            yield name, value
+        case ast.arguments():
+            yield from defaults(node).items()
+        case ast.Dict(keys, values):
+            yield from ((_text(key) or "", value) for key, value in zip(keys, values, strict=True))
+        case ast.Call(func, [key, value]) if last_name(func) in _LOOKUPS:
+            yield _text(key) or "", value
+        case _:
+            pass
+
+
+def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    match target, value:
+        case (ast.Name(id=name) | ast.Attribute(attr=name), _):
+            yield name, value
+        case (ast.Subscript(slice=key), _):
+            yield _text(key) or "", value
+        case (ast.Tuple(elts=targets), ast.Tuple(elts=values)):
+            for inner_target, inner_value in zip(targets, values, strict=False):
+                yield from _assigned(inner_target, inner_value)
+        case _:
+            pass
+
+
+def _literals(value: ast.expr) -> Iterator[ast.expr]:
+    """The strings that an expression may give as they are."""
+    match value:
+        case ast.Constant():
+            yield value
+        case ast.BoolOp(values=options):
+            yield from (option for option in options if isinstance(option, ast.Constant))
+        case ast.IfExp(body=first, orelse=second):
+            yield from (option for option in (first, second) if isinstance(option, ast.Constant))
+        case ast.Call(func, arguments, keywords):
+            name = last_name(func)
+            given = arguments[:1] if name in _WRAPPERS else arguments[1:2] * (name in _LOOKUPS)
+            for option in (*given, *(word.value for word in keywords if word.arg == "default")):
+                yield from _literals(option)
+        case _:
+            pass
+
+
+def _is_url_with_secret(node: ast.Constant) -> bool:
+    text = _text(node) or ""
+    if "://" not in text:
+        return False
+    for found in masking.URL_PASSWORD.finditer(text):
+        password = found["value"]
+        made_up = masking.is_placeholder(password) or _USUAL_WORDS.fullmatch(password)
+        if len(password) >= 6 and not made_up and password != found["user"]:
+            return True
+    return any(
+        masking.is_telling_name(found["name"]) and masking.is_plausible_secret(found["value"])
+        for found in masking.URL_PARAMETER.finditer(text)
+    )
+
+
+def _text(node: ast.expr | None) -> str | None:
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return value if isinstance(value, str) else None

@@ -1,0 +1,154 @@
+import random
+import string
+
+import pytest
+
+from diffproof.cli.main import FORMATS
+from diffproof.source.module import Module
+from diffproof.source.secrets import secrets_in
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    """Keys are made up here, so that this file holds nothing that a scanner would stop."""
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+GITHUB = "ghp_" + noise(36)
+PEM_LINES = [noise(64), noise(63)]
+PEM = "\n".join(
+    ["-----BEGIN RSA " + "PRIVATE KEY-----", *PEM_LINES, "-----END RSA PRIVATE KEY-----"]
+)
+PASSWORD = "k9$Tq2vLx7pW"
+
+
+def verdicts(source):
+    return [secret.certain for secret in secrets_in(Module("a.py", source))]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'token = "is not"',
+        'password = ""',
+        'PASSWORD = "password"',
+        'api_key = "your-api-key-here"',
+        'secret = "changeme123"',
+        'token = "${API_TOKEN}"',
+        'token = "<access-token>"',
+        'password = "%(password)s"',
+        'api_key = "X-Api-Key"',
+        'token = "oauth2_access_token"',
+        'secret = "myapp.settings.SECRET_KEY"',
+        'private_key = "/etc/ssl/private/server.pem"',
+        'password = "Passwords must have 8 characters."',
+        'password = "pbkdf2_sha256$600000$c2FsdA$aGFzaA1=="',
+        'token = "UnexpectedTokenInExpression"',
+        f'password_field = "{PASSWORD}"',
+        f'cache_key = "{PASSWORD}"',
+        'password = os.environ["DB_PASSWORD"]',
+        'url = "postgres://user:password@localhost/db"',
+        'url = "postgres://app:{password}@db/app"',
+        'url = "https://host:8080/a@b"',
+        'key = "AKIA' + 'IOSFODNN7EXAMPLE"',
+        f'key = "ghp_{"x" * 36}"',
+        f'name = "task-{noise(40)}"',
+        'header = "-----BEGIN RSA PRIVATE KEY-----"',
+    ],
+)
+def test_not_a_secret(source):
+    assert verdicts(source) == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f'db_password = "{PASSWORD}"',
+        'password: str = "hunter2"',
+        f'self.apiKey = b"{noise(24)}"',
+        f'connect(host, password="{PASSWORD}")',
+        f'def login(user, *, secret="{PASSWORD}"): ...',
+        f'headers = {{"Authorization": "Bearer {noise(30)}"}}',
+        f'config["SECRET_KEY"] = "{PASSWORD}"',
+        f'user, password = "ada", "{PASSWORD}"',
+        f'x = os.getenv("DB_PASSWORD", "{PASSWORD}")',
+        f'token = os.environ.get("T") or "{PASSWORD}"',
+        f'url = "postgres://app:{PASSWORD}@db.internal/app"',
+        f'url = f"redis://:{PASSWORD}@{{host}}"',
+        f'url = "https://api.internal/v1?api_key={noise(20)}"',
+    ],
+)
+def test_plausible_secret(source):
+    assert verdicts(source) == [False]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f'anything = "{GITHUB}"',
+        f'token = "{GITHUB}"',
+        f"# was {GITHUB}",
+        f'token = ("{GITHUB[:20]}" "{GITHUB[20:]}")',
+        f'call("AKIA{noise(16, string.ascii_uppercase)}")',
+        f'x = "sk-proj-{noise(60)}"',
+        f'x = "sk_live_{noise(24)}"',
+        f'x = "glpat-{noise(20)}"',
+        f'x = """{PEM}"""',
+        f"x = {PEM!r}",
+        f'def (: "{GITHUB}"',
+    ],
+)
+def test_known_key_format(source):
+    assert verdicts(source) == [True]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_output_holds_a_secret_whichever_rule_reports_the_line(repo, format):
+    repo.commit({"ruff.toml": 'line-length = 40\nlint.select = ["E", "F"]'})
+    repo.write(
+        {
+            "keys.py": f'from typing import Final\nTOKEN: Final = "{GITHUB}"\nPEM = """{PEM}"""\n'
+            f'password: int = (\n    "{PASSWORD}"\n)\nprint(undefined, "{PASSWORD}")\n',
+            "broken.py": f'connect(password = "{PASSWORD[::-1]}" 1 2\n',
+            "quiet.py": f'api_key = "{noise(70)}"  # diffproof: ignore[SEC002]\n',
+            "user.py": "from quiet import api_key\nfrom typing import Literal\n"
+            f'secret = "{noise(71)}"\nchr(secret)\n',
+        }
+    )
+    run = repo.run("check", "--format", format)
+    assert run.code == 1
+    for secret in (GITHUB[4:], PASSWORD, PASSWORD[::-1], *PEM_LINES, noise(70), noise(71)):
+        assert secret[:8] not in run.out + run.err
+
+
+def test_a_secret_that_pyright_quotes_from_another_file_is_masked(repo):
+    repo.commit({"keys.py": f'from typing import Final\nAPI_KEY: Final = "{noise(70)}"\n'})
+    repo.write({"a.py": "from keys import API_KEY\nchr(API_KEY)\n"})
+    [finding] = repo.check(only="type").findings
+    assert "Literal['****" in finding["message"]
+    assert noise(70)[:4] not in finding["message"]
+
+
+def test_an_old_secret_stays_silent_but_its_replacement_is_new(repo):
+    repo.commit({"a.py": f'token = "{GITHUB}"\n'})
+    repo.write({"a.py": f"import os\n\ntoken = '{GITHUB}'\n"})
+    assert repo.check(only="architecture").findings == []
+    fingerprints = set()
+    for length in (37, 38):
+        repo.write({"a.py": f'token = "ghp_{noise(length)}"\n'})
+        [finding] = repo.check(only="architecture").findings
+        fingerprints.add(finding["fingerprint"])
+    assert len(fingerprints) == 1
+
+
+def test_keys_are_found_in_a_file_that_only_a_newer_python_parses(repo):
+    repo.write({"a.py": f'rows = [*row for row in table]\nx = "{GITHUB}"\n'})
+    run = repo.check(only="syntax,architecture")
+    assert run.codes == ["SEC002"]
+    assert "The architecture rules skipped a.py" in run.notes[0]
+
+
+def test_an_error_message_holds_no_secret(repo):
+    repo.write({".importlinter": f"password = '{PASSWORD}'\n", "a.py": ""})
+    run = repo.check(only="architecture")
+    assert run.code == 2
+    assert PASSWORD not in run.out + run.err
