@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 # For each kind, `body` is the part that is random.
 _KEY_FORMATS = {
@@ -43,7 +44,9 @@ _TELLING_ENDING = re.compile(
     r"|[a-z]+(?:password|secret|token))"
     r"(?:_(?:\d+|dev|prod|production|staging|live|value|str|hex|b64|old|new))*$"
 )
-TELLING_WORD = re.compile(r"(?i)pass|pwd|secret|token|credential|key|authorization")
+TELLING_WORD = re.compile(
+    r"(?i)\Bpass|pass(?!\s*$|e)|pwd|secret|token|credential|[\w-]key|authorization", re.MULTILINE
+)
 URL_PASSWORD = re.compile(
     r"://(?P<user>[^\s:/@\"']{0,200}):(?P<value>[^\s/\"']{1,200})@(?P<host>[^\s/\"']*)"
 )
@@ -59,6 +62,7 @@ _FIELD_NAME = re.compile(
     r"[_./:-]*(?:[A-Za-z]+\d{0,3}|\d{1,2})(?:[_./:-]+(?:[A-Za-z]+\d{0,3}|\d{1,2}))+[_./:=-]*"
 )
 _TEMPLATE = re.compile(r"\{\w*\}|\{\{|%\(|^[^%]*%s|^\$\{?[A-Za-z_]+\}?$|\$\{\w+|^<.*>$|^\[.*\]$")
+_USUAL_WORD = re.compile(r"(?i)(my|the)?.?(pass(word|wd)?|pwd?|secret|token|key|foo|bar|baz)\d?")
 _PASSWORD_HASH = re.compile(r"^\$\w{1,8}\$|^(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:]")
 
 
@@ -77,6 +81,7 @@ def known_keys(text: str) -> Iterator[Span]:
             yield Span(found.start(), found.end(), kind)
 
 
+@lru_cache(maxsize=4096)
 def is_telling_name(name: str) -> bool:
     """`db_password` and `apiKey` hold a secret; `password_field` and `token_url` do not."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Za-z])(?=\d+$)|\W", "_", name)
@@ -84,7 +89,8 @@ def is_telling_name(name: str) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    return len(set(value)) < 3 or bool(_MADE_UP.search(value) or _TEMPLATE.search(value))
+    made_up = _MADE_UP.search(value) or _TEMPLATE.search(value) or _USUAL_WORD.fullmatch(value)
+    return len(set(value)) < 3 or bool(made_up)
 
 
 def is_plausible_secret(value: str) -> bool:

@@ -23,6 +23,12 @@ def test_without_settings_the_f_rules_run_and_untidiness_only_warns(repo):
     assert severities(repo.check(only="lint")) == {"F401": "warning", "F821": "error"}
 
 
+def test_without_settings_a_newer_builtin_is_not_undefined(repo):
+    repo.commit({"pyproject.toml": '[project]\nname = "p"\nrequires-python = ">=3.9"'})
+    repo.write({"a.py": "import sys\nif sys.version_info >= (3, 11):\n    print(ExceptionGroup)\n"})
+    assert repo.check(only="lint").findings == []
+
+
 def test_the_projects_settings_are_obeyed_but_never_fix(repo):
     repo.commit({"pyproject.toml": "[tool.ruff]\nfix = true\nfix-only = true\n" + SETTINGS})
     repo.write({"a.py": SOURCE})

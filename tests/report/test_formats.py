@@ -67,7 +67,7 @@ def test_github_commands_read_back_as_the_runner_reads_them():
     assert [command[0] for command in commands] == ["error", "error", "warning"]
     assert commands[0][2] == "ruff failed"
     _, properties, message = commands[1]
-    assert (properties["file"], properties["col"], properties["endColumn"]) == (PATH, "4", "8")
+    assert (properties["file"], properties["col"], properties["endColumn"]) == (PATH, "4", "9")
     assert message.startswith("100% [link]")
     assert message.endswith("\nCause: total() was removed (cart.py:3)")
     assert "col" not in commands[2][1]

@@ -6,6 +6,7 @@ from diffproof.checks.job import Job, Outcome
 from diffproof.checks.ruff import (
     COMPILE_ERRORS,
     INVALID_SYNTAX,
+    NEWEST_TARGET,
     Group,
     Ruff,
     SettingsRejectedError,
@@ -93,7 +94,10 @@ def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[
 
 
 def _lint(ruff: Ruff, group: Group, *, isolated: bool) -> tuple[Group, list[Finding]]:
-    options = [] if group.settings and not isolated else [*group.isolated_options, "--select=F"]
+    options: list[str] = []
+    if isolated or not group.settings:
+        # For an older target, ruff calls a newer builtin undefined even behind a version check.
+        options = [*replace(group, target=NEWEST_TARGET).isolated_options, "--select=F"]
     group = replace(group, files=ruff.selected(group, options))
     return group, ruff.findings(group, options, "lint")
 

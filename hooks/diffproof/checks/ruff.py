@@ -26,7 +26,7 @@ COMPILE_ERRORS = (
     *("PLE0115", "PLE0117", "PLE0118", "PLE1142", "PLE1700"),
 )
 
-_OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 15)
+_OLDEST_TARGET, NEWEST_TARGET = (3, 7), (3, 15)
 _SCRIPT_REQUIRES = re.compile(r'(?m)^# /// script\n(?:#.*\n)*?# requires-python *= *["\'](.+)["\']')
 _SETTINGS_COMPLAINT = re.compile(
     r"(?i)failed to (parse|load|read)|required version|unexpected argument|invalid value"
@@ -53,7 +53,7 @@ class Group:
 
     @property
     def target_option(self) -> str:
-        return f"--target-version=py3{min(max(self.target, _OLDEST_TARGET), _NEWEST_TARGET)[1]}"
+        return f"--target-version=py3{min(max(self.target, _OLDEST_TARGET), NEWEST_TARGET)[1]}"
 
     @property
     def isolated_options(self) -> list[str]:
@@ -89,7 +89,7 @@ def _target_version(side: Side, path: str) -> PythonVersion:
         (oldest_python(script[1]) if script else None)
         or side.layout.project_of(path).oldest_python
         or (settings.target_version if settings else None)
-        or _NEWEST_TARGET
+        or NEWEST_TARGET
     )
 
 

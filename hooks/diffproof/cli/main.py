@@ -1,6 +1,7 @@
 """Arguments and exit codes. Each command is imported only when it runs."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -31,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    gc.set_threshold(100_000)  # Syntax trees live until we exit; rescanning them is wasted time.
     runner = Runner()
     try:
         return options.command(options, runner)

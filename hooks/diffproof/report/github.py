@@ -22,8 +22,7 @@ def render_github(result: Result) -> str:
 
 def _annotation(finding: Finding) -> str:
     on_one_line = finding.line == finding.end_line
-    # Columns are allowed only within one line, and GitHub's end column is inclusive.
-    columns = {"col": finding.column, "endColumn": max(finding.column, finding.end_column - 1)}
+    columns = {"col": finding.column, "endColumn": finding.end_column}  # Only within one line.
     return _command(
         _COMMANDS[finding.severity],
         full_message(finding),

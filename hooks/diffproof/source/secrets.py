@@ -1,18 +1,20 @@
 """The hard-coded secrets in a module."""
 
 import ast
-import re
+import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from diffproof import masking
 from diffproof.source.module import Module, Position
 from diffproof.source.scopes import defaults
-from diffproof.source.syntax_tree import last_name
+from diffproof.source.syntax_tree import Definition, Located, last_name
 
 _LOOKUPS = {"get", "getenv", "setdefault", "config", "env", "str", "putenv"}
 _WRAPPERS = {"SecretStr", "SecretBytes", "Secret", "Field", "field"}
-_USUAL_WORDS = re.compile(r"(?i)(my|the)?.?(pass(word|wd)?|pwd?|secret|token|key|foo|bar|baz)\d?")
+# For each module, since the sides of a change share those that are the same.
+_FOUND: WeakKeyDictionary[Module, list["Secret"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -26,22 +28,44 @@ class Secret:
 
 def secrets_in(module: Module) -> list[Secret]:
     """Known key formats are found in the text, so also in a file that we cannot parse."""
+    if module not in _FOUND:
+        _FOUND[module] = _search(module)
+    return _FOUND[module]
+
+
+def _search(module: Module) -> list[Secret]:
     found: list[Secret] = []
     for span in masking.known_keys(module.text):
         start, end = module.position_at(span.start), module.position_at(span.end)
         found.append(Secret(start, end, module.text[span.start : span.end], span.kind, True))
-    worth_parsing = masking.TELLING_WORD.search(module.text) or "://" in module.text
-    if worth_parsing and module.tree:
-        for node, description, certain in _suspects(module.tree):
+    hints = (masking.TELLING_WORD, masking.URL_PASSWORD)
+    lines = sorted(
+        {module.position_at(m.start())[0] for h in hints for m in h.finditer(module.text)}
+    )
+    if lines and module.tree:
+        for node, description, certain in _suspects(module.tree, lines):
             start, end = module.start(node), module.end(node)
             if not any(start < other.end and other.start < end for other in found):
                 found.append(Secret(start, end, _text(node) or "", description, certain))
     return found
 
 
-def _suspects(tree: ast.Module) -> Iterator[tuple[ast.expr, str, bool]]:
+def _nodes_on(tree: ast.Module, lines: list[int]) -> Iterator[ast.AST]:
+    """The nodes that reach over any of these lines, parents first."""
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Located) and not isinstance(node, Definition):
+            nearest = bisect.bisect_left(lines, node.lineno)
+            if nearest == len(lines) or lines[nearest] > (node.end_lineno or node.lineno):
+                continue
+        yield node
+        pending.extend(ast.iter_child_nodes(node))
+
+
+def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str, bool]]:
     prose: set[ast.expr] = set()
-    for node in ast.walk(tree):
+    for node in _nodes_on(tree, lines):
         if isinstance(node, ast.Expr):
             prose.add(node.value)
         for name, value in _named_values(node):
@@ -112,8 +136,11 @@ def _is_url_with_secret(node: ast.Constant) -> bool:
         return False
     for found in masking.URL_PASSWORD.finditer(text):
         password = found["value"]
-        made_up = masking.is_placeholder(password) or _USUAL_WORDS.fullmatch(password)
-        if len(password) >= 6 and not made_up and password != found["user"]:
+        if (
+            len(password) >= 6
+            and not masking.is_placeholder(password)
+            and password != found["user"]
+        ):
             return True
     return any(
         masking.is_telling_name(found["name"]) and masking.is_plausible_secret(found["value"])

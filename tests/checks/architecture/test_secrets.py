@@ -31,6 +31,7 @@ def verdicts(source):
         'token = "is not"',
         'password = ""',
         'PASSWORD = "password"',
+        'password = "password1"',
         'api_key = "your-api-key-here"',
         'secret = "changeme123"',
         'token = "${API_TOKEN}"',
