@@ -223,7 +223,7 @@ class Settings(Section):
 
 def parse_settings(text: str, name: str) -> Settings | None:
     """Read the settings in a file's text. None for a pyproject.toml that holds none of ours."""
-    if name.endswith((".yaml", ".yml")):
+    if name.lower().endswith((".yaml", ".yml")):
         data = parse_yaml(text, name)
     else:
         table = parse_toml(text, name)

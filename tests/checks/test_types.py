@@ -109,6 +109,11 @@ def test_a_project_that_configures_pyright_gets_its_own_severities_and_files(rep
     assert (run.errors, run.warnings) == (["app/a.py:1"], ["app/a.py:2"])
 
 
+def test_settings_that_select_no_file_are_mentioned(repo):
+    repo.write({"pyrightconfig.json": '{"include": ["typo"]}', "a.py": "x = 1\n"})
+    assert "selects no file" in repo.check(only="type").notes[0]
+
+
 def test_strict_is_a_setting_and_a_missing_package_does_not_flood_it(repo):
     repo.commit({"diffproof.toml": "[type_checking]\nstrict = true\n"})
     repo.write({"a.py": "def f(x): ...\n", "b.py": "import absent\nprint(absent.x())\n"})

@@ -70,9 +70,11 @@ class Redactor:
 
 
 def _quoted(message: str) -> Iterator[str]:
+    """The quotations that could be values. Most are names and types, not worth a search."""
     for found in _QUOTED.finditer(message):
         text = found[1] or found[2] or found[3]
-        yield text
+        if found[1] or ("[" not in text and masking.is_plausible_secret(text)):
+            yield text
         yield from _quoted(text)
 
 

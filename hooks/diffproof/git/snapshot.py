@@ -162,7 +162,7 @@ class Snapshot:
         except (SyntaxError, ValueError, LookupError) as error:
             text, undecodable = content.decode(errors="replace"), str(error)
         file = self.root / path
-        file.write_bytes(text.replace("\r\n", "\n").encode(errors="replace"))
+        file.write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
         file.chmod(0o700 if entry.mode == EXECUTABLE else 0o600)  # Ruff has rules on this bit.
         return _Record(version, kind, _stamp(file), undecodable)
 

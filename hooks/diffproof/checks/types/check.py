@@ -9,7 +9,7 @@ from diffproof.checks.types.missing_imports import environment_notes, triage_imp
 from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.pyright import NO_RULE, Program, run_pyright
 from diffproof.checks.types.site import link_environment
-from diffproof.finding import Finding
+from diffproof.finding import Finding, Note
 from diffproof.project.environment import Environment
 from diffproof.project.pyright_settings import PyrightSettings
 from diffproof.source.side import Side
@@ -37,7 +37,7 @@ def check_types(job: Job) -> Outcome:
         findings={side: triage.kept for side, triage in triages.items()}
         | {job.head: [policy.weighed(finding) for finding in head.kept]},
         files=sum(len(program.files) for program in programs if program.side is job.head),
-        notes=environment_notes(job, head),
+        notes=[*environment_notes(job, head), *_empty_selections(job, programs)],
     )
 
 
@@ -49,6 +49,15 @@ def _programs(job: Job, side: Side) -> Iterator[Program]:
             strict = side.layout.settings.for_path(path).type_checking.strict
             grouped.setdefault((project.pyright, project.environment, strict), []).append(path)
     return (Program(side, *key, files) for key, files in grouped.items())
+
+
+def _empty_selections(job: Job, programs: list[Program]) -> Iterator[Note]:
+    """Settings that leave out every file are a mistake, and must not look like a pass."""
+    governing = {job.head.layout.project_of(path).pyright for path in job.files(job.head, "type")}
+    for settings in governing - {program.settings for program in programs}:
+        if settings.files:
+            text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
+            yield Note(f"{text} Correct its `include` or `exclude`.", gap=True)
 
 
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:
