@@ -100,6 +100,12 @@ def test_a_syntax_error_hides_what_follows_from_it(repo):
     assert [(f["check"], f["path"]) for f in run.findings] == [("syntax", "a.py"), ("type", "c.py")]
 
 
+def test_a_syntax_error_outside_the_named_paths_hides_nothing(repo):
+    repo.commit({"a.py": "x = 1\n"})
+    repo.write({"a.py": "x = 1\ndef (\n", "b.py": "import a\nprint(''.nope)\n"})
+    assert repo.check("b.py", only="syntax,type").errors == ["b.py:2"]
+
+
 def test_a_single_check_does_not_pass_a_file_that_it_cannot_parse(repo):
     repo.commit({"a.py": "x = 1\n"})
     repo.write({"a.py": "def f(:\n"})

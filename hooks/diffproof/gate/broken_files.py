@@ -22,7 +22,8 @@ class BrokenFiles:
             for side, findings in syntax.findings.items()
         }
         self._newly_broken = {finding.path for finding in new_errors if stops_parsing(finding)}
-        self._importers = _importers(job.head, self._newly_broken)
+        # With no base, every finding was asked for, and a broken file may have been so for years.
+        self._importers = _importers(job.head, self._newly_broken) if job.bases else set[str]()
 
     def is_echo(self, finding: Finding) -> bool:
         if finding.code == NO_RULE and finding.path in self._faulty:

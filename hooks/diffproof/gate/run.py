@@ -97,22 +97,21 @@ def _conclude(
     narrowed: list[str],
     runs: dict[CheckName, _Run],
 ) -> Result:
+    def reported(findings: Iterable[Finding]) -> list[Finding]:
+        return distinct(
+            f for f in findings if any(paths.is_within(f.path, one) for one in narrowed)
+        )
+
     syntax = runs["syntax"]
     no_errors = Outcome({side: [] for side in job.sides}, files=0)
-    broken = BrokenFiles(job, syntax.outcome or no_errors, syntax.comparison.new)
+    # Only an error that is itself reported may hide others.
+    broken = BrokenFiles(job, syntax.outcome or no_errors, reported(syntax.comparison.new))
     first = only[0]
     unread = {path for run in runs.values() if run.outcome for path in run.outcome.unread}
     if "syntax" not in only:
         runs = _fold_syntax_into(first, runs)
     _add_notes(runs[first], [*preparation.file_notes(job), *broken.notes(unread)])
     _add_notes(runs.get("type", runs[first]), preparation.dependency_notes(job))
-
-    def reported(findings: Iterable[Finding]) -> list[Finding]:
-        return distinct(
-            finding
-            for finding in findings
-            if any(paths.is_within(finding.path, path) for path in narrowed)
-        )
 
     comparisons = [run.comparison for run in runs.values()]
     everything = [f for one in comparisons for f in one.head if not broken.is_echo(f)]
