@@ -42,7 +42,7 @@ _TELLING_ENDING = re.compile(
     r"(?:^|_)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|authorization"
     r"|(?:api|app|access|auth|client|encryption|license|master|private|secret|signing)_?key"
     r"|[a-z]+(?:password|secret|token))"
-    r"(?:_(?:\d+|dev|prod|production|staging|live|value|str|hex|b64|old|new))*$"
+    r"(?:_(?:\d+|dev|prod|production|staging|live|base|value|str|hex|b64|old|new))*$"
 )
 TELLING_WORD = re.compile(
     r"(?i)\Bpass|pass(?!\s*$|e)|pwd|secret|token|credential|[\w-]key|authorization", re.MULTILINE
@@ -56,6 +56,10 @@ _NAMED_STRING = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{3,80})(?=["'\]]{0,2}\s*(?::[^="'\n]{1,80})?(?:[=!:]?=|[:,])"""
     r"""[\s(\\]*(?:\w+\()?[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'])"""
     r"""(?P<value>(?:\\.|(?!(?P=quote))[^\n\\])*))"""
+)
+_BARE_VALUE = re.compile(
+    r"""(?<![\w-])(?P<name>[\w-]{3,80}) ?[=:] ?(?:["']{3}\s*)?"""
+    r"""(?P<value>[^\s"'()\[\],;]++)(?![(\[])"""
 )
 _JWT = re.compile(r"eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}")
 _FIELD_NAME = re.compile(
@@ -117,6 +121,17 @@ def secret_spans(text: str) -> Iterator[Span]:
         for pattern in (_NAMED_STRING, URL_PARAMETER):
             named = (found for found in pattern.finditer(text) if is_telling_name(found["name"]))
             yield from (Span(*found.span("value")) for found in named)
+
+
+def random_spans(text: str) -> Iterator[Span]:
+    """Words that look generated, or follow `password=`. Too eager to report, not to hide."""
+    for found in re.finditer(r"[A-Za-z0-9+/]{12,}", text):
+        pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", found[0])
+        if len(pieces) >= 0.38 * len(found[0]) and re.search(r"\d", found[0]):
+            yield Span(*found.span())
+    for found in _BARE_VALUE.finditer(text):
+        if is_telling_name(found["name"]) and is_plausible_secret(found["value"]):
+            yield Span(*found.span("value"))
 
 
 def mask(text: str, more: Iterable[Span] = ()) -> str:

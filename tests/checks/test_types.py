@@ -80,6 +80,17 @@ def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo):
     assert repo.check(only="type").errors == ["tests/test_a.py:3"]
 
 
+def test_rewrapping_a_call_is_not_writing_it(repo):
+    repo.commit({"a.py": "def f(x): ...\n", "test_a.py": "from a import f\nf('x')\n"})
+    repo.write({"a.py": "def f(x, y): ...\n", "test_a.py": 'from a import f\nf(\n    "x",\n)\n'})
+    assert repo.check(only="type").errors == ["test_a.py:2"]
+
+
+def test_asking_whether_a_name_exists_does_not_block(repo):
+    repo.write({"a.py": "try:\n    get_ipython()\nexcept NameError:\n    print(typo)\n"})
+    assert repo.check(only="type").errors == ["a.py:4"]
+
+
 def test_what_a_new_annotation_reveals_is_judged_as_if_written(repo):
     callers = "from a import count\ncount([])\ncount('three')\n"
     repo.commit({"a.py": "def count(n): ...\n", "b.py": callers})

@@ -71,6 +71,7 @@ def test_bad_option_values(repo, argument, words):
         ("pyproject.toml", "[tool.diffproof]\nfail-on = 'never'", "did you mean `fail_on`?"),
         ("diffproof.toml", "[type_checking]\nstrickt = true", "did you mean `strict`?"),
         ("diffproof.toml", "fail_on = 'always'", "'error', 'warning' or 'never'"),
+        ("diffproof.toml", "severity = {f841 = 'error'}", "did you mean `F841`?"),
         ("diffproof.toml", "exclude = 'docs'", "`exclude`: Input should be a list"),
         ("diffproof.toml", "# é".encode("utf-16"), "not UTF-8"),
         ("pyrightconfig.json", "{", "pyrightconfig.json is not valid JSON"),

@@ -38,6 +38,28 @@ STAYS_OLD = {
         {"a.py": "def run(x):\n    return missing(x)\n"},
         {"a.py": "class Job:\n    def run(self, x):\n        return missing(self, x)\n"},
     ),
+    "expression extracted into a helper": (
+        {"a.py": "def run(x):\n    if x and missing:\n        print(x)\n"},
+        {
+            "a.py": "def ready():\n    return missing\n"
+            "def run(x):\n    if x and ready():\n        print(x)\n"
+        },
+    ),
+    "function renamed and its signature edited": (
+        {"ruff.toml": 'lint.select = ["D103"]', "a.py": "def f(a):\n    return a\n"},
+        {"a.py": "def g(a: int, b=1) -> int:\n    return a\n"},
+    ),
+    "function turned into a method in another file": (
+        {"a.py": "def run(job):\n    return missing(job.x)\n"},
+        {
+            "a.py": None,
+            "b.py": "class Job:\n    def run(self):\n        return missing(self.x, 1)\n",
+        },
+    ),
+    "file moved out of an excluded folder": (
+        {"diffproof.toml": 'exclude = ["old/"]', "old/a.py": "print(missing)\n"},
+        {"old/a.py": None, "a.py": "print(missing)\n"},
+    ),
     "statement edited around the problem": (
         {"a.py": "def run(x):\n    print(missing, x)\n"},
         {"a.py": "def run(x):\n    y = str(x)\n    return [y, missing]\n"},
@@ -91,6 +113,11 @@ IS_NEW = {
         {"a.py": "def start():\n    log(1)\n"},
         {"a.py": "def stop():\n    log(1)\ndef start():\n    log(1)\n"},
         ["a.py:2"],
+    ),
+    "function replaced by another with the same flaw": (
+        {"ruff.toml": 'lint.select = ["D103"]', "a.py": "def f(a):\n    return a\n"},
+        {"a.py": "def g(path, mode):\n    print(path)\n"},
+        ["a.py:1"],
     ),
     "file copied": ({"a.py": "print(missing)\n"}, {"b.py": "print(missing)\n"}, ["b.py:1"]),
     "mended by an import here, made again there": (

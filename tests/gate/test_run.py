@@ -64,6 +64,7 @@ def test_while_merging_only_what_no_parent_has_is_new(repo):
     repo.commit({"ours.py": "print(ours)\n"})
     repo.git("merge", "--no-commit", "side")
     assert repo.check("--staged", only="lint").findings == []
+    assert repo.check("--base=side", only="lint").errors == ["ours.py:1"]
     repo.write({"a.py": "print(resolution)\n"})
     repo.git("add", "a.py")
     assert repo.check("--staged", only="lint").errors == ["a.py:1"]

@@ -106,7 +106,13 @@ def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool) ->
             contract = "Today's imports keep these layers. Uncomment to enforce them.\n" + contract
         block += "\n" + (contract if enforce else textwrap.indent(contract, "# "))
     text = _append(_read(file), block)
-    parse_settings(text.removeprefix("\ufeff"), file.name)  # Never write what we cannot read back.
+    try:
+        parse_settings(text.removeprefix("\ufeff"), file.name)
+    except SettingsError as error:  # As when `tool` is an inline table.
+        cause = f"{file.name} is laid out so that no table can be added to `tool`"
+        raise DiffproofError(
+            cause, "Create an empty diffproof.toml, and run this again."
+        ) from error
     return Edit(file, text)
 
 

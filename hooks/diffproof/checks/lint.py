@@ -51,7 +51,13 @@ def check_lint(job: Job) -> Outcome:
                 if finding.code not in (INVALID_SYNTAX, *COMPILE_ERRORS)
             ]
             outcome.files += len(group.files) if group.side is job.head else 0
-        if run.doubt and (note := Note(mask(run.doubt))) not in outcome.notes:
+        groups = [group for group, _ in run.results]
+        files = (path for g in groups for path in (*g.files, g.settings.path if g.settings else ""))
+        if (
+            run.doubt
+            and any(map(job.touched, files))
+            and (note := Note(mask(run.doubt))) not in outcome.notes
+        ):
             outcome.notes.append(note)
     return outcome
 

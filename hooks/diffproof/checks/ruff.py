@@ -152,7 +152,8 @@ class Ruff:
 
     def _crashed(self, reason: str) -> DiffproofError:
         return DiffproofError(
-            f"ruff failed: {reason}", f"Run {self.program} yourself, and reinstall it if need be."
+            f"ruff failed: {reason}",
+            f"Run `{self.program} check -v` to find the file and `exclude` it, or reinstall ruff.",
         )
 
 

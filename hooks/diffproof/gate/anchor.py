@@ -62,7 +62,18 @@ class Anchor:
         node = self._chain[-1] if self._chain else None
         if isinstance(node, ast.expr) or (isinstance(node, ast.alias) and not text.isidentifier()):
             return atoms(node)
+        if isinstance(node, ast.stmt) and self.module.start(node) == (finding.line, finding.column):
+            return atoms(node)
         return _words(text)
+
+    @property
+    def name(self) -> str:
+        """The last part of the symbol."""
+        return self.symbol.rpartition(".")[2]
+
+    @property
+    def is_in_signature(self) -> bool:
+        return isinstance(self._statement, Definition)
 
     @cached_property
     def gist(self) -> str:

@@ -41,12 +41,14 @@ class BrokenFiles:
         return not moved_to.isdisjoint(self._newly_broken)
 
     def was_hidden(self, finding: Finding) -> bool:
-        """Whether the finding is on an old line that a syntax error kept us from checking."""
+        """Whether the finding is on an old line that the base's check could not reach."""
+        excludes = self._job.head.layout.settings.excludes
         return (
             finding.check != "syntax"
             and finding.code != INVALID_SYNTAX
             and any(
-                diff.old_path(finding.path) in self._unparsed[base]
+                (old := diff.old_path(finding.path))
+                and (old in self._unparsed[base] or excludes(old))
                 and not diff.wrote(finding.path, finding.lines)
                 for base, diff in zip(self._job.bases, self._job.diffs, strict=True)
             )

@@ -59,8 +59,9 @@ def _repeats(finding: Finding, other: Finding) -> bool:
     start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
     other_start, other_end = (other.line, other.column), (other.end_line, other.end_column)
     if finding.code == other.code:
-        # Pyright reports once for each member of a union.
-        return finding.check == "type" and (start, end) == (other_start, other_end)
+        # Pyright reports once for each member of a union, each time in other words.
+        same_words = finding.check == "type" or finding.message == other.message
+        return same_words and (start, end) == (other_start, other_end)
     if not (start < other_end and other_start < end):
         return False
     if _is_overload_summary(finding):

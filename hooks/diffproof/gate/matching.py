@@ -72,7 +72,11 @@ class _Matcher:
         self._anywhere(lambda a: (a.statement, a.subject), self._moved)
         self._anywhere(lambda a: (a.symbol, _shape(a)), self._renamed)
         self._anywhere(_shape, self._renamed)
-        self._anywhere(lambda a: (a.symbol, a.subject, a.gist), self._moved_with_its_symbol)
+        self._anywhere(lambda a: (a.name, a.subject, a.gist), self._moved_with_its_symbol)
+        self._anywhere(lambda a: (a.subject, a.gist), self._extracted)
+        self._anywhere(lambda a: a.subject == (f"${a.name}",) or a.subject, self._redeclared)
+        # The same secret has leaked already, wherever it stands now.
+        self._anywhere(lambda _: None, lambda old, _: bool(old.finding.value_digest))
         self._in_file(
             lambda a: (a.subject, a.gist),
             lambda old, new: self._in_same_place(old, new) and self._not_mended(old, new),
@@ -154,6 +158,25 @@ class _Matcher:
     def _moved_with_its_symbol(self, old: Anchor, new: Anchor) -> bool:
         return self._symbol_left(old) and self._symbol_arrived(new)
 
+    def _extracted(self, old: Anchor, new: Anchor) -> bool:
+        """Whether the old statement gave way to a call of a new function with the problem."""
+        path = self._diff.new_path(old.finding.path)
+        if path is None or not self._diff.removed(old.finding.path, old.lines):
+            return False
+        caller = _definition(self._head, path, old.symbol)
+        return self._symbol_arrived(new) and new.name in self._names_in(caller)
+
+    def _redeclared(self, old: Anchor, new: Anchor) -> bool:
+        """Whether both are about the signature of one definition, renamed and edited at once."""
+        if not (old.is_in_signature and new.is_in_signature and old.scope and new.scope):
+            return False
+        before, after = (set(map(atoms, statements(scope))) for scope in (old.scope, new.scope))
+        same_body = 2 * len(before & after) >= max(len(before), len(after))
+        same_file = self._diff.new_path(old.finding.path) == new.finding.path
+        is_trivial = len(after) == 1 and old.name != new.name
+        is_nearby = same_file and self._in_same_place(old, new)
+        return self._moved_with_its_symbol(old, new) and same_body and (is_nearby or not is_trivial)
+
     def _symbol_left(self, old: Anchor) -> bool:
         path = self._diff.new_path(old.finding.path)
         return path is None or not _definition(self._head, path, old.symbol)
@@ -168,11 +191,7 @@ class _Matcher:
         if path is None or (path, old.symbol) == (new.finding.path, new.symbol):
             return True
         scope = _definition(self._head, path, old.symbol)
-        if (
-            scope is None
-            or old.scope is None
-            or new.symbol.rpartition(".")[2] in self._names_in(scope)
-        ):
+        if scope is None or old.scope is None or new.name in self._names_in(scope):
             return True  # Its function is gone, or calls the one that the code was extracted into.
         fresh = set(map(atoms, statements(scope))) - set(map(atoms, statements(old.scope)))
         return not any(

@@ -28,7 +28,7 @@ def open_job(
 ) -> Generator[Job]:
     runner.timeout_seconds = settings.root.timeout_seconds
     for one in settings.by_folder.values():
-        refuse_unknown_rules(one.architecture)
+        refuse_unknown_rules(one)
     environments = Environments(change, runner, python)
     with cache.workspace(change.root) as folder:
         yield _prepare(change, settings, environments, folder, runner)

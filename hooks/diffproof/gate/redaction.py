@@ -25,10 +25,11 @@ class Redactor:
 
     def redacted(self, finding: Finding) -> Finding:
         lines, _ = self._read(finding.path)
+        line = lines[finding.line - 1] if finding.line <= len(lines) else ""
         return replace(
             finding,
             message=self._message(finding.path, finding.message),
-            excerpt=lines[finding.line - 1] if finding.line <= len(lines) else "",
+            excerpt=masking.mask(line, masking.random_spans(line)),
             cause=tuple(
                 replace(c, message=self._message(c.path, c.message)) for c in finding.cause
             ),
@@ -37,14 +38,16 @@ class Redactor:
     def _message(self, path: str, message: str) -> str:
         paths = {path, *(holder for text in _quoted(message) for holder in self._holding(text))}
         values = {value for path in paths for value in self._read(path)[1]}
-        return masking.mask(message, [span for v in values for span in _occurrences(v, message)])
+        spans = [span for value in values for span in _occurrences(value, message)]
+        return masking.mask(message, [*spans, *masking.random_spans(message)])
 
     def _holding(self, text: str) -> list[str]:
         """The files in which a string starts like this quotation, or holds its start."""
-        start = re.split(r"[\\'\"…]", text)[0][:30]
+        # Only a few characters, since the string may be written in pieces.
+        start = re.split(r"[\\'\"…]", text)[0][:4]
         if start not in self._holders:
             snapshot = self._side.snapshot
-            files = snapshot.python_files if len(start) >= _SHORTEST else ()
+            files = snapshot.python_files if start and len(text) >= _SHORTEST else ()
             literals = (f'"{start}', f"'{start}")
             self._holders[start] = [
                 path for path in files if any(one in snapshot.text(path) for one in literals)

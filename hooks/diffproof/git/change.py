@@ -47,7 +47,8 @@ def select_change(folder: Path, selector: Selector, runner: Runner) -> Change:
     if selector.everything:
         commits = []
     elif selector.base:
-        commits = [repository.merge_base(selector.base, selector.head or "HEAD")]
+        merging = [] if selector.head else repository.parents_of_next_commit()[1:]
+        commits = [repository.merge_base(selector.base, selector.head or "HEAD", *merging)]
     else:
         commits = repository.parents_of_next_commit()
 

@@ -77,8 +77,9 @@ class Repository:
             remedy = f"This clone is shallow and may lack it. {DEEPEN}"
         raise DiffproofError(f"Unknown ref `{ref}`", remedy)
 
-    def merge_base(self, ref: str, other: str) -> str:
-        done = self.attempt("merge-base", self.require_commit(ref), self.require_commit(other))
+    def merge_base(self, ref: str, other: str, *merging: str) -> str:
+        """With `merging`, the base for the commit that would merge those into `other`."""
+        done = self.attempt("merge-base", *map(self.require_commit, (ref, other)), *merging)
         if done.returncode == 0:
             return done.text
         cause = f"`{ref}` and `{other}` have no merge base"

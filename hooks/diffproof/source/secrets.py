@@ -74,7 +74,7 @@ def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, st
                     text = _text(literal) or ""
                     if key := next(masking.known_keys(text), None):
                         yield literal, key.kind, True  # Written in pieces.
-                    elif masking.is_plausible_secret(text):
+                    elif masking.is_plausible_secret(text.strip()):
                         yield literal, f"the value of `{name}`", False
         if isinstance(node, ast.Constant) and node not in prose and _is_url_with_secret(node):
             yield node, "a credential in a URL", False

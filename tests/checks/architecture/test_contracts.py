@@ -76,6 +76,13 @@ def test_an_old_breach_stays_old_when_it_moves(shop, repo):
     assert shop.edit(core__moved=source.replace("api", "web")).findings == []
 
 
+def test_an_old_breach_may_be_split_but_not_copied(shop):
+    shop(LAYERS, core__rules="from shop.api.views import page, form\n")
+    half = "from shop.api.views import form\n"
+    assert shop.edit(core__more=half).errors == ["src/shop/core/more.py:1"]
+    assert shop.edit(core__rules="from shop.api.views import page\n").findings == []
+
+
 def test_moving_a_module_into_a_lower_layer_breaks_the_contract(shop):
     source = "from shop.api import views\nprint(views)\n"
     shop(LAYERS, api__helper=source)

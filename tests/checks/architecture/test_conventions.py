@@ -38,6 +38,8 @@ CASES = {
         class ForeignAgent(Unknown): ...
         class BuiltAgent(make_base()): ...
         class AnyAgent(typing.Protocol): ...
+        class UnknownAgent(KeyError): ...
+        class UserAgent(typing.NamedTuple): ...
         class LoneAgent: ...  # ARCH001
         class DictAgent(dict): ...  # ARCH001
     """,
@@ -219,6 +221,25 @@ def test_a_changed_base_breaks_classes_in_other_files_but_old_breaches_stay_sile
     repo.replace("leaves.py", "OldAgent", "RenamedAgent")
     [finding] = repo.check(only="architecture").findings
     assert (finding["line"], finding["cause"][0]["message"]) == (2, "Middle has different bases")
+
+
+def test_an_old_missing_member_hides_no_new_one(repo):
+    tool = "class ATool:\n    name = description = ''\n"
+    repo.commit({"diffproof.toml": PRESET, "a.py": tool})
+    repo.replace("a.py", "name = ", "")
+    assert repo.check(only="architecture").errors == ["a.py:1"]
+
+
+def test_a_convention_follows_a_renamed_module_and_slips_in_it_are_named(repo):
+    settings = '[[architecture.conventions]]\nmodules = "s.views"\nmust_inherit = "s.base.Base"'
+    files = {"s/base.py": "class Base: ...\n", "s/views.py": "class Old: ...\n"}
+    repo.commit({"diffproof.toml": settings, **files})
+    repo.git("mv", "s/views.py", "s/pages.py")
+    assert "s.views, which is no module" in repo.check(only="architecture").notes[0]
+    repo.replace("diffproof.toml", "s.views", "s.pages")
+    assert repo.check(only="architecture").findings == []
+    repo.replace("diffproof.toml", ".Base", ".Bse")
+    assert_refused(repo.check(only="architecture"), "`s.base.Bse`, which does not exist")
 
 
 def test_newer_syntax_is_read(repo):

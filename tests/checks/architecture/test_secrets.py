@@ -122,16 +122,35 @@ def test_no_output_holds_a_secret_whichever_rule_reports_the_line(repo, format):
 
 
 def test_a_secret_that_pyright_quotes_from_another_file_is_masked(repo):
-    repo.commit({"keys.py": f'from typing import Final\nAPI_KEY: Final = "{noise(70)}"\n'})
+    value = "hunter2-" + "x!y" * 20
+    pieces = f'"{value[:5]}" "{value[5:]}"'
+    repo.commit({"keys.py": f"from typing import Final\nAPI_KEY: Final = {pieces}\n"})
     repo.write({"a.py": "from keys import API_KEY\nchr(API_KEY)\n"})
     [finding] = repo.check(only="type").findings
     assert "Literal['****" in finding["message"]
-    assert noise(70)[:4] not in finding["message"]
+    assert value[:4] not in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'nope("host=db password={}")',
+        'API_KEYS = ["{}", nope]',
+        'nope(auth=("admin", "{}"), header="Bearer " + "{}")',
+        "x = nope  # password: {}",
+        'password = """\n{}""" + nope',
+    ],
+)
+def test_an_excerpt_hides_even_what_the_rule_does_not_report(repo, line):
+    repo.write({"a.py": line.replace("{}", noise(16))})
+    out = repo.run("check", "--only=lint").out
+    assert "nope" in out
+    assert noise(16)[:6] not in out
 
 
 def test_an_old_secret_stays_silent_but_its_replacement_is_new(repo):
     repo.commit({"a.py": f'token = "{GITHUB}"\n'})
-    repo.write({"a.py": f"import os\n\ntoken = '{GITHUB}'\n"})
+    repo.write({"a.py": "", "b.py": f"def f():\n    return dict(t='{GITHUB}')\n"})
     assert repo.check(only="architecture").findings == []
     fingerprints = set()
     for length in (37, 38):

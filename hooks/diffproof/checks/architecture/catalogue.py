@@ -1,5 +1,7 @@
 """Every rule of the architecture check."""
 
+import re
+
 from diffproof.checks.architecture.contracts.breach import ContractRule
 from diffproof.checks.architecture.rule import Rule
 from diffproof.checks.architecture.rules import (
@@ -18,8 +20,10 @@ from diffproof.checks.architecture.rules import (
     stale_contract,
     tool_members,
 )
-from diffproof.config import Architecture, ContractType, suggest
+from diffproof.config import ContractType, Settings, suggest
 from diffproof.errors import SettingsError
+
+_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|[a-z]+)\d+$")
 
 CONTRACT_RULES: dict[ContractType, ContractRule] = {
     "layers": layers.RULE,
@@ -46,8 +50,15 @@ RULES: dict[str, Rule] = {
 }
 
 
-def refuse_unknown_rules(settings: Architecture) -> None:
-    for code in settings.rules:
+def refuse_unknown_rules(settings: Settings) -> None:
+    """Other tools' codes cannot be listed here, so only what looks like a slip is refused."""
+    own = {convention.code for convention in settings.architecture.conventions}
+    ignored = (code for codes in settings.per_path_ignores.values() for code in codes)
+    suspects = (
+        c for c in (*settings.severity, *ignored) if c not in own and _OURS_OR_LOWER.match(c)
+    )
+    for code in (*settings.architecture.rules, *suspects):
         if code not in RULES:
-            cause = f"`architecture.rules` names an unknown rule `{code}`; {suggest(code, RULES)}"
-            raise SettingsError(cause, "`diffproof explain` lists the rules.")
+            hint = suggest(code, RULES) if code.isupper() else f"did you mean `{code.upper()}`?"
+            cause = f"The settings name an unknown rule `{code}`; {hint}"
+            raise SettingsError(cause, "`diffproof explain` lists our own rules.")

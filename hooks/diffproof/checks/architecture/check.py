@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
+from diffproof.checks.architecture.conventions import governs_a_module
 from diffproof.checks.architecture.rule import Context
 from diffproof.checks.job import Job, Outcome
-from diffproof.finding import Finding
+from diffproof.errors import SettingsError
+from diffproof.finding import Finding, Note
 from diffproof.source.classes import Hierarchy
+from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
 
 
 def check_architecture(job: Job) -> Outcome:
     files = job.files(job.head, "architecture")
-    outcome = Outcome({side: list(_by_rules(job, side)) for side in job.sides}, len(files))
+    contexts = {side: _contexts(job, side) for side in job.sides}
+    notes = [note for context in contexts[job.head] for note in _vet_conventions(job, context)]
+    outcome = Outcome({side: _by_rules(contexts[side]) for side in job.sides}, len(files), notes)
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     if job.scope != frozenset():
@@ -29,14 +34,49 @@ def check_architecture(job: Job) -> Outcome:
     return outcome
 
 
-def _by_rules(job: Job, side: Side) -> Iterator[Finding]:
+def _contexts(job: Job, side: Side) -> list[Context]:
     settings, hierarchy = side.layout.settings, Hierarchy(side)
+    departed = side.snapshot.python_files - job.head.snapshot.python_files
     governed: dict[str, list[str]] = {}
     for path in job.files(side, "architecture"):
         governed.setdefault(settings.folder_for(path), []).append(path)
-    for folder, files in governed.items():
-        architecture = settings.by_folder[folder].architecture
-        context = Context(side, files, architecture, hierarchy, job.runner)
-        for rule in RULES.values():
-            if rule.find and (rule.always_on or context.is_strict_about(rule.code)):
-                yield from rule.find(context)
+    return [
+        Context(
+            side, files, settings.by_folder[folder].architecture, hierarchy, job.runner, departed
+        )
+        for folder, files in governed.items()
+    ]
+
+
+def _by_rules(contexts: list[Context]) -> list[Finding]:
+    return [
+        finding
+        for context in contexts
+        for rule in RULES.values()
+        if rule.find and (rule.always_on or context.is_strict_about(rule.code))
+        for finding in rule.find(context)
+    ]
+
+
+def _vet_conventions(job: Job, context: Context) -> Iterator[Note]:
+    """A slip in a convention would otherwise switch it off, or turn it against correct classes."""
+    path = context.files[0]
+    for convention in context.settings.conventions:
+        if convention.modules and not governs_a_module(context, convention):
+            names = ", ".join(convention.modules)
+            yield Note(
+                f"Convention {convention.code} applies to {names}, which is no module.", gap=True
+            )
+        for name in (*convention.must_inherit, *convention.subclasses_of):
+            top = Imported(name.partition(".")[0])
+            package = job.head.index.finder.find(path, top) if "." in name else None
+            if package and not any(_has(side, path, name) for side in job.sides):
+                raise SettingsError(
+                    f"Convention {convention.code} names `{name}`, which does not exist",
+                    "Correct the name.",
+                )
+
+
+def _has(side: Side, path: str, name: str) -> bool:
+    has_module = side.index.finder.find(path, Imported(name.rpartition(".")[0])) is not None
+    return has_module and any(side.index.lookup(path, name))

@@ -35,7 +35,9 @@ def breaches(
                 ("define", judge.defines(subject, lineage)),
                 ("async", judge.is_async(subject, lineage)),
             ):
-                yield from (replace(finding, origin=origin) for finding in findings)
+                yield from (
+                    replace(finding, origin=origin + finding.origin) for finding in findings
+                )
 
 
 def descends_from(context: Context, subject: Class, names: Iterable[str]) -> bool:
@@ -49,6 +51,11 @@ def descends_from(context: Context, subject: Class, names: Iterable[str]) -> boo
         else name in bare
         for name in names
     )
+
+
+def governs_a_module(context: Context, convention: Convention) -> bool:
+    modules = map(context.side.import_path.module_name, context.files)
+    return any(covers(pattern, module) for module in modules for pattern in convention.modules)
 
 
 def is_test_class(subject: Class) -> bool:
@@ -79,7 +86,11 @@ class _Judge:
         missing = [name for name in self._convention.must_define if not _has(lineage, name)]
         if missing and self._is_concrete(subject):
             names = ", ".join(f"`{name}`" for name in missing)
-            yield self._finding(subject, subject.node, f"`{subject.node.name}` must define {names}")
+            finding = self._finding(
+                subject, subject.node, f"`{subject.node.name}` must define {names}"
+            )
+            # One for each member, so that an old gap hides no new one. They are shown as one.
+            yield from (replace(finding, origin=f" {name}") for name in missing)
 
     def is_async(self, subject: Class, lineage: Ancestry) -> Iterator[Finding]:
         for name in self._convention.must_be_async:
@@ -105,7 +116,12 @@ class _Judge:
         if not any(fnmatchcase(subject.node.name, pattern) for pattern in convention.classes):
             return False
         module = self._context.side.import_path.module_name(subject.path)
-        if convention.modules and not any(covers(one, module) for one in convention.modules):
+        is_covered = not convention.modules or any(
+            covers(one, module) for one in convention.modules
+        )
+        if not is_covered and not (
+            subject.path in self._context.departed and self._names_no_module
+        ):
             return False
         bases = convention.subclasses_of
         is_the_base = subject.node.name in _bare(bases)
@@ -122,6 +138,11 @@ class _Judge:
             or any(map(_is_abstract, methods))
             or subject in self._bases
         )
+
+    @cached_property
+    def _names_no_module(self) -> bool:
+        """True on the base when a change renamed the module, and the convention along with it."""
+        return not governs_a_module(self._context, self._convention)
 
     @cached_property
     def _bases(self) -> set[Class]:

@@ -24,6 +24,8 @@ class Context:
     settings: Architecture
     hierarchy: Hierarchy
     runner: Runner
+    departed: frozenset[str]
+    """The files that the head no longer has."""
 
     def modules(self, containing: re.Pattern[str] | None = None) -> Iterator[Module]:
         for path in self.files:

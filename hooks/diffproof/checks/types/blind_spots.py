@@ -6,6 +6,7 @@ import re
 import sysconfig
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from diffproof.checks.types.pyright import pyright_folder
@@ -56,6 +57,20 @@ class BlindSpots:
                 return any(binding.imported for binding in bindings) and any(is_none)
             case _:
                 return False
+
+    def expects_name_error(self, finding: Finding) -> bool:
+        """`try: get_ipython()` is how code asks whether a name exists."""
+        chain = self._chain(finding)
+        return any(
+            isinstance(outer, ast.Try)
+            and inner in outer.body
+            and any(
+                last_name(caught) == "NameError"
+                for handler in outer.handlers
+                for caught in (ast.walk(handler.type) if handler.type else ())
+            )
+            for outer, inner in pairwise(chain)
+        )
 
     def branch_never_returns(self, finding: Finding) -> bool:
         """Pyright needs `NoReturn` to see that `else: fail()` leaves no name unbound."""

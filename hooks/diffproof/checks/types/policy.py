@@ -4,6 +4,7 @@ Such a project never promised to satisfy pyright, and most of what pyright says 
 is noise. So an error blocks only if it broke existing code, or is of a kind that tends to crash.
 """
 
+import ast
 import re
 from dataclasses import replace
 
@@ -12,7 +13,9 @@ from diffproof.checks.types.blind_spots import BlindSpots
 from diffproof.checks.types.missing_imports import Triage
 from diffproof.finding import Finding
 from diffproof.git import paths
+from diffproof.source.syntax_tree import atoms, statements
 
+_BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")
 _PLAIN_ARGUMENT = re.compile(
     r'Argument of type "(str|bytes|int|float|bool|None|LiteralString'
     r'|Literal\[(b?\'|-?\d|True|False).*\])"'
@@ -36,20 +39,25 @@ class Policy:
         )
         if configured or finding.severity != "error" or self._blocks_anywhere(finding):
             return finding
-        if self._job.wrote(finding) or self._never_blocks(finding):
+        is_written = self._job.wrote(finding) and not _only_reformatted(self._job, finding)
+        if is_written or self._never_blocks(finding):
             return replace(finding, severity="warning")
         return replace(finding, severity_if_revealed="warning")
 
     def _blocks_anywhere(self, finding: Finding) -> bool:
-        if finding in self._missing_first_party or finding.code == "reportUndefinedVariable":
+        if finding in self._missing_first_party:
             return True
         if self._never_blocks(finding):
             return False
-        is_unbound = finding.code in ("reportUnboundVariable", "reportPossiblyUnboundVariable")
-        return is_unbound or (not paths.is_test(finding.path) and self._tends_to_crash(finding))
+        is_bad_name = finding.code in _BAD_NAMES
+        return is_bad_name or (not paths.is_test(finding.path) and self._tends_to_crash(finding))
 
     def _never_blocks(self, finding: Finding) -> bool:
-        if _only_lost_a_mypy_ignore(self._job, finding):
+        if finding.code in _BAD_NAMES and self._blind_spots.expects_name_error(finding):
+            return True
+        if finding.code != "reportUndefinedVariable" and _only_lost_a_mypy_ignore(
+            self._job, finding
+        ):
             return True
         if finding.code == "reportPossiblyUnboundVariable":
             return self._blind_spots.branch_never_returns(finding)
@@ -71,6 +79,22 @@ class Policy:
                 return not self._blind_spots.is_docstring(finding)
             case code:
                 return code == "reportOperatorIssue"
+
+
+def _only_reformatted(job: Job, finding: Finding) -> bool:
+    """Whether the finding's statement stood there before, wrapped or quoted differently."""
+    start = (finding.line, finding.column)
+    chain = job.head.index.module(finding.path).enclosing(start, start)
+    for statement in [node for node in chain if isinstance(node, ast.stmt)][-1:]:
+        for base, diff in zip(job.bases, job.diffs, strict=True):
+            old_path = diff.old_path(finding.path)
+            tree = base.index.module(old_path).tree if old_path else None
+            line_map = diff.line_map(finding.path)
+            for old in statements(tree) if tree else ():
+                in_place = statement.lineno in line_map.counterpart(old.lineno)
+                if in_place and atoms(old) == atoms(statement):
+                    return True
+    return False
 
 
 def _only_lost_a_mypy_ignore(job: Job, finding: Finding) -> bool:

@@ -5,7 +5,7 @@ to blame. So the graphs of the sides are compared here.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from diffproof.checks.architecture.catalogue import CONTRACT_RULES
@@ -143,8 +143,18 @@ class _Enforcement:
     def _added(self, base: _Base) -> set[Edge]:
         """The imports on forbidden chains for which the change answers."""
         head, old = self._head, base.state
-        surviving = {base.edge(edge) for edge in head.graph.imports}
-        left = [edge for edge in old.breaches if edge not in surviving]
+        surviving = {base.edge(edge): _members(found) for edge, found in head.graph.imports.items()}
+        # What each old breach has stopped importing, and may turn up elsewhere, once.
+        left = {e: _members(old.graph.imports[e]) - surviving.get(e, set()) for e in old.breaches}
+
+        def only_moved(breach: Breach, edge: Edge, members: set[str | None]) -> bool:
+            for old_edge, gone in left.items():
+                is_twin = old.breaches[old_edge].complaint == breach.complaint
+                if is_twin and members <= gone and _shares_an_end(old_edge, edge, members):
+                    gone -= members
+                    return True
+            return False
+
         added: set[Edge] = set()
         for edge, breach in head.breaches.items():
             old_edge, now = base.edge(edge), head.graph.imports[edge]
@@ -153,9 +163,7 @@ class _Enforcement:
                     added.add(edge)
             elif old_edge == edge and edge in old.graph.imports and not self._was_woken(old, edge):
                 continue  # An innocent import, which another has joined up into a chain.
-            elif twin := next((e for e in left if _moved(old, e, breach, old_edge, now)), None):
-                left.remove(twin)
-            else:
+            elif not only_moved(breach, old_edge, _members(now)):
                 added.add(edge)
         return added
 
@@ -273,9 +281,10 @@ def _has_grown(before: list[Import], after: list[Import]) -> bool:
     return len(after) > len(before) and statements[1] > statements[0]
 
 
-def _moved(old: _State, old_edge: Edge, breach: Breach, edge: Edge, imports: list[Import]) -> bool:
-    """Whether an old breach only moved: one end is the same, and so are the imported names."""
-    members = {found.imported.member for found in old.graph.imports[old_edge]}
-    same_names = {found.imported.member for found in imports} <= members
-    same_end = old_edge[1] == edge[1] or (old_edge[0] == edge[0] and None not in members)
-    return same_names and same_end and old.breaches[old_edge].complaint == breach.complaint
+def _members(imports: Iterable[Import]) -> set[str | None]:
+    return {found.imported.member for found in imports}
+
+
+def _shares_an_end(old_edge: Edge, edge: Edge, members: set[str | None]) -> bool:
+    """The importing code moved, or the imported names did. A whole module is no such name."""
+    return old_edge[1] == edge[1] or (old_edge[0] == edge[0] and None not in members)

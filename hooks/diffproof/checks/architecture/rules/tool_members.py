@@ -7,14 +7,21 @@ A class is not concrete if it is a protocol, declares `ABC` or an abstract metho
 or `Abstract*`, or has a subclass outside the tests.
 """
 
-from functools import partial
+from collections.abc import Iterator
 
+from diffproof.checks.architecture.agents import is_named
 from diffproof.checks.architecture.conventions import breaches
-from diffproof.checks.architecture.rule import Rule
+from diffproof.checks.architecture.rule import Context, Rule
 from diffproof.config import Convention
+from diffproof.finding import Finding
 
 _CONVENTION = Convention(
-    code="ARCH002", classes=("*Tool",), must_define=("name", "description", "parameters", "execute")
+    code="ARCH002", must_define=("name", "description", "parameters", "execute")
 )
 
-RULE = Rule(_CONVENTION.code, __doc__, partial(breaches, convention=_CONVENTION))
+
+def _find(context: Context) -> Iterator[Finding]:
+    return breaches(context, _CONVENTION, lambda subject: is_named(context, subject, "Tool"))
+
+
+RULE = Rule(_CONVENTION.code, __doc__, _find)
