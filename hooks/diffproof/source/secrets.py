@@ -43,10 +43,10 @@ def _search(module: Module) -> list[Secret]:
         {module.position_at(m.start())[0] for h in hints for m in h.finditer(module.text)}
     )
     if lines and module.tree:
-        for node, description, certain in _suspects(module.tree, lines):
+        for node, value, description, certain in _suspects(module.tree, lines):
             start, end = module.start(node), module.end(node)
             if not any(start < other.end and other.start < end for other in found):
-                found.append(Secret(start, end, _text(node) or "", description, certain))
+                found.append(Secret(start, end, value, description, certain))
     return found
 
 
@@ -63,7 +63,8 @@ def _nodes_on(tree: ast.Module, lines: list[int]) -> Iterator[ast.AST]:
         pending.extend(ast.iter_child_nodes(node))
 
 
-def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str, bool]]:
+def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str, str, bool]]:
+    """Each with its value, a description, and whether it is certain."""
     prose: set[ast.expr] = set()
     for node in _nodes_on(tree, lines):
         if isinstance(node, ast.Expr):
@@ -73,11 +74,11 @@ def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, st
                 for literal in _literals(value):
                     text = _text(literal) or ""
                     if key := next(masking.known_keys(text), None):
-                        yield literal, key.kind, True  # Written in pieces.
+                        yield literal, text, key.kind, True  # Written in pieces.
                     elif masking.is_plausible_secret(text.strip()):
-                        yield literal, f"the value of `{name}`", False
-        if isinstance(node, ast.Constant) and node not in prose and _is_url_with_secret(node):
-            yield node, "a credential in a URL", False
+                        yield literal, text, f"the value of `{name}`", False
+        if isinstance(node, ast.Constant) and node not in prose and (value := _url_secret(node)):
+            yield node, value, "a credential in a URL", False
 
 
 def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
@@ -130,10 +131,10 @@ def _literals(value: ast.expr) -> Iterator[ast.expr]:
             pass
 
 
-def _is_url_with_secret(node: ast.Constant) -> bool:
+def _url_secret(node: ast.Constant) -> str | None:
     text = _text(node) or ""
     if "://" not in text:
-        return False
+        return None
     for found in masking.URL_PASSWORD.finditer(text):
         password = found["value"]
         if (
@@ -141,11 +142,11 @@ def _is_url_with_secret(node: ast.Constant) -> bool:
             and not masking.is_placeholder(password)
             and password != found["user"]
         ):
-            return True
-    return any(
-        masking.is_telling_name(found["name"]) and masking.is_plausible_secret(found["value"])
-        for found in masking.URL_PARAMETER.finditer(text)
-    )
+            return password
+    for found in masking.URL_PARAMETER.finditer(text):
+        if masking.is_telling_name(found["name"]) and masking.is_plausible_secret(found["value"]):
+            return found["value"]
+    return None
 
 
 def _text(node: ast.expr | None) -> str | None:

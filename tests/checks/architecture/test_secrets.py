@@ -160,6 +160,13 @@ def test_an_old_secret_stays_silent_but_its_replacement_is_new(repo):
     assert len(fingerprints) == 1
 
 
+def test_an_old_password_stays_old_when_the_rest_of_its_url_changes(repo):
+    repo.commit({"a.py": f'url = "postgres://app:{PASSWORD}@old/app"\n'})
+    repo.replace("a.py", "@old", "@new")
+    run = repo.check(only="architecture")
+    assert (run.findings, run.json["existing"]) == ([], 1)
+
+
 def test_keys_are_found_in_a_file_that_only_a_newer_python_parses(repo):
     repo.write({"a.py": f'rows = [*row for row in table]\nx = "{GITHUB}"\n'})
     run = repo.check(only="syntax,architecture")
