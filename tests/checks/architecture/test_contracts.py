@@ -124,6 +124,13 @@ def test_a_contract_that_names_no_module_is_an_error_unless_the_change_removed_i
     assert_refused(shop.edit(), "`shop.cor`, which is no module", "did you mean `shop.core`?")
 
 
+def test_removing_the_last_ignored_import_warns_once(shop, repo):
+    shop(LAYERS + '\nignore_imports = ["shop.db -> shop.api"]', db="import shop.api")
+    assert shop.edit(db="").warnings == ["diffproof.toml:4"]
+    repo.commit()
+    assert shop.edit(db="x = 1").findings == []
+
+
 @pytest.mark.parametrize(
     ("contract", "words"),
     [

@@ -4,7 +4,6 @@ The gate's matcher cannot tell this. One added import can complete many old chai
 to blame. So the graphs of the sides are compared here.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -16,8 +15,6 @@ from diffproof.checks.architecture.contracts.graph import Edge, Graph, build_gra
 from diffproof.checks.architecture.rule import finding_at
 from diffproof.checks.architecture.rules import layers, stale_contract
 from diffproof.checks.job import Comparison, Job
-from diffproof.config import suggest
-from diffproof.errors import SettingsError
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.git.diff import Diff
@@ -90,7 +87,9 @@ class _Enforcement:
         blamed = {edge for edge, breach in head.breaches.items() if self._bases or breach.leading}
         for base in self._bases:
             blamed &= self._added(base)
-        new = [*self._findings(sorted(blamed)), *self._undeclared(), *self._stale()]
+        graphs = [head.whole, *(base.state.whole for base in self._bases)]
+        stale = stale_contract.find(self._job.head, self._declared, self._rule, graphs)
+        new = [*self._findings(sorted(blamed)), *self._undeclared(), *stale]
         old = [
             edge
             for edge, breach in head.breaches.items()
@@ -109,7 +108,7 @@ class _Enforcement:
         def counts(edge: Edge, found: Import) -> bool:
             if found.typing_only and contract.exclude_type_checking_imports:
                 return False
-            return not any(_ignores(entry, edge) for entry in contract.ignore_imports)
+            return not any(names.ignores(entry, edge) for entry in contract.ignore_imports)
 
         graph = whole.keeping(counts)
         breaches: dict[Edge, Breach] = {}
@@ -214,65 +213,6 @@ class _Enforcement:
                 )
                 path = self._head.whole.files[module]
                 yield Finding("architecture", self._rule.code, "error", path, 1, 1, 1, 1, message)
-
-    def _stale(self) -> Iterator[Finding]:
-        contract, head = self._contract, self._head.whole
-        bases = [base.state.whole for base in self._bases]
-        for name in self._rule.required(contract, head):
-            if head.expand([name]):
-                continue
-            if any(graph.expand([name]) for graph in bases):
-                yield self._in_settings(name, f"names `{name}`, which this change removed")
-            elif self._must_exist(name):
-                known = tuple(sorted(head.files)[:2000])
-                hint = suggest(name, known) if known else ""
-                raise SettingsError(
-                    f"{self._declared.file}: contract {self._declared.label} names `{name}`, which "
-                    f"is no module{'; ' + hint if hint.endswith('?') else ''}",
-                    "Correct the contract; `diffproof doctor` shows the source roots.",
-                )
-        for entry in contract.ignore_imports:
-            used = [any(_ignores(entry, edge) for edge in g.imports) for g in (head, *bases)]
-            if (
-                not used[0]
-                and all(used[1:])
-                and contract.unmatched_ignore_imports_alerting != "none"
-            ):
-                yield self._in_settings(entry, f"ignores `{entry}`, which matches no import")
-
-    def _must_exist(self, name: str) -> bool:
-        """import-linter lets a wildcard match nothing, and lets one forbid what does not exist."""
-        is_lenient = "*" in name or name in self._contract.forbidden_modules
-        return self._declared.root_packages is None or not is_lenient
-
-    def _in_settings(self, text: str, problem: str) -> Finding:
-        file = self._declared.file
-        lines = self._job.head.index.module(file).lines
-        spellings = (
-            rf"(?<![\w.]){re.escape(one)}(?![\w.])" for one in (text, text.rpartition(".")[2])
-        )
-        hits = (
-            (number, *found.span())
-            for spelling in spellings
-            for number, line in enumerate(lines, start=1)
-            if (found := re.search(spelling, line))
-        )
-        line, start, end = next(hits, (1, 0, 0))
-        message = f"Contract {self._declared.label} {problem}"
-        code, place = stale_contract.RULE.code, (line, start + 1, line, end + 1)
-        return Finding("architecture", code, "warning", file, *place, message, origin=text)
-
-
-def _ignores(entry: str, edge: Edge) -> bool:
-    importer, _, imported = entry.partition("->")
-    # A third party's modules all go by its top-level name.
-    candidates = (
-        edge[1],
-        edge[1].partition(".")[0]
-        if edge[1].partition(".")[0] != edge[0].partition(".")[0]
-        else edge[1],
-    )
-    return names.matches(importer, edge[0]) and any(names.matches(imported, c) for c in candidates)
 
 
 def _has_grown(before: list[Import], after: list[Import]) -> bool:

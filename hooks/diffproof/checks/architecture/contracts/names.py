@@ -40,3 +40,12 @@ def absolute_name(imported: Imported, importer: str, path: str) -> str:
     for _ in range(imported.level - 1):
         package = parent(package)
     return f"{package}.{imported.module}".removesuffix(".") if package else ""
+
+
+def ignores(entry: str, edge: tuple[str, str]) -> bool:
+    """Whether an entry of `ignore_imports` matches an import."""
+    importer, _, imported = entry.partition("->")
+    own_top, other_top = (name.partition(".")[0] for name in edge)
+    # A third party's modules may all go by its top-level name.
+    spellings = [edge[1]] if own_top == other_top else [edge[1], other_top]
+    return matches(importer, edge[0]) and any(matches(imported, name) for name in spellings)
