@@ -8,7 +8,7 @@ KINDS = """
         print(numbers.size)
         print(text.upper())
         print(1 + "a")
-        chr("a")
+        chr("a"), chr(b"a")
         chr(anything)
         numbers.size = 1
         if text:
@@ -26,7 +26,7 @@ def test_without_settings_only_likely_crashes_block_and_fewer_in_tests(repo):
     repo.commit()
     repo.write({"app.py": KINDS, "tests/test_app.py": KINDS + "    from app import nothing\n"})
     run = repo.check(only="type")
-    assert lines(run.errors, "app.py") == [2, 3, 4, 5, 6, 11]
+    assert lines(run.errors, "app.py") == [2, 3, 4, 5, 6, 6, 11]
     assert lines(run.warnings, "app.py") == [7, 8, 12]
     assert lines(run.errors, "tests/") == [11, 13]
 

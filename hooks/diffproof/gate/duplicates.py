@@ -43,10 +43,12 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
 
 
-def _rank(finding: Finding) -> tuple[int, bool, bool]:
+def _rank(finding: Finding) -> tuple[int, ...]:
+    """Among equals, the finding that says most comes first."""
     return (
         SEVERITIES.index(finding.severity),
         _is_overload_summary(finding),
+        finding.code != "SEC002",
         finding.check != "lint",
     )
 

@@ -167,6 +167,11 @@ def test_an_old_password_stays_old_when_the_rest_of_its_url_changes(repo):
     assert (run.findings, run.json["existing"]) == ([], 1)
 
 
+def test_a_known_key_is_reported_once_and_as_what_it_is(repo):
+    repo.write({"ruff.toml": 'lint.select = ["S105"]', "a.py": f'token = "{GITHUB}"\n'})
+    assert repo.check(only="lint,architecture").codes == ["SEC002"]
+
+
 def test_keys_are_found_in_a_file_that_only_a_newer_python_parses(repo):
     repo.write({"a.py": f'rows = [*row for row in table]\nx = "{GITHUB}"\n'})
     run = repo.check(only="syntax,architecture")

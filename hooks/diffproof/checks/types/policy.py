@@ -18,7 +18,7 @@ from diffproof.source.syntax_tree import atoms, statements
 _BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")
 _PLAIN_ARGUMENT = re.compile(
     r'Argument of type "(str|bytes|int|float|bool|None|LiteralString'
-    r'|Literal\[(b?\'|-?\d|True|False).*\])"'
+    r'|Literal\[(b"|\'|-?\d|True|False).*\])"'
 )
 # Annotations say `int` for any number far more often than code cares.
 _FLOAT_FOR_INT = re.compile(r'Argument of type "float" .* of type "int( \| None)?"')
