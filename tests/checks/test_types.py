@@ -8,7 +8,7 @@ KINDS = """
         print(numbers.size)
         print(text.upper())
         print(1 + "a")
-        chr("a"), chr(b"a")
+        print(chr("a"), chr(b"a"))
         chr(anything)
         numbers.size = 1
         if text:
