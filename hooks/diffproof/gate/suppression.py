@@ -9,7 +9,6 @@ from diffproof.gate.duplicates import family
 from diffproof.source.side import Side
 
 _IGNORE = re.compile(r"#\s*diffproof:\s*ignore\[([^\]]*)\]")
-_NOQA = re.compile(r"(?i)#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?")
 _TYPE_IGNORE = re.compile(r"#\s*(type|pyright):\s*ignore")
 
 
@@ -42,8 +41,8 @@ def _is_silenced(side: Side, finding: Finding) -> bool:
             return True
         if len(codes) == 1:
             continue
-        if finding.check == "type" and (noqa := _NOQA.search(comment)):
-            return noqa[1] is None or not codes.isdisjoint(_codes(noqa[1]))
+        if finding.check == "type" and module.has_noqa(line, codes):
+            return True
         if finding.check == "lint" and finding.code == "F821" and _TYPE_IGNORE.search(comment):
             return side.layout.ruff_settings(finding.path) is None
     return False

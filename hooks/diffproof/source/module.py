@@ -3,10 +3,11 @@
 import ast
 import bisect
 import io
+import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate
@@ -17,6 +18,7 @@ from diffproof.source.syntax_tree import Definition, Located
 Position = tuple[int, int]
 """A line and a column, in characters, both from 1."""
 
+_NOQA = re.compile(r"(?i)#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?")
 _WARNINGS_LOCK = threading.Lock()
 
 
@@ -61,6 +63,13 @@ class Module:
     def comment(self, number: int) -> str:
         return self.comments.get(number, "") if "#" in self.line(number) else ""
 
+    def has_noqa(self, number: int, codes: Collection[str]) -> bool:
+        """Whether the line has a bare `noqa`, or one that names any of the codes."""
+        noqa = _NOQA.search(self.comment(number))
+        if noqa is None:
+            return False
+        return noqa[1] is None or any(code in codes for code in re.findall(r"\w+", noqa[1]))
+
     def start(self, node: Located) -> Position:
         return self._position(node.lineno, node.col_offset)
 
@@ -83,6 +92,9 @@ class Module:
             if node is not None:
                 chain.append(node)
         return chain
+
+    def nodes_at(self, line: int, column: int) -> list[Located]:
+        return self.enclosing((line, column), (line, column))
 
     def _covers(self, node: Located, start: Position, end: Position) -> bool:
         if (node.end_lineno or node.lineno) < end[0]:

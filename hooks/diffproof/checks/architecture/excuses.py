@@ -9,18 +9,17 @@ from diffproof.source.module import Module
 from diffproof.source.side import Side
 from diffproof.tables import dig, strings, table_of
 
-_NOQA = re.compile(r"(?i)#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?")
 _FILE_NOQA = re.compile(r"(?mi)^#\s*(?:ruff|flake8):\s*noqa:(.*)")
 _RUFF_IGNORE = re.compile(r"#\s*ruff:\s*ignore\[([^\]]*)\]")
 
 
 def is_excused(side: Side, module: Module, lines: Iterable[int], codes: Collection[str]) -> bool:
     named = [*_FILE_NOQA.findall(module.text), *_ignored_by_settings(side, module.path)]
-    for comment in map(module.comment, lines):
-        noqa = _NOQA.search(comment)
-        if re.search(r"#\s*nosec\b", comment) or (noqa and noqa[1] is None):
+    for line in lines:
+        comment = module.comment(line)
+        if re.search(r"#\s*nosec\b", comment) or module.has_noqa(line, codes):
             return True
-        named += [noqa[1] if noqa else "", *_RUFF_IGNORE.findall(comment)]
+        named += _RUFF_IGNORE.findall(comment)
     return any(code in codes for text in named for code in re.findall(r"\w+", text))
 
 

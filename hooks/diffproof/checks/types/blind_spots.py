@@ -90,8 +90,7 @@ class BlindSpots:
         return False
 
     def _chain(self, finding: Finding) -> list[Located]:
-        start = (finding.line, finding.column)
-        return self._index.module(finding.path).enclosing(start, start)
+        return self._index.module(finding.path).nodes_at(finding.line, finding.column)
 
     def _external_names(self, finding: Finding) -> list[str]:
         match self._chain(finding)[-2:]:

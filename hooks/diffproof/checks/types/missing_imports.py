@@ -155,8 +155,7 @@ def _reads_namesake(job: Job, side: Side, finding: Finding) -> bool:
     """For want of the real `celery`, pyright takes our `app/celery.py`, and finds it wanting."""
     if "attribute of module" not in finding.message:
         return False
-    start = (finding.line, finding.column)
-    chain = side.index.module(finding.path).enclosing(start, start)
+    chain = side.index.module(finding.path).nodes_at(finding.line, finding.column)
     if not chain or not isinstance(chain[-1], ast.Attribute):
         return False
     environment = side.layout.project_of(finding.path).environment

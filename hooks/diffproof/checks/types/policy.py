@@ -83,8 +83,7 @@ class Policy:
 
 def _only_reformatted(job: Job, finding: Finding) -> bool:
     """Whether the finding's statement stood there before, wrapped or quoted differently."""
-    start = (finding.line, finding.column)
-    chain = job.head.index.module(finding.path).enclosing(start, start)
+    chain = job.head.index.module(finding.path).nodes_at(finding.line, finding.column)
     for statement in [node for node in chain if isinstance(node, ast.stmt)][-1:]:
         for base, diff in zip(job.bases, job.diffs, strict=True):
             old_path = diff.old_path(finding.path)
