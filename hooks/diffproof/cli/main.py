@@ -76,6 +76,15 @@ def _init(options: argparse.Namespace, runner: Runner) -> int:
     return 0
 
 
+def _infer(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.assist.infer.solution import propose
+    from diffproof.cli.infer import run_infer
+
+    chosen = replace(_gate_options(options), paths=options.paths)
+    run_infer(chosen, runner, propose, write=options.write)
+    return 0
+
+
 def _doctor(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.assist.doctor import diagnose
 
@@ -166,6 +175,12 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--replay", action=switch, help="show what the last 20 commits would have got"
     )
+
+    about = "propose annotations for parameters and returns, as a diff"
+    infer = commands.add_parser("infer", parents=[project], help=about, description=about)
+    infer.set_defaults(command=_infer)
+    infer.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="files or folders")
+    infer.add_argument("--write", action="store_true", help="apply the diff instead of printing it")
 
     about = "show the interpreter, roots, tools and settings that were found, and what is missing"
     doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)

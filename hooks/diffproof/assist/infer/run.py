@@ -1,0 +1,80 @@
+"""`diffproof infer`: paths go in, a verified patch comes out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.assist.infer.annotator import Annotator, Candidate
+from diffproof.assist.infer.patch import Patch
+from diffproof.assist.infer.proposal import Proposal
+from diffproof.assist.infer.source_file import SourceFile
+from diffproof.assist.infer.trial import Trials
+from diffproof.assist.infer.verification import verified
+from diffproof.assist.survey import survey
+from diffproof.errors import DiffproofError
+from diffproof.gate.run import Options
+from diffproof.git import paths
+from diffproof.git.change import Change, repository_paths
+from diffproof.process import Runner
+from diffproof.project.discovery import Environments
+from diffproof.source.side import Side
+
+Propose = Callable[[Side, Sequence[str], Runner], list[Proposal]]
+
+
+@dataclass(frozen=True)
+class Inference:
+    patch: Patch
+    kept: int
+    rejected: int
+    """Left out because of pyright."""
+    unsafe: int
+    """Left out because they cannot be written without changing how the program runs."""
+
+
+def infer(start: Path, options: Options, runner: Runner, propose: Propose) -> Inference:
+    with survey(start, options, runner) as (change, job):
+        side = job.head
+        files = sorted({file for given in options.paths for file in _files(change, side, given)})
+        sources = {path: SourceFile(change.root, side.index.module(path)) for path in files}
+        proposals = propose(side, files, runner)
+        annotator = Annotator(side, sources)
+        candidates = annotator.candidates(proposals)
+        trials = Trials(job, Environments(change, runner, options.python))
+        kept = verified(candidates, annotator, trials)
+        return Inference(
+            annotator.patch(kept),
+            kept=_annotations(kept),
+            rejected=_annotations(candidates) - _annotations(kept),
+            unsafe=len(proposals) - _annotations(candidates),
+        )
+
+
+def _annotations(candidates: Iterable[Candidate]) -> int:
+    return sum(len(candidate.proposals) for candidate in candidates)
+
+
+def _files(change: Change, side: Side, given: Path) -> list[str]:
+    """The files under a path that can be annotated. There must be one."""
+    [folder] = repository_paths(change, [given])
+    files = [
+        p for p in side.layout.sources if paths.is_within(p, folder) and not p.endswith(".pyi")
+    ]
+    if not files:
+        raise DiffproofError(
+            f"{given} holds no Python source to annotate",
+            "Name a .py file or a folder with some, which git does not ignore and the settings "
+            "do not `exclude`.",
+        )
+    files = [path for path in files if side.layout.project_of(path).pyright.covers(path)]
+    if not files:
+        raise DiffproofError(
+            f"Pyright's settings leave out {given}, so annotations there cannot be verified",
+            "Add it to pyright's `include`, or take it out of its `exclude` or `ignore`.",
+        )
+    files = [p for p in files if p not in side.snapshot.undecodable and side.index.module(p).tree]
+    if not files:
+        raise DiffproofError(
+            f"{given} cannot be parsed", f"Mend what `diffproof check --all {given}` reports."
+        )
+    return files

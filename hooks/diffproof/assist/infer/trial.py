@@ -1,0 +1,44 @@
+"""Asking pyright what a patch would break, anywhere in the repository."""
+
+from dataclasses import replace
+
+from diffproof.assist.infer.patch import Patch
+from diffproof.checks.job import Job
+from diffproof.checks.types.check import check_types
+from diffproof.finding import CheckName, Finding
+from diffproof.gate.matching import match
+from diffproof.git import tree
+from diffproof.git.diff import Diff
+from diffproof.git.snapshot import Snapshot
+from diffproof.project.discovery import Environments
+from diffproof.source.side import Side, open_sides
+
+
+class _EveryFile(Job):
+    def files(self, side: Side, check: CheckName) -> list[str]:
+        """Also where the gate's type check is switched off."""
+        return list(side.layout.sources)
+
+
+class Trials:
+    def __init__(self, job: Job, environments: Environments) -> None:
+        self._job = job
+        self._environments = environments
+        self._old: list[Finding] | None = None
+
+    def run(self, patch: Patch) -> tuple[Side, list[Finding]]:
+        """The patched side, which lasts until the next run, and the findings that it adds."""
+        base, scratch = self._job.head, self._job.scratch
+        files = tree.overlaid(base.snapshot.tree, {one.path: new for one, new in patch.items()})
+        snapshot = Snapshot(files, scratch / "annotated", base.snapshot.root.name)
+        [head] = open_sides([snapshot], self._environments, base.layout.settings)
+        diff = Diff(base.snapshot, snapshot)
+        job = _EveryFile(head, [], [], self._job.runner, scratch)
+        if self._old is None:
+            found = check_types(replace(job, bases=[base], diffs=[diff])).findings
+            self._old = found[base]
+        else:
+            found = check_types(job).findings
+        # Warnings count too: the gate's policy turns many of pyright's errors into them.
+        new = match(self._old, found[head], base, head, diff).new
+        return head, [finding for finding in new if finding.severity != "info"]

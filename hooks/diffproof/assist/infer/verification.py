@@ -1,0 +1,81 @@
+"""Finding, in few runs of pyright, the annotations that together add no error.
+
+Each error leads to a group of suspects, and all of them are left out until a run is clean. Those
+that may be innocent are then tried again, half of every group in one run. An error with no
+suspects has every candidate for its group, which makes this a bisection.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from diffproof.assist.infer.annotator import Annotator, Candidate
+from diffproof.assist.infer.blame import Blame
+from diffproof.assist.infer.trial import Trials
+from diffproof.finding import Finding
+from diffproof.gate.anchor import Anchor
+from diffproof.source.side import Side
+
+_MOST_RUNS = 24
+
+
+def verified(
+    candidates: Sequence[Candidate], annotator: Annotator, trials: Trials
+) -> list[Candidate]:
+    """Always a set that pyright has passed as a whole, or none."""
+    search = _Search(annotator, trials)
+    hopeful = list(candidates)
+    while hopeful and search.runs < _MOST_RUNS:
+        search.admit(hopeful)
+        settled = search.held_back().union(search.kept)
+        hopeful = [one for one in candidates if one not in settled]
+    return search.kept
+
+
+class _Search:
+    def __init__(self, annotator: Annotator, trials: Trials) -> None:
+        self.kept: list[Candidate] = []
+        self.runs = 0
+        self._annotator = annotator
+        self._trials = trials
+        self._groups: list[list[Candidate]] = []
+
+    def admit(self, hopeful: list[Candidate]) -> None:
+        """Drop suspects until what is left passes together with what was kept before."""
+        groups: dict[Hashable, list[Candidate]] = {}
+        survivals: Counter[Hashable] = Counter()
+        while hopeful and self.runs < _MOST_RUNS:
+            self.runs += 1
+            side, errors = self._trials.run(self._annotator.patch([*self.kept, *hopeful]))
+            if not errors:
+                self.kept += hopeful
+                break
+            blame = Blame(side, hopeful)
+            keys = {error: _identity(error, side) for error in errors}
+            # An error that outlived its suspects gets a wider net, or it could use up the runs.
+            found = {error: blame.suspects(error, 3 ** survivals[keys[error]]) for error in errors}
+            survivals.update(set(keys.values()))
+            if not any(found.values()):
+                found = {
+                    e: [one for one in hopeful if one.path == e.path] or hopeful for e in errors
+                }
+            for error, suspects in found.items():
+                groups[keys[error]] = list(dict.fromkeys([*suspects, *groups.get(keys[error], [])]))
+            dropped = {one for suspects in found.values() for one in suspects}
+            hopeful = [one for one in hopeful if one not in dropped]
+        self._groups += groups.values()
+
+    def held_back(self) -> set[Candidate]:
+        """Enough to keep every error away: each group's likelier half, smallest groups first."""
+        kept = set(self.kept)
+        held: set[Candidate] = set()
+        for group in sorted(([c for c in g if c not in kept] for g in self._groups), key=len):
+            if held.isdisjoint(group):
+                held.update(group[: max(1, len(group) // 2)])
+        return held
+
+
+def _identity(error: Finding, side: Side) -> Hashable:
+    """What stays the same from run to run, while lines move and signatures change."""
+    anchor = Anchor(error, side.index.module(error.path))
+    statement = () if anchor.is_in_signature else anchor.statement
+    return error.path, error.code, anchor.symbol, statement, anchor.subject

@@ -1,0 +1,37 @@
+"""`diffproof infer`."""
+
+import sys
+from pathlib import Path
+
+from diffproof.assist.infer.patch import unified_diff, write_patch
+from diffproof.assist.infer.run import Inference, Propose, infer
+from diffproof.cli.progress import progress
+from diffproof.gate.run import Options
+from diffproof.process import Runner
+
+
+def run_infer(options: Options, runner: Runner, propose: Propose, *, write: bool) -> None:
+    with progress(runner):
+        inference = infer(Path.cwd(), options, runner, propose)
+    if write:
+        write_patch(inference.patch)
+    else:
+        # As bytes, since the diff must hold each file's own encoding and line ends.
+        sys.stdout.buffer.write(unified_diff(inference.patch))
+        sys.stdout.buffer.flush()
+    print(_summary(inference, "written" if write else "proposed"), file=sys.stderr)
+
+
+def _summary(inference: Inference, verb: str) -> str:
+    files = _counted(len(inference.patch), "file")
+    parts = [
+        f"{_counted(inference.kept, 'annotation')} {verb} in {files}",
+        f"{inference.rejected} left out because of pyright",
+    ]
+    if inference.unsafe:
+        parts.append(f"{inference.unsafe} left out as not safe to write")
+    return "; ".join(parts) + "."
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
