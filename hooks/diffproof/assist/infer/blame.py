@@ -15,9 +15,10 @@ from diffproof.source.classes import members
 from diffproof.source.index import Symbol
 from diffproof.source.scopes import Binding, class_of_receiver, defaults, parameters
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, Located, header, last_name, statements
+from diffproof.source.syntax_tree import Function, Located, header, last_name
 
 _ARGUMENT = re.compile(r'to parameter "(\w+)" of type .* in function "(\w+)"')
+_EXITS = ast.Return | ast.Yield | ast.YieldFrom
 _MOST_STEPS = 10
 
 _Code = tuple[str, ast.AST]
@@ -36,6 +37,17 @@ class Blame:
         """The candidates in the nearest `reach` rings that have any, the likeliest first."""
         rings = islice(filter(None, self._rings(error)), reach)
         return list(dict.fromkeys(one for ring in rings for one in ring))
+
+    def nearby(self, error: Finding, files: int) -> list[Candidate]:
+        """All in the error's own file, then in those that mention most of the types in it."""
+        names = set(re.findall(r"\w+", " ".join(re.findall(r'"(.*?)"', error.message))))
+
+        def distance(path: str) -> tuple[bool, int, str]:
+            text = self._index.module(path).text
+            return path != error.path, sum(name not in text for name in names), path
+
+        nearest = sorted({one.path for one in self._candidates}, key=distance)[:files]
+        return [one for path in nearest for one in self._candidates if one.path == path]
 
     def _rings(self, error: Finding) -> Iterator[list[Candidate]]:
         path = error.path
@@ -132,7 +144,7 @@ class Blame:
             if isinstance(binding.node, Function):
                 yield from _for(self._of(holder, binding.node), None)
                 if binding.node.returns is None:
-                    exits = (s for s in statements(binding.node) if isinstance(s, ast.Return))
+                    exits = (n for n in ast.walk(binding.node) if isinstance(n, _EXITS))
                     yield from ((holder, one) for one in exits)
             elif isinstance(binding.node, ast.arg) and isinstance(binding.scope.node, Function):
                 yield from _for(self._of(holder, binding.scope.node), binding.name)

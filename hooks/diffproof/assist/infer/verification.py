@@ -2,7 +2,7 @@
 
 Each error leads to a group of suspects, and all of them are left out until a run is clean. Those
 that may be innocent are then tried again, half of every group in one run. An error with no
-suspects has every candidate for its group, which makes this a bisection.
+suspects takes ever more files for its group, which is then bisected in the same way.
 """
 
 from collections import Counter
@@ -43,6 +43,7 @@ class _Search:
         """Drop suspects until what is left passes together with what was kept before."""
         groups: dict[Hashable, list[Candidate]] = {}
         survivals: Counter[Hashable] = Counter()
+        untraced = 0
         while hopeful and self.runs < _MOST_RUNS:
             self.runs += 1
             side, errors = self._trials.run(self._annotator.patch([*self.kept, *hopeful]))
@@ -55,9 +56,8 @@ class _Search:
             found = {error: blame.suspects(error, 3 ** survivals[keys[error]]) for error in errors}
             survivals.update(set(keys.values()))
             if not any(found.values()):
-                found = {
-                    e: [one for one in hopeful if one.path == e.path] or hopeful for e in errors
-                }
+                found = {error: blame.nearby(error, 4**untraced) for error in errors}
+                untraced += 1
             for error, suspects in found.items():
                 groups[keys[error]] = list(dict.fromkeys([*suspects, *groups.get(keys[error], [])]))
             dropped = {one for suspects in found.values() for one in suspects}
