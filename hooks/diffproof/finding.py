@@ -22,6 +22,26 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class Step:
+    """One stage on a value's way to where it fails."""
+
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Arguments with which a function fails. Those that are left out may have any valid value."""
+
+    path: str
+    function: str
+    inputs: tuple[tuple[str, int | float], ...]
+    """Expressions over its parameters, such as `stock.on_hand` or `len(rows)`, with their values."""
+    error: str
+
+
+@dataclass(frozen=True)
 class Finding:
     """One problem. Lines and columns count characters from 1; the end column is exclusive."""
 
@@ -37,6 +57,8 @@ class Finding:
     fingerprint: str = ""
     in_diff: bool = False
     cause: tuple[Cause, ...] = ()
+    steps: tuple[Step, ...] = ()
+    counterexample: Counterexample | None = None
     origin: str = ""
     """Part of the finding's identity, where one place can hold several problems of one rule."""
     value_digest: str = ""

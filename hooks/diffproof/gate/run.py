@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from diffproof.checks.architecture.check import check_architecture
+from diffproof.checks.constraints.check import check_constraints
 from diffproof.checks.job import Check, Comparison, Job, Outcome
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax, stops_parsing
@@ -28,6 +29,7 @@ CHECKS: dict[CheckName, Check] = {
     "type": check_types,
     "lint": check_lint,
     "architecture": check_architecture,
+    "constraint": check_constraints,
 }
 
 
@@ -50,11 +52,6 @@ class _Run:
 
 
 def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) -> Result:
-    if not CHECKS.keys() & set(options.only):
-        raise DiffproofError(
-            f"This release has no {' or '.join(options.only)} check",
-            f"Choose from {', '.join(CHECKS)}.",
-        )
     change = select_change(start, selector, runner)
     settings = read_settings(change, options.config)
     narrowed = repository_paths(change, options.paths) or [""]
@@ -69,8 +66,6 @@ def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) 
 
 
 def _run(job: Job, name: CheckName) -> _Run:
-    if name not in CHECKS:
-        return _Run(CheckReport(name, "skipped", notes=(Note("Not part of this release."),)))
     if not any(settings.enables(name) for settings in job.head.layout.settings.by_folder.values()):
         return _Run(CheckReport(name, "skipped", notes=(Note("Switched off in the settings."),)))
     started = time.monotonic()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from diffproof.source.module import Module
 from diffproof.source.modules import Finder, Location
 from diffproof.source.scopes import Binding, Imported, Scope, Scopes
+from diffproof.source.syntax_tree import dotted_name
 
 _MAX_HOPS = 40
 
@@ -52,6 +53,13 @@ class Index:
         """
         return _Resolution(self, [] if trail is None else trail).expression(path, node)
 
+    def resolve_in(self, path: str, scope: Scope, dotted_name: str) -> list[Target]:
+        """Likewise for a name that is no node of the file, such as one in a quoted annotation."""
+        return _Resolution(self, []).dotted(path, scope, dotted_name)
+
+    def member(self, owner: Target, name: str) -> list[Target]:
+        return _Resolution(self, []).member(owner, name)
+
     def lookup(self, path: str, dotted_name: str) -> list[Target]:
         """What `package.module.Name` would stand for in a file that imported it."""
         module, _, member = dotted_name.rpartition(".")
@@ -69,16 +77,14 @@ class _Resolution:
         self._known: dict[Symbol, list[Target]] = {}
 
     def expression(self, path: str, node: ast.expr) -> list[Target]:
-        attributes: list[str] = []
-        while isinstance(node, ast.Attribute):
-            attributes.append(node.attr)
-            node = node.value
-        scope = self._index.scopes(path).around.get(node)
-        if not isinstance(node, ast.Name) or scope is None:
-            return [None]
-        targets = self._name(path, scope, node.id)
-        for attribute in reversed(attributes):
-            targets = [found for target in targets for found in self._member(target, attribute)]
+        scope, name = self._index.scopes(path).around.get(node), dotted_name(node)
+        return self.dotted(path, scope, name) if scope and name else [None]
+
+    def dotted(self, path: str, scope: Scope, name: str) -> list[Target]:
+        first, *attributes = name.split(".")
+        targets = self._name(path, scope, first)
+        for attribute in attributes:
+            targets = [found for target in targets for found in self.member(target, attribute)]
         return list(dict.fromkeys(targets)) or [None]
 
     def symbol(self, symbol: Symbol) -> list[Target]:
@@ -116,9 +122,9 @@ class _Resolution:
         module: Target = self._index.finder.find(path, imported)
         if module is None and not imported.level:
             module = External(imported.module)
-        return self._member(module, imported.member) if imported.member else [module]
+        return self.member(module, imported.member) if imported.member else [module]
 
-    def _member(self, owner: Target, name: str) -> list[Target]:
+    def member(self, owner: Target, name: str) -> list[Target]:
         match owner:
             case External():
                 return [External(f"{owner.name}.{name}")]

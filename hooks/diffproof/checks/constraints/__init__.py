@@ -1,0 +1,1 @@
+"""The constraint check: failures that follow from what values can be."""

@@ -1,0 +1,159 @@
+"""One side's alarms. Every function and module is an entry, with a walk and a budget of its own."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from diffproof.checks.constraints import declared_bounds
+from diffproof.checks.constraints.alarm import Alarm
+from diffproof.checks.constraints.dead_branches import dead_branches
+from diffproof.checks.constraints.explanation import explain
+from diffproof.checks.constraints.flow.kinds import type_of
+from diffproof.checks.constraints.flow.recursion import Fixpoints
+from diffproof.checks.constraints.flow.walker import Walker
+from diffproof.checks.constraints.program.program import Program
+from diffproof.checks.constraints.solver.guards import OverBudgetError
+from diffproof.checks.constraints.solver.witness import UndecidedError
+from diffproof.checks.constraints.verdict import is_feasible, judge
+from diffproof.git import paths
+from diffproof.source.index import Index
+from diffproof.source.syntax_tree import Function, last_name, statements
+
+_MOST_TRIALS = 60
+_MOST_CALLERS = 8
+
+
+@dataclass
+class Silences:
+    """What was left unjudged."""
+
+    unknown_calls: int = 0
+    skipped_calls: int = 0
+    undecided: int = 0
+    cut_short: list[tuple[str, ast.AST]] = field(default_factory=list[tuple[str, ast.AST]])
+
+
+class Analysis:
+    def __init__(self, index: Index, sources: Sequence[str]) -> None:
+        self.program = Program(index, sources)
+        self.silences = Silences()
+        self._fixpoints = Fixpoints(self.program)
+        self._raw: dict[ast.AST, list[Alarm]] = {}
+        self._standing: dict[ast.AST, list[Alarm]] = {}
+
+    def entries(self, path: str) -> list[ast.AST]:
+        tree = self.program.index.module(path).tree
+        if tree is None or path.endswith(".pyi"):
+            return []
+        return [
+            tree,
+            *(one for one in statements(tree) if isinstance(one, Function | ast.ClassDef)),
+        ]
+
+    def alarms(self, path: str, entry: ast.AST) -> list[Alarm]:
+        """An alarm that a callee raises by itself is left to that callee."""
+        if isinstance(entry, ast.ClassDef):
+            return list(declared_bounds.of_class(self.program, path, entry))
+        found = [one for one in self._stand(path, entry) if not self._is_callees(entry, one)]
+        if isinstance(entry, Function):
+            found += declared_bounds.of_function(self.program, path, entry)
+        return found
+
+    def walker(self, path: str, entry: ast.AST) -> Walker:
+        return Walker(self.program, self._fixpoints, path, entry)
+
+    def _is_callees(self, entry: ast.AST, alarm: Alarm) -> bool:
+        return any(
+            (other.node, other.site, other.source) == (alarm.node, alarm.site, alarm.source)
+            for path, callee in alarm.calls
+            if isinstance(callee, Function) and callee is not entry
+            for other in self._stand(path, callee)
+        )
+
+    def _stand(self, path: str, entry: ast.AST) -> list[Alarm]:
+        if entry not in self._standing:
+            alarms = self._judged(path, entry)
+            if isinstance(entry, Function) and any(one.site for one in alarms):
+                callers = list(self._caller_walks(path, entry))
+                alarms = [one for one in alarms if not self._is_averted(entry, one, callers)]
+            self._standing[entry] = alarms
+        return self._standing[entry]
+
+    def _judged(self, path: str, entry: ast.AST) -> list[Alarm]:
+        walk = self.walker(path, entry)
+        walk.run()
+        silences = self.silences
+        silences.unknown_calls += walk.unknown_calls
+        silences.skipped_calls += walk.calls_skipped
+        found: dict[object, Alarm] = {}
+        trials: Counter[object] = Counter()
+        walk.guards.allow_more()
+        try:
+            for failure in walk.failures:
+                stack, culprit = failure.frame.stack(), failure.problem.culprit
+                made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
+                key = failure.node, made, stack[1].call if len(stack) > 1 else None
+                if key not in found and trials[key] < _MOST_TRIALS:
+                    trials[key] += 1
+                    try:
+                        if verdict := judge(walk, failure):
+                            found[key] = explain(walk, failure, verdict)
+                    except UndecidedError:
+                        silences.undecided += 1
+            try:
+                dead = [] if walk.cut_short else list(dead_branches(walk))
+            except UndecidedError:
+                silences.undecided += 1
+                dead = []
+        except (OverBudgetError, RecursionError):
+            walk.cut_short, dead = True, []
+        if walk.cut_short:
+            silences.cut_short.append((path, entry))
+        return [*found.values(), *dead]
+
+    def _is_averted(self, entry: Function, alarm: Alarm, callers: list[Walker]) -> bool:
+        """Whether the function's callers keep it from happening, or catch it."""
+        if alarm.site is None:
+            return False
+        if (
+            not alarm.inevitable
+            and entry.name.startswith("_")
+            and not entry.name.endswith("__")
+            and alarm.code == "CON001"
+        ):
+            return True  # Its callers say what it is given, and are entries themselves.
+        if callers and all(walk.sheltered.get(entry) for walk in callers):
+            return True
+        if not callers or not all(entry in walk.entered and not walk.cut_short for walk in callers):
+            return False
+        if alarm.inevitable and not all(alarm.site in walk.caught for walk in callers):
+            return False
+        try:
+            return not any(
+                is_feasible(walk, failure)
+                for walk in callers
+                for failure in walk.failures
+                if failure.node is alarm.site
+            )
+        except (UndecidedError, OverBudgetError, RecursionError):
+            return True
+
+    def _caller_walks(self, path: str, entry: Function) -> Iterator[Walker]:
+        callers: dict[ast.AST, str] = {}
+        for file in self.program.survey.files_naming(f"{entry.name}("):
+            if paths.is_test(file) and not paths.is_test(path):
+                continue
+            for node, scope in self.program.index.scopes(file).around.items():
+                if isinstance(node, ast.Call) and last_name(node.func) == entry.name:
+                    while scope.parent and not isinstance(scope.node, Function):
+                        scope = scope.parent
+                    callers[scope.node] = file
+            callers.pop(entry, None)
+            if len(callers) > _MOST_CALLERS:
+                return
+        for caller, file in callers.items():
+            walk = self.walker(file, caller)
+            walk.run()
+            walk.guards.allow_more()
+            yield walk

@@ -1,0 +1,66 @@
+"""Branches that a function's own arithmetic and declared bounds rule out."""
+
+import ast
+from collections.abc import Iterator
+
+from diffproof.checks.constraints.alarm import Alarm
+from diffproof.checks.constraints.flow.walk import Branch, Walk
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
+from diffproof.checks.constraints.solver.terms import Symbol, symbols
+from diffproof.checks.constraints.solver.witness import witnesses
+from diffproof.source.syntax_tree import last_name
+
+
+def dead_branches(walk: Walk) -> Iterator[Alarm]:
+    chained = {node.orelse[0] for node in walk.branches if isinstance(node, ast.If) and node.orelse}
+    for node, visits in walk.branches.items():
+        test, orelse = (node.test, node.orelse) if isinstance(node, ast.If) else (node.guard, [])
+        if test and _is_dead(walk, node.body, visits, taken=True):
+            yield _alarm(walk, test, "is never true here, so this branch is never taken")
+        # The `else` that closes a chain of tests is usually there to be safe.
+        elif test and node not in chained and _is_dead(walk, orelse, visits, taken=False):
+            yield _alarm(walk, test, "is always true here, so its `else` is never taken")
+
+
+def _alarm(walk: Walk, test: ast.expr, verdict: str) -> Alarm:
+    words = ast.unparse(test)
+    subject = f"`{words}`" if len(words) < 80 else "The condition"
+    return Alarm("CON008", walk.frame.path, test, f"{subject} {verdict}")
+
+
+def _is_dead(walk: Walk, block: list[ast.stmt], visits: list[Branch], *, taken: bool) -> bool:
+    if not block or _is_defensive(block):
+        return False
+    guards = walk.guards
+    ways = [(one.before, one.may_hold if taken else one.may_fail) for one in visits]
+    if not all(_may_be_ruled_out(walk, before, way) for before, way in ways):
+        return False
+    if any(next(witnesses(guards, guards.both(before, way)), None) for before, way in ways):
+        return False
+    # Within a branch that is dead itself, every branch is.
+    return any(next(witnesses(guards, before), None) for before, _ in ways)
+
+
+def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:
+    """A quick look, which spares most conditions the search for a witness."""
+    if way == ALWAYS or before == NEVER:
+        return before == NEVER
+    if walk.guards.both(before, way) == NEVER:
+        return True
+    own = _symbols(walk, way)
+    return bool(own) and (own <= walk.bounded | _symbols(walk, before))
+
+
+def _symbols(walk: Walk, guard: Guard) -> set[Symbol]:
+    compared = (walk.guards.comparisons[atom] for atom in walk.guards.atoms(guard))
+    return set(symbols(*(side for one in compared if one for side in one)))
+
+
+def _is_defensive(block: list[ast.stmt]) -> bool:
+    last = block[-1]
+    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+        return any(
+            word in last_name(last.value.func)
+            for word in ("assert", "fail", "error", "exit", "abort")
+        )
+    return isinstance(last, ast.Raise | ast.Assert | ast.Pass)

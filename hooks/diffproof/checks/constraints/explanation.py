@@ -1,0 +1,216 @@
+"""Putting a failure into words: the steps of a value, or a counterexample."""
+
+import ast
+from collections.abc import Iterator
+
+from diffproof.checks.constraints.alarm import Alarm
+from diffproof.checks.constraints.flow import numbers
+from diffproof.checks.constraints.flow.failure import Failure, Nature
+from diffproof.checks.constraints.flow.kinds import class_of, describe
+from diffproof.checks.constraints.flow.values import Choice, Frame, Origin, Value
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard
+from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
+from diffproof.checks.constraints.verdict import Verdict
+from diffproof.finding import Counterexample, Step
+
+_CODES: dict[Nature, str] = {
+    "type": "CON001",
+    "bound": "CON004",
+    "guard": "CON005",
+    "division": "CON006",
+    "index": "CON007",
+}
+_MOST_MOVES = 6
+
+
+class _Values(dict[Symbol, Numeric]):
+    """A symbol that the failure does not depend on takes any value that it may have."""
+
+    def __missing__(self, symbol: Symbol) -> Numeric:
+        self[symbol] = symbol.limits.example(symbol.integer) or 0
+        return self[symbol]
+
+
+def explain(walk: Walk, failure: Failure, verdict: Verdict) -> Alarm:
+    problem, stack = failure.problem, failure.frame.stack()
+    culprit = problem.culprit
+    origin = culprit.origin if culprit else None
+    path, node = failure.path, failure.node
+    if problem.nature == "guard":
+        path, node = failure.frame.called_from, failure.frame.call or node
+    if problem.nature == "type":
+        message, counterexample = f"{_capitalised(problem.text)} ({problem.error})", None
+        if culprit and origin and (maker := _maker(origin)) != failure.frame.name:
+            where = f"`{maker}()`" if maker else "the module"
+            message += f"; {_definite(describe(culprit))} comes from {where}"
+        identity = getattr(class_of(culprit) if culprit else None, "__name__", "object")
+    else:
+        message, counterexample = _with_counterexample(walk, failure, verdict)
+        identity = problem.text.partition("`")[0] or problem.error
+    if len(stack) > 1 and stack[0].name and f"`{stack[0].name}()`" not in message:
+        message += (
+            f", when called from `{stack[0].name}()`"
+            if path != stack[0].path or stack[1].call is not node
+            else ""
+        )
+    return Alarm(
+        _CODES[problem.nature],
+        path,
+        node,
+        message,
+        tuple(_steps(walk, failure)),
+        counterexample,
+        identity,
+        site=failure.node,
+        source=origin.node if origin and problem.nature == "type" else None,
+        calls=tuple((frame.path, frame.node) for frame in stack[1:]),
+        first_call=stack[1].call if len(stack) > 1 else None,
+        inevitable=verdict.inevitable,
+    )
+
+
+def _capitalised(text: str) -> str:
+    return text if text.startswith("bytes") else text[0].upper() + text[1:]
+
+
+def _definite(words: str) -> str:
+    return words if words.startswith("the ") else f"the {words.split()[-1]}"
+
+
+def _maker(origin: Origin) -> str:
+    return next(filter(None, (frame.name for frame in reversed(origin.frame.stack()))), "")
+
+
+def _with_counterexample(
+    walk: Walk, failure: Failure, verdict: Verdict
+) -> tuple[str, Counterexample]:
+    problem, witness = failure.problem, verdict.witness
+    values = _Values(witness.values)
+    try:
+        outcome = (
+            problem.outcome(values) if problem.outcome else _refused(walk, failure, verdict, values)
+        )
+    except ArithmeticError:
+        outcome = problem.error
+    compared = (walk.guards.comparisons[atom] for atom in sorted(witness.path))
+    involved = symbols(*problem.terms, *(side for one in compared if one for side in one))
+    involved = sorted(
+        {*involved, *(values.keys() - witness.values.keys())}, key=lambda one: one.name
+    )
+    inputs: dict[str, Numeric] = {
+        one.name: _tidy(values[one], one, walk) for one in involved if one.name
+    }
+    for atom, holds in sorted(witness.path.items()):
+        if (fact := walk.facts.get(atom)) and fact.kind == "flag":
+            inputs[fact.source.name] = holds
+    given = ", ".join(f"{name}={value}" for name, value in inputs.items())
+    entry = failure.frame.stack()[0]
+    name = walk.program.scope_of(entry.path, entry.node).qualified_name
+    message = f"{problem.text}: {given} gives {outcome}" if given else f"{problem.text}: {outcome}"
+    return message, Counterexample(entry.path, name, tuple(inputs.items()), problem.error)
+
+
+def _tidy(value: Numeric, symbol: Symbol, walk: Walk) -> Numeric:
+    return value if symbol.integer else float(value)
+
+
+def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) -> str:
+    """The arguments that the guard looks at, and the guard."""
+    test = failure.problem.guard_test or ast.Constant(None)
+
+    def outcome(atom: Atom) -> bool:
+        comparison = walk.guards.comparisons[atom]
+        return comparison.holds(values) if comparison else verdict.witness.path.get(atom, False)
+
+    def spelt(value: Value) -> str | None:
+        if isinstance(value, Choice):
+            taken = (
+                one
+                for guard, one in value.options
+                if walk.guards.follow(guard, outcome) is not None
+            )
+            return spelt(next(taken, value.options[0][1]))
+        term = numbers.term_of(value)
+        return (
+            str(evaluate(term, values))
+            if term is not None
+            else describe(value)
+            if class_of(value)
+            else None
+        )
+
+    used = walk.program.names_used(test)
+    arguments = (
+        (name, spelt(value)) for name, value in failure.frame.arguments.items() if name in used
+    )
+    given = ", ".join(f"{name}={value}" for name, value in arguments if value)
+    words = ast.unparse(test)
+    guard = f"`{words}`" if len(words) < 80 else "its guard"
+    return (
+        f"{given}, refused by the test {guard}"
+        if given
+        else f"arguments refused by the test {guard}"
+    )
+
+
+def _steps(walk: Walk, failure: Failure) -> Iterator[Step]:
+    culprit = failure.problem.culprit if failure.problem.nature == "type" else None
+    origin = culprit.origin if culprit else None
+    timed: list[tuple[int, Step]] = []
+    for frame in failure.frame.stack()[1:]:
+        name = _parameter_holding(frame, culprit)
+        text = (
+            f"it is passed to `{frame.name}()` as `{name}`"
+            if name
+            else f"`{frame.name}()` is called"
+        )
+        timed.append((frame.began, Step(frame.called_from, _line(frame.call), text)))
+    if culprit and origin:
+        timed.append(
+            (origin.clock - 1, Step(origin.path, _made_at(origin), _making(culprit, origin)))
+        )
+        moves = [
+            one
+            for one in origin.moves or ()
+            if one.clock <= failure.clock and _meets(walk, one.guard, failure)
+        ]
+        timed += [
+            (one.clock, Step(one.path, _line(one.node), f"it {one.text}"))
+            for one in moves[-_MOST_MOVES:]
+        ]
+    if timed:
+        yield from dict.fromkeys(step for _, step in sorted(timed, key=lambda pair: pair[0]))
+        yield Step(failure.path, _line(failure.node), f"{failure.problem.error} is raised")
+
+
+def _meets(walk: Walk, guard: Guard, failure: Failure) -> bool:
+    return walk.guards.both(guard, failure.guard) != NEVER
+
+
+def _parameter_holding(frame: Frame, culprit: Value | None) -> str | None:
+    for name, value in frame.arguments.items():
+        options = [one for _, one in value.options] if isinstance(value, Choice) else [value]
+        if any(one is culprit for one in options):
+            return name
+    return None
+
+
+def _making(value: Value, origin: Origin) -> str:
+    match origin.node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) if describe(value) == "None":
+            return f"`{name}()` ends without a `return`, and so gives None"
+        case _ if origin.is_default:
+            return f"{describe(value)} is the default"
+        case ast.arg(name):
+            return f"`{name}` is declared to hold {describe(value)}"
+        case _:
+            return f"{describe(value)} starts here"
+
+
+def _made_at(origin: Origin) -> int:
+    return _line(origin.node)
+
+
+def _line(node: ast.AST | None) -> int:
+    return getattr(node, "lineno", 1)

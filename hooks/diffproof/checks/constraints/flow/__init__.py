@@ -1,0 +1,1 @@
+"""The walk through a function and its callees, in flow order."""

@@ -1,0 +1,365 @@
+"""`owner.name`: read, written and looked for."""
+
+import ast
+
+from diffproof.checks.constraints.flow import inputs, memory, natives, questions, statics
+from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Bound,
+    Cell,
+    ClassObject,
+    Constant,
+    Function,
+    Instance,
+    ModuleObject,
+    NativeMethod,
+    Outside,
+    Super,
+    Symbolic,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes, signatures
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import ANY, Declared
+from diffproof.checks.constraints.program.names import only
+from diffproof.checks.constraints.solver.constraints import HasAttribute
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
+from diffproof.source.syntax_tree import Function as FunctionNode
+from diffproof.source.syntax_tree import dotted_name
+
+_WITHOUT_A_DICT = (classes.NoneType, str, bytes, int, float, list, tuple, dict, set)
+_RECORD_METHODS = {"namedtuple": ("_asdict", "_replace"), "pydantic": ("model_dump",)}
+_LITERALS: dict[type[ast.expr], type] = {
+    **dict.fromkeys((ast.List, ast.ListComp), list),
+    **dict.fromkeys((ast.Dict, ast.DictComp), dict),
+    **dict.fromkeys((ast.Set, ast.SetComp), set),
+    ast.JoinedStr: str,
+}
+
+
+def get(walk: Walk, owner: Value, name: str) -> Value:
+    return walk.each(owner, lambda one: _get(walk, one, name))
+
+
+def put(walk: Walk, owner: Value, name: str, value: Value) -> None:
+    def store(one: Value) -> Value:
+        if isinstance(one, Instance):
+            _store(walk, one, name, value)
+        elif class_of(one) in _WITHOUT_A_DICT and getattr(one, "exact", True):
+            walk.reject(one, f"`{name}` cannot be set on {describe(one)}", AttributeError)
+        else:
+            memory.hand_over(walk, Arguments([value, *([one] if isinstance(one, Unknown) else [])]))
+            walk.risk()
+        return one
+
+    walk.each(owner, store)
+
+
+def has(walk: Walk, owner: Value, name: str) -> Guard:
+    def question(one: Value) -> Guard:
+        cls = class_of(one)
+        if cls and name in dir(cls) and not getattr(one, "maybe_bytes", False):
+            return ALWAYS
+        if (
+            cls in _WITHOUT_A_DICT
+            and getattr(one, "exact", True)
+            and type_of(one) == classes.plain(cls or object)
+        ):
+            return questions.certainly(classes.has(cls or object, name))
+        if isinstance(one, Instance) and one.cls.is_readable:
+            supplier = one.cls.find(name)
+            if (
+                isinstance(supplier, Class)
+                and statics.member(walk, supplier, name)[0] != "descriptor"
+            ):
+                return ALWAYS
+            if one.built and not one.shared and not one.cls.is_dynamic and supplier is None:
+                cell = one.cells.get(name)
+                written = NEVER
+                for guard, _ in cell.writes if cell else ():
+                    written = walk.guards.either(written, guard)
+                return written
+        if not isinstance(one, Symbolic):
+            return questions.ambient(walk, (questions.key_of(one), name))
+        one.tested = True
+        is_input = isinstance(one, Unknown) and one.source.free
+        return walk.ask(one, ("hasattr", name)) if is_input else walk.fact(one.source.hidden())
+
+    return questions.where(walk, owner, question)
+
+
+def _get(walk: Walk, owner: Value, name: str) -> Value:
+    match owner:
+        case Unknown():
+            if owner.variable:
+                walk.require(HasAttribute(type_of(owner), name), f"its `{name}` is read")
+            walk.risk()
+            return inputs.part_of(
+                walk, owner, name, lambda: Unknown(owner.source.part(f"@.{name}"))
+            )
+        case Instance():
+            return _of_instance(walk, owner, name)
+        case Outside():
+            return Outside(f"{owner.name}.{name}")
+        case ModuleObject(location):
+            return statics.value_of(
+                walk, only(walk.program.index.member(location, name)), (location, name)
+            )
+        case ClassObject():
+            return _of_class(walk, owner, name)
+        case Super(receiver, after):
+            return _inherited(walk, receiver, after, name)
+        case _:
+            return _of_native(walk, owner, name)
+
+
+def _of_native(walk: Walk, owner: Value, name: str) -> Value:
+    cls = class_of(owner)
+    if cls is None:
+        if name == "__name__":
+            return natives.text(walk, str, OPAQUE)
+        walk.escape(owner)
+        return walk.unknown()
+    if walk.require(HasAttribute(type_of(owner), name), f"its `{name}` is read"):
+        return walk.reject(owner, f"{describe(owner)} has no attribute `{name}`", AttributeError)
+    if callable(getattr(cls, name, None)) and name != "__class__":
+        return NativeMethod(owner, name)
+    if isinstance(owner, Symbolic) and (type_ := signatures.of_attribute(cls, name)):
+        source = owner.source.hidden()
+        return inputs.part_of(walk, owner, name, lambda: inputs.typed_value(walk, type_, source))
+    walk.escape(owner)
+    return walk.unknown(owner)
+
+
+def _of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
+    supplier = owner.cls.find(name)
+    if name == "__name__":
+        return natives.text(walk, str, OPAQUE)
+    if not isinstance(supplier, Class) or owner.cls.magical or _may_differ(walk, owner, name):
+        return walk.unknown()
+    role, value = statics.member(walk, supplier, name)
+    if role == "data" and not owner.cls.is_readable:
+        return Unknown(AMBIENT)  # A base's metaclass may have replaced it, as `IntEnum`'s does.
+    if owner.cls.flavour == "enum" and role in ("data", "descriptor"):
+        return _enum_member(walk, owner.cls, name, value)
+    if role == "class":
+        return Bound(value, Arguments([owner]), overridable=not owner.exact)
+    if role == "data":
+        return Unknown(AMBIENT) if owner.cls.assignments(name) else _settled(walk, owner, value)
+    return value if role in ("method", "static") else Unknown(AMBIENT)
+
+
+def _enum_member(walk: Walk, cls: Class, name: str, value: Value) -> Value:
+    if (cls, name) not in walk.globals and cls.is_readable and cls.find("__init__") is not cls:
+        member = walk.globals[cls, name] = Instance(cls)
+        member.built = isinstance(value, Constant)
+        member.parts = {"value": value, "name": Constant(name)}
+    member = walk.globals.setdefault((cls, name), Unknown(AMBIENT))
+    return walk.made(member) if isinstance(member, Instance) else member
+
+
+def _inherited(walk: Walk, receiver: Value, after: Class, name: str) -> Value:
+    if isinstance(receiver, Instance) and after in receiver.cls.order:
+        supplier = receiver.cls.find(name, after)
+        if isinstance(supplier, Class):
+            return _from_class(walk, receiver, supplier, name)
+        if (
+            isinstance(supplier, type)
+            and name == "__init__"
+            and receiver.exact
+            and receiver.cls.flavour == "plain"
+        ):
+            return Outside("builtins.print")
+    return (
+        Bound(Unknown(), Arguments([receiver]))
+        if name.startswith("__")
+        else _opaque(walk, receiver)
+    )
+
+
+def _opaque(walk: Walk, owner: Value) -> Value:
+    memory.hand_over(walk, Arguments([owner]))
+    return walk.unknown(owner)
+
+
+def _may_differ(walk: Walk, owner: Instance | ClassObject, name: str) -> bool:
+    return not owner.exact and walk.program.survey.is_redefined_below(owner.cls, name)
+
+
+def _settled(walk: Walk, owner: Instance | ClassObject, value: Value) -> Value:
+    """A class attribute. A subclass that we cannot see may override it, though hardly its type."""
+    if owner.exact:
+        return value
+    cls = class_of(value)
+    is_text = cls in classes.TEXTS and isinstance(value, Constant) and bool(value.value)
+    is_number = cls in (int, float) and isinstance(value, Constant)
+    return inputs.declared_value(walk, Declared(cls if is_text or is_number else None), AMBIENT)
+
+
+def _refresh(walk: Walk, instance: Instance) -> None:
+    if instance.shared and instance.epoch != walk.epoch and instance.cls.flavour != "enum":
+        instance.cells, instance.parts, instance.epoch = {}, None, walk.epoch
+        instance.source = instance.source.hidden()
+
+
+def _of_instance(walk: Walk, instance: Instance, name: str) -> Value:
+    cls = instance.cls
+    if name == "__class__":
+        return ClassObject(cls, instance.exact)
+    _refresh(walk, instance)
+    if instance.parts and name in instance.parts and name not in instance.cells:
+        return instance.parts[name]
+    if name == "__dict__" or cls.magical or isinstance(cls.find("__getattribute__"), Class):
+        return _opaque(walk, instance)
+    return memory.read(walk, instance.cells.get(name), lambda: _unwritten(walk, instance, name))
+
+
+def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
+    """The walk has not seen the attribute being set."""
+    cls = instance.cls
+    supplier = cls.find(name)
+    is_new = instance.built and not instance.shared
+    field = walk.program.fields(cls).get(name)
+    if not is_new and field and cls.flavour != "plain":
+        is_kept = not cls.assignments(name) or cls.flavour == "pydantic"
+        source = instance.source.part(f"@.{name}") if is_kept else instance.source.hidden()
+        return inputs.part_of(
+            walk, instance, name, lambda: inputs.declared_value(walk, field.stored, source)
+        )
+    if isinstance(supplier, Class) and (is_new or not cls.assignments(name)):
+        return _from_class(walk, instance, supplier, name)
+    if name in _RECORD_METHODS.get(cls.flavour, ()):
+        return NativeMethod(instance, name)
+    if supplier is None and _lacks(walk, instance, name, is_new):
+        if walk.require(HasAttribute(type_of(instance), name), f"its `{name}` is read"):
+            words = f"{describe(instance)} has no attribute `{name}`"
+            return walk.reject(instance, words, AttributeError)
+    if is_new or not cls.assignments(name):
+        walk.escape(instance)  # It may be a method, or a property.
+        _refresh(walk, instance)
+    walk.risk()
+    declared = _declared(walk, instance, name)
+    source = instance.source.part(f"@.{name}").hidden()
+    return inputs.part_of(
+        walk, instance, name, lambda: inputs.declared_value(walk, declared, source)
+    )
+
+
+def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
+    cls, survey = instance.cls, walk.program.survey
+    if instance.origin is None or name.startswith("__") or cls.is_dynamic:
+        return False
+    if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
+        return False
+    if is_new:
+        return True
+    if any(one.mentions(name) for one in cls.lineage) or _may_differ(walk, instance, name):
+        return False
+    return (instance.built or not instance.shared) and not survey.is_set_from_outside(name)
+
+
+def _declared(walk: Walk, instance: Instance, name: str) -> Declared:
+    """Its annotation, or else the class of the literals that are all it is ever given."""
+    cls = instance.cls
+    assignments = cls.assignments(name)
+    if not assignments or cls.find(name) is not None or _may_differ(walk, instance, name):
+        return ANY
+    for owner, binding in assignments:
+        if isinstance(binding.node, ast.AnnAssign):
+            declared = walk.program.declarations.read(
+                owner.path, owner.scope, binding.node.annotation
+            )
+            return ANY if declared.options else declared
+    literals = {
+        type(node.value) if isinstance(node, ast.Constant) else _LITERALS.get(type(node))
+        for _, binding in assignments
+        for node in [binding.value or ast.Name("")]
+    }
+    is_uniform = len(literals) == 1 and literals <= {list, dict, set, str, bytes}
+    is_private = (
+        is_uniform and not cls.is_dynamic and not walk.program.survey.is_set_from_outside(name)
+    )
+    return Declared(literals.pop()) if is_private else ANY
+
+
+def _from_class(walk: Walk, instance: Instance, supplier: Class, name: str) -> Value:
+    if _may_differ(walk, instance, name) and supplier is instance.cls.find(name):
+        walk.escape(instance)
+        return walk.unknown(instance)
+    role, value = statics.member(walk, supplier, name)
+    overridable = not instance.exact
+    match role:
+        case "method":
+            return Bound(value, Arguments([instance]), overridable)
+        case "class":
+            return Bound(value, Arguments([ClassObject(instance.cls, instance.exact)]), overridable)
+        case "static":
+            return value
+        case "data" if instance.cls.flavour != "enum":
+            is_rebound = any(
+                dotted_name(getattr(b.node, "targets", [b.node])[0]) != f"self.{name}"
+                for _, b in instance.cls.assignments(name)
+            )
+            return Unknown(AMBIENT) if is_rebound else _settled(walk, instance, value)
+        case "property" | "cached" if role == "property" or (
+            instance.built and not instance.shared
+        ):
+            result = walk.call(Bound(value, Arguments([instance]), overridable), Arguments())
+            if role == "cached":
+                memory.write(walk, instance.cells, name, result, instance.born)
+            return result
+        case _:
+            walk.escape(instance)
+            _refresh(walk, instance)
+            walk.risk()
+            return inputs.part_of(walk, instance, name, lambda: Unknown(instance.source.hidden()))
+
+
+def _store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
+    cls = instance.cls
+    supplier = cls.find(name)
+    is_field = cls.flavour != "plain" and name in walk.program.fields(cls)
+    if is_field and cls.is_frozen and not name.startswith("_") and not instance.tested:
+        error = ValueError if cls.flavour == "pydantic" else AttributeError
+        walk.reject(
+            instance, f"`{name}` cannot be set on {describe(instance)}, which is frozen", error
+        )
+        return
+    if isinstance(supplier, Class) and not is_field:
+        role, _ = statics.member(walk, supplier, name)
+        if role == "property" and (setter := _setter(supplier, name)):
+            walk.call(Bound(setter, Arguments([instance]), not instance.exact), Arguments([value]))
+            return
+        if role in ("property", "descriptor"):
+            memory.hand_over(walk, Arguments([instance, value]))
+            walk.risk()
+            return
+    if cls.magical or isinstance(cls.find("__setattr__"), Class):
+        memory.hand_over(walk, Arguments([instance, value]))
+        walk.risk()
+        return
+    _refresh(walk, instance)
+    walk.moved(value, f"is stored in the attribute `{name}`")
+    if instance.shared:
+        walk.epoch += 1  # Some other shared value may be this very object.
+        instance.epoch = walk.epoch
+        walk.escape(value)
+    if name not in instance.cells and not instance.built:
+        earlier = (instance.parts or {}).get(name)
+        if earlier:
+            instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
+    walk.written.append((memory.write(walk, instance.cells, name, value, instance.born), False))
+
+
+def _setter(owner: Class, name: str) -> Function | None:
+    for binding in owner.bindings(name):
+        node = binding.node
+        if isinstance(node, FunctionNode) and list(map(dotted_name, node.decorator_list)) == [
+            f"{name}.setter"
+        ]:
+            return Function(owner.path, node)
+    return None

@@ -1,0 +1,196 @@
+"""Calls of the repository's own classes."""
+
+from diffproof.checks.constraints.flow import (
+    bounds,
+    inputs,
+    mappings,
+    memory,
+    numbers,
+    sequences,
+    statics,
+    validators,
+)
+from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.sources import OPAQUE
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    ClassObject,
+    Collection,
+    Constant,
+    Instance,
+    Origin,
+    Rest,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import Declared
+from diffproof.checks.constraints.program.fields import Field
+from diffproof.checks.constraints.solver.guards import ALWAYS
+from diffproof.checks.constraints.solver.terms import combine
+from diffproof.checks.constraints.solver.types import ANYTHING
+
+_SCALARS = (int, float, str, bool)
+
+
+def construct(walk: Walk, maker: ClassObject, arguments: Arguments) -> Value:
+    cls = maker.cls
+    if (
+        cls.magical
+        or cls.flavour in ("enum", "structural")
+        or (not maker.exact and cls.flavour == "plain")
+    ):
+        memory.hand_over(walk, arguments)
+        return walk.unknown(*arguments.values)
+    instance = walk.made(Instance(cls))
+    instance.built, instance.exact = maker.exact, maker.exact
+    instance.shared = not cls.is_readable
+    initialiser = cls.find("__init__")
+    is_generated = cls.flavour != "plain" and (
+        not isinstance(initialiser, Class)
+        or (cls.flavour == "dataclass" and initialiser.flavour == "plain")
+    )
+    if is_generated and cls.is_readable:
+        _fill(walk, instance, arguments)
+    elif isinstance(initialiser, Class) and cls.flavour != "pydantic":
+        walk.call(walk.attribute(instance, "__init__"), arguments)
+    elif initialiser is not object:
+        memory.hand_over(walk, Arguments([instance, *arguments.values]))
+        walk.risk()
+    return instance
+
+
+def _fill(walk: Walk, instance: Instance, arguments: Arguments) -> None:
+    cls = instance.cls
+    is_model = cls.flavour == "pydantic"
+    fields = {
+        name: field
+        for name, field in walk.program.fields(cls).items()
+        if field.owner.flavour != "plain" and not (is_model and name.startswith("_"))
+    }
+    is_regular = all(field.plain for field in fields.values())
+    given = (
+        dict(zip(fields if is_regular else (), arguments.positional, strict=False))
+        | arguments.named
+    )
+    is_complete = is_regular and not arguments.vague and instance.exact
+    if (
+        is_complete
+        and not is_model
+        and (unexpected := [name for name in given if name not in fields])
+    ):
+        culprit = walk.single(given[unexpected[0]])
+        walk.reject(
+            culprit if culprit and culprit.origin else instance,
+            f"`{cls.name}()` has no field `{unexpected[0]}`",
+        )
+        return
+    if not is_complete:
+        for value in arguments.values:
+            walk.escape(value)
+    node = walk.node
+    for name, field in fields.items():
+        if name in given and field.plain:
+            value = _validated(walk, instance, field, given[name])
+        else:
+            value = _default(walk, field) if is_complete else _unseen(walk, field)
+        walk.node = node
+        walk.moved(value, f"is stored in the field `{name}`")
+        memory.write(walk, instance.cells, name, value, instance.born)
+    if is_model:
+        walk.risk()
+    validators.run(walk, instance)
+
+
+def _validated(walk: Walk, instance: Instance, field: Field, value: Value) -> Value:
+    cls, declared = instance.cls, field.declared
+    if not field.rewritten:
+        bounds.check(walk, cls.name, field.name, declared, value)
+    if cls.flavour != "pydantic":
+        return value
+
+    def coerced(one: Value) -> Value:
+        own = one.cls if isinstance(one, Instance) else class_of(one)
+        wanted = [option.cls for option in declared.alternatives]
+        if (
+            own is classes.NoneType
+            and not field.rewritten
+            and not declared.vetted
+            and type_of(one) != ANYTHING
+        ):
+            if all(option in _SCALARS for option in wanted):
+                return walk.reject(
+                    one,
+                    f"the field `{cls.name}.{field.name}` cannot take {describe(one)}",
+                    ValueError,
+                )
+        if own is int and wanted == [float] and not field.rewritten and not declared.vetted:
+            return numbers.of_term(walk, combine("/", numbers.term_of(one) or 0, 1))
+        if declared.vetted or field.rewritten or own is None or own not in wanted:
+            walk.escape(one)
+            return _unseen(walk, field)
+        if isinstance(one, Collection):
+            return _copied(walk, one, declared, field)
+        return one if own not in classes.MAPPINGS else _unseen(walk, field)
+
+    return walk.each(value, coerced)
+
+
+def _copied(walk: Walk, given: Collection, declared: Declared, field: Field) -> Value:
+    values = sequences.in_order(walk, given)
+    wanted = declared.argument(0).cls
+    kept = values is not None and all(
+        (one.cls if isinstance(one, Instance) else class_of(one)) is wanted for one in values
+    )
+    return sequences.of_values(walk, given.cls, values or ()) if kept else _unseen(walk, field)
+
+
+def _unseen(walk: Walk, field: Field) -> Value:
+    value = inputs.declared_value(walk, field.stored, OPAQUE)
+    walk.escape(value)
+    return value
+
+
+def _default(walk: Walk, field: Field) -> Value:
+    """pydantic does not validate a default."""
+    owner = field.owner
+    if field.factory:
+        factory = statics.expression(walk, owner.path, owner.scope, field.factory)
+        return walk.call(
+            factory, Arguments(vague=True) if isinstance(factory, Unknown) else Arguments()
+        )
+    value = field.default and statics.expression(walk, owner.path, owner.scope, field.default)
+    if (
+        not isinstance(value, Constant)
+        or not field.default
+        or field.declared.vetted
+        or field.rewritten
+    ):
+        return _unseen(walk, field)
+    value = Constant(value.value)
+    value.origin = Origin(owner.path, field.default, walk.frame, walk.reached, walk.clock)
+    return value
+
+
+def as_dict(walk: Walk, instance: Instance, *, deep: bool) -> Value:
+    """`deep` says that containers and records among the fields are converted too."""
+    mapping = mappings.empty(walk)
+    for name in walk.program.fields(instance.cls):
+        value = walk.attribute(instance, name)
+        is_scalar = all(
+            class_of(one) in (*_SCALARS, classes.NoneType) for _, one in walk.options(value)
+        )
+        mappings.put(walk, mapping, Constant(name), value if is_scalar or not deep else Unknown())
+    if instance.cls.flavour == "pydantic" or not instance.exact:
+        mapping.entries.insert(0, Rest(ALWAYS, Unknown()))  # Computed fields, or a subclass's.
+    return mapping
+
+
+def replaced(walk: Walk, instance: Instance, changes: Arguments) -> Value:
+    """A copy, built anew with some fields changed."""
+    fields = walk.program.fields(instance.cls)
+    kept = {name: walk.attribute(instance, name) for name, field in fields.items() if field.plain}
+    whole = Arguments([], kept | changes.named, changes.vague)
+    return construct(walk, ClassObject(instance.cls, instance.exact), whole)

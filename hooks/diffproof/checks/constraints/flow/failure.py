@@ -1,0 +1,59 @@
+"""An operation that fails on some of the paths that were walked. Not yet a finding."""
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from diffproof.checks.constraints.flow.values import Frame, Value
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.solver.guards import Guard
+from diffproof.checks.constraints.solver.terms import Numeric, Symbol, Term
+
+Nature = Literal["type", "bound", "guard", "division", "index"]
+Outcome = Callable[[Mapping[Symbol, Numeric]], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    nature: Nature
+    error: str
+    """The exception that Python raises."""
+    text: str
+    culprit: Value | None = None
+    terms: tuple[Term, ...] = ()
+    outcome: Outcome | None = None
+    """Words what a counterexample comes to: `on_hand=-1, below ge=0`."""
+    guard_test: ast.expr | None = None
+    raised: type | Class | None = None
+    other: Value | None = None
+    """The second operand, which has its share in the failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ordering:
+    """A `<` that the code itself tests."""
+
+    left: Term
+    right: Term
+    guard: Guard
+    frame: Frame
+    clock: int
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    problem: Problem
+    path: str
+    node: ast.AST
+    frame: Frame
+    guard: Guard
+    path_guard: Guard
+    """The paths on which the operation runs at all."""
+    reached: Guard
+    believed: Guard
+    """The paths to the entry function's statement, which its author takes to be reachable."""
+    crashed: Guard
+    asked: tuple[Guard, ...]
+    """The conditions that decide whether the operation itself fails."""
+    clock: int

@@ -1,0 +1,263 @@
+"""Calls of the repository's own functions. Each is walked apart, with its own arguments."""
+
+import ast
+import types
+from contextlib import AbstractContextManager
+
+from diffproof.checks.constraints.flow import (
+    bounds,
+    budget,
+    inputs,
+    iteration,
+    mappings,
+    memory,
+    sequences,
+    statics,
+)
+from diffproof.checks.constraints.flow.generics import declared_result
+from diffproof.checks.constraints.flow.kinds import class_of, type_of
+from diffproof.checks.constraints.flow.sources import OPAQUE
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Cell,
+    Constant,
+    Entry,
+    Environment,
+    Frame,
+    Function,
+    Instance,
+    Mapping,
+    Origin,
+    Rest,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program.declarations import ANY, Declared
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
+from diffproof.checks.constraints.solver.types import NOTHING, members
+from diffproof.source.scopes import defaults, parameters
+
+Site = tuple[str, ast.AST]
+_MOST_UNROLLED = 2
+
+
+def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: bool) -> Value:
+    is_sheltered = bool(walk.catching) and walk.is_caught(Exception)
+    walk.sheltered[function.node] = walk.sheltered.get(function.node, True) and is_sheltered
+    if not walk.observer and not budget.is_within_reach(walk, function) and not function.origin:
+        walk.calls_skipped += 1
+        return _not_followed(walk, function, arguments)
+    bound = _bind(walk, function, arguments)
+    if bound is None:
+        return Unknown()
+    if walk.observer:
+        walk.observer.called(walk, function, bound)
+    node = function.node
+    for parameter in parameters(node.args):
+        if parameter.annotation and parameter not in (node.args.vararg, node.args.kwarg):
+            declared = annotation(walk, function, parameter.annotation)
+            bounds.check(walk, name_of(function), parameter.arg, declared, bound[parameter.arg])
+            bound[parameter.arg] = refined(walk, bound[parameter.arg], declared)
+    if walk.program.is_placeholder(node):
+        return _not_followed(walk, function, Arguments(named=bound))
+    site = walk.environment.path, walk.node
+    is_generator = walk.program.is_generator(function.path, node)
+
+    def run() -> Value:
+        return _run(walk, function, bound, site, overridable=overridable, yields=is_generator)
+
+    if function.manages_context:
+        return iteration.lazily(walk, run, [function, *bound.values()], AbstractContextManager)
+    if not is_generator and not isinstance(node, ast.AsyncFunctionDef):
+        return run()
+    if is_generator and isinstance(node, ast.AsyncFunctionDef):
+        return iteration.lazily(walk, run, [function, *bound.values()], types.AsyncGeneratorType)
+    cls = types.GeneratorType if is_generator else types.CoroutineType
+    return iteration.lazily(walk, run, [function, *bound.values()], cls)
+
+
+def name_of(function: Function) -> str:
+    return getattr(function.node, "name", "lambda")
+
+
+def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declared:
+    if node is None:
+        return ANY
+    scope = walk.program.scope_of(function.path, function.node)
+    return walk.program.declarations.read(function.path, scope.parent or scope, node)
+
+
+def refined(walk: Walk, value: Value, declared: Declared) -> Value:
+    """An annotation is believed about a value of which nothing else is known."""
+    if not isinstance(value, Unknown) or declared.cls is None or value.narrowed or value.variable:
+        return value
+    is_untouched = not (value.facts or value.parts or value.number or value.size is not None)
+    source = value.source if is_untouched and not value.tested else value.source.hidden()
+    known = inputs.declared_value(walk, declared, source)
+    if isinstance(known, Instance) or declared.cls in (int, float, str, bytes, bool):
+        return known
+    if not source.free:
+        walk.escape(known)
+    return known
+
+
+def default_of(walk: Walk, function: Function, name: str, node: ast.expr) -> Value:
+    if function.defaults is not None:
+        value = function.defaults[name]
+    elif isinstance(node, ast.Constant) and node.value is not ...:
+        value = Constant(node.value) if not isinstance(node.value, complex) else Unknown()
+    else:
+        scope = walk.program.scope_of(function.path, function.node)
+        value = statics.expression(walk, function.path, scope.parent or scope, node)
+    if not isinstance(value, Constant):
+        walk.escape(value)  # Earlier calls have had it too.
+        return value
+    value = Constant(value.value)
+    value.origin = Origin(
+        function.path, node, walk.frame, walk.reached, walk.clock, is_default=True
+    )
+    return value
+
+
+def run_body(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
+    """In the walk's current frame."""
+    node, frame = function.node, walk.frame
+    scope = walk.program.scope_of(function.path, node)
+    cells = {name: Cell(walk.clock, [(walk.path, value)]) for name, value in bound.items()}
+    walk.environment = Environment(function.path, scope, function.closure, cells)
+    frame.arguments = bound
+    if isinstance(node, ast.Lambda):
+        return walk.evaluate(node.body)
+    walk.execute(node.body)
+    if walk.path != NEVER:
+        walk.node = node
+        frame.results.append((walk.path, walk.made(Constant(None))))
+    if frame.paused is not None:
+        frame.results, walk.path = frame.paused, NEVER
+    for guard, _ in frame.results:
+        walk.path = walk.guards.either(walk.path, guard)
+    return walk.choice(frame.results)
+
+
+def _bind(walk: Walk, function: Function, arguments: Arguments) -> dict[str, Value] | None:
+    spec = function.node.args
+    names = [one.arg for one in (*spec.posonlyargs, *spec.args)]
+    by_keyword = [one.arg for one in (*spec.args, *spec.kwonlyargs)]
+    bound = dict(zip(names, arguments.positional, strict=False))
+    extra = arguments.positional[len(names) :]
+    if extra and not spec.vararg:
+        count = len(arguments.positional)
+        return _misfit(
+            walk, function, function, f"takes {len(names)} positional arguments, not {count}"
+        )
+    if spec.vararg:
+        bound[spec.vararg.arg] = rest = sequences.of_values(walk, tuple, extra)
+        if arguments.more is not None and len(arguments.positional) >= len(names):
+            rest.items += arguments.more
+        elif arguments.vague:
+            rest.items.append((ALWAYS, inputs.unknown_run(walk)))
+    others: Mapping | None = None
+    if spec.kwarg:
+        bound[spec.kwarg.arg] = others = mappings.empty(walk)
+        others.entries += [Rest(ALWAYS, Unknown())] if arguments.vague else []
+    for name, value in arguments.named.items():
+        if name in by_keyword and name in bound:
+            return _misfit(walk, function, value, f"gets two values for `{name}`")
+        if name in by_keyword:
+            bound[name] = value
+        elif others:
+            others.entries.append(Entry(ALWAYS, Constant(name), value))
+        else:
+            return _misfit(walk, function, value, f"has no parameter `{name}`")
+    missing = [name for name in (*names, *by_keyword) if name not in bound]
+    given = defaults(spec) if missing else {}
+    for name in missing:
+        if arguments.vague:
+            bound[name] = Unknown()
+        elif name not in given:
+            return _misfit(walk, function, function, f"is given no `{name}`")
+        elif name not in bound:
+            bound[name] = default_of(walk, function, name, given[name])
+    return bound
+
+
+def _misfit(walk: Walk, function: Function, culprit: Value, words: str) -> None:
+    culprit = walk.single(culprit) or function
+    walk.reject(culprit if culprit.origin else function, f"`{name_of(function)}()` {words}")
+
+
+def _run(
+    walk: Walk,
+    function: Function,
+    bound: dict[str, Value],
+    site: Site,
+    *,
+    overridable: bool,
+    yields: bool,
+) -> Value:
+    caller, node = walk.frame, function.node
+    again = sum(frame.node is node for frame in caller.stack())
+    if again >= (_MOST_UNROLLED if budget.has_news(function, bound) else 1) and not yields:
+        return _recursive(walk, function, bound)
+    steps = budget.allowance(walk, function, bound) if again < _MOST_UNROLLED else 0
+    frame = Frame(function.path, node, caller, site[1], caller.depth + 1, site[0], walk.clock)
+    frame.first_asked = len(walk.asked)
+    if function.manages_context:
+        frame.paused = []
+    elif yields:
+        frame.yields = sequences.of_values(walk, list, [])
+    before, failures, spent = walk.path, len(walk.failures), walk.spent
+    result = walk.within(steps, frame, lambda: run_body(walk, function, bound)) if steps else None
+    if not caller.depth:
+        walk.callee_steps += walk.spent - spent
+    if result is None:
+        walk.calls_skipped += 1
+        return _not_followed(walk, function, Arguments(named=bound), consumed=True)
+    walk.entered.add(node)
+    if frame.yields:
+        return frame.yields
+    if overridable and walk.path == NEVER and len(walk.failures) == failures:
+        walk.path = walk.guards.both(before, walk.fact())  # An override may return.
+        return Unknown()
+    if overridable and class_of(result) in (type(None), bool) and isinstance(result, Constant):
+        return Unknown()  # A default, which subclasses are meant to replace.
+    if function.cached:
+        walk.escape(result)
+    if function.manages_context:
+        return result
+    return refined(walk, result, annotation(walk, function, getattr(node, "returns", None)))
+
+
+def _not_followed(
+    walk: Walk, function: Function, arguments: Arguments, *, consumed: bool = False
+) -> Value:
+    node = function.node
+    is_deferred = isinstance(node, ast.AsyncFunctionDef) and not consumed
+    declared = (
+        ANY
+        if is_deferred or function.manages_context
+        else declared_result(walk, function, arguments)
+    )
+    source = walk.source_of(*arguments.values).hidden()
+    memory.hand_over(walk, Arguments([function, *arguments.values]))
+    walk.may_not_return = walk.node
+    walk.risk(source)
+    result = inputs.declared_value(walk, declared, source)
+    walk.escape(result)
+    return result
+
+
+def _recursive(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
+    """Past the unrolled calls, only the types that the fixpoint gives are known."""
+    if function.closure:
+        return _not_followed(walk, function, Arguments(named=bound), consumed=True)
+    result = walk.summaries.result(function, {name: type_of(one) for name, one in bound.items()})
+    memory.hand_over(walk, Arguments(list(bound.values())))
+    walk.risk()
+    if result == NOTHING:
+        walk.crashed, walk.path = walk.guards.either(walk.crashed, walk.path), NEVER
+        return Unknown()
+    return inputs.one_of(
+        walk, [inputs.typed_value(walk, one, OPAQUE) for one in members(result)], OPAQUE
+    )

@@ -1,0 +1,194 @@
+"""`try` and `with`: the statements through which exceptions pass."""
+
+import ast
+from collections.abc import Callable
+
+from diffproof.checks.constraints.flow import iteration, memory, questions, targets, variables
+from diffproof.checks.constraints.flow.kinds import describe, type_of
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Instance,
+    Lazy,
+    Native,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Catcher, Exceptional, Walk, catches
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.solver.constraints import HasAttribute
+from diffproof.checks.constraints.solver.guards import NEVER, Guard
+from diffproof.source.index import Symbol
+from diffproof.source.syntax_tree import Function, last_name
+
+# Context managers that never swallow an exception, by the end of their name.
+_TRANSPARENT = (
+    "lock",
+    "open",
+    "closing",
+    "nullcontext",
+    "temporarydirectory",
+    "temporaryfile",
+    "executor",
+    "atomic",
+    "connect",
+    "cursor",
+)
+
+
+def run_try(walk: Walk, node: ast.Try | ast.TryStar) -> None:
+    if node.finalbody:
+        _finally(walk, lambda: _except(walk, node), lambda: walk.execute(node.finalbody))
+    else:
+        _except(walk, node)
+
+
+def run_with(walk: Walk, node: ast.With | ast.AsyncWith, position: int = 0) -> None:
+    if position == len(node.items):
+        walk.execute(node.body)
+        return
+    item = node.items[position]
+    names = (
+        ("__aenter__", "__aexit__")
+        if isinstance(node, ast.AsyncWith)
+        else ("__enter__", "__exit__")
+    )
+    managers = walk.evaluate(item.context_expr)
+    walk.node = item.context_expr
+    managers = walk.each(managers, lambda one: _checked(walk, one, names[0]))
+    manager = walk.single(managers) or managers
+    is_own = isinstance(manager, Instance) and isinstance(manager.cls.find(names[1]), Class)
+    is_native = isinstance(manager, Native)
+
+    def call(name: str, values: list[Value]) -> Value:
+        walk.node = item.context_expr
+        if isinstance(manager, Lazy) and name == names[0]:
+            manager.captured.append(iteration.consume(walk, manager))
+            return manager.captured[-1]
+        if not is_own:
+            memory.hand_over(walk, Arguments([] if is_native else [manager]))
+            return manager if is_native else walk.unknown(manager)
+        result = walk.call(walk.attribute(manager, name), Arguments(values))
+        return iteration.consume(walk, result) if isinstance(result, Lazy) else result
+
+    entered = call(names[0], [])
+    if item.optional_vars:
+        targets.assign(walk, item.optional_vars, entered)
+
+    def body() -> None:
+        if is_native or not _may_swallow(walk, item.context_expr, manager, names[1]):
+            run_with(walk, node, position + 1)
+            return
+        for guard, error in _catching(walk, [None], lambda: run_with(walk, node, position + 1)):
+            swallowed = walk.fact()
+            walk.path = walk.guards.either(walk.path, guard)
+            walk.throw(error, walk.guards.both(guard, -swallowed))
+
+    _finally(walk, body, lambda: call(names[1], [Unknown(), Unknown(), Unknown()]))
+
+
+def _checked(walk: Walk, manager: Value, name: str) -> Value:
+    if getattr(manager, "exact", True) and walk.require(
+        HasAttribute(type_of(manager), name), "it is entered"
+    ):
+        walk.reject(manager, f"`with` cannot take {describe(manager)}")
+    return manager
+
+
+def _may_swallow(walk: Walk, node: ast.expr, manager: Value, name: str) -> bool:
+    if isinstance(manager, Instance) and isinstance(owner := manager.cls.find(name), Class):
+        return any(walk.program.traits(one.node).returns_value for one in owner.bindings(name))
+    called = node.func if isinstance(node, ast.Call) else node
+    match walk.program.names.of(walk.environment.path, walk.environment.scope, called):
+        case Symbol(_, binding) if isinstance(binding.node, Function):
+            is_generator = [
+                last_name(one).removeprefix("async") for one in binding.node.decorator_list
+            ] == ["contextmanager"]
+            return not is_generator or walk.program.traits(binding.node).handles
+        case _:
+            return not last_name(called).lower().endswith(_TRANSPARENT)
+
+
+def _catching(
+    walk: Walk, handled: list[Exceptional], body: Callable[[], object]
+) -> list[tuple[Guard, Exceptional]]:
+    catcher = Catcher(handled)
+    walk.catchers.append(catcher)
+    walk.catching += bool(handled)
+    body()
+    walk.catching -= bool(handled)
+    walk.catchers.pop()
+    by_class: dict[Exceptional, Guard] = {}
+    for guard, error in catcher.raised:
+        by_class[error] = walk.guards.either(by_class.get(error, NEVER), guard)
+    return [(guard, error) for error, guard in by_class.items()]
+
+
+def _except(walk: Walk, node: ast.Try | ast.TryStar) -> None:
+    guards = walk.guards
+    handled = [
+        questions.named_classes(walk, walk.evaluate(one.type)) if one.type else [BaseException]
+        for one in node.handlers
+    ]
+    raised = _catching(
+        walk, [cls for each in handled for cls in each], lambda: walk.execute(node.body)
+    )
+    walk.execute(node.orelse)
+    after = walk.path
+    for handler, classes in zip(node.handlers, handled, strict=True):
+        walk.path = NEVER
+        for position, (guard, error) in enumerate(raised):
+            verdicts = {catches(cls, error) for cls in classes}
+            caught = (
+                guard
+                if True in verdicts
+                else guards.both(guard, walk.fact())
+                if None in verdicts
+                else NEVER
+            )
+            walk.path = guards.either(walk.path, caught)
+            raised[position] = guards.both(guard, -caught), error
+        if walk.path != NEVER:
+            _handle(walk, handler, classes)
+            after = guards.either(after, walk.path)
+    for guard, error in raised:
+        walk.throw(error, guard)
+    walk.path = after
+
+
+def _handle(walk: Walk, handler: ast.ExceptHandler, classes: list[Exceptional]) -> None:
+    walk.node = handler
+    if handler.name:
+        error: Value = Unknown()
+        if len(classes) == 1 and isinstance(classes[0], type):
+            error = walk.made(Native(classes[0]))
+            error.exact = False
+        variables.bind(walk, handler.name, error)
+    walk.frame.handling += 1
+    walk.execute(handler.body)
+    walk.frame.handling -= 1
+
+
+def _finally(walk: Walk, body: Callable[[], object], cleanup: Callable[[], object]) -> None:
+    """The cleanup runs once, on all the ways out together. Each then goes on where it was going."""
+    guards, frame = walk.guards, walk.frame
+    returned, loop = len(frame.results), frame.loops[-1] if frame.loops else None
+    earlier = (loop.breaks, loop.continues) if loop else (NEVER, NEVER)
+    raised = _catching(walk, [], body)
+    normal = walk.path
+    jumps = (
+        (guards.both(loop.breaks, -earlier[0]), guards.both(loop.continues, -earlier[1]))
+        if loop
+        else ()
+    )
+    results = frame.results[returned:]
+    for guard in (*(one for one, _ in raised), *(one for one, _ in results), *jumps):
+        walk.path = guards.either(walk.path, guard)
+    if walk.path != NEVER:
+        cleanup()
+    done = walk.path
+    frame.results[returned : returned + len(results)] = [
+        (guards.both(guard, done), value) for guard, value in results
+    ]
+    for guard, error in raised:
+        walk.throw(error, guards.both(guard, done))
+    walk.path = guards.both(normal, done)

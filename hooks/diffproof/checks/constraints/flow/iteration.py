@@ -1,0 +1,130 @@
+"""What iterating over a value gives."""
+
+import io
+import types
+from collections.abc import Callable
+
+from diffproof.checks.constraints.flow import inputs, mappings, sequences
+from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Collection,
+    Constant,
+    Instance,
+    Items,
+    Lazy,
+    Mapping,
+    Native,
+    Run,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import Declared
+from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttribute
+from diffproof.checks.constraints.solver.guards import ALWAYS
+
+_ELEMENTS: dict[type, type] = {
+    **dict.fromkeys((str, io.TextIOWrapper, io.StringIO), str),
+    **dict.fromkeys((io.BufferedRandom, io.BytesIO), bytes),
+    **dict.fromkeys((bytes, bytearray, range), int),
+}
+
+
+def elements(walk: Walk, value: Value, *, partly: bool = False) -> Items:
+    """`partly` says that the consumer may stop early, before a generator's later code has run."""
+    items: Items = []
+
+    def collect(one: Value) -> Value:
+        found = _elements(walk, one, partly)
+        items.extend((walk.guards.both(walk.path, guard), item) for guard, item in found)
+        return one
+
+    walk.each(value, collect)
+    return items
+
+
+def is_ordered(walk: Walk, value: Value) -> bool:
+    return all(one.ordered for _, one in walk.options(value) if isinstance(one, Collection))
+
+
+def lazily(walk: Walk, run: Callable[[], Value], captured: list[Value], cls: type) -> Lazy:
+    return walk.made(Lazy(cls, run, captured))
+
+
+def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
+    run, lazy.run = lazy.run, None
+    if run is None:
+        walk.epoch += 1
+        return walk.unknown()
+    node, before = walk.node, walk.path
+    walk.muted += partly
+    result = run()
+    walk.muted -= partly
+    walk.node = node
+    if partly:
+        walk.path = before
+        for value in lazy.captured:  # Some of what it did may not have happened yet.
+            walk.escape(value)
+    return result
+
+
+def _elements(walk: Walk, value: Value, partly: bool) -> Items:
+    if isinstance(value, Collection):
+        items = sequences.items_of(walk, value)
+        if partly and not value.ordered and len(items) > 1:
+            return [(guard, sequences.any_of(walk, items)) for guard, _ in items]
+        return items
+    if isinstance(value, Mapping):
+        return mappings.view(walk, value, lambda key, _: key)
+    if isinstance(value, Lazy) and value.cls is not types.CoroutineType:
+        return elements(walk, consume(walk, value, partly=partly))
+    ways = tuple(HasAttribute(type_of(value), name) for name in ("__iter__", "__getitem__"))
+    is_asynchronous = isinstance(value, Instance) and value.cls.find("__aiter__")
+    if not is_asynchronous and walk.require(Disjunction(ways), "it is iterated over"):
+        walk.reject(value, f"{describe(value)} cannot be iterated over")
+        return []
+    if isinstance(value, Unknown):
+        walk.risk()
+        return [(ALWAYS, inputs.run_of(walk, value, value.element, inputs.size_of(walk, value)))]
+    if isinstance(value, Instance):
+        return _of_instance(walk, value, partly)
+    if element := _ELEMENTS.get(class_of(value) or object):
+        return [(ALWAYS, _of_native(walk, value, element))]
+    walk.risk()
+    return [(ALWAYS, inputs.unknown_run(walk))]
+
+
+def _of_native(walk: Walk, value: Value, element: type) -> Run:
+    source = walk.source_of(value)
+    is_text = isinstance(value, Native) and value.cls in classes.TEXTS
+    if isinstance(value, Constant) and isinstance(value.value, str | bytes):
+        size = len(value.value)
+    else:
+        size = inputs.size_of(walk, value) if is_text else inputs.count(walk, source.part("@"))
+
+    def make(_: object) -> Value:
+        if isinstance(value, Native) and value.maybe_bytes:
+            return Unknown(source.hidden())
+        made = inputs.declared_value(walk, Declared(element), source.hidden(), exact=True)
+        if isinstance(made, Native):
+            made.size, made.source = 1 if is_text else None, source.part("@[0]")
+        return made
+
+    return Run(size, make)
+
+
+def _of_instance(walk: Walk, value: Instance, partly: bool) -> Items:
+    owner = value.cls.find("__iter__")
+    if owner is tuple and value.cls.flavour == "namedtuple":
+        return [(ALWAYS, walk.attribute(value, name)) for name in walk.program.fields(value.cls)]
+    if isinstance(owner, Class):
+        iterator = walk.single(walk.call(walk.attribute(value, "__iter__"), Arguments()))
+        if isinstance(iterator, Lazy):
+            return elements(walk, iterator, partly=partly)
+    walk.escape(value)
+    walk.epoch += 1
+    walk.risk()
+    return [(ALWAYS, inputs.unknown_run(walk))]

@@ -1,0 +1,151 @@
+"""Variables and attributes, and what unknown code may do to what it is given."""
+
+from collections.abc import Callable
+
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Bound,
+    Cell,
+    Choice,
+    Collection,
+    Entry,
+    Environment,
+    Function,
+    Instance,
+    Lazy,
+    Mapping,
+    NativeMethod,
+    Options,
+    Run,
+    Super,
+    Symbolic,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.solver.guards import NEVER
+
+_LASTING = ("none", "isinstance")
+
+
+def read(walk: Walk, cell: Cell | None, missing: Callable[[], Value]) -> Value:
+    if cell is None:
+        return missing()
+    rest = walk.path
+    guard, value = cell.writes[-1]
+    if guard == rest:
+        return value
+    found: Options = []
+    began = walk.guards.steps
+    for guard, value in reversed(cell.writes):
+        if found and walk.is_intricate(began):
+            return _given_up(walk, cell)
+        if (share := walk.guards.both(rest, guard)) != NEVER:
+            found.append((share, value))
+            rest = NEVER if share == rest else walk.guards.both(rest, -guard)
+            if rest == NEVER:
+                return value if len(found) == 1 else walk.choice(found)
+    return walk.branch(rest, missing, lambda: walk.choice(found))
+
+
+def _given_up(walk: Walk, cell: Cell) -> Value:
+    for _, value in cell.writes:
+        escape(walk, value)
+    cell.writes.append((walk.path, Unknown()))
+    return cell.writes[-1][1]
+
+
+def write(walk: Walk, cells: dict[str, Cell], name: str, value: Value, born: int) -> Cell:
+    cell = cells.get(name)
+    if cell is None:
+        cell = cells[name] = Cell(born, [])
+    elif cell.writes[-1][0] == walk.path:
+        cell.writes.pop()
+    cell.writes.append((walk.path, value))
+    return cell
+
+
+def hand_over(walk: Walk, arguments: Arguments) -> None:
+    """Unknown code runs, with these arguments."""
+    walk.epoch += 1
+    for value in arguments.values:
+        escape(walk, value)
+
+
+def escape(walk: Walk, value: Value) -> None:
+    pending = [value]
+    seen: set[Value] = set()
+    while pending:
+        if (one := pending.pop()) not in seen:
+            seen.add(one)
+            pending += _release(walk, one)
+
+
+def disturb(walk: Walk, value: Symbolic) -> None:
+    """It may have changed, though not its class."""
+    if value.source.name:
+        for subject in value.source.subjects:
+            subject.vetted_at = min(subject.vetted_at, walk.clock)
+    if isinstance(value, Unknown):
+        value.parts = value.size = None
+        facts = value.facts or {}
+        value.facts = {key: facts[key] for key in facts if _kind(key) in _LASTING}
+
+
+def _kind(question: object) -> object:
+    match question:
+        case (str(kind), *_):
+            return kind
+        case _:
+            return question
+
+
+def _release(walk: Walk, value: Value) -> list[Value]:
+    """Mark one value as escaped, and give those that can be reached from it."""
+    if isinstance(value, Unknown):
+        disturb(walk, value)
+    elif isinstance(value, Collection | Mapping | Instance):
+        if value.shared:
+            return []
+        disturb(walk, value)
+        is_frozen = isinstance(value, Collection) and value.cls in (tuple, frozenset, range)
+        if not is_frozen:
+            value.shared, value.epoch = True, -1
+        return _contents(value)
+    match value:
+        case Choice(options):
+            return [one for _, one in options]
+        case Bound(callee, arguments):
+            return [callee, *arguments.values]
+        case NativeMethod(receiver) | Super(receiver):
+            return [receiver]
+        case Lazy():
+            value.run = None
+            return value.captured
+        case Function(closure=Environment() as closure):
+            return [*_captured(walk, value, closure), *(value.defaults or {}).values()]
+        case _:
+            return []
+
+
+def _contents(value: Collection | Mapping | Instance) -> list[Value]:
+    parts = list((value.parts or {}).values())
+    if isinstance(value, Collection):
+        return parts + [item for _, item in value.items if not isinstance(item, Run)]
+    if isinstance(value, Mapping):
+        return parts + [e.value for e in value.entries if isinstance(e, Entry) and e.value]
+    return parts + [one for cell in value.cells.values() for _, one in cell.writes]
+
+
+def _captured(walk: Walk, function: Function, closure: Environment) -> list[Value]:
+    names = walk.program.names_used(function.node)
+    rebound = frozenset(walk.program.scope_of(function.path, function.node).outer_names)
+    captured: list[Value] = []
+    environment: Environment | None = closure
+    while environment:
+        environment.volatile |= rebound
+        cells = (environment.cells.get(name) for name in sorted(names - environment.shared))
+        captured += [one for cell in cells if cell for _, one in cell.writes]
+        environment.shared |= names
+        environment = environment.parent
+    return captured

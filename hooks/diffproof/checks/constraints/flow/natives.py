@@ -1,0 +1,208 @@
+"""Calls and operators that the table of signatures decides."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from diffproof.checks.constraints.flow import inputs, memory, sequences
+from diffproof.checks.constraints.flow.kinds import FUNCTION, TEXT, class_of, describe, type_of
+from diffproof.checks.constraints.flow.sources import Source
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Collection,
+    Constant,
+    Native,
+    Run,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes, signatures, stubs
+from diffproof.checks.constraints.library.signatures import Overloads
+from diffproof.checks.constraints.program.names import LONGEST
+from diffproof.checks.constraints.solver.bounds import Solver
+from diffproof.checks.constraints.solver.constraints import CallableWith, Conflict, Disjunction
+from diffproof.checks.constraints.solver.terms import Term, combine
+from diffproof.checks.constraints.solver.types import (
+    ANYTHING,
+    NOTHING,
+    Applied,
+    Type,
+    Union,
+    Variable,
+    union,
+)
+
+_MOST_CHECKED = 4
+_ANSWERS = tuple(map(classes.plain, (bool, int, float)))
+
+
+def combinations(
+    walk: Walk, values: Sequence[Value], action: Callable[[list[Value]], Value]
+) -> Value:
+    def choose(chosen: list[Value]) -> Value:
+        if len(chosen) == len(values):
+            return action(chosen)
+        return walk.each(values[len(chosen)], lambda one: choose([*chosen, one]))
+
+    return choose([])
+
+
+def resolve(walk: Walk, overloads: Overloads, values: Sequence[Value], why: str) -> Type | Conflict:
+    is_generic = any(signature.generic for signature in overloads.signatures)
+    types = tuple(with_elements(walk, one) if is_generic else type_of(one) for one in values)
+    if any(isinstance(one, Variable) for one in types):
+        walk.require(_call(overloads, types, Variable()), why)
+        types = tuple(ANYTHING if isinstance(one, Variable) else one for one in types)
+    return _resolved(overloads, types)
+
+
+def apply(
+    walk: Walk, name: str, overloads: Overloads, arguments: Arguments, receiver: Value | None = None
+) -> Value:
+    def one_call(values: list[Value]) -> Value:
+        outcome = resolve(walk, overloads, values, f"it is passed to {name}()")
+        if isinstance(outcome, Conflict):
+            culprit = values[outcome.argument or 0]
+            return walk.reject(culprit, f"`{name}()` cannot take {describe(culprit)}")
+        # A compiled pattern is as good as a constant.
+        own = [receiver] if receiver and class_of(receiver) is not re.Pattern else []
+        source = walk.source_of(*values, *arguments.values[len(values) :], *own)
+        if overloads.error:
+            walk.risk(source, overloads.error)
+        if overloads.partial:
+            walk.risk(source.hidden())
+        # Inputs decide an answer freely. Text that a function builds from them has a shape.
+        is_answer = outcome in _ANSWERS or isinstance(outcome, Union)
+        keeps_shape = receiver is not None and not name.endswith(".format")
+        result = inputs.typed_value(
+            walk, outcome, source if is_answer or keeps_shape else source.hidden()
+        )
+        if isinstance(result, Native) and len(overloads.signatures) > 1:
+            result.maybe_bytes = any(type_of(one) == TEXT for one in values)
+        return result
+
+    for value in arguments.values:
+        if type_of(value) == FUNCTION:
+            walk.escape(value)
+    checked = max(len(one.parameters) + 3 * (one.rest != ANYTHING) for one in overloads.signatures)
+    return combinations(walk, arguments.positional[: min(checked, _MOST_CHECKED)], one_call)
+
+
+def unlisted(walk: Walk, name: str, arguments: Arguments) -> Value:
+    """A call of outside code. For the standard library, the class of its result may be known."""
+    memory.hand_over(walk, arguments)
+    result = stubs.result_of(name)
+    unknown = walk.unknown(*arguments.values, Unknown())
+    if result == ANYTHING:
+        walk.unknown_calls += 1
+        walk.may_not_return = walk.node
+        return unknown
+    value = inputs.declared_value(walk, inputs.declared_as(walk, result), unknown.source)
+    if any(class_of(one) in (*classes.MAPPINGS, list, set) for _, one in walk.options(value)):
+        walk.escape(value)
+    return value
+
+
+def substituted(walk: Walk, arguments: Arguments) -> Value | None:
+    """`re.sub`, which calls a function with each match, and joins what that returns."""
+    replacement, subject = arguments.get(1, "repl"), arguments.get(2, "string")
+    if replacement is None or subject is None:
+        return None
+
+    def replace() -> Value:
+        return walk.call(replacement, Arguments([walk.made(Native(re.Match))]))
+
+    if type_of(replacement) == FUNCTION:
+        walk.branch(walk.fact(walk.source_of(subject)), replace, Unknown)
+    overloads = signatures.overloads(signatures.FUNCTIONS["re.sub"])
+    return apply(walk, "re.sub", overloads, arguments)
+
+
+def text(walk: Walk, cls: type, source: Source, size: Term | None = None) -> Native:
+    value = walk.made(Native(cls, source))
+    value.size = size
+    return value
+
+
+def size_of_text(walk: Walk, value: Value) -> Term | None:
+    if isinstance(value, Constant) and isinstance(value.value, str | bytes):
+        return len(value.value)
+    is_text = isinstance(value, Native) and value.cls in classes.TEXTS
+    return inputs.size_of(walk, value) if is_text else None
+
+
+def concatenated(walk: Walk, cls: type, parts: Sequence[Value]) -> Value:
+    constants = [one.value for one in parts if isinstance(one, Constant)]
+    words = [one for one in constants if isinstance(one, str)]
+    if len(words) == len(parts) and sum(map(len, words)) <= LONGEST:
+        return walk.made(Constant("".join(words)))
+    size: Term = 0
+    for part in parts[:_MOST_CHECKED]:
+        known = size_of_text(walk, part)
+        size = combine("+", size, inputs.count(walk) if known is None else known)
+    size = combine("+", size, inputs.count(walk)) if len(parts) > _MOST_CHECKED else size
+    size = inputs.count(walk) if getattr(size, "size", 0) > 12 else size
+    result = text(walk, cls, walk.source_of(*parts).hidden(), size)
+    result.maybe_bytes = all(type_of(one) == TEXT for one in parts)
+    return result
+
+
+def check_format(walk: Walk, value: Value, specification: str) -> Value:
+    """`{value:specification}`"""
+
+    def check(one: Value) -> Value:
+        cls = class_of(one)
+        if cls in classes.SAMPLES and _is_plain(one) and not re.search(r"\d{4}", specification):
+            try:
+                format(classes.SAMPLES[cls], specification)
+            except (TypeError, ValueError) as error:
+                words = f"the format `{specification}` cannot take {describe(one)}"
+                return walk.reject(one, words, type(error))
+        return one
+
+    return walk.each(value, check)
+
+
+def check_percent(walk: Walk, template: str, value: Value) -> None:
+    """`template % value`"""
+    conversions = re.findall(r"%[-+ #0]*\d*(?:\.\d+)?(.)", template.replace("%%", ""))
+    listed = sequences.in_order(walk, value) if class_of(value) is tuple else [value]
+    if listed is None or len(listed) != len(conversions) or {"(", "*"} & set(conversions):
+        return
+
+    def check(one: Value, conversion: str) -> Value:
+        if class_of(one) in (classes.NoneType, str, bytes, list) and _is_plain(one):
+            return walk.reject(one, f"the format `%{conversion}` cannot take {describe(one)}")
+        return one
+
+    for conversion, operand in zip(conversions, listed, strict=True):
+        if conversion in "diuoxXeEfFgG":
+            walk.each(operand, lambda one, conversion=conversion: check(one, conversion))
+
+
+def _is_plain(value: Value) -> bool:
+    return type_of(value) != ANYTHING and (
+        class_of(value) is not float or isinstance(value, Constant) or getattr(value, "exact", True)
+    )
+
+
+def with_elements(walk: Walk, value: Value) -> Type:
+    outer = type_of(value)
+    if not isinstance(value, Collection) or not isinstance(outer, Applied):
+        return outer
+    items = [item for _, item in sequences.items_of(walk, value)]
+    inner = (item.element(inputs.count(walk)) if isinstance(item, Run) else item for item in items)
+    return Applied(outer.kind, (union(map(type_of, inner)),))
+
+
+def _call(overloads: Overloads, types: tuple[Type, ...], result: Variable) -> Disjunction:
+    return Disjunction(tuple(CallableWith(one, types, result) for one in overloads.signatures))
+
+
+@lru_cache(maxsize=4096)
+def _resolved(overloads: Overloads, types: tuple[Type, ...]) -> Type | Conflict:
+    solver, result = Solver(), Variable()
+    conflict = solver.add(_call(overloads, types, result))
+    solution = solver.solution(result)
+    return conflict or (ANYTHING if solution == NOTHING else solution)

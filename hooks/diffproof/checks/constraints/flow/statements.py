@@ -1,0 +1,309 @@
+"""Statements."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from diffproof.checks.constraints.flow import (
+    functions,
+    handlers,
+    iteration,
+    operators,
+    patterns,
+    statics,
+    subscripts,
+    targets,
+    variables,
+)
+from diffproof.checks.constraints.flow.expressions import closure, condition
+from diffproof.checks.constraints.flow.failure import Problem
+from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.loops import Turns
+from diffproof.checks.constraints.flow.values import (
+    ClassObject,
+    Constant,
+    Instance,
+    Outside,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Branch, Exceptional, Walk
+from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.solver.constraints import InstanceOf
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
+from diffproof.source.syntax_tree import Function
+
+
+def execute(walk: Walk, block: list[ast.stmt]) -> None:
+    is_entry = not walk.frame.depth
+    for node in block:
+        if walk.path == NEVER:
+            return
+        if is_entry:
+            walk.reached = walk.path
+            walk.believed = walk.believed if walk.looping else walk.path
+        walk.node = node
+        if run := _STATEMENTS.get(type(node)):
+            run(walk, node)
+    last = block[-1] if block else None
+    if isinstance(last, ast.Expr) and block is not getattr(walk.frame.node, "body", None):
+        call = last.value.value if isinstance(last.value, ast.Await) else last.value
+        if walk.may_not_return is call:  # As in `if user is None: abort(404)`.
+            walk.path = walk.guards.both(walk.path, walk.fact())
+
+
+def _expression(walk: Walk, node: ast.Expr) -> None:
+    if not isinstance(node.value, ast.Constant):
+        walk.evaluate(node.value)
+
+
+def _assign(walk: Walk, node: ast.Assign) -> None:
+    value = walk.evaluate(node.value)
+    for target in node.targets:
+        targets.assign(walk, target, value)
+
+
+def _annotated(walk: Walk, node: ast.AnnAssign) -> None:
+    if node.value:
+        value, place = walk.evaluate(node.value), walk.environment
+        declared = walk.program.declarations.read(place.path, place.scope, node.annotation)
+        walk.node = node
+        targets.assign(walk, node.target, functions.refined(walk, value, declared))
+
+
+def _augmented(walk: Walk, node: ast.AugAssign) -> None:
+    def updated(old: Value) -> Value:
+        operand = walk.evaluate(node.value)
+        walk.node = node
+        return operators.in_place(walk, node.op, old, operand)
+
+    match node.target:
+        case ast.Name(name):
+            variables.bind(walk, name, updated(variables.read(walk, name)))
+        case ast.Attribute(owner_node, name):
+            owner = walk.evaluate(owner_node)
+            walk.node = node.target
+            targets.set_attribute(walk, owner, name, updated(walk.attribute(owner, name)))
+        case ast.Subscript(container_node, key_node):
+            container, key = walk.evaluate(container_node), walk.evaluate(key_node)
+            walk.node = node.target
+            subscripts.set_item(
+                walk, container, key, updated(subscripts.get_item(walk, container, key))
+            )
+
+
+def _delete(walk: Walk, node: ast.Delete) -> None:
+    for target in node.targets:
+        if isinstance(target, ast.Subscript):
+            container, key = walk.evaluate(target.value), walk.evaluate(target.slice)
+            walk.node = target
+            subscripts.set_item(
+                walk, container, None if isinstance(target.slice, ast.Slice) else key, None
+            )
+        elif isinstance(target, ast.Attribute):
+            walk.escape(walk.evaluate(target.value))
+            walk.epoch += 1
+            walk.risk()
+
+
+def _return(walk: Walk, node: ast.Return) -> None:
+    value = walk.evaluate(node.value) if node.value else walk.made(Constant(None))
+    walk.node = node
+    walk.moved(value, f"is returned by `{walk.frame.name}()`")
+    walk.frame.results.append((walk.path, value))
+    walk.path = NEVER
+
+
+def _if(walk: Walk, node: ast.If) -> None:
+    guards, frame, after = walk.guards, walk.frame, NEVER
+    while True:  # A chain of `elif` can be longer than the stack is deep.
+        holds = condition(walk, node.test)
+        before = walk.path
+        _record(walk, node, node.test)
+        frame.decided += not guards.splits(before, holds)
+        walk.path, frame.test = guards.both(before, holds), node.test
+        walk.execute(node.body)
+        after = guards.either(after, walk.path)
+        walk.path, frame.test = guards.both(before, -holds), node.test
+        if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If) or walk.path == NEVER:
+            break
+        node = node.orelse[0]
+        if not frame.depth:
+            walk.reached = walk.path
+            walk.believed = walk.believed if walk.looping else walk.path
+    walk.execute(node.orelse)
+    walk.path = guards.either(after, walk.path)
+
+
+def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
+    if not walk.frame.depth:
+        branch = Branch(walk.path, _at_best(walk, test, 1), _at_best(walk, test, -1))
+        walk.branches.setdefault(node, []).append(branch)
+
+
+def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:
+    """Where the test can be true (1) or false (-1), if all but its arithmetic cooperates."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _at_best(walk, test.operand, -sign)
+    if not isinstance(test, ast.BoolOp):
+        return (
+            sign * walk.arithmetic.pop(test)
+            if sign < 0 and test in walk.arithmetic
+            else walk.arithmetic.get(test, ALWAYS)
+        )
+    needs_all = isinstance(test.op, ast.And) == (sign > 0)
+    found = ALWAYS if needs_all else NEVER
+    for operand in test.values:
+        part = _at_best(walk, operand, sign)
+        found = walk.guards.both(found, part) if needs_all else walk.guards.either(found, part)
+    return found
+
+
+def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
+    source = walk.evaluate(node.iter)
+    walk.node = node.iter
+
+    def turn(item: Value) -> None:
+        targets.assign(walk, node.target, item)
+        walk.execute(node.body)
+
+    items = iteration.elements(walk, source, partly=walk.program.traits(node).leaves)
+    _finish(walk, node.orelse, Turns(walk, node).over(items, turn))
+
+
+def _while(walk: Walk, node: ast.While) -> None:
+    turns = Turns(walk, node)
+    _finish(
+        walk,
+        node.orelse,
+        turns.as_long_as(lambda: condition(walk, node.test), lambda: walk.execute(node.body)),
+    )
+
+
+def _finish(walk: Walk, orelse: list[ast.stmt], breaks: Guard) -> None:
+    walk.execute(orelse)
+    walk.path = walk.guards.either(walk.path, breaks)
+
+
+def _jump(walk: Walk, node: ast.Break | ast.Continue) -> None:
+    for loop in walk.frame.loops[-1:]:
+        if isinstance(node, ast.Break):
+            loop.breaks = walk.guards.either(loop.breaks, walk.path)
+        else:
+            loop.continues = walk.guards.either(loop.continues, walk.path)
+    walk.path = NEVER
+
+
+def _match(walk: Walk, node: ast.Match) -> None:
+    guards, subject, after = walk.guards, walk.evaluate(node.subject), NEVER
+    for case in node.cases:
+        if walk.path == NEVER:
+            break
+        walk.node = case.pattern
+        holds = patterns.matches(walk, case.pattern, subject)
+        rest, walk.path = guards.both(walk.path, -holds), guards.both(walk.path, holds)
+        if case.guard and walk.path != NEVER:
+            holds = condition(walk, case.guard)
+            _record(walk, case, case.guard)
+            rest, walk.path = (
+                guards.either(rest, guards.both(walk.path, -holds)),
+                guards.both(walk.path, holds),
+            )
+        walk.frame.decided += NEVER in (rest, walk.path)
+        walk.execute(case.body)
+        after, walk.path = guards.either(after, walk.path), rest
+    walk.path = guards.either(after, walk.path)
+
+
+def _assert(walk: Walk, node: ast.Assert) -> None:
+    holds = condition(walk, node.test)
+    walk.node, walk.frame.test = node, node.test
+    _refuse(walk, AssertionError, walk.guards.both(walk.path, -holds))
+
+
+def _raise(walk: Walk, node: ast.Raise) -> None:
+    asked = len(walk.asked)
+    raised = node.exc and walk.evaluate(node.exc)
+    del walk.asked[asked:]
+    walk.node = node
+    error: Exceptional = None
+    match one := walk.single(raised):
+        case Instance(cls=cls) | ClassObject(cls):
+            error = cls
+        case Outside(name):
+            error = classes.named(name)
+        case Value() if walk.require(
+            InstanceOf(type_of(one), classes.kind_of(BaseException)), "it is raised"
+        ):
+            walk.reject(one, f"{describe(one)} cannot be raised")
+        case Value():
+            error = class_of(one)
+        case None:
+            pass
+    _refuse(walk, error, walk.path)
+
+
+def _refuse(walk: Walk, error: Exceptional, guard: Guard) -> None:
+    """Raise. Under a test of its arguments, that is a function's way to refuse a call."""
+    frame = walk.frame
+    is_guard = frame.depth and frame.test and not frame.handling and error is not None
+    if (
+        is_guard
+        and frame.test
+        and not walk.program.names_used(frame.test).isdisjoint(frame.arguments)
+    ):
+        name = error.__name__ if isinstance(error, type) else str(error)
+        problem = Problem(
+            "guard", name, f"`{frame.name}()` raises {name}", guard_test=frame.test, raised=error
+        )
+        walk.fail(problem, error, guard, walk.asked[frame.first_asked :])
+    else:
+        walk.throw(error, guard)
+
+
+def _define(walk: Walk, node: Function) -> None:
+    if walk.environment.scope.parent:  # A module's own functions are read when they are used.
+        variables.bind(walk, node.name, statics.decorated(walk, closure(walk, node), node))
+
+
+def _class(walk: Walk, node: ast.ClassDef) -> None:
+    """Its methods can reach the variables around it, at any time."""
+    environment = walk.environment
+    if environment.scope.parent:
+        names = walk.program.names_used(node)
+        environment.shared |= names
+        environment.volatile |= {
+            n for one in ast.walk(node) if isinstance(one, ast.Nonlocal) for n in one.names
+        }
+        for name in sorted(names & environment.cells.keys()):
+            walk.escape(variables.read(walk, name))
+
+
+def _import(walk: Walk, node: ast.Import | ast.ImportFrom) -> None:
+    walk.risk()
+    for alias in node.names:
+        name = alias.asname or alias.name.partition(".")[0]
+        if len(walk.environment.scope.bindings.get(name, ())) > 1:
+            variables.bind(walk, name, Unknown())
+
+
+_STATEMENTS: dict[type[ast.stmt], Callable[[Walk, Any], None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated,
+    ast.AugAssign: _augmented,
+    ast.Delete: _delete,
+    ast.Return: _return,
+    ast.If: _if,
+    ast.While: _while,
+    ast.Match: _match,
+    ast.Assert: _assert,
+    ast.Raise: _raise,
+    ast.ClassDef: _class,
+    **dict.fromkeys((ast.For, ast.AsyncFor), _for),
+    **dict.fromkeys((ast.Break, ast.Continue), _jump),
+    **dict.fromkeys((ast.Try, ast.TryStar), handlers.run_try),
+    **dict.fromkeys((ast.With, ast.AsyncWith), handlers.run_with),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _define),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), _import),
+}

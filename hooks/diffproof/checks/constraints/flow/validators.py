@@ -1,0 +1,52 @@
+"""The code that a model runs on its fields: what it refuses, and so what no instance holds."""
+
+from diffproof.checks.constraints.flow import inputs, memory
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    ClassObject,
+    Function,
+    Instance,
+    Unknown,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.solver.guards import NEVER
+
+
+def run(walk: Walk, instance: Instance) -> None:
+    for validator in walk.program.validators(instance.cls):
+        function = Function(validator.owner.path, validator.node)
+        if validator.field is None:
+            walk.call(
+                function,
+                Arguments(
+                    [instance],
+                    vague=validator.node.name != "__post_init__"
+                    or len(validator.node.args.args) > 1,
+                ),
+            )
+        elif cell := instance.cells.get(validator.field):
+            given = Arguments(
+                [ClassObject(instance.cls), memory.read(walk, cell, Unknown)], vague=True
+            )
+            memory.write(
+                walk, instance.cells, validator.field, walk.call(function, given), instance.born
+            )
+
+
+def assume_passed(walk: Walk, instance: Instance) -> None:
+    """An argument has been validated. If its validators can be followed, its fields stay inputs."""
+    fields = walk.program.fields(instance.cls).values()
+    validated = [field for field in fields if field.validated]
+    if not validated or any(field.rewritten for field in fields):
+        return
+    before, unknown = walk.path, walk.unknown_calls + walk.calls_skipped
+    for field in validated:
+        value = inputs.declared_value(walk, field.declared, instance.source.part(f"@.{field.name}"))
+        memory.write(walk, instance.cells, field.name, value, instance.born)
+    exact, instance.exact = instance.exact, True
+    with walk.quietly():
+        run(walk, instance)
+    instance.exact = exact
+    if walk.unknown_calls + walk.calls_skipped != unknown or walk.path == NEVER:
+        instance.cells.clear()
+        walk.path = before

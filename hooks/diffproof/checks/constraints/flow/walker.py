@@ -1,0 +1,142 @@
+"""A walk from one entry: a function, called with any arguments that it allows, or a module."""
+
+import ast
+
+from diffproof.checks.constraints.flow import (
+    attributes,
+    calls,
+    expressions,
+    functions,
+    inputs,
+    iteration,
+    memory,
+    questions,
+    statements,
+    statics,
+    validators,
+)
+from diffproof.checks.constraints.flow.sources import OPAQUE, Source, an_input
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    ClassObject,
+    Function,
+    Instance,
+    Lazy,
+    Symbolic,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program.declarations import Declared
+from diffproof.checks.constraints.solver.guards import OverBudgetError
+from diffproof.source import syntax_tree
+from diffproof.source.scopes import defaults, parameters
+
+
+class Walker(Walk):
+    def evaluate(self, node: ast.expr) -> Value:
+        return expressions.evaluate(self, node)
+
+    def execute(self, block: list[ast.stmt]) -> None:
+        statements.execute(self, block)
+
+    def call(self, callee: Value, arguments: Arguments) -> Value:
+        return calls.call(self, callee, arguments)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        return attributes.get(self, owner, name)
+
+    def escape(self, value: Value) -> None:
+        memory.escape(self, value)
+
+    def run(self, given: dict[str, Value] | None = None) -> Value | None:
+        """The result, or None if the budget ran out. What failed before that still stands."""
+        node = self.frame.node
+        try:
+            if isinstance(node, syntax_tree.Function):
+                function = Function(self.frame.path, node)
+                result = functions.run_body(
+                    self, function, self._arguments(function, node) | (given or {})
+                )
+                if isinstance(result, Lazy) and not self.observer:
+                    iteration.consume(self, result)
+                return result
+            self._run_module(node)
+        except (OverBudgetError, RecursionError):
+            self.cut_short = True
+        return None
+
+    def _run_module(self, node: ast.AST) -> None:
+        """Its functions see its variables as well, and so may change what they hold."""
+        scope = self.environment.scope
+        self.environment.shared = frozenset(
+            name
+            for one in getattr(node, "body", ())
+            if isinstance(one, syntax_tree.Definition)
+            for name in self.program.names_used(one)
+        )
+        self.environment.volatile = frozenset(
+            name
+            for name, bindings in scope.bindings.items()
+            if any(
+                one.scope is not scope or isinstance(one.node, syntax_tree.Definition)
+                for one in bindings
+            )
+            if len(bindings) > 1
+        )
+        self.execute(getattr(node, "body", []))
+
+    def _arguments(self, function: Function, node: syntax_tree.Function) -> dict[str, Value]:
+        spec, bound = node.args, dict[str, Value]()
+        outer = self.environment.scope.parent or self.environment.scope
+        decorators = statics.decorator_names(self, function.path, outer, node)
+        is_nested = not isinstance(outer.node, ast.Module | ast.ClassDef)
+        is_wrapped = "" in decorators  # A decorator of the repository's may vet the arguments.
+        given = defaults(spec)
+        for parameter in parameters(spec):
+            self.node = parameter
+            source = OPAQUE if is_nested or is_wrapped or self.is_test else an_input(parameter.arg)
+            declared = functions.annotation(self, function, parameter.annotation)
+            if parameter is spec.vararg:
+                declared = Declared(tuple, (declared,))
+            elif parameter is spec.kwarg:
+                declared = Declared(dict, (Declared(str), declared))
+            is_packed = parameter in (spec.vararg, spec.kwarg)
+            value = inputs.declared_value(self, declared, source)
+            if is_packed and isinstance(value, Symbolic):
+                value.exact = True
+            default = given.get(parameter.arg)
+            if isinstance(default, ast.Constant) and default.value is None and not declared.options:
+                value = self._or_none(function, parameter.arg, default, value, source)
+            bound[parameter.arg] = value
+        owner = self.program.owner_of(function.path, node)
+        first = next(iter((*spec.posonlyargs, *spec.args)), None)
+        if owner and first and "builtins.staticmethod" not in decorators:
+            is_class = "builtins.classmethod" in decorators or first.arg != "self"
+            if is_class or owner.inherits(type):
+                is_plain = first.arg == "cls" and "builtins.classmethod" in decorators
+                bound[first.arg] = ClassObject(owner, exact=False) if is_plain else Unknown()
+            else:
+                is_record = (
+                    owner.flavour in ("pydantic", "dataclass", "namedtuple")
+                    and not node.name.startswith("_")
+                    and not is_wrapped
+                    and not any("validator" in name for name in decorators)
+                )
+                instance = bound[first.arg] = Instance(
+                    owner, an_input("self") if is_record else OPAQUE
+                )
+                instance.exact, instance.shared = False, not is_record
+        for value in bound.values():
+            if isinstance(value, Instance) and not value.shared and value.cls.flavour != "plain":
+                validators.assume_passed(self, value)
+        return bound
+
+    def _or_none(
+        self, function: Function, name: str, default: ast.expr, value: Value, source: Source
+    ) -> Value:
+        none = functions.default_of(self, function, name, default)
+        if isinstance(value, Unknown):
+            is_none = questions.is_none(self, value)
+            return self.choice([(is_none, none), (-is_none, value)])
+        return inputs.one_of(self, [none, value], source)

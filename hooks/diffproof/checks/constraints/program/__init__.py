@@ -1,0 +1,1 @@
+"""What the source declares, read once for all walks."""

@@ -1,0 +1,137 @@
+"""The fields of dataclasses, pydantic models and named tuples."""
+
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import Declarations, Declared
+from diffproof.source.syntax_tree import Function, last_name
+
+_FIELD_VALIDATORS = ("field_validator", "validator")
+_MODEL_VALIDATORS = ("model_validator", "root_validator")
+_HOOKS = ("__init__", "__post_init__", "model_post_init")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    owner: Class
+    node: ast.AnnAssign
+    declared: Declared
+    default: ast.expr | None = None
+    factory: ast.expr | None = None
+    plain: bool = True
+    """The constructor takes it by its name, and by its position."""
+    validated: bool = False
+    rewritten: bool = False
+    """A validator may replace the value before its bounds are checked."""
+
+    @cached_property
+    def stored(self) -> Declared:
+        """What an instance holds, for one who has not followed its validators."""
+        return _vetted(self.declared) if self.validated else self.declared
+
+
+@dataclass(frozen=True)
+class Validator:
+    """One that runs after the declared types and bounds are checked."""
+
+    owner: Class
+    node: Function
+    field: str | None
+    """None for one that is given the whole instance."""
+
+
+def read_fields(cls: Class, declarations: Declarations) -> dict[str, Field]:
+    """A redeclared field keeps its place, but none of its inherited bounds."""
+    fields: dict[str, Field] = {}
+    for owner in reversed(cls.lineage):
+        for node in owner.node.body:
+            if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+                name, spelling = node.target.id, ast.dump(node.annotation)
+                if "ClassVar" not in spelling and name != "model_config":
+                    field = _field(name, owner, node, declarations)
+                    unusual = "InitVar" in spelling or "KW_ONLY" in spelling or "alias" in spelling
+                    fields[name] = replace(field, plain=False) if unusual else field
+    for _, method, kind, names, is_early in _hooks(cls):
+        if kind not in _FIELD_VALIDATORS and not is_early and not _hands_on_self(method):
+            names = [node.attr for node in ast.walk(method) if isinstance(node, ast.Attribute)]
+        for name, field in fields.items():
+            if "*" in names or name in names:
+                fields[name] = replace(field, validated=True, rewritten=field.rewritten or is_early)
+    return fields
+
+
+def read_validators(cls: Class, fields: Collection[str]) -> list[Validator]:
+    late = [hook for hook in _hooks(cls) if not hook[-1]]
+    of_fields = [
+        Validator(owner, method, name)
+        for name in fields
+        for owner, method, kind, names, _ in late
+        if kind in _FIELD_VALIDATORS and (name in names or "*" in names)
+    ]
+    of_all = [
+        Validator(owner, method, None)
+        for owner, method, kind, *_ in late
+        if kind not in _FIELD_VALIDATORS
+    ]
+    return of_fields + of_all
+
+
+def _field(name: str, owner: Class, node: ast.AnnAssign, declarations: Declarations) -> Field:
+    declared = declarations.read(owner.path, owner.scope, node.annotation)
+    value = node.value
+    is_pydantic = declarations.is_field(owner.path, owner.scope, value)
+    if not isinstance(value, ast.Call) or not (is_pydantic or last_name(value.func) == "field"):
+        return Field(name, owner, node, declared, value, plain=owner.flavour != "plain")
+    keywords = {keyword.arg: keyword.value for keyword in value.keywords}
+    default = keywords.get("default") or next(iter(value.args), None)
+    if isinstance(default, ast.Constant) and default.value is ...:
+        default = None
+    if is_pydantic:
+        declared = declarations.bounded(declared, owner.path, owner.scope, value)
+    plain = keywords.keys().isdisjoint((None, "alias", "validation_alias", "init", "kw_only"))
+    return Field(name, owner, node, declared, default, keywords.get("default_factory"), plain)
+
+
+def _hooks(cls: Class) -> Iterator[tuple[Class, Function, str, list[str], bool]]:
+    """Each validating method, with its kind, its fields, and whether it runs before the bounds."""
+    methods = {
+        node.name: (owner, node)
+        for owner in reversed(cls.lineage)
+        for node in owner.node.body
+        if isinstance(node, Function)
+    }
+    for owner, method in methods.values():
+        if method.name in _HOOKS:
+            yield owner, method, method.name, ["*"], method.name == "__init__"
+        for decorator in method.decorator_list:
+            call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
+            kind = last_name(call.func)
+            if kind in (*_FIELD_VALIDATORS, *_MODEL_VALIDATORS):
+                modes = {
+                    ast.unparse(k.value)
+                    for k in call.keywords
+                    if k.arg in ("mode", "pre", "each_item")
+                }
+                is_early = bool(modes - {"'after'", "False"}) or kind == "root_validator"
+                names = [
+                    str(one.value) if isinstance(one, ast.Constant) else "*" for one in call.args
+                ]
+                yield owner, method, kind, names or ["*"], is_early
+
+
+def _hands_on_self(method: Function) -> bool:
+    calls = (node for node in ast.walk(method) if isinstance(node, ast.Call))
+    return any(
+        last_name(part.value if part is call.func and isinstance(part, ast.Attribute) else part)
+        == "self"
+        for call in calls
+        for part in (call.func, *call.args)
+    )
+
+
+def _vetted(declared: Declared) -> Declared:
+    return replace(declared, vetted=True, options=tuple(map(_vetted, declared.options)))

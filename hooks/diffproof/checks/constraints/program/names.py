@@ -1,0 +1,148 @@
+"""What a name stands for, where the source leaves no doubt."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from diffproof.source.index import External, Index, Symbol, Target
+from diffproof.source.scopes import Binding, Scope
+from diffproof.source.syntax_tree import Function, dotted_name, last_name
+
+Literal = None | bool | int | float | str | bytes
+LARGEST = 10**30
+LONGEST = 1_000
+
+_ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitOr: operator.or_,
+    ast.BitAnd: operator.and_,
+    ast.BitXor: operator.xor,
+}
+_FUNCTIONS: dict[str, Callable[..., int | float]] = {
+    f"builtins.{one.__name__}": one for one in (min, max, abs, int, float, round)
+}
+_SAME_AS = {"typing_extensions": "typing", "pydantic.v1": "pydantic", "pydantic.types": "pydantic"}
+_MOST_HOPS = 20
+
+
+class Names:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._targets: dict[tuple[Scope, str], Target] = {}
+
+    def target(self, path: str, scope: Scope, name: str) -> Target:
+        if (scope, name) not in self._targets:
+            self._targets[scope, name] = only(self.index.resolve_in(path, scope, name))
+        return self._targets[scope, name]
+
+    def of(self, path: str, scope: Scope, node: ast.expr) -> Target:
+        name = dotted_name(node)
+        return self.target(path, scope, name) if name else None
+
+    def external(self, path: str, scope: Scope, node: ast.expr) -> str:
+        """The full name of something from outside the repository, or ""."""
+        target = self.of(path, scope, node)
+        return target.name if isinstance(target, External) else ""
+
+    def number(self, path: str, scope: Scope, node: ast.expr, hops: int = 0) -> int | float | None:
+        """The value of arithmetic on literals and on names that are assigned once."""
+        match node:
+            case ast.Constant(int() | float() as value):
+                return value if is_modest(value) else None
+            case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
+                value = self.number(path, scope, operand, hops)
+                return -value if value and isinstance(node.op, ast.USub) else value
+            case ast.BinOp(left, op, right):
+                a, b = (self.number(path, scope, side, hops) for side in (left, right))
+                return None if a is None or b is None else folded(op, a, b)
+            case ast.Call(func, [_, *_] as parts, []) if name := self.external(path, scope, func):
+                numbers = [self.number(path, scope, part, hops) for part in parts]
+                known = [one for one in numbers if one is not None]
+                is_plain = len(known) == len(parts) and (len(parts) > 1) == (
+                    name[-3:] in ("min", "max")
+                )
+                return _FUNCTIONS[name](*known) if is_plain and name in _FUNCTIONS else None
+            case _:
+                match self.of(path, scope, self._without_value(path, scope, node)):
+                    case Symbol(home, binding) if value := assigned_value(binding):
+                        near = hops < _MOST_HOPS and is_static(binding)
+                        return self.number(home, binding.scope, value, hops + 1) if near else None
+                    case _:
+                        return None
+
+    def _without_value(self, path: str, scope: Scope, node: ast.expr) -> ast.expr:
+        """`Level.HIGH` for `Level.HIGH.value`."""
+        if isinstance(node, ast.Attribute) and node.attr == "value":
+            member = self.of(path, scope, node.value)
+            if isinstance(member, Symbol) and isinstance(member.binding.scope.node, ast.ClassDef):
+                return node.value
+        return node
+
+
+def assigned_value(binding: Binding) -> ast.expr | None:
+    """Also in `ROWS, COLUMNS = 2, 7`."""
+    match binding.node:
+        case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if len(names) == len(values):
+            if not any(isinstance(one, ast.Starred) for one in (*names, *values)):
+                by_name = {
+                    dotted_name(one): value for one, value in zip(names, values, strict=True)
+                }
+                return by_name.get(binding.name)
+        case _:
+            pass
+    return binding.value
+
+
+def only(targets: list[Target]) -> Target:
+    """The one target, leaving aside bare annotations and overloads."""
+    real = [one for one in targets if not (isinstance(one, Symbol) and is_stub(one.binding))]
+    if len(real) != 1:
+        return None
+    match real[0]:
+        case External(name):
+            for alias, module in _SAME_AS.items():
+                name = module + name.removeprefix(alias) if name.startswith(f"{alias}.") else name
+            return External(name)
+        case Symbol(path) if path.endswith(".pyi"):
+            return None
+        case target:
+            return target
+
+
+def is_stub(binding: Binding) -> bool:
+    node = binding.node
+    if isinstance(node, Function):
+        return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
+    return isinstance(node, ast.AnnAssign) and node.value is None
+
+
+def is_static(binding: Binding) -> bool:
+    """Whether it is bound when its module is imported, rather than by some call."""
+    scope: Scope | None = binding.scope
+    while scope and isinstance(scope.node, ast.ClassDef):
+        scope = scope.parent
+    return scope is not None and scope.parent is None
+
+
+def is_modest(number: object) -> bool:
+    return isinstance(number, int | float) and abs(number) < LARGEST and math.isfinite(number)
+
+
+def folded(op: ast.operator, left: int | float, right: int | float) -> int | float | None:
+    if isinstance(op, ast.Pow | ast.LShift) and abs(right) > 100:
+        return None
+    try:
+        result = _ARITHMETIC[type(op)](left, right)
+    except (ArithmeticError, TypeError, ValueError, KeyError):
+        return None
+    return result if is_modest(result) else None

@@ -1,0 +1,1 @@
+"""Types, constraints and arithmetic. Nothing in here knows of Python's syntax."""

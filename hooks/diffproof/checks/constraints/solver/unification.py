@@ -1,0 +1,76 @@
+"""The first layer: making two types the same."""
+
+from collections.abc import Callable
+
+from diffproof.checks.constraints.solver.types import (
+    Anything,
+    Applied,
+    Record,
+    Signature,
+    Type,
+    Union,
+    Variable,
+    rewritten,
+    variables,
+)
+
+
+class Substitution:
+    def __init__(self, undo: list[Callable[[], object]]) -> None:
+        self._bound: dict[Variable, Type] = {}
+        self._undo = undo
+
+    def head(self, type_: Type) -> Type:
+        while isinstance(type_, Variable) and type_ in self._bound:
+            type_ = self._bound[type_]
+        return type_
+
+    def applied(self, type_: Type) -> Type:
+        return rewritten(self.head(type_), self.applied)
+
+    def unify(self, left: Type, right: Type, bound: list[Variable]) -> bool:
+        """`bound` collects the variables that this binds."""
+        left, right = self.head(left), self.head(right)
+        match left, right:
+            case _ if left == right:
+                return True
+            case (Variable() as variable, other) | (other, Variable() as variable):
+                # A JSON-like tree contains itself. That is no error, so the variable stays free.
+                if variable not in variables(self.applied(other)):
+                    self._bound[variable] = other
+                    self._undo.append(lambda: self._bound.pop(variable))
+                    bound.append(variable)
+                return True
+            case (Anything(), _) | (_, Anything()):
+                return True
+            case Applied(), Applied() if left.kind is right.kind:
+                unstated = not (left.arguments and right.arguments)
+                return unstated or self._all(left.arguments, right.arguments, bound)
+            case Signature(), Signature():
+                ours, theirs = (*left.parameters, left.result), (*right.parameters, right.result)
+                return self._all(ours, theirs, bound)
+            case Record(), Record():
+                fields = dict(right.fields)
+                shared = ((one, fields[name]) for name, one in left.fields if name in fields)
+                return all(self.unify(*pair, bound) for pair in shared)
+            case Union(), Union():
+                return set(map(self.applied, left.members)) == set(map(self.applied, right.members))
+            case _:
+                return False
+
+    def _all(self, left: tuple[Type, ...], right: tuple[Type, ...], bound: list[Variable]) -> bool:
+        pairs = zip(left, right, strict=False)
+        return len(left) == len(right) and all(self.unify(*pair, bound) for pair in pairs)
+
+
+def instantiate(signature: Signature) -> Signature:
+    """A copy with variables of its own, so that one call teaches nothing about another."""
+    if not signature.generic:
+        return signature
+    fresh: dict[Type, Type] = {old: Variable(old.name) for old in signature.generic}
+
+    def renamed(part: Type) -> Type:
+        return fresh.get(part) or rewritten(part, renamed)
+
+    parameters = tuple(map(renamed, signature.parameters))
+    return Signature(parameters, renamed(signature.result), renamed(signature.rest))
