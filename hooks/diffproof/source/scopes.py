@@ -2,10 +2,17 @@
 
 import ast
 from dataclasses import dataclass, field
+from typing import get_args
 
 from diffproof.source.syntax_tree import Definition, Function, Located
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_NAMES = (ast.Name, ast.Attribute)
+_OPENERS = frozenset(get_args(Definition | ast.Lambda | _COMPREHENSIONS))
+_BINDERS = frozenset(
+    get_args(Definition | ast.NamedExpr | ast.ExceptHandler | ast.Import | ast.ImportFrom)
+    + get_args(ast.MatchAs | ast.MatchStar | ast.MatchMapping | ast.Global | ast.Nonlocal)
+)
 
 
 @dataclass(frozen=True)
@@ -73,23 +80,36 @@ class Scopes:
         pending: list[tuple[ast.AST, Scope, ast.stmt]] = [
             (statement, self.module, statement) for statement in reversed(tree.body)
         ]
-        while pending:
+        while pending:  # Every node of every file passes here, so the common ones pass quickly.
             node, scope, statement = pending.pop()
-            statement = node if isinstance(node, ast.stmt) else statement
             self.around[node] = scope
-            self._bind(node, scope, statement)
-            pending.extend((*child, statement) for child in reversed(self._children(node, scope)))
+            kind = type(node)
+            if kind is ast.Constant:
+                continue
+            if isinstance(node, _NAMES):
+                if isinstance(node.ctx, ast.Store):
+                    self._bind(node, scope, statement)
+                if isinstance(node, ast.Attribute):
+                    pending.append((node.value, scope, statement))
+                continue
+            statement = node if isinstance(node, ast.stmt) else statement
+            if kind in _BINDERS:
+                self._bind(node, scope, statement)
+            children = list(ast.iter_child_nodes(node))[::-1]
+            if kind in _OPENERS:
+                pending += [(*child, statement) for child in self._open(node, children, scope)]
+            else:
+                pending += [(child, scope, statement) for child in children]
 
-    def _children(self, node: ast.AST, scope: Scope) -> list[tuple[ast.AST, Scope]]:
-        children = list(ast.iter_child_nodes(node))
+    def _open(
+        self, node: ast.AST, children: list[ast.AST], scope: Scope
+    ) -> list[tuple[ast.AST, Scope]]:
         if isinstance(node, Definition):
             inside: set[ast.AST] = set(node.body)
         elif isinstance(node, ast.Lambda):
             inside = {node.body}
-        elif isinstance(node, _COMPREHENSIONS):
-            inside = set(children)
         else:
-            return [(child, scope) for child in children]
+            inside = set(children)
         inner = self.opened_by[node] = Scope(node, scope)
         if isinstance(node, Function | ast.Lambda):
             for parameter in parameters(node.args):

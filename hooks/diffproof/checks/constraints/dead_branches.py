@@ -12,14 +12,22 @@ from diffproof.source.syntax_tree import last_name
 
 
 def dead_branches(walk: Walk) -> Iterator[Alarm]:
-    chained = {node.orelse[0] for node in walk.branches if isinstance(node, ast.If) and node.orelse}
     for node, visits in walk.branches.items():
-        test, orelse = (node.test, node.orelse) if isinstance(node, ast.If) else (node.guard, [])
+        test = node.test if isinstance(node, ast.If) else node.guard
         if test and _is_dead(walk, node.body, visits, taken=True):
             yield _alarm(walk, test, "is never true here, so this branch is never taken")
-        # The `else` that closes a chain of tests is usually there to be safe.
-        elif test and node not in chained and _is_dead(walk, orelse, visits, taken=False):
-            yield _alarm(walk, test, "is always true here, so its `else` is never taken")
+        elif isinstance(node, ast.If) and _is_dead(
+            walk, _otherwise(walk, node), visits, taken=False
+        ):
+            yield _alarm(walk, node.test, "is always true here, so the other branch is never taken")
+
+
+def _otherwise(walk: Walk, node: ast.If) -> list[ast.stmt]:
+    """Its `else`, or the rest of the function if that serves as one."""
+    body: list[ast.stmt] = getattr(walk.frame.node, "body", [])
+    if node.orelse or node not in body or not isinstance(node.body[-1], ast.Return):
+        return node.orelse
+    return body[body.index(node) + 1 :]
 
 
 def _alarm(walk: Walk, test: ast.expr, verdict: str) -> Alarm:
@@ -63,4 +71,6 @@ def _is_defensive(block: list[ast.stmt]) -> bool:
             word in last_name(last.value.func)
             for word in ("assert", "fail", "error", "exit", "abort")
         )
+    if isinstance(last, ast.Return) and len(block) == 1:
+        return last.value is None or ast.unparse(last.value) in ("None", "NotImplemented")
     return isinstance(last, ast.Raise | ast.Assert | ast.Pass)

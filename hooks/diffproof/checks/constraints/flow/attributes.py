@@ -52,6 +52,8 @@ def put(walk: Walk, owner: Value, name: str, value: Value) -> None:
         elif class_of(one) in _WITHOUT_A_DICT and getattr(one, "exact", True):
             walk.reject(one, f"`{name}` cannot be set on {describe(one)}", AttributeError)
         else:
+            if isinstance(one, Symbolic) and not isinstance(one, Unknown):
+                one.tested = True  # It now has more than its class has.
             memory.hand_over(walk, Arguments([value, *([one] if isinstance(one, Unknown) else [])]))
             walk.risk()
         return one
@@ -106,7 +108,7 @@ def _get(walk: Walk, owner: Value, name: str) -> Value:
         case Outside():
             return Outside(f"{owner.name}.{name}")
         case ModuleObject(location):
-            return statics.value_of(
+            return statics.named(
                 walk, only(walk.program.index.member(location, name)), (location, name)
             )
         case ClassObject():
@@ -174,11 +176,7 @@ def _inherited(walk: Walk, receiver: Value, after: Class, name: str) -> Value:
             and receiver.cls.flavour == "plain"
         ):
             return Outside("builtins.print")
-    return (
-        Bound(Unknown(), Arguments([receiver]))
-        if name.startswith("__")
-        else _opaque(walk, receiver)
-    )
+    return _opaque(walk, receiver)
 
 
 def _opaque(walk: Walk, owner: Value) -> Value:
@@ -273,7 +271,9 @@ def _declared(walk: Walk, instance: Instance, name: str) -> Declared:
             declared = walk.program.declarations.read(
                 owner.path, owner.scope, binding.node.annotation
             )
-            return ANY if declared.options else declared
+            return ANY if declared.options and not walk.observer else declared
+    if walk.observer and (inferred := walk.observer.attribute(walk, cls, name)) != ANY:
+        return inferred
     literals = {
         type(node.value) if isinstance(node, ast.Constant) else _LITERALS.get(type(node))
         for _, binding in assignments
@@ -342,6 +342,12 @@ def _store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
         memory.hand_over(walk, Arguments([instance, value]))
         walk.risk()
         return
+    if name == "__class__":
+        instance.tested, instance.exact = True, False
+        memory.hand_over(walk, Arguments([instance]))
+        return
+    if walk.observer:
+        walk.observer.stored(walk, cls, name, value)
     _refresh(walk, instance)
     walk.moved(value, f"is stored in the attribute `{name}`")
     if instance.shared:

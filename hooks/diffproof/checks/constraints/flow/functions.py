@@ -45,8 +45,9 @@ _MOST_UNROLLED = 2
 def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: bool) -> Value:
     is_sheltered = bool(walk.catching) and walk.is_caught(Exception)
     walk.sheltered[function.node] = walk.sheltered.get(function.node, True) and is_sheltered
-    if not walk.observer and not budget.is_within_reach(walk, function) and not function.origin:
-        walk.calls_skipped += 1
+    is_news = budget.has_news(function, arguments)
+    if not budget.is_worth_binding(walk, function, is_news=is_news):
+        walk.calls_skipped += is_news
         return _not_followed(walk, function, arguments)
     bound = _bind(walk, function, arguments)
     if bound is None:
@@ -65,7 +66,7 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
     is_generator = walk.program.is_generator(function.path, node)
 
     def run() -> Value:
-        return _run(walk, function, bound, site, overridable=overridable, yields=is_generator)
+        return _run(walk, function, bound, site, overridable=overridable, is_news=is_news)
 
     if function.manages_context:
         return iteration.lazily(walk, run, [function, *bound.values()], AbstractContextManager)
@@ -194,13 +195,14 @@ def _run(
     site: Site,
     *,
     overridable: bool,
-    yields: bool,
+    is_news: bool,
 ) -> Value:
     caller, node = walk.frame, function.node
+    yields = walk.program.is_generator(function.path, node)
     again = sum(frame.node is node for frame in caller.stack())
-    if again >= (_MOST_UNROLLED if budget.has_news(function, bound) else 1) and not yields:
+    if again >= (_MOST_UNROLLED if is_news else 1) and not yields:
         return _recursive(walk, function, bound)
-    steps = budget.allowance(walk, function, bound) if again < _MOST_UNROLLED else 0
+    steps = budget.allowance(walk, function, is_news=is_news) if again < _MOST_UNROLLED else 0
     frame = Frame(function.path, node, caller, site[1], caller.depth + 1, site[0], walk.clock)
     frame.first_asked = len(walk.asked)
     if function.manages_context:
@@ -219,7 +221,10 @@ def _run(
         return frame.yields
     if overridable and walk.path == NEVER and len(walk.failures) == failures:
         walk.path = walk.guards.both(before, walk.fact())  # An override may return.
+        walk.crashed = walk.guards.both(walk.crashed, -before)
         return Unknown()
+    if walk.observer and not function.manages_context:
+        return refined(walk, result, declared_result(walk, function, Arguments(named=bound)))
     if overridable and class_of(result) in (type(None), bool) and isinstance(result, Constant):
         return Unknown()  # A default, which subclasses are meant to replace.
     if function.cached:
@@ -241,10 +246,12 @@ def _not_followed(
     )
     source = walk.source_of(*arguments.values).hidden()
     memory.hand_over(walk, Arguments([function, *arguments.values]))
-    walk.may_not_return = walk.node
+    if not isinstance(node, ast.Lambda) and not isinstance(node.body[-1], ast.Return | ast.Assign):
+        walk.may_not_return = walk.node
     walk.risk(source)
     result = inputs.declared_value(walk, declared, source)
-    walk.escape(result)
+    if not walk.observer:
+        walk.escape(result)
     return result
 
 

@@ -24,7 +24,7 @@ def declared_result(walk: Walk, function: Function, arguments: Arguments) -> Dec
     node, path = function.node, function.path
     returns = getattr(node, "returns", None)
     if returns is None:
-        return ANY
+        return walk.observer.result(walk, function) if walk.observer else ANY
     scope = walk.program.scope_of(path, node)
     read = walk.program.declarations.read
     declared = read(path, scope.parent or scope, returns)

@@ -164,7 +164,7 @@ def _handle(walk: Walk, handler: ast.ExceptHandler, classes: list[Exceptional]) 
             error.exact = False
         variables.bind(walk, handler.name, error)
     walk.frame.handling += 1
-    walk.execute(handler.body)
+    walk.execute_arm(handler.body)
     walk.frame.handling -= 1
 
 

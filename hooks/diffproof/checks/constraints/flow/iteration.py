@@ -23,8 +23,9 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
-from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttribute
+from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
+from diffproof.checks.constraints.solver.types import Record, Variable
 
 _ELEMENTS: dict[type, type] = {
     **dict.fromkeys((str, io.TextIOWrapper, io.StringIO), str),
@@ -65,7 +66,7 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
     walk.muted -= partly
     walk.node = node
     if partly:
-        walk.path = before
+        walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)
         for value in lazy.captured:  # Some of what it did may not have happened yet.
             walk.escape(value)
     return result
@@ -88,13 +89,29 @@ def _elements(walk: Walk, value: Value, partly: bool) -> Items:
         return []
     if isinstance(value, Unknown):
         walk.risk()
-        return [(ALWAYS, inputs.run_of(walk, value, value.element, inputs.size_of(walk, value)))]
+        run = inputs.run_of(walk, value, value.element, inputs.size_of(walk, value))
+        if value.variable:
+            run.element = lambda _: element_variable(walk, value)
+        return [(ALWAYS, run)]
     if isinstance(value, Instance):
         return _of_instance(walk, value, partly)
     if element := _ELEMENTS.get(class_of(value) or object):
         return [(ALWAYS, _of_native(walk, value, element))]
     walk.risk()
     return [(ALWAYS, inputs.unknown_run(walk))]
+
+
+def element_variable(walk: Walk, container: Unknown) -> Value:
+    """For inference: an element that stands for all of them, with a type variable of its own."""
+
+    def make() -> Value:
+        element = Unknown()
+        element.variable = Variable()
+        iterable = Record((("__iter__", element.variable),))
+        walk.require(Subtype(type_of(container), iterable), "it is iterated over")
+        return element
+
+    return inputs.part_of(walk, container, "element", make)
 
 
 def _of_native(walk: Walk, value: Value, element: type) -> Run:

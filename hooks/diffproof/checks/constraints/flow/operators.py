@@ -152,7 +152,13 @@ def _by_table(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
     row = signatures.OPERATORS.get("<" if symbol in ("<=", ">", ">=") else symbol)
     known = [class_of(one) in classes.MODELLED or _supports_nothing(one) for one in (left, right)]
     kinds = {class_of(left), class_of(right)}
-    may_take_none = symbol == "+" and class_of(left) is None  # Some classes let None add nothing.
+    # Some classes let None add nothing, and a None that is written right here is meant.
+    is_meant = any(
+        one.origin and one.origin.node in ast.iter_child_nodes(walk.node)
+        for one in (left, right)
+        if class_of(one) is classes.NoneType
+    )
+    may_take_none = None in kinds and (is_meant or (symbol == "+" and class_of(left) is None))
     if classes.NoneType in kinds and symbol in _NEVER_WITH_NONE and not may_take_none:
         return _refuse(walk, symbol, left, right)
     if row is None or not (all(known) or any(isinstance(one, Unknown) for one in (left, right))):
@@ -163,8 +169,7 @@ def _by_table(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
     if (not all(known) and outcome != classes.plain(str)) or (symbol != "+" and not all(known)):
         return _opaque(walk, left, right)
     walk.risk(walk.source_of(left, right).hidden())
-    result = inputs.typed_value(walk, outcome, walk.source_of(left, right).hidden())
-    return result
+    return inputs.typed_value(walk, outcome, walk.source_of(left, right).hidden())
 
 
 def _supports_nothing(value: Value) -> bool:

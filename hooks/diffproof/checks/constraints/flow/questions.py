@@ -128,7 +128,7 @@ def is_instance(walk: Walk, value: Value, cls: type | Class | None) -> Guard:
         if known is not None:
             return certainly(known)
         if not isinstance(one, Symbolic):
-            return NEVER if _is_none(walk, one) == ALWAYS else walk.fact()
+            return walk.fact(AMBIENT)
         one.tested = True
         if isinstance(one, Unknown) and cls is not None:
             return _narrow(walk, one, cls)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 from diffproof.checks.constraints.flow import inputs, numbers
-from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
     Collection,
     Constant,
@@ -189,8 +188,21 @@ def element_at(walk: Walk, collection: Collection, index: Term) -> Value:
 
 
 def any_of(walk: Walk, items: Items) -> Value:
-    """One of the elements. An operation fails for it only if it fails for all of them."""
-    values = [
-        item.element(inputs.count(walk)) if isinstance(item, Run) else item for _, item in items
-    ]
-    return inputs.one_of(walk, values, OPAQUE) if values else Unknown()
+    """One of the elements. An operation fails for it only if it fails for all that are there."""
+    options: Options = []
+    rest = ALWAYS
+    for position, (guard, item) in enumerate(items[:_MOST_LENGTHS]):
+        is_last = -any_present(walk, items[position + 1 :])
+        picked = is_last if is_last == ALWAYS else walk.guards.either(is_last, walk.fact())
+        picked = walk.guards.both(
+            picked, any_present(walk, [(guard, item)]) if len(items) > 1 else ALWAYS
+        )
+        value = item.element(inputs.count(walk)) if isinstance(item, Run) else item
+        options.append((walk.guards.both(rest, picked), value))
+        rest = walk.guards.both(rest, -picked)
+    for _, item in items[_MOST_LENGTHS:]:
+        if not isinstance(item, Run):
+            walk.escape(item)
+    if len(items) > _MOST_LENGTHS or not options:
+        return walk.choice([*options, (rest, Unknown())])
+    return walk.choice([*options[:-1], (walk.guards.either(options[-1][0], rest), options[-1][1])])

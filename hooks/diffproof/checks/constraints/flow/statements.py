@@ -45,15 +45,11 @@ def execute(walk: Walk, block: list[ast.stmt]) -> None:
         walk.node = node
         if run := _STATEMENTS.get(type(node)):
             run(walk, node)
-    last = block[-1] if block else None
-    if isinstance(last, ast.Expr) and block is not getattr(walk.frame.node, "body", None):
-        call = last.value.value if isinstance(last.value, ast.Await) else last.value
-        if walk.may_not_return is call:  # As in `if user is None: abort(404)`.
-            walk.path = walk.guards.both(walk.path, walk.fact())
 
 
 def _expression(walk: Walk, node: ast.Expr) -> None:
     if not isinstance(node.value, ast.Constant):
+        walk.discarded = node.value
         walk.evaluate(node.value)
 
 
@@ -122,7 +118,7 @@ def _if(walk: Walk, node: ast.If) -> None:
         _record(walk, node, node.test)
         frame.decided += not guards.splits(before, holds)
         walk.path, frame.test = guards.both(before, holds), node.test
-        walk.execute(node.body)
+        walk.execute_arm(node.body)
         after = guards.either(after, walk.path)
         walk.path, frame.test = guards.both(before, -holds), node.test
         if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If) or walk.path == NEVER:
@@ -131,7 +127,7 @@ def _if(walk: Walk, node: ast.If) -> None:
         if not frame.depth:
             walk.reached = walk.path
             walk.believed = walk.believed if walk.looping else walk.path
-    walk.execute(node.orelse)
+    walk.execute_arm(node.orelse)
     walk.path = guards.either(after, walk.path)
 
 
@@ -181,7 +177,7 @@ def _while(walk: Walk, node: ast.While) -> None:
 
 
 def _finish(walk: Walk, orelse: list[ast.stmt], breaks: Guard) -> None:
-    walk.execute(orelse)
+    walk.execute_arm(orelse)
     walk.path = walk.guards.either(walk.path, breaks)
 
 
@@ -210,7 +206,7 @@ def _match(walk: Walk, node: ast.Match) -> None:
                 guards.both(walk.path, holds),
             )
         walk.frame.decided += NEVER in (rest, walk.path)
-        walk.execute(case.body)
+        walk.execute_arm(case.body)
         after, walk.path = guards.either(after, walk.path), rest
     walk.path = guards.either(after, walk.path)
 

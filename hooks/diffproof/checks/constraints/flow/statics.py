@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Hashable
 from typing import Literal
 
+from diffproof.checks.constraints.flow import inputs
 from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -20,12 +21,14 @@ from diffproof.checks.constraints.flow.values import (
     Number,
     Origin,
     Outside,
+    Rest,
     Symbolic,
     Truth,
     Unknown,
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Catcher, Walk
+from diffproof.checks.constraints.program import registries
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import assigned_value, is_static, only
 from diffproof.checks.constraints.solver.guards import ALWAYS
@@ -46,6 +49,18 @@ CACHING = ("functools.cache", "functools.lru_cache")
 INERT = ("typing.final", "typing.override", "abc.abstractmethod", "functools.wraps", *CACHING)
 _MANAGERS = ("contextlib.contextmanager", "contextlib.asynccontextmanager")
 _LARGEST_EXPRESSION = 120
+
+
+def named(walk: Walk, target: Target, name: Hashable) -> Value:
+    """What a global name stands for. An alias of a class's member is not that member as written."""
+    is_member = isinstance(target, Symbol) and isinstance(target.binding.scope.node, ast.ClassDef)
+    if (
+        is_member
+        and isinstance(target, Symbol)
+        and target.binding.scope is not walk.environment.scope
+    ):
+        return value_of(walk, None, name)
+    return value_of(walk, target, name)
 
 
 def value_of(walk: Walk, target: Target, name: Hashable) -> Value:
@@ -105,12 +120,13 @@ def decorated(walk: Walk, function: Function, node: syntax_tree.Function) -> Val
 def at_import(walk: Walk, path: str, scope: Scope, action: Callable[[], Value]) -> Value:
     """Run code as the module would: on every path, and with nothing to report."""
     saved = walk.path, walk.environment, walk.node, walk.catchers, walk.catching, walk.epoch
-    written = len(walk.written)
+    written, crashed = len(walk.written), walk.crashed
     walk.path, walk.environment = ALWAYS, Environment(path, scope, None)
     walk.catchers, walk.catching = [Catcher([])], 0
     with walk.quietly():
         value = action()
     del walk.written[written:]
+    walk.crashed = crashed
     walk.path, walk.environment, walk.node, walk.catchers, walk.catching, _ = saved
     if isinstance(value, Choice | Truth | Lazy | Number):
         walk.escape(value)
@@ -154,10 +170,28 @@ def _defined(walk: Walk, path: str, binding: Binding) -> Value:
     if isinstance(value, Constant) and value.value is None:
         return Unknown(AMBIENT)  # A placeholder, which something is bound to replace.
     if isinstance(value, Collection | Mapping) and not _is_table(walk, path, binding, value):
-        walk.escape(value)
+        _fill_registry(walk, Symbol(path, binding), value)
     elif isinstance(value, Collection | Mapping):
         _release_parts(walk, value)
     return value
+
+
+def _fill_registry(walk: Walk, symbol: Symbol, container: Collection | Mapping) -> None:
+    """Run the decorators that fill it, if that is all that happens to it."""
+    is_empty = not (container.items if isinstance(container, Collection) else container.entries)
+    is_global = symbol.binding.scope.parent is None
+    functions = registries.registered(walk.program, symbol) if is_empty and is_global else []
+    if not functions:
+        walk.escape(container)
+        return
+    walk.globals[symbol] = container
+    if isinstance(container, Mapping):  # It may be called as a plain function too.
+        container.entries.append(Rest(ALWAYS, Unknown(AMBIENT)))
+    for function in functions:
+        value_of(walk, function, function.binding.name)
+    if isinstance(container, Collection):
+        container.ordered = False
+        container.items.append((ALWAYS, inputs.unknown_run(walk, AMBIENT)))
 
 
 def _is_table(walk: Walk, path: str, binding: Binding, value: Collection | Mapping) -> bool:

@@ -93,6 +93,8 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
                     KeyError, walk.guards.both(walk.path, -mappings.has_key(walk, container, key))
                 )
             walk.risk(walk.source_of(container, key).hidden())
+            if container.variable and class_of(key) is int:
+                return iteration.element_variable(walk, container)
             if container.element.cls and isinstance(numbers.term_of(key), int):
                 return sequences.element_at(
                     walk, Collection(list, iteration.elements(walk, container)), _term(walk, key)

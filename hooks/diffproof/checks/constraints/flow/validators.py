@@ -49,4 +49,4 @@ def assume_passed(walk: Walk, instance: Instance) -> None:
     instance.exact = exact
     if walk.unknown_calls + walk.calls_skipped != unknown or walk.path == NEVER:
         instance.cells.clear()
-        walk.path = before
+        walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)

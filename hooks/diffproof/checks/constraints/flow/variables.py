@@ -14,7 +14,7 @@ def read(walk: Walk, name: str) -> Value:
             return memory.read(walk, cell, Unknown)
         environment = environment.parent
     path, scope = walk.environment.path, walk.environment.scope
-    return statics.value_of(walk, walk.program.names.target(path, scope, name), (path, name))
+    return statics.named(walk, walk.program.names.target(path, scope, name), (path, name))
 
 
 def bind(walk: Walk, name: str, value: Value) -> None:

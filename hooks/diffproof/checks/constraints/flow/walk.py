@@ -31,6 +31,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.program.program import Program
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import (
@@ -80,6 +81,14 @@ class Branch:
 
 
 class Observer(Protocol):
+    """One who infers annotations: is told what flows where, and asked in place of annotations."""
+
+    def stored(self, walk: "Walk", cls: Class, name: str, value: Value) -> None: ...
+
+    def attribute(self, walk: "Walk", cls: Class, name: str) -> Declared: ...
+
+    def result(self, walk: "Walk", function: Function) -> Declared: ...
+
     def called(self, walk: "Walk", function: Function, arguments: dict[str, Value]) -> None: ...
 
 
@@ -107,6 +116,8 @@ class Walk(ABC):
         self.unknown_calls = 0
         self.may_not_return: ast.AST | None = None
         """The last call of unknown code."""
+        self.discarded: ast.expr | None = None
+        """The last expression whose value was not wanted."""
         self.cut_short = False
         self.epoch = 0
         self.muted = 0
@@ -155,14 +166,14 @@ class Walk(ABC):
     def within(self, steps: int, frame: Frame, action: Callable[[], Value]) -> Value | None:
         """Run in another frame. If the steps run out, the walk is back where it was, with None."""
         saved = self.frame, self.environment, self.node, self.looping, self.limit, self.believed
-        control = self.path, self.catchers, self.catching, self.muted
+        control = self.path, self.catchers, self.catching, self.muted, self.crashed
         self.frame, self.limit, self.catchers = frame, self.spent + steps, list(self.catchers)
         most = self.guards.most_steps
         self.guards.most_steps = min(most, self.guards.steps + steps * _CONJUNCTIONS_PER_STEP)
         try:
             return action()
         except OverBudgetError:
-            self.path, _, self.catching, self.muted = control
+            self.path, _, self.catching, self.muted, self.crashed = control
             return None
         finally:
             self.frame, self.environment, self.node, self.looping, self.limit, self.believed = saved
@@ -171,6 +182,14 @@ class Walk(ABC):
     def is_intricate(self, since: int) -> bool:
         """Guards can grow exponentially. One that took this long to build is better dropped."""
         return self.guards.steps - since > _INTRICATE
+
+    def execute_arm(self, block: list[ast.stmt]) -> None:
+        """An arm that ends in an unknown call may never end, as in `if user is None: abort(404)`."""
+        self.execute(block)
+        if block and isinstance(last := block[-1], ast.Expr):
+            call = last.value.value if isinstance(last.value, ast.Await) else last.value
+            if call is self.may_not_return:
+                self.path = self.guards.both(self.path, self.fact())
 
     def made(self, value: V) -> V:
         value.origin = Origin(

@@ -14,7 +14,7 @@ from diffproof.checks.constraints.program.fields import (
 )
 from diffproof.checks.constraints.program.names import Names
 from diffproof.checks.constraints.program.survey import Survey
-from diffproof.source.index import Index
+from diffproof.source.index import Index, Symbol
 from diffproof.source.scopes import Scope, parameters
 from diffproof.source.syntax_tree import last_name, statements
 
@@ -52,14 +52,16 @@ class Program:
         self.classes = Classes(self.names)
         self.declarations = Declarations(self.classes)
         self.survey = Survey(self.classes, sources)
+        self.registries: dict[Symbol, list[Symbol]] = {}
         self._fields: dict[Class, dict[str, Field]] = {}
         self._validators: dict[Class, list[Validator]] = {}
         self._traits: dict[ast.AST, Traits] = {}
         self._names_used: dict[ast.AST, frozenset[str]] = {}
         self._lengths: dict[ast.AST, int] = {}
         self._declares_bounds: dict[ast.AST, bool] = {}
+        self._generators: dict[ast.AST, bool] = {}
         self._sizes: dict[ast.AST, int] = {}
-        self._handed_out: dict[str, set[str]] = {}
+        self._handed_out: dict[ast.AST, set[str]] = {}
 
     def scope_of(self, path: str, node: ast.AST) -> Scope:
         return self.index.scopes(path).opened_by[node]
@@ -86,8 +88,12 @@ class Program:
         return self._traits[node]
 
     def is_generator(self, path: str, function: Code) -> bool:
-        lines = self.index.module(path).lines[function.lineno - 1 : function.end_lineno]
-        return any("yield" in line for line in lines) and self.traits(function).yields
+        if function not in self._generators:
+            lines = self.index.module(path).lines[function.lineno - 1 : function.end_lineno]
+            self._generators[function] = (
+                any("yield" in one for one in lines) and self.traits(function).yields
+            )
+        return self._generators[function]
 
     def is_placeholder(self, function: Code) -> bool:
         """Whether it is there to be overridden, as its body or `abstractmethod` shows."""
@@ -138,11 +144,18 @@ class Program:
             self._names_used[node] = frozenset(names)
         return self._names_used[node]
 
+    def handed_out_in(self, node: ast.AST) -> set[str]:
+        """The names whose values it may change, or hand on."""
+        if node not in self._handed_out:
+            self._handed_out[node] = _handed_out(list(ast.walk(node)))
+        return self._handed_out[node]
+
     def is_only_read(self, path: str, name: str) -> bool:
         """Whether the module neither changes the container of this name nor hands it on."""
-        if path not in self._handed_out:
-            self._handed_out[path] = _handed_out(list(self.index.scopes(path).around))
-        return name not in self._handed_out[path]
+        scopes = self.index.scopes(path)
+        if scopes.module.node not in self._handed_out:
+            self._handed_out[scopes.module.node] = _handed_out(list(scopes.around))
+        return name not in self._handed_out[scopes.module.node]
 
 
 def _traits(root: ast.AST) -> Traits:

@@ -9,10 +9,10 @@ from functools import cached_property
 from diffproof.checks.constraints.program.classes import Class, Classes
 from diffproof.source.syntax_tree import last_name, statements
 
-_STORE = re.compile(r"(?<!\bself)\.(\w+)\s*(?:[-+*/|&]?=(?!=)|,[\w., ]*=(?!=))")
+_STORE = re.compile(r"\.(?<!\bself\.)(\w+)\s*(?:[-+*/|&]?=(?!=)|,[\w., ]*=(?!=))")
 _SETATTR = re.compile(r"(?:setattr|patch\.object)\([^,()]+,\s*[\"'](\w+)")
 _CHANGE = r"(?:\[.*\]\s*\W?=(?!=)|\s*[+|]=|\.(?:append|extend|insert|add|update|setdefault|pop)\()"
-_BASES = re.compile(r"^\s*class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)", re.MULTILINE)
+_BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
 
 class Survey:
