@@ -17,6 +17,7 @@ from diffproof.checks.constraints.flow import functions, inputs, sequences
 from diffproof.checks.constraints.flow.sources import OPAQUE, an_input
 from diffproof.checks.constraints.flow.values import Function, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.bounds import Solver
@@ -111,7 +112,7 @@ class _Solution:
         }
         found: Type = ANYTHING
         with suppress(OverBudgetError):
-            if result and walk.path != NEVER and not self._program.is_placeholder(entry):
+            if result and walk.path != NEVER and not shapes.is_placeholder(entry):
                 found = full_type(walk, result)
             if result and walk.frame.yields:
                 is_plain = found == NONE and isinstance(entry, ast.FunctionDef)

@@ -39,21 +39,12 @@ def of_class(program: Program, path: str, node: ast.ClassDef) -> Iterator[Alarm]
 
 
 def of_function(program: Program, path: str, node: Function) -> Iterator[Alarm]:
-    annotated = [one for one in parameters(node.args) if one.annotation]
-    scope = program.scope_of(path, node).parent
-    for parameter in annotated if scope else ():
-        declared = (
-            program.declarations.read(path, scope, parameter.annotation) if scope else Declared()
-        )
+    scope = program.scope_of(path, node)
+    for parameter in parameters(node.args) if program.declares_bounds(path, node) else ():
+        declared = program.annotation(path, node, parameter.annotation)
         default = defaults(node.args).get(parameter.arg)
         yield from _alarms(
-            program,
-            path,
-            scope or program.scope_of(path, node),
-            parameter,
-            parameter.arg,
-            declared,
-            default,
+            program, path, scope.parent or scope, parameter, parameter.arg, declared, default
         )
 
 

@@ -9,6 +9,7 @@ from diffproof.checks.constraints.flow.failure import Failure, Nature
 from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.values import Choice, Frame, Origin, Value
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard
 from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
 from diffproof.checks.constraints.verdict import Verdict
@@ -140,7 +141,7 @@ def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) ->
             else None
         )
 
-    used = walk.program.names_used(test)
+    used = shapes.names_used(test)
     arguments = (
         (name, spelt(value)) for name, value in failure.frame.arguments.items() if name in used
     )

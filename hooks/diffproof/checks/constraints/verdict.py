@@ -242,7 +242,7 @@ class _Trial:
                 if bounded
                 else (one for s in source.subjects for one in s.lineage())
             )
-            return source.free and all(one.vetted_at > self._failure.clock for one in subjects)
+            return source.free and all(one.vetted_at >= self._failure.clock for one in subjects)
 
         walk = self._walk
         if fact := walk.facts.get(atom):

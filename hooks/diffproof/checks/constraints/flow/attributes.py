@@ -4,7 +4,7 @@ import ast
 
 from diffproof.checks.constraints.flow import inputs, memory, natives, questions, statics
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
-from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE
+from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE, Source
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Bound,
@@ -14,7 +14,9 @@ from diffproof.checks.constraints.flow.values import (
     Function,
     Instance,
     ModuleObject,
+    Move,
     NativeMethod,
+    Origin,
     Outside,
     Super,
     Symbolic,
@@ -23,6 +25,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
+from diffproof.checks.constraints.program import omissions
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.program.names import only
@@ -237,14 +240,29 @@ def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
             words = f"{describe(instance)} has no attribute `{name}`"
             return walk.reject(instance, words, AttributeError)
     if is_new or not cls.assignments(name):
-        walk.escape(instance)  # It may be a method, or a property.
+        memory.leave_to_itself(walk, instance)  # It may be a method, or a property.
         _refresh(walk, instance)
     walk.risk()
+    return inputs.part_of(walk, instance, name, lambda: _at_any_time(walk, instance, name))
+
+
+def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
     declared = _declared(walk, instance, name)
-    source = instance.source.part(f"@.{name}").hidden()
-    return inputs.part_of(
-        walk, instance, name, lambda: inputs.declared_value(walk, declared, source)
+    value = inputs.declared_value(walk, declared, instance.source.part(f"@.{name}").hidden())
+    is_untouched = instance is walk.receiver and walk.epoch == 0 and declared == ANY
+    omission = omissions.find(walk.program, instance.cls, name) if is_untouched else None
+    if omission is None:
+        return value
+    none = Constant(None)
+    none.origin = Origin(
+        omission.path, omission.call, walk.frame, ALWAYS, walk.clock, is_default=True
     )
+    none.origin.moves = [
+        Move(*omission.store, f"is stored in the attribute `{name}`", ALWAYS, walk.clock)
+    ]
+    # Its subject is the instance, so that no other state of it is assumed along with this.
+    is_fresh = walk.fact(Source(instance.source.subjects, free=True))
+    return walk.choice([(is_fresh, none), (-is_fresh, value)])
 
 
 def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
@@ -257,6 +275,8 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
         return True
     if any(one.mentions(name) for one in cls.lineage) or _may_differ(walk, instance, name):
         return False
+    if instance.built and not instance.lent:
+        return True
     return (instance.built or not instance.shared) and not survey.is_set_from_outside(name)
 
 

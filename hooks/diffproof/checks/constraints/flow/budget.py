@@ -9,6 +9,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 
 DEEPEST = 7
 _DEEPEST_WITHOUT_NEWS = 2
@@ -17,7 +18,9 @@ _PER_CALL_WITHOUT_NEWS = 120
 _PER_ENTRY = 700
 # Pyright has checked an annotated function and its callers, and tests get run.
 _PER_CHECKED_CALL = 90
-_PER_TEST = 200
+_PER_TEST = 160
+_FOR_SHORT_CALLS = 60
+"""Even when earlier calls have used up the rest."""
 _STEPS_PER_STATEMENT = 5
 
 
@@ -53,10 +56,12 @@ def _steps(walk: Walk, function: Function, most: int) -> int:
     if walk.frame.depth:
         steps = min(most, (walk.limit - walk.spent) * 7 // 8)
     else:
-        steps = min(most, (_PER_TEST if walk.is_test else _PER_ENTRY) - walk.callee_steps)
-    if not walk.bounded and walk.program.is_annotated(function.node):
+        whole = _PER_TEST if walk.is_test else _PER_ENTRY
+        least = _FOR_SHORT_CALLS if walk.callee_steps < 2 * whole else 0
+        steps = min(most, max(least, whole - walk.callee_steps))
+    if not walk.bounded and shapes.is_annotated(function.node):
         steps = min(steps, _PER_CHECKED_CALL)
-    return steps if walk.program.length(function.node) * _STEPS_PER_STATEMENT <= steps else 0
+    return steps if shapes.length(function.node) * _STEPS_PER_STATEMENT <= steps else 0
 
 
 def _is_known(value: Value) -> bool:

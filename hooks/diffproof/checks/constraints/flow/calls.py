@@ -3,16 +3,16 @@
 import ast
 
 from diffproof.checks.constraints.flow import (
-    builtins,
     construction,
-    container_methods,
     functions,
     iteration,
     mappings,
     memory,
+    methods,
     sequences,
 )
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.models import dispatch
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Bound,
@@ -76,10 +76,10 @@ def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool)
         case NativeMethod(Instance() as record, "_replace"):
             return construction.replaced(walk, record, arguments)
         case NativeMethod(receiver, name):
-            return container_methods.call(walk, receiver, name, arguments)
+            return methods.call(walk, receiver, name, arguments)
         case Outside(name):
             copy = Arguments(list(arguments.positional), arguments.named, arguments.vague)
-            return builtins.call(walk, name, copy)
+            return dispatch.call(walk, name, copy)
         case Function():
             return functions.call(walk, callee, arguments, overridable=overridable)
         case Bound(inner, first):

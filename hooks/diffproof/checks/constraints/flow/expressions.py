@@ -7,10 +7,10 @@ from typing import Any
 
 from diffproof.checks.constraints.flow import (
     calls,
-    container_methods,
     inputs,
     iteration,
     mappings,
+    methods,
     natives,
     numbers,
     operators,
@@ -40,7 +40,8 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
-from diffproof.checks.constraints.program.program import Code
+from diffproof.checks.constraints.program import shapes
+from diffproof.checks.constraints.program.shapes import Code
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, OverBudgetError
 from diffproof.checks.constraints.solver.types import ANYTHING
 from diffproof.source.scopes import defaults
@@ -264,7 +265,7 @@ def _dict(walk: Walk, node: ast.Dict) -> Value:
             mappings.check_hashable(walk, key)
             mappings.put(walk, mapping, key, value)
         else:
-            container_methods.fill(walk, mapping, Arguments([value]))
+            methods.fill(walk, mapping, Arguments([value]))
     return mapping
 
 
@@ -303,7 +304,7 @@ def _comprehension(walk: Walk, node: Comprehension) -> Value:
 
     if not isinstance(node, ast.GeneratorExp):
         return run()
-    cells = (outer.cells.get(name) for name in sorted(walk.program.names_used(node)))
+    cells = (outer.cells.get(name) for name in sorted(shapes.names_used(node)))
     captured = [first, *(value for cell in cells if cell for _, value in cell.writes)]
     return iteration.lazily(walk, run, captured, types.GeneratorType)
 

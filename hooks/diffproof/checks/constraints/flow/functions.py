@@ -33,6 +33,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
 from diffproof.checks.constraints.solver.types import NOTHING, members
@@ -60,7 +61,7 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
             declared = annotation(walk, function, parameter.annotation)
             bounds.check(walk, name_of(function), parameter.arg, declared, bound[parameter.arg])
             bound[parameter.arg] = refined(walk, bound[parameter.arg], declared)
-    if walk.program.is_placeholder(node):
+    if shapes.is_placeholder(node):
         return _not_followed(walk, function, Arguments(named=bound))
     site = walk.environment.path, walk.node
     is_generator = walk.program.is_generator(function.path, node)
@@ -83,10 +84,7 @@ def name_of(function: Function) -> str:
 
 
 def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declared:
-    if node is None:
-        return ANY
-    scope = walk.program.scope_of(function.path, function.node)
-    return walk.program.declarations.read(function.path, scope.parent or scope, node)
+    return walk.program.annotation(function.path, function.node, node) if node else ANY
 
 
 def refined(walk: Walk, value: Value, declared: Declared) -> Value:
@@ -245,7 +243,15 @@ def _not_followed(
         else declared_result(walk, function, arguments)
     )
     source = walk.source_of(*arguments.values).hidden()
-    memory.hand_over(walk, Arguments([function, *arguments.values]))
+    values = arguments.values
+    if (
+        values
+        and isinstance(own := values[0], Instance)
+        and walk.program.owner_of(function.path, node) in own.cls.lineage
+    ):
+        memory.leave_to_itself(walk, own)
+        values = values[1:]
+    memory.hand_over(walk, Arguments([function, *values]))
     if not isinstance(node, ast.Lambda) and not isinstance(node.body[-1], ast.Return | ast.Assign):
         walk.may_not_return = walk.node
     walk.risk(source)

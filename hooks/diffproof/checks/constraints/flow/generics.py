@@ -25,16 +25,14 @@ def declared_result(walk: Walk, function: Function, arguments: Arguments) -> Dec
     returns = getattr(node, "returns", None)
     if returns is None:
         return walk.observer.result(walk, function) if walk.observer else ANY
-    scope = walk.program.scope_of(path, node)
-    read = walk.program.declarations.read
-    declared = read(path, scope.parent or scope, returns)
+    declared = walk.program.annotation(path, node, returns)
     if not declared.is_generic:
         return ANY if declared.cls is classes.NoneType else declared
     generic: dict[str, Variable] = {}
     result = as_type(declared, generic)
     plain = [one for one in parameters(node.args) if one not in (node.args.vararg, node.args.kwarg)]
     expected = tuple(
-        as_type(read(path, scope.parent or scope, one.annotation), generic) for one in plain
+        as_type(walk.program.annotation(path, node, one.annotation), generic) for one in plain
     )
     if not set(variables(result)) <= {variable for one in expected for variable in variables(one)}:
         return ANY

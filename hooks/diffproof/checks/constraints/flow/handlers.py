@@ -14,6 +14,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Catcher, Exceptional, Walk, catches
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
@@ -96,14 +97,14 @@ def _checked(walk: Walk, manager: Value, name: str) -> Value:
 
 def _may_swallow(walk: Walk, node: ast.expr, manager: Value, name: str) -> bool:
     if isinstance(manager, Instance) and isinstance(owner := manager.cls.find(name), Class):
-        return any(walk.program.traits(one.node).returns_value for one in owner.bindings(name))
+        return any(shapes.traits(one.node).returns_value for one in owner.bindings(name))
     called = node.func if isinstance(node, ast.Call) else node
     match walk.program.names.of(walk.environment.path, walk.environment.scope, called):
         case Symbol(_, binding) if isinstance(binding.node, Function):
             is_generator = [
                 last_name(one).removeprefix("async") for one in binding.node.decorator_list
             ] == ["contextmanager"]
-            return not is_generator or walk.program.traits(binding.node).handles
+            return not is_generator or shapes.traits(binding.node).handles
         case _:
             return not last_name(called).lower().endswith(_TRANSPARENT)
 

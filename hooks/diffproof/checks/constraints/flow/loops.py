@@ -19,6 +19,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Limits
@@ -33,7 +34,7 @@ class Turns:
 
     def __init__(self, walk: Walk, node: ast.AST | None = None) -> None:
         self._walk = walk
-        self._traits = walk.program.traits(node) if node else None
+        self._traits = shapes.traits(node) if node else None
         self._loop = Loop(NEVER, NEVER)
         self._began = walk.clock
         self._first_write = len(walk.written)
@@ -122,7 +123,8 @@ class Turns:
         self._turn(lambda: body(run.element(position)))
         walk.path = walk.guards.either(walk.path, beyond)
         for subject in source.subjects:
-            subject.vetted_at = walk.clock + 1
+            subject.vetted_at = walk.clock
+        walk.clock += 1
 
     def _is_counted(self, holds: Guard) -> bool:
         """Whether constants and declared bounds decide how long a `while` runs."""

@@ -23,6 +23,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.guards import NEVER
 
 _LASTING = ("none", "isinstance")
@@ -70,6 +71,7 @@ def hand_over(walk: Walk, arguments: Arguments) -> None:
     walk.epoch += 1
     for value in arguments.values:
         escape(walk, value)
+    walk.clock += 1
 
 
 def escape(walk: Walk, value: Value) -> None:
@@ -79,6 +81,13 @@ def escape(walk: Walk, value: Value) -> None:
         if (one := pending.pop()) not in seen:
             seen.add(one)
             pending += _release(walk, one)
+
+
+def leave_to_itself(walk: Walk, instance: Instance) -> None:
+    """One of its own methods runs, and is not followed."""
+    lent = instance.lent
+    escape(walk, instance)
+    instance.lent = lent
 
 
 def disturb(walk: Walk, value: Symbolic) -> None:
@@ -105,6 +114,8 @@ def _release(walk: Walk, value: Value) -> list[Value]:
     if isinstance(value, Unknown):
         disturb(walk, value)
     elif isinstance(value, Collection | Mapping | Instance):
+        if isinstance(value, Instance):
+            value.lent = True
         if value.shared:
             return []
         disturb(walk, value)
@@ -138,7 +149,7 @@ def _contents(value: Collection | Mapping | Instance) -> list[Value]:
 
 
 def _captured(walk: Walk, function: Function, closure: Environment) -> list[Value]:
-    names = walk.program.names_used(function.node)
+    names = shapes.names_used(function.node)
     rebound = frozenset(walk.program.scope_of(function.path, function.node).outer_names)
     captured: list[Value] = []
     environment: Environment | None = closure

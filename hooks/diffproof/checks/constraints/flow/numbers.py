@@ -27,7 +27,7 @@ def term_of(value: Value | None) -> Term | None:
     if isinstance(value, Number):
         return value.term
     if isinstance(value, Constant) and isinstance(value.value, Numeric) and is_modest(value.value):
-        return value.value
+        return value.value + 0  # True counts as 1.
     return None
 
 

@@ -29,6 +29,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Branch, Exceptional, Walk
 from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.constraints import InstanceOf
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.source.syntax_tree import Function
@@ -163,7 +164,7 @@ def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
         targets.assign(walk, node.target, item)
         walk.execute(node.body)
 
-    items = iteration.elements(walk, source, partly=walk.program.traits(node).leaves)
+    items = iteration.elements(walk, source, partly=shapes.traits(node).leaves)
     _finish(walk, node.orelse, Turns(walk, node).over(items, turn))
 
 
@@ -243,11 +244,7 @@ def _refuse(walk: Walk, error: Exceptional, guard: Guard) -> None:
     """Raise. Under a test of its arguments, that is a function's way to refuse a call."""
     frame = walk.frame
     is_guard = frame.depth and frame.test and not frame.handling and error is not None
-    if (
-        is_guard
-        and frame.test
-        and not walk.program.names_used(frame.test).isdisjoint(frame.arguments)
-    ):
+    if is_guard and frame.test and not shapes.names_used(frame.test).isdisjoint(frame.arguments):
         name = error.__name__ if isinstance(error, type) else str(error)
         problem = Problem(
             "guard", name, f"`{frame.name}()` raises {name}", guard_test=frame.test, raised=error
@@ -266,7 +263,7 @@ def _class(walk: Walk, node: ast.ClassDef) -> None:
     """Its methods can reach the variables around it, at any time."""
     environment = walk.environment
     if environment.scope.parent:
-        names = walk.program.names_used(node)
+        names = shapes.names_used(node)
         environment.shared |= names
         environment.volatile |= {
             n for one in ast.walk(node) if isinstance(one, ast.Nonlocal) for n in one.names

@@ -28,7 +28,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Catcher, Walk
-from diffproof.checks.constraints.program import registries
+from diffproof.checks.constraints.program import registries, shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import assigned_value, is_static, only
 from diffproof.checks.constraints.solver.guards import ALWAYS
@@ -139,7 +139,7 @@ def at_import(walk: Walk, path: str, scope: Scope, action: Callable[[], Value]) 
 
 
 def expression(walk: Walk, path: str, scope: Scope, node: ast.expr) -> Value:
-    if walk.program.size(node) > _LARGEST_EXPRESSION:
+    if shapes.size(node) > _LARGEST_EXPRESSION:
         return Unknown(AMBIENT)
     calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
     if all(walk.program.names.external(path, scope, one.func) for one in calls):
@@ -198,7 +198,7 @@ def _is_table(walk: Walk, path: str, binding: Binding, value: Collection | Mappi
     if value.cls in (tuple, frozenset):
         return True
     is_filled = value.items if isinstance(value, Collection) else value.entries
-    is_read = bool(is_filled) and walk.program.is_only_read(path, binding.name)
+    is_read = bool(is_filled) and binding.name not in shapes.handed_out(binding.scope.module.node)
     return is_read and not walk.program.survey.is_changed_elsewhere(binding.name)
 
 

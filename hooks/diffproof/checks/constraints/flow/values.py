@@ -8,7 +8,7 @@ from diffproof.checks.constraints.flow.sources import OPAQUE, Source
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.program.names import Literal
-from diffproof.checks.constraints.program.program import Code
+from diffproof.checks.constraints.program.shapes import Code
 from diffproof.checks.constraints.solver.guards import Guard
 from diffproof.checks.constraints.solver.terms import Symbol, Term
 from diffproof.checks.constraints.solver.types import Variable
@@ -187,6 +187,8 @@ class Cell:
 class Instance(Mutable):
     built: bool = False
     """The walk saw it being constructed, and so knows each attribute that it has."""
+    lent: bool = False
+    """Code other than its own methods may have given it attributes."""
 
     def __init__(self, cls: Class, source: Source = OPAQUE) -> None:
         self.cls = cls

@@ -21,6 +21,7 @@ from diffproof.checks.constraints.flow.values import (
     Environment,
     Frame,
     Function,
+    Instance,
     Move,
     Mutable,
     Number,
@@ -118,6 +119,8 @@ class Walk(ABC):
         """The last call of unknown code."""
         self.discarded: ast.expr | None = None
         """The last expression whose value was not wanted."""
+        self.receiver: Instance | None = None
+        """The `self` of an entry that anyone may call at any time."""
         self.cut_short = False
         self.epoch = 0
         self.muted = 0

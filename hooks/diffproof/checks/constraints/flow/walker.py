@@ -27,6 +27,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import OverBudgetError
 from diffproof.source import syntax_tree
@@ -73,7 +74,7 @@ class Walker(Walk):
             name
             for one in getattr(node, "body", ())
             if isinstance(one, syntax_tree.Definition)
-            for name in self.program.names_used(one)
+            for name in shapes.names_used(one)
         )
         self.environment.volatile = frozenset(
             name
@@ -124,9 +125,10 @@ class Walker(Walk):
                     and not any("validator" in name for name in decorators)
                 )
                 instance = bound[first.arg] = Instance(
-                    owner, an_input("self") if is_record else OPAQUE
+                    owner, an_input("self") if is_record else an_input("self").hidden()
                 )
                 instance.exact, instance.shared = False, not is_record
+                self.receiver = None if node.name.startswith("_") or is_wrapped else instance
         for value in bound.values():
             if isinstance(value, Instance) and not value.shared and value.cls.flavour != "plain":
                 validators.assume_passed(self, value)

@@ -2,6 +2,7 @@
 
 import ast
 
+from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.program import Program
 from diffproof.source.index import Symbol
 from diffproof.source.scopes import Binding
@@ -12,15 +13,16 @@ _MOST_REGISTERED = 12
 
 def registered(program: Program, container: Symbol) -> list[Symbol]:
     """The functions whose decorator adds them to it. None if other code changes it too."""
-    if container not in program.registries:
-        program.registries[container] = _search(program, container.path, container.binding.name)
-    return program.registries[container]
+    name = container.binding.name
+    return program.remembered(
+        (registered, container), lambda: _search(program, container.path, name)
+    )
 
 
 def _search(program: Program, path: str, name: str) -> list[Symbol]:
     tree = program.index.module(path).tree
-    users = [one for one in (tree.body if tree else ()) if name in program.names_used(one)]
-    writers = [one for one in users[1:] if name in program.handed_out_in(one)]
+    users = [one for one in (tree.body if tree else ()) if name in shapes.names_used(one)]
+    writers = [one for one in users[1:] if name in shapes.handed_out(one)]
     if len(writers) != 1 or not isinstance(decorator := writers[0], Function):
         return []
     if any(file != path for file in program.survey.files_naming(name)):

@@ -1,0 +1,1 @@
+"""Builtins and standard functions that look into their arguments."""

@@ -1,0 +1,43 @@
+"""A call of something from outside the repository."""
+
+from diffproof.checks.constraints.flow import (
+    natives,
+)
+from diffproof.checks.constraints.flow.models import (
+    containers,
+    iterators,
+    reflection,
+    scalars,
+    world,
+)
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Native,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes, signatures
+
+_MODELS = {
+    name: model
+    for module in (containers, iterators, reflection, scalars, world)
+    for name, model in module.models.by_name.items()
+}
+
+
+def call(walk: Walk, name: str, arguments: Arguments) -> Value:
+    short = name.removeprefix("builtins.")
+    if (
+        not arguments.vague
+        and name in _MODELS
+        and (result := _MODELS[name](walk, short, arguments))
+    ):
+        return result
+    if overloads := signatures.of_function(name):
+        return natives.apply(walk, short, overloads, arguments)
+    cls = classes.named(name)
+    if cls and issubclass(cls, BaseException):
+        for value in arguments.values:
+            walk.escape(value)
+        return walk.made(Native(cls))
+    return natives.unlisted(walk, name, arguments)
