@@ -36,3 +36,9 @@
   name: diffproof (architecture)
   description: Report new breaches of conventions and import contracts, and new secrets.
   entry: diffproof hook --only architecture
+
+- <<: *hook
+  id: diffproof-constraint
+  name: diffproof (constraint)
+  description: Report new values that reach an operation or a bound that cannot take them.
+  entry: diffproof hook --only constraint

@@ -37,7 +37,7 @@ class Counterexample:
     path: str
     function: str
     inputs: tuple[tuple[str, int | float], ...]
-    """Expressions over its parameters, such as `stock.on_hand` or `len(rows)`, with their values."""
+    """Parts of its parameters, such as `stock.on_hand` or `len(rows)`, and their values."""
     error: str
 
 

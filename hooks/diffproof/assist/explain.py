@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from diffproof.checks.architecture.catalogue import RULES
+from diffproof.checks.catalogue import RULES
 from diffproof.checks.ruff import INVALID_SYNTAX, bundled_ruff
 from diffproof.checks.types.pyright import NO_RULE, pyright_folder
 from diffproof.config import suggest
@@ -20,10 +20,11 @@ _INTRODUCTION = """\
 
 <!-- Written by `make docs` from the rules' docstrings. -->
 
-These are the rules of the architecture check. `diffproof explain CODE` shows one of them, or one of
-ruff's. Turn a rule on with `architecture.rules`, reweigh it with `severity`, and silence it with
-`per_path_ignores` or `# diffproof: ignore[CODE]`; see [settings](settings.md). How the `IMP` rules
-treat a change is in [import contracts](contracts.md).
+These are the rules of the architecture check and, as `CON`, of the [constraint check](constraints.md).
+`diffproof explain CODE` shows one of them, or one of ruff's. Turn an architecture rule on with
+`architecture.rules`. Reweigh any rule with `severity`, and silence it with `per_path_ignores` or
+`# diffproof: ignore[CODE]`; see [settings](settings.md). How the `IMP` rules treat a change is in
+[import contracts](contracts.md).
 """
 
 

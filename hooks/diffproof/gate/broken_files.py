@@ -58,7 +58,7 @@ class BrokenFiles:
         valid = set(unread) - self._unparsed[self._job.head]
         if too_new := [path for path in valid if self._job.touched(path)]:
             yield Note(
-                f"The architecture rules skipped {listed(too_new)}, all but known key formats: "
+                f"Our own rules skipped {listed(too_new)}, all but known key formats: "
                 f"Python {platform.python_version()} cannot parse it. Run diffproof on a newer "
                 "Python (in pre-commit, set `language_version`).",
                 gap=True,

@@ -1,5 +1,6 @@
 """One problem, one finding."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -21,6 +22,9 @@ _FAMILIES = (
 )
 # Not a family: switching ruff's guesses off must not hide a real key.
 _HARD_CODED_PASSWORD = ("S105", "S106", "S107")
+# Nor are these: the constraint check also finds what pyright's rules of these names cannot.
+_CRASHES = ("CON001", "CON007")
+_PYRIGHTS_CRASHES = re.compile("report(Optional|Attribute|Operator|Call|Argument|Index|General)")
 
 
 def family(code: str) -> frozenset[str]:
@@ -50,6 +54,7 @@ def _rank(finding: Finding) -> tuple[int, ...]:
         _is_overload_summary(finding),
         finding.code != "SEC002",
         finding.check != "lint",
+        finding.check == "constraint",
     )
 
 
@@ -68,6 +73,9 @@ def _repeats(finding: Finding, other: Finding) -> bool:
         return False
     if _is_overload_summary(finding):
         return other.code == "reportArgumentType"
+    if {finding.check, other.check} == {"type", "constraint"}:
+        codes = {finding.code, other.code}
+        return not codes.isdisjoint(_CRASHES) and any(map(_PYRIGHTS_CRASHES.match, codes))
     if "SEC002" in (finding.code, other.code):
         return finding.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
     return other.code in family(finding.code)

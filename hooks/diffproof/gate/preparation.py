@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from diffproof.checks.architecture.catalogue import refuse_unknown_rules
+from diffproof.checks.catalogue import refuse_unknown_rules
 from diffproof.checks.job import Job, listed
 from diffproof.errors import SettingsError
 from diffproof.finding import Note

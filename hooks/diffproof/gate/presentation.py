@@ -9,6 +9,7 @@ from diffproof.gate.anchor import Anchor, fingerprints
 from diffproof.gate.causes import find_cause
 from diffproof.gate.redaction import Redactor
 from diffproof.git.diff import Diff
+from diffproof.source.side import Side
 
 
 def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> Iterator[Finding]:
@@ -39,9 +40,33 @@ def _cause(job: Job, finding: Finding) -> tuple[Cause, ...]:
     for base, diff in zip(job.bases, job.diffs, strict=True):
         traceable = finding.check in ("type", "architecture") or finding.code == "F821"
         cause = find_cause(finding, base, job.head, diff) if traceable else None
+        if finding.check == "constraint":
+            cause = _on_the_way(finding, base, job.head, diff)
         if cause := cause or _changed_settings(job, diff, finding):
             return (cause,)
     return ()
+
+
+def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
+    """The step that the change wrote, or else what it changed for one of the steps."""
+    for step in finding.steps:
+        if diff.wrote(step.path, [step.line]):
+            return Cause(step.path, step.line, "the change wrote this step")
+    places = [finding]
+    for step in finding.steps:
+        text = head.index.module(step.path).line(step.line)
+        start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
+        places.append(
+            replace(
+                finding,
+                path=step.path,
+                line=step.line,
+                end_line=step.line,
+                column=start,
+                end_column=end,
+            )
+        )
+    return next(filter(None, (find_cause(one, base, head, diff) for one in places)), None)
 
 
 def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:

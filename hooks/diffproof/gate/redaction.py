@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from diffproof import masking
-from diffproof.finding import Finding
+from diffproof.finding import Counterexample, Finding
 from diffproof.masking import Span
 from diffproof.source.module import Module
 from diffproof.source.secrets import secrets_in
@@ -30,10 +30,22 @@ class Redactor:
             finding,
             message=self._message(finding.path, finding.message),
             excerpt=masking.mask(line, masking.random_spans(line)),
+            steps=tuple(
+                replace(s, message=self._message(s.path, s.message)) for s in finding.steps
+            ),
+            counterexample=self._counterexample(finding),
             cause=tuple(
                 replace(c, message=self._message(c.path, c.message)) for c in finding.cause
             ),
         )
+
+    def _counterexample(self, finding: Finding) -> Counterexample | None:
+        """The name of an input may quote a key."""
+        example = finding.counterexample
+        if example is None:
+            return None
+        inputs = ((self._message(example.path, name), value) for name, value in example.inputs)
+        return replace(example, inputs=tuple(inputs))
 
     def _message(self, path: str, message: str) -> str:
         paths = {path, *(holder for text in _quoted(message) for holder in self._holding(text))}

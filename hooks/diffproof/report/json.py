@@ -1,8 +1,9 @@
 """The report for programs. Later releases only add fields."""
 
 import json
+from dataclasses import asdict
 
-from diffproof.finding import Result
+from diffproof.finding import Finding, Result
 
 SCHEMA = 1
 _FINDING_FIELDS = (
@@ -18,11 +19,7 @@ def render_json(result: Result) -> str:
         "verdict": result.verdict,
         "base": result.base,
         "head": result.head,
-        "findings": [
-            {name: getattr(finding, name) for name in _FINDING_FIELDS}
-            | {"cause": [{name: getattr(c, name) for name in _CAUSE_FIELDS} for c in finding.cause]}
-            for finding in result.findings
-        ],
+        "findings": list(map(_finding, result.findings)),
         "existing": result.existing,
         "fixed": result.fixed,
         "checks": [
@@ -37,3 +34,12 @@ def render_json(result: Result) -> str:
         ],
     }
     return json.dumps(report, indent=2) + "\n"
+
+
+def _finding(finding: Finding) -> object:
+    example = finding.counterexample
+    return {name: getattr(finding, name) for name in _FINDING_FIELDS} | {
+        "cause": [{name: getattr(one, name) for name in _CAUSE_FIELDS} for one in finding.cause],
+        "steps": list(map(asdict, finding.steps)),
+        "counterexample": example and asdict(example) | {"inputs": dict(example.inputs)},
+    }

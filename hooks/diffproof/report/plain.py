@@ -5,6 +5,7 @@ from diffproof.report.terminal import escaped
 
 
 def full_message(finding: Finding) -> str:
-    """The message with its causes, since most services show nothing else."""
+    """The message with its steps and causes, since most services show nothing else."""
     causes = [f"Cause: {cause.message} ({cause.path}:{cause.line})" for cause in finding.cause]
-    return "\n".join(map(escaped, [*finding.message.split("\n"), *causes]))
+    steps = [f"{n}. {s.message} ({s.path}:{s.line})" for n, s in enumerate(finding.steps, start=1)]
+    return "\n".join(map(escaped, [*finding.message.split("\n"), *steps, *causes]))

@@ -5,7 +5,7 @@ import re
 from importlib.metadata import version
 from urllib.parse import quote
 
-from diffproof.checks.architecture.catalogue import RULES
+from diffproof.checks.catalogue import RULES
 from diffproof.finding import Finding, Result
 from diffproof.report.plain import full_message
 
@@ -61,6 +61,13 @@ def _result(finding: Finding, rule_index: int) -> object:
         "endLine": finding.end_line,
         "endColumn": finding.end_column,
     }
+    steps = [
+        {
+            "location": {"message": _message(step.message)}
+            | _location(step.path, {"startLine": step.line})
+        }
+        for step in finding.steps
+    ]
     return {
         "ruleId": finding.code,
         "ruleIndex": rule_index,
@@ -73,7 +80,7 @@ def _result(finding: Finding, rule_index: int) -> object:
             for number, cause in enumerate(finding.cause, start=1)
         ],
         "partialFingerprints": {"primaryLocationLineHash": finding.fingerprint},
-    }
+    } | ({"codeFlows": [{"threadFlows": [{"locations": steps}]}]} if steps else {})
 
 
 def _location(path: str, region: dict[str, int]) -> dict[str, object]:

@@ -64,6 +64,9 @@ def _block(finding: Finding, colour: bool) -> Iterator[str]:
     yield f"{margin} {frame('|')} {' ' * width(before)}{underline}"
     for detail in details[:_MOST_DETAIL_LINES]:
         yield f"{margin} {frame('=')} {printable(detail.removeprefix('  '))}"
+    for number, step in enumerate(finding.steps, start=1):
+        place = f"{printable(step.path)}:{step.line}"
+        yield f"{margin} {frame('=')} {number}. {printable(step.message)} ({place})"
     for cause in finding.cause:
         place = f"{printable(cause.path)}:{cause.line}"
         yield f"{margin} {frame('=')} cause: {printable(cause.message)} ({place})"

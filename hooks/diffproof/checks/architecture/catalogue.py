@@ -1,7 +1,5 @@
 """Every rule of the architecture check."""
 
-import re
-
 from diffproof.checks.architecture.contracts.breach import ContractRule
 from diffproof.checks.architecture.rule import Rule
 from diffproof.checks.architecture.rules import (
@@ -20,10 +18,7 @@ from diffproof.checks.architecture.rules import (
     stale_contract,
     tool_members,
 )
-from diffproof.config import ContractType, Settings, suggest
-from diffproof.errors import SettingsError
-
-_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|[a-z]+)\d+$")
+from diffproof.config import ContractType
 
 CONTRACT_RULES: dict[ContractType, ContractRule] = {
     "layers": layers.RULE,
@@ -48,17 +43,3 @@ RULES: dict[str, Rule] = {
         stale_contract.RULE,
     )
 }
-
-
-def refuse_unknown_rules(settings: Settings) -> None:
-    """Other tools' codes cannot be listed here, so only what looks like a slip is refused."""
-    own = {convention.code for convention in settings.architecture.conventions}
-    ignored = (code for codes in settings.per_path_ignores.values() for code in codes)
-    suspects = (
-        c for c in (*settings.severity, *ignored) if c not in own and _OURS_OR_LOWER.match(c)
-    )
-    for code in (*settings.architecture.rules, *suspects):
-        if code not in RULES:
-            hint = suggest(code, RULES) if code.isupper() else f"did you mean `{code.upper()}`?"
-            cause = f"The settings name an unknown rule `{code}`; {hint}"
-            raise SettingsError(cause, "`diffproof explain` lists our own rules.")

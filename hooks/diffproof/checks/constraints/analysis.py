@@ -35,7 +35,8 @@ class Silences:
 
 
 class Analysis:
-    def __init__(self, index: Index, sources: Sequence[str]) -> None:
+    def __init__(self, index: Index, sources: Sequence[str], generosity: int = 1) -> None:
+        self._generosity = generosity
         self.program = Program(index, sources)
         self.silences = Silences()
         self._fixpoints = Fixpoints(self.program)
@@ -61,7 +62,9 @@ class Analysis:
         return found
 
     def walker(self, path: str, entry: ast.AST) -> Walker:
-        return Walker(self.program, self._fixpoints, path, entry)
+        walk = Walker(self.program, self._fixpoints, path, entry)
+        walk.generosity = self._generosity
+        return walk
 
     def _is_callees(self, entry: ast.AST, alarm: Alarm) -> bool:
         return any(

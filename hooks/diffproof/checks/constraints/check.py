@@ -2,44 +2,80 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 
 from diffproof.checks.constraints.alarm import Alarm
 from diffproof.checks.constraints.analysis import Analysis, Silences
 from diffproof.checks.job import Job, Outcome, listed
 from diffproof.finding import Finding, Note
 from diffproof.git import paths
+from diffproof.git.diff import Diff
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Located
 
-_TYPE_IGNORE = re.compile(r"#\s*(type|pyright):\s*ignore")
+_TYPE_IGNORE = re.compile(r"#\s*(?:(?:type|pyright):\s*ignore|diffproof:\s*ignore\[[^\]]*report)")
+_SECOND_LOOK = 8
+_Entry = tuple[str, str]
+"""A file, and the qualified name of a function in it."""
 
 
 def check_constraints(job: Job) -> Outcome:
     files = job.files(job.head, "constraint")
-    outcome = Outcome({}, len(files))
-    for side in job.sides:
-        analysis = Analysis(side.index, side.layout.sources)
-        outcome.findings[side] = list(_findings(job, side, analysis))
-        if side is job.head:
-            outcome.notes += _notes(job, analysis.silences)
+    analysis = Analysis(job.head.index, job.head.layout.sources)
+    found = list(_findings(job, job.head, analysis, files))
+    outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
+    outcome.notes += _notes(job, analysis.silences)
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        analysis = Analysis(base.index, base.layout.sources)
+        old = [
+            finding for _, finding in _findings(job, base, analysis, job.files(base, "constraint"))
+        ]
+        outcome.findings[base] = old + _overlooked(job, base, diff, found, old)
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
 
 
-def _findings(job: Job, side: Side, analysis: Analysis) -> Iterator[Finding]:
-    checked = {
-        path
-        for path in side.layout.sources
-        if side.layout.settings.for_path(path).enables("constraint")
+def _overlooked(
+    job: Job, base: Side, diff: Diff, found: list[tuple[_Entry, Finding]], old: list[Finding]
+) -> list[Finding]:
+    """What the base has too, beyond its budget. Shortening a function must not be blamed for it."""
+    lacking = Counter(finding.message for _, finding in found) - Counter(one.message for one in old)
+    entries = {
+        (path, name)
+        for (new, name), one in found
+        if lacking[one.message] and (path := diff.old_path(new))
     }
-    for path in job.files(side, "constraint"):
-        for entry in analysis.entries(path):
+    analysis = Analysis(base.index, base.layout.sources, generosity=_SECOND_LOOK)
+    overlooked: list[Finding] = []
+    for _, finding in _findings(
+        job, base, analysis, sorted({path for path, _ in entries}), entries
+    ):
+        if lacking[finding.message] and finding not in old:
+            lacking[finding.message] -= 1
+            overlooked.append(finding)
+    return overlooked
+
+
+def _findings(
+    job: Job,
+    side: Side,
+    analysis: Analysis,
+    files: Sequence[str],
+    only: Container[_Entry] | None = None,
+) -> Iterator[tuple[_Entry, Finding]]:
+    settings = side.layout.settings
+    checked = {
+        path for path in side.layout.sources if settings.for_path(path).enables("constraint")
+    }
+    for path in files:
+        for node in analysis.entries(path):
             job.runner.checkpoint()
-            for alarm in analysis.alarms(path, entry):
+            entry = path, analysis.program.scope_of(path, node).qualified_name
+            for alarm in analysis.alarms(path, node) if only is None or entry in only else ():
                 if alarm.path in checked and (finding := _finding(side, alarm)):
-                    yield finding
+                    yield entry, finding
 
 
 def _finding(side: Side, alarm: Alarm) -> Finding | None:

@@ -4,6 +4,7 @@ It is, if it is *inevitable*: no run that reaches its statement avoids it. Or if
 some inputs bring it about, however the conditions that inputs do not decide turn out.
 """
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -63,9 +64,10 @@ class _Trial:
         """A None that a declaration allows, used on the spot. Pyright reports that, or was told not to."""
         culprit = self._failure.problem.culprit
         origin = culprit.origin if culprit and class_of(culprit) is classes.NoneType else None
-        if origin is None or origin.frame is not self._failure.frame or origin.moves:
+        if origin is None or origin.frame is not self._failure.frame:
             return False
-        return not origin.is_literal
+        is_parameter = origin.is_default and isinstance(origin.node, ast.Constant)
+        return is_parameter or not (origin.is_literal or origin.moves)
 
     def _is_refusal(self) -> bool:
         """Other exceptions are how a function says "not found" or "redirect", on purpose."""
@@ -139,6 +141,13 @@ class _Trial:
         assumed = condition
         for literal in believed.values():
             assumed = guards.both(assumed, literal)
+        for atom in atoms:
+            if (
+                atom in self._walk.facts
+                and self._walk.facts[atom].kind == "caution"
+                and self._is_free(atom)
+            ):
+                assumed = guards.both(assumed, -guards.of(atom))
         if self._nature != "type":
             # That an input may be empty is no finding, just as a bare `xs[0]` is none.
             asked = {one for atom in self._atoms(failure.asked) for one in self._symbols(atom)}
@@ -164,7 +173,7 @@ class _Trial:
         guards, believed = self._guards, self._failure.believed
         # Unless the statement is itself in a handler, a `try` can surely run to its end.
         mishaps = (atom for atom in guards.atoms(self._failure.guard) if self._is_mishap(atom))
-        found = {atom: -guards.of(atom) for atom in mishaps}
+        found = {} if self._walk.is_test else {atom: -guards.of(atom) for atom in mishaps}
         for atom in guards.atoms(believed):
             if not self._is_free(atom) and not any(one.ambient for one in self._sources(atom)):
                 for literal in (guards.of(atom), -guards.of(atom)):

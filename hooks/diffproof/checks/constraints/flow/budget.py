@@ -53,14 +53,14 @@ def allowance(walk: Walk, function: Function, *, is_news: bool) -> int:
 
 
 def _steps(walk: Walk, function: Function, most: int) -> int:
-    if walk.frame.depth:
-        steps = min(most, (walk.limit - walk.spent) * 7 // 8)
-    else:
-        whole = _PER_TEST if walk.is_test else _PER_ENTRY
-        least = _FOR_SHORT_CALLS if walk.callee_steps < 2 * whole else 0
-        steps = min(most, max(least, whole - walk.callee_steps))
     if not walk.bounded and shapes.is_annotated(function.node):
-        steps = min(steps, _PER_CHECKED_CALL)
+        most = min(most, _PER_CHECKED_CALL)
+    if walk.frame.depth:
+        left = (walk.limit - walk.spent) * 7 // 8
+    else:
+        whole = walk.generosity * (_PER_TEST if walk.is_test else _PER_ENTRY)
+        left = max(whole - walk.callee_steps, _FOR_SHORT_CALLS * (walk.callee_steps < 2 * whole))
+    steps = min(most * walk.generosity, left)
     return steps if shapes.length(function.node) * _STEPS_PER_STATEMENT <= steps else 0
 
 

@@ -158,6 +158,7 @@ def _object(
     if isinstance(cls, Class):
         instance = Instance(cls, source)
         instance.shared = not source.free
+        instance.tested = not exact and bool(walk.program.survey.descendants(cls))
         return instance
     if cls in classes.MAPPINGS:
         unseen = Unknown(source)

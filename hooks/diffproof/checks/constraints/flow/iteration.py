@@ -60,15 +60,16 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
     if run is None:
         walk.epoch += 1
         return walk.unknown()
-    node, before = walk.node, walk.path
+    node, before, written, began = walk.node, walk.path, len(walk.written), walk.clock
     walk.muted += partly
     result = run()
     walk.muted -= partly
     walk.node = node
     if partly:
         walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)
-        for value in lazy.captured:  # Some of what it did may not have happened yet.
-            walk.escape(value)
+        if any(place.born < began for place, _ in walk.written[written:]):
+            for value in lazy.captured:  # Some of what it did may not have happened yet.
+                walk.escape(value)
     return result
 
 

@@ -167,7 +167,9 @@ def _narrow(walk: Walk, value: Unknown, cls: type | Class) -> Guard:
     value.facts = value.facts or {}
     question = ("isinstance", cls)
     if question not in value.facts:
-        guard = walk.guards.both(walk.fact(value.source), -value.facts.get("none", NEVER))
+        is_likely = not walk.frame.depth or cls in classes.MODELLED or isinstance(cls, Class)
+        guard = walk.fact(fact=Fact(value.source, "question" if is_likely else "caution"))
+        guard = walk.guards.both(guard, -value.facts.get("none", NEVER))
         for other in _NEVER_EQUAL if cls in _NEVER_EQUAL else ():
             guard = walk.guards.both(guard, -value.facts.get(("isinstance", other), NEVER))
         value.facts[question] = guard
@@ -249,7 +251,7 @@ def _is_none(walk: Walk, value: Value) -> Guard:
         return certainly(isinstance(value, Constant) and value.value is None)
     value.facts = value.facts or {}
     if "none" not in value.facts:
-        guard = walk.fact(fact=Fact(value.source, "none"))
+        guard = walk.fact(fact=Fact(value.source, "caution" if walk.frame.depth else "none"))
         excluded = [known for known, _ in value.narrowed or ()]
         for other in excluded if value.size is None else [*excluded, _has_size(walk, value)]:
             guard = walk.guards.both(guard, -other)

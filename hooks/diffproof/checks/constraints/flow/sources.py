@@ -70,8 +70,16 @@ def joined(sources: Iterable[Source]) -> Source:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """What an atom that is no arithmetic asks about."""
+    """What an atom that is no arithmetic asks about.
+
+    question  Anything else. Two may contradict each other: `s.isdigit()` and `s.isalpha()`.
+    equal     The value equals a constant text.
+    none      The value is None.
+    caution   A callee's test for an odd argument, which says nothing of what its caller is given.
+    option    Which member of a declared union it is.
+    flag      A declared bool is true.
+    mishap    Unknown code raised.
+    """
 
     source: Source
-    kind: Literal["question", "equal", "none", "option", "flag", "mishap"] = "question"
-    """Only questions can contradict each other: `s.isdigit()` and `s.isalpha()`."""
+    kind: Literal["question", "equal", "none", "caution", "option", "flag", "mishap"] = "question"

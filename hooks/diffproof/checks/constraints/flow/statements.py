@@ -136,6 +136,8 @@ def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
     if not walk.frame.depth:
         branch = Branch(walk.path, _at_best(walk, test, 1), _at_best(walk, test, -1))
         walk.branches.setdefault(node, []).append(branch)
+        # In a loop, only a later turn can show whether the branch is ever taken.
+        walk.frame.decided += (branch.may_hold, branch.may_fail) != (ALWAYS, ALWAYS)
 
 
 def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:

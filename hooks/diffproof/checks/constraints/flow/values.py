@@ -87,7 +87,7 @@ class Symbolic(Value):
     exact: bool = True
     """False if it may be of a subclass."""
     tested: bool = False
-    """`isinstance` or `hasattr` has looked for more than its declared class promises."""
+    """It may have more than its class promises: it has subclasses, or a test looked for more."""
 
 
 class Unknown(Symbolic):

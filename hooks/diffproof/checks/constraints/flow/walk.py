@@ -111,6 +111,8 @@ class Walk(ABC):
         self.clock = 0
         """Counts the expressions evaluated."""
         self.limit = _MOST_STEPS
+        self.generosity = 1
+        """Multiplies the budgets for calls."""
         self.is_test = paths.is_test(path)
         self.callee_steps = 0
         self.calls_skipped = 0

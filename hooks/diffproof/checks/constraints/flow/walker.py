@@ -127,7 +127,7 @@ class Walker(Walk):
                 instance = bound[first.arg] = Instance(
                     owner, an_input("self") if is_record else an_input("self").hidden()
                 )
-                instance.exact, instance.shared = False, not is_record
+                instance.exact, instance.shared, instance.tested = False, not is_record, True
                 self.receiver = None if node.name.startswith("_") or is_wrapped else instance
         for value in bound.values():
             if isinstance(value, Instance) and not value.shared and value.cls.flavour != "plain":

@@ -1,0 +1,25 @@
+"""All of diffproof's own rules."""
+
+import re
+
+from diffproof.checks.architecture.catalogue import RULES as ARCHITECTURE_RULES
+from diffproof.checks.constraints.rules import RULES as CONSTRAINT_RULES
+from diffproof.config import Settings, suggest
+from diffproof.errors import SettingsError
+
+RULES = ARCHITECTURE_RULES | CONSTRAINT_RULES
+_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|CON|[a-z]+)\d+$")
+
+
+def refuse_unknown_rules(settings: Settings) -> None:
+    """Other tools' codes cannot be listed here, so only what looks like a slip is refused."""
+    own = {convention.code for convention in settings.architecture.conventions}
+    ignored = (code for codes in settings.per_path_ignores.values() for code in codes)
+    suspects = (
+        c for c in (*settings.severity, *ignored) if c not in own and _OURS_OR_LOWER.match(c)
+    )
+    for code in (*settings.architecture.rules, *suspects):
+        if code not in RULES:
+            hint = suggest(code, RULES) if code.isupper() else f"did you mean `{code.upper()}`?"
+            cause = f"The settings name an unknown rule `{code}`; {hint}"
+            raise SettingsError(cause, "`diffproof explain` lists our own rules.")
