@@ -60,7 +60,9 @@ class _Writer:
             *("None", "'text'", "''", "[]", "v", "w", "v or w", "box.item", "box.take()"),
             *(self.number(), self.number(), f"d.get({self.key()})", f"d.get({self.key()}, 1)"),
             f"(v if {self.test(1)} else {self.pick('None', '1', 'w')})",
-            f"{helper}(a, b, flag, xs, {self.pick('v', 'w', 'None')}, ys, box, d)" if helper else "1",
+            f"{helper}(a, b, flag, xs, {self.pick('v', 'w', 'None')}, ys, box, d)"
+            if helper
+            else "1",
             "next((y for y in ys if y), None)",
         )
 

@@ -61,7 +61,7 @@ def _of_one(walk: Walk, value: Value, depth: int) -> Type:
             return classes.plain(bool) if value.truth is not None else value.variable or ANYTHING
         case Instance():
             return Applied(value.cls.kind)
-        case _ if cls not in classes.MODELLED or cls is None or cls in classes.FILES:
+        case _ if cls is None or cls not in classes.MODELLED or cls in classes.FILES:
             return ANYTHING
         case Collection() if depth < _DEEPEST and cls is not range:
             items = sequences.items_of(walk, value)

@@ -107,9 +107,7 @@ class _Solution:
         if self._program.is_generator(path, entry):
             walk.frame.yields = sequences.of_values(walk, list, [])
         result = walk.run(given)
-        self._tested |= {
-            (entry, name) for name, one in given.items() if getattr(one, "tested", False)
-        }
+        self._tested |= {(entry, name) for name, one in given.items() if one.tested}
         found: Type = ANYTHING
         with suppress(OverBudgetError):
             if result and walk.path != NEVER and not shapes.is_placeholder(entry):
@@ -128,13 +126,10 @@ class _Solution:
             for name in self._open_parameters(path, node):
                 if not self._is_generic(node, name):
                     self._settled[node, name] = self._parameter((node, name))
-        for slot, type_ in seen.items():
-            if (
-                slot[0] not in self._generic
-                or not self._generic[slot[0]]
-                or slot not in self._settled
-            ):
-                self._settled[slot] = simplified(type_)
+        generic = {(node, _RESULT) for node, own in self._generic.items() if own}
+        self._settled |= {
+            slot: simplified(one) for slot, one in seen.items() if slot not in generic
+        }
 
     def proposals(self) -> Iterator[Proposal]:
         for node, path in self.targets.items():

@@ -14,7 +14,9 @@ from diffproof.git.diff import Diff
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Located
 
-_TYPE_IGNORE = re.compile(r"#\s*(?:(?:type|pyright):\s*ignore|diffproof:\s*ignore\[[^\]]*report)")
+_TYPE_IGNORE = re.compile(
+    r"#\s*(?:(?:type|pyright|ty|pyrefly):\s*ignore|diffproof:\s*ignore\[[^\]]*report)"
+)
 _SECOND_LOOK = 8
 _Entry = tuple[str, str]
 """A file, and the qualified name of a function in it."""

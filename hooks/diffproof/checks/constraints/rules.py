@@ -36,7 +36,7 @@ class Query(BaseModel):
 """,
     "CON004": """A call can break a declared bound.
 
-The arguments' own bounds and the tests on the way allow a value that the field or parameter forbids.
+The arguments' bounds and the tests on the way allow a value that the field or parameter forbids.
 
 ```python
 def reserve(stock: Stock, request: Request) -> Stock:

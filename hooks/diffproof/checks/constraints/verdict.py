@@ -5,6 +5,7 @@ some inputs bring it about, however the conditions that inputs do not decide tur
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,9 +20,11 @@ from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Atom, Guard
 from diffproof.checks.constraints.solver.terms import Symbol, combine, is_integer, symbols
 from diffproof.checks.constraints.solver.witness import Witness, witnesses
+from diffproof.source.scopes import defaults
+from diffproof.source.syntax_tree import Function
 
 _MOST_WITNESSES = 12
-_REFUSALS = (ValueError, TypeError, AssertionError, ArithmeticError, LookupError)
+_MEANT_TO_RAISE = re.compile("(?i)assert|raise|fail|error|abort")
 
 
 @dataclass(frozen=True)
@@ -61,17 +64,21 @@ class _Trial:
         return None
 
     def _is_pyrights(self) -> bool:
-        """A None that a declaration allows, used on the spot. Pyright reports that, or was told not to."""
-        culprit = self._failure.problem.culprit
-        origin = culprit.origin if culprit and class_of(culprit) is classes.NoneType else None
-        if origin is None or origin.frame is not self._failure.frame:
+        """A value that is only declared, and is misused on the spot. The declaration may be wrong."""
+        culprit = self._failure.problem.culprit if self._nature == "type" else None
+        origin = culprit.origin if culprit else None
+        if culprit is None or origin is None or origin.frame is not self._failure.frame:
             return False
+        if class_of(culprit) is not classes.NoneType:
+            return not culprit.exact and not origin.moves
         is_parameter = origin.is_default and isinstance(origin.node, ast.Constant)
         return is_parameter or not (origin.is_literal or origin.moves)
 
     def _is_refusal(self) -> bool:
         """Other exceptions are how a function says "not found" or "redirect", on purpose."""
         raised, frame = self._failure.problem.raised, self._failure.frame
+        if _MEANT_TO_RAISE.search(frame.name):
+            return False
         if any(one.frame is frame for one in self._walk.orderings):
             return raised is not SystemExit and raised is not StopIteration
         if isinstance(raised, Class):
@@ -142,10 +149,8 @@ class _Trial:
         for literal in believed.values():
             assumed = guards.both(assumed, literal)
         for atom in atoms:
-            if (
-                atom in self._walk.facts
-                and self._walk.facts[atom].kind == "caution"
-                and self._is_free(atom)
+            if self._kind(atom) == "caution" and (
+                self._is_free(atom) or not self._subjects([atom])
             ):
                 assumed = guards.both(assumed, -guards.of(atom))
         if self._nature != "type":
@@ -172,7 +177,9 @@ class _Trial:
         """The conditions that inputs do not decide, and that all paths to the statement share."""
         guards, believed = self._guards, self._failure.believed
         # Unless the statement is itself in a handler, a `try` can surely run to its end.
-        mishaps = (atom for atom in guards.atoms(self._failure.guard) if self._is_mishap(atom))
+        mishaps = (
+            atom for atom in guards.atoms(self._failure.guard) if self._kind(atom) == "mishap"
+        )
         found = {} if self._walk.is_test else {atom: -guards.of(atom) for atom in mishaps}
         for atom in guards.atoms(believed):
             if not self._is_free(atom) and not any(one.ambient for one in self._sources(atom)):
@@ -187,7 +194,8 @@ class _Trial:
         if self._nature == "type":
             return set()
         asked = self._atoms(failure.asked)
-        on_the_way = set(self._guards.atoms(failure.reached)) - asked
+        is_bare = not asked and self._nature in ("index", "division")
+        on_the_way = set[Atom]() if is_bare else set(self._guards.atoms(failure.reached)) - asked
         is_numeric = any(one.frame is failure.frame for one in walk.orderings)
 
         def is_declared(atom: Atom) -> bool:
@@ -202,9 +210,11 @@ class _Trial:
     def _is_consistent(self, witness: Witness, free: set[Atom], believed: Iterable[Atom]) -> bool:
         """No two conditions that arithmetic cannot relate may be about the same input."""
         chosen = [atom for atom in witness.path if atom in free]
+        if self._is_entrys_default() and sum(not self._is_filling(atom) for atom in chosen) > 1:
+            return False  # One optional argument that another one needs: a documented contract.
         inquired = self._subjects(chosen)
         seen = self._subjects(
-            atom for atom in believed if not self._is_mishap(atom) or self._passes_none()
+            atom for atom in believed if self._kind(atom) != "mishap" or self._passes_none()
         )
         if inquired & _with_owners(seen) or seen & _with_owners(inquired):
             return False
@@ -219,6 +229,17 @@ class _Trial:
                 for subject in fact.source.subjects:
                     questions[subject].add(atom)
         return all(self._are_compatible(each, witness) for each in questions.values())
+
+    def _is_entrys_default(self) -> bool:
+        origin = self._failure.problem.culprit and self._failure.problem.culprit.origin
+        entry = self._failure.frame.stack()[0].node
+        is_own = (
+            isinstance(entry, Function) and origin and origin.node in defaults(entry.args).values()
+        )
+        return bool(is_own)
+
+    def _is_filling(self, atom: Atom) -> bool:
+        return any(map(self._is_length, self._symbols(atom)))
 
     def _passes_none(self) -> bool:
         """Then a call that may raise is likely to."""
@@ -260,8 +281,8 @@ class _Trial:
             is_input(walk.sources[one], bounded=one in walk.bounded) for one in self._symbols(atom)
         )
 
-    def _is_mishap(self, atom: Atom) -> bool:
-        return atom in self._walk.facts and self._walk.facts[atom].kind == "mishap"
+    def _kind(self, atom: Atom) -> str:
+        return self._walk.facts[atom].kind if atom in self._walk.facts else "comparison"
 
     def _is_length(self, symbol: Symbol) -> bool:
         return symbol.limits.ge is not None and symbol not in self._walk.bounded

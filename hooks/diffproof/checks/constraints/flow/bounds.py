@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from diffproof.checks.constraints.flow import natives, numbers, sequences
 from diffproof.checks.constraints.flow.failure import Problem
 from diffproof.checks.constraints.flow.kinds import class_of
-from diffproof.checks.constraints.flow.values import Collection, Run, Value
+from diffproof.checks.constraints.flow.values import Collection, Run, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
@@ -56,8 +56,9 @@ def check(walk: Walk, callee: str, name: str, declared: Declared, value: Value) 
             walk.each(length, lambda size: within(size, one, bounded.lengths, is_length=True))
             _check_elements(walk, callee, name, bounded.argument(0), one)
         elif class_of(one) is bounded.cls and not bounded.vetted:
-            if (size := natives.size_of_text(walk, one)) is not None:
-                within(numbers.of_term(walk, size), one, bounded.lengths, is_length=True)
+            size = natives.size_of_text(walk, one)
+            length = Unknown() if size is None else numbers.of_term(walk, size)
+            within(length, one, bounded.lengths, is_length=True)
         return one
 
     walk.each(value, examine)

@@ -67,4 +67,4 @@ def _steps(walk: Walk, function: Function, most: int) -> int:
 def _is_known(value: Value) -> bool:
     if isinstance(value, Choice):
         return any(_is_known(one) for _, one in value.options)
-    return not isinstance(value, Unknown | ClassObject) and not getattr(value, "shared", False)
+    return not isinstance(value, Unknown | ClassObject) and not value.shared

@@ -10,7 +10,7 @@ from diffproof.checks.constraints.flow import (
     statics,
     validators,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -30,7 +30,6 @@ from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.program.fields import Field
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.terms import combine
-from diffproof.checks.constraints.solver.types import ANYTHING
 
 _SCALARS = (int, float, str, bool)
 
@@ -108,34 +107,27 @@ def _validated(walk: Walk, instance: Instance, field: Field, value: Value) -> Va
     cls, declared = instance.cls, field.declared
     if not field.rewritten:
         bounds.check(walk, cls.name, field.name, declared, value)
-    if cls.flavour != "pydantic":
-        return value
+    wanted = [option.cls for option in declared.alternatives]
 
     def coerced(one: Value) -> Value:
         own = one.cls if isinstance(one, Instance) else class_of(one)
-        wanted = [option.cls for option in declared.alternatives]
+        is_plain = not field.rewritten and not declared.vetted
+        if is_plain and own is classes.NoneType and all(option in _SCALARS for option in wanted):
+            words = f"the field `{cls.name}.{field.name}` cannot take None"
+            return walk.reject(one, words, ValueError)
         if (
-            own is classes.NoneType
-            and not field.rewritten
-            and not declared.vetted
-            and type_of(one) != ANYTHING
+            is_plain
+            and own is int
+            and wanted == [float]
+            and (term := numbers.term_of(one)) is not None
         ):
-            if all(option in _SCALARS for option in wanted):
-                return walk.reject(
-                    one,
-                    f"the field `{cls.name}.{field.name}` cannot take {describe(one)}",
-                    ValueError,
-                )
-        if own is int and wanted == [float] and not field.rewritten and not declared.vetted:
-            return numbers.of_term(walk, combine("/", numbers.term_of(one) or 0, 1))
-        if declared.vetted or field.rewritten or own is None or own not in wanted:
+            return numbers.of_term(walk, combine("/", term, 1))
+        if not is_plain or own is None or own not in wanted or own in classes.MAPPINGS:
             walk.escape(one)
             return _unseen(walk, field)
-        if isinstance(one, Collection):
-            return _copied(walk, one, declared, field)
-        return one if own not in classes.MAPPINGS else _unseen(walk, field)
+        return _copied(walk, one, declared, field) if isinstance(one, Collection) else one
 
-    return walk.each(value, coerced)
+    return walk.each(value, coerced) if cls.flavour == "pydantic" else value
 
 
 def _copied(walk: Walk, given: Collection, declared: Declared, field: Field) -> Value:

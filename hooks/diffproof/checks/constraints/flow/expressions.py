@@ -7,46 +7,38 @@ from typing import Any
 
 from diffproof.checks.constraints.flow import (
     calls,
+    comprehensions,
+    conditions,
     inputs,
     iteration,
     mappings,
     methods,
     natives,
-    numbers,
     operators,
     questions,
     sequences,
     subscripts,
-    targets,
     variables,
 )
+from diffproof.checks.constraints.flow.conditions import condition
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
-from diffproof.checks.constraints.flow.loops import Turns
-from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import (
     Arguments,
-    Choice,
     Constant,
-    Environment,
     Function,
     Items,
     Lazy,
     Native,
-    Number,
     Options,
-    Run,
     Unknown,
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
-from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.shapes import Code
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, OverBudgetError
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, OverBudgetError
 from diffproof.checks.constraints.solver.types import ANYTHING
 from diffproof.source.scopes import defaults
-
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def evaluate(walk: Walk, node: ast.expr) -> Value:
@@ -57,36 +49,6 @@ def evaluate(walk: Walk, node: ast.expr) -> Value:
         return Unknown()
     walk.node = node
     return _EVALUATORS.get(type(node), _unknown)(walk, node)
-
-
-def condition(walk: Walk, node: ast.expr) -> Guard:
-    """Which of the current paths make it true."""
-    began = walk.guards.steps
-    holds = _condition(walk, node)
-    if holds in (ALWAYS, NEVER) or not walk.is_intricate(began):
-        return holds
-    return walk.fact(AMBIENT) if walk.guards.splits(walk.path, holds) else holds
-
-
-def _condition(walk: Walk, node: ast.expr) -> Guard:
-    guards = walk.guards
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        return -condition(walk, node.operand)
-    if isinstance(node, ast.Compare):
-        return _comparison(walk, node)
-    if not isinstance(node, ast.BoolOp):
-        value = walk.evaluate(node)
-        walk.node = node
-        return questions.truth(walk, value)
-    sign, settled = 1 if isinstance(node.op, ast.And) else -1, NEVER
-    holds = ALWAYS
-    for operand in node.values:
-        goes_on = sign * condition(walk, operand) if walk.path != NEVER else NEVER
-        holds = guards.both(holds, goes_on)
-        settled = guards.either(settled, guards.both(walk.path, -goes_on))
-        walk.path = guards.both(walk.path, goes_on)
-    walk.path = guards.either(walk.path, settled)
-    return sign * holds
 
 
 def closure(walk: Walk, node: Code) -> Function:
@@ -152,7 +114,7 @@ def _as_bool(walk: Walk, node: ast.expr) -> Value:
 def _compare(walk: Walk, node: ast.Compare) -> Value:
     """With an operand of unknown class, the result may be an array or a query instead of a bool."""
     operands: list[Value] = []
-    guard = _comparison(walk, node, operands)
+    guard = conditions.comparison(walk, node, operands)
     walk.node = node
     value = questions.as_value(walk, guard)
     is_rich = not isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn)
@@ -160,45 +122,6 @@ def _compare(walk: Walk, node: ast.Compare) -> Value:
         value = Unknown(walk.source_of(*operands).hidden())
         value.truth = guard
     return value
-
-
-def _comparison(walk: Walk, node: ast.Compare, operands: list[Value] | None = None) -> Guard:
-    guards, left = walk.guards, walk.evaluate(node.left)
-    seen = operands if operands is not None else []
-    seen.append(left)
-    holds, settled = ALWAYS, NEVER
-    for op, operand in zip(node.ops, node.comparators, strict=True):
-        if holds != ALWAYS:
-            settled = guards.either(settled, guards.both(walk.path, -holds))
-            walk.path = guards.both(walk.path, holds)
-        right = walk.evaluate(operand)
-        seen.append(right)
-        walk.node = node
-        holds = guards.both(holds, operators.compare(walk, op, left, right))
-        left = right
-    walk.path = guards.either(walk.path, settled)
-    if not walk.frame.depth:
-        walk.arithmetic.pop(node, None)
-        if _is_arithmetic(walk, node, seen):
-            walk.arithmetic[node] = holds
-    return holds
-
-
-def _is_arithmetic(walk: Walk, node: ast.Compare, operands: list[Value]) -> bool:
-    """Whether it compares numbers, of which some vary."""
-    if any(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in node.ops):
-        return False
-    options = [[one for _, one in walk.options(operand)] for operand in operands]
-    is_numeric = [all(numbers.term_of(one) is not None for one in each) for each in options]
-    if not any(is_numeric) or not all(
-        numeric or isinstance(operand, Unknown)
-        for numeric, operand in zip(is_numeric, operands, strict=True)
-    ):
-        return False
-    return any(
-        isinstance(one, Number | Unknown) or (isinstance(one, Choice) and len(each) > 1)
-        for one, each in zip(operands, options, strict=True)
-    )
 
 
 def _boolean(walk: Walk, node: ast.BoolOp) -> Value:
@@ -289,79 +212,11 @@ def _formatted(walk: Walk, node: ast.JoinedStr) -> Value:
     return text
 
 
-def _comprehension(walk: Walk, node: Comprehension) -> Value:
-    outer = walk.environment
-    first = walk.evaluate(node.generators[0].iter)
-    walk.node = node
-    scope = walk.program.scope_of(outer.path, node)
-
-    def run() -> Value:
-        saved, walk.environment = walk.environment, Environment(outer.path, scope, outer)
-        walk.node = node
-        result = _comprehend(walk, node, first)
-        walk.environment = saved
-        return result
-
-    if not isinstance(node, ast.GeneratorExp):
-        return run()
-    cells = (outer.cells.get(name) for name in sorted(shapes.names_used(node)))
-    captured = [first, *(value for cell in cells if cell for _, value in cell.writes)]
-    return iteration.lazily(walk, run, captured, types.GeneratorType)
-
-
-def _comprehend(walk: Walk, node: Comprehension, first: Value) -> Value:
-    mapping = mappings.empty(walk)
-    collection = sequences.of_values(walk, set if isinstance(node, ast.SetComp) else list, [])
-
-    def produce() -> None:
-        if isinstance(node, ast.DictComp):
-            key = walk.evaluate(node.key)
-            mappings.check_hashable(walk, key)
-            mappings.put(walk, mapping, key, walk.evaluate(node.value))
-        else:
-            value = walk.evaluate(node.elt)
-            collection.items.append((walk.path, value))
-            sequences.changing(walk, collection, adding=True)
-
-    def clause(position: int) -> Items:
-        part = node.generators[position]
-        source = walk.evaluate(part.iter) if position else first
-        walk.node = part.iter
-        collection.ordered &= iteration.is_ordered(walk, source)
-
-        def turn(item: Value) -> None:
-            targets.assign(walk, part.target, item)
-            skipped = NEVER
-            for test in part.ifs:
-                holds = condition(walk, test)
-                walk.frame.decided += not walk.guards.splits(walk.path, holds)
-                skipped = walk.guards.either(skipped, walk.guards.both(walk.path, -holds))
-                walk.path = walk.guards.both(walk.path, holds)
-            if walk.path != NEVER:
-                clause(position + 1) if position + 1 < len(node.generators) else produce()
-            walk.path = walk.guards.either(walk.path, skipped)
-
-        items = iteration.elements(walk, source)
-        Turns(walk).over(items, turn)
-        return items
-
-    match clause(0), node:
-        case [(_, Run(size))], ast.ListComp(_, [ast.comprehension(ifs=[])]):
-            collection.size = size
-        case _:
-            pass
-    return mapping if isinstance(node, ast.DictComp) else collection
-
-
 def _await(walk: Walk, node: ast.Await) -> Value:
     def finish(value: Value) -> Value:
         if isinstance(value, Lazy) and value.cls is types.CoroutineType:
             return iteration.consume(walk, value)
-        if (
-            class_of(value) in classes.MODELLED
-            and type_of(value) != ANYTHING
-            and getattr(value, "exact", True)
-        ):
+        if class_of(value) in classes.MODELLED and type_of(value) != ANYTHING and value.exact:
             return walk.reject(value, f"{describe(value)} cannot be awaited")
         walk.epoch += 1
         return walk.unknown(value)
@@ -410,6 +265,8 @@ _EVALUATORS: dict[type[ast.expr], Callable[[Walk, Any], Value]] = {
     ast.Lambda: closure,
     ast.Await: _await,
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _display),
-    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+    **dict.fromkeys(
+        (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), comprehensions.evaluate
+    ),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
 }

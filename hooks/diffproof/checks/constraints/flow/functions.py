@@ -33,6 +33,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
@@ -88,7 +89,10 @@ def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declare
 
 
 def refined(walk: Walk, value: Value, declared: Declared) -> Value:
-    """An annotation is believed about a value of which nothing else is known."""
+    """An annotation is believed about a value of which nothing else is known, or only another."""
+    is_contradicted = declared.cls in classes.TEXTS and class_of(value) in classes.TEXTS
+    if is_contradicted and not value.exact and class_of(value) is not declared.cls:
+        return Unknown()
     if not isinstance(value, Unknown) or declared.cls is None or value.narrowed or value.variable:
         return value
     is_untouched = not (value.facts or value.parts or value.number or value.size is not None)

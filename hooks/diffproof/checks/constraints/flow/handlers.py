@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import iteration, memory, questions, targets, variables
 from diffproof.checks.constraints.flow.kinds import describe, type_of
+from diffproof.checks.constraints.flow.sources import OPAQUE, Fact
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Instance,
@@ -21,6 +22,7 @@ from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.source.index import Symbol
 from diffproof.source.syntax_tree import Function, last_name
 
+_JUMPS = (ast.Return, ast.Break, ast.Continue)
 # Context managers that never swallow an exception, by the end of their name.
 _TRANSPARENT = (
     "lock",
@@ -38,7 +40,12 @@ _TRANSPARENT = (
 
 def run_try(walk: Walk, node: ast.Try | ast.TryStar) -> None:
     if node.finalbody:
+        jumps = (
+            one for part in node.finalbody for one in ast.walk(part) if isinstance(one, _JUMPS)
+        )
+        walk.muted += (swallows := next(jumps, None) is not None)
         _finally(walk, lambda: _except(walk, node), lambda: walk.execute(node.finalbody))
+        walk.muted -= swallows
     else:
         _except(walk, node)
 
@@ -80,7 +87,7 @@ def run_with(walk: Walk, node: ast.With | ast.AsyncWith, position: int = 0) -> N
             run_with(walk, node, position + 1)
             return
         for guard, error in _catching(walk, [None], lambda: run_with(walk, node, position + 1)):
-            swallowed = walk.fact()
+            swallowed = walk.fact(fact=Fact(OPAQUE, "caution"))
             walk.path = walk.guards.either(walk.path, guard)
             walk.throw(error, walk.guards.both(guard, -swallowed))
 
@@ -88,9 +95,7 @@ def run_with(walk: Walk, node: ast.With | ast.AsyncWith, position: int = 0) -> N
 
 
 def _checked(walk: Walk, manager: Value, name: str) -> Value:
-    if getattr(manager, "exact", True) and walk.require(
-        HasAttribute(type_of(manager), name), "it is entered"
-    ):
+    if manager.exact and walk.require(HasAttribute(type_of(manager), name), "it is entered"):
         walk.reject(manager, f"`with` cannot take {describe(manager)}")
     return manager
 
@@ -126,7 +131,7 @@ def _catching(
 
 def _except(walk: Walk, node: ast.Try | ast.TryStar) -> None:
     guards = walk.guards
-    handled = [
+    handled: list[list[Exceptional]] = [
         questions.named_classes(walk, walk.evaluate(one.type)) if one.type else [BaseException]
         for one in node.handlers
     ]

@@ -4,12 +4,11 @@ import io
 import types
 from collections.abc import Callable
 
-from diffproof.checks.constraints.flow import inputs, mappings, sequences
+from diffproof.checks.constraints.flow import inputs, mappings, natives, sequences
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Collection,
-    Constant,
     Instance,
     Items,
     Lazy,
@@ -117,14 +116,12 @@ def element_variable(walk: Walk, container: Unknown) -> Value:
 
 def _of_native(walk: Walk, value: Value, element: type) -> Run:
     source = walk.source_of(value)
-    is_text = isinstance(value, Native) and value.cls in classes.TEXTS
-    if isinstance(value, Constant) and isinstance(value.value, str | bytes):
-        size = len(value.value)
-    else:
-        size = inputs.size_of(walk, value) if is_text else inputs.count(walk, source.part("@"))
+    is_text = class_of(value) in classes.TEXTS
+    size = natives.size_of_text(walk, value)
+    size = inputs.count(walk, source.part("@")) if size is None else size
 
     def make(_: object) -> Value:
-        if isinstance(value, Native) and value.maybe_bytes:
+        if value.maybe_bytes:
             return Unknown(source.hidden())
         made = inputs.declared_value(walk, Declared(element), source.hidden(), exact=True)
         if isinstance(made, Native):

@@ -42,12 +42,17 @@ def class_of(value: Value) -> type | None:
     return bool if isinstance(value, Truth) else None
 
 
+def is_sure(value: Value) -> bool:
+    """Whether it is of just the class that it seems to be of."""
+    return value.exact and not value.tested and not value.maybe_bytes
+
+
 def type_of(value: Value) -> Type:
     """Without the elements of containers, which are checked one by one under their own guards."""
-    if isinstance(value, Native) and value.maybe_bytes:
+    if value.maybe_bytes:
         return TEXT
     if cls := class_of(value):
-        return ANYTHING if getattr(value, "tested", False) else classes.plain(cls)
+        return ANYTHING if value.tested else classes.plain(cls)
     match value:
         case Unknown():
             return value.variable if value.variable and not value.tested else ANYTHING

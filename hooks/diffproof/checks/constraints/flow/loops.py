@@ -110,7 +110,7 @@ class Turns:
     def _later_turn(
         self, run: Run, body: Callable[[Value], object], done: int, bounded: bool
     ) -> None:
-        """It stands for every turn after the first, and takes the branches that the first did not."""
+        """It stands for all later turns, and takes the branches that the first ones did not."""
         walk = self._walk
         # Any position can be reached, unless an earlier turn may leave the loop.
         is_free = bounded and not (self._traits and self._traits.leaves)
@@ -206,6 +206,6 @@ class Turns:
                 walk.escape(value)  # Later turns may change it under a name that we forget.
         classes = {class_of(one) for one in values}
         if len(classes) == 1 and classes <= {int, float, str}:
-            guessed = any(getattr(one, "maybe_bytes", False) for one in values)
+            guessed = any(one.maybe_bytes for one in values)
             return inputs.declared_value(walk, Declared(None if guessed else classes.pop()), OPAQUE)
         return Unknown()

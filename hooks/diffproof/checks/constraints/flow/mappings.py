@@ -39,7 +39,7 @@ def check_hashable(walk: Walk, key: Value) -> None:
     def check(one: Value) -> Value:
         is_container = class_of(one) in (list, set, bytearray, *classes.MAPPINGS)
         is_record = isinstance(one, Instance) and one.exact and one.cls.compares_by_value
-        if (is_container and getattr(one, "exact", True)) or is_record:
+        if (is_container and one.exact) or is_record:
             walk.reject(one, f"{describe(one)} cannot be hashed")
         return one
 

@@ -21,6 +21,7 @@ from diffproof.checks.constraints.flow.values import (
     Symbolic,
     Unknown,
     Value,
+    topic,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
@@ -98,15 +99,7 @@ def disturb(walk: Walk, value: Symbolic) -> None:
     if isinstance(value, Unknown):
         value.parts = value.size = None
         facts = value.facts or {}
-        value.facts = {key: facts[key] for key in facts if _kind(key) in _LASTING}
-
-
-def _kind(question: object) -> object:
-    match question:
-        case (str(kind), *_):
-            return kind
-        case _:
-            return question
+        value.facts = {key: facts[key] for key in facts if topic(key) in _LASTING}
 
 
 def _release(walk: Walk, value: Value) -> list[Value]:

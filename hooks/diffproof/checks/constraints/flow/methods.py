@@ -7,45 +7,34 @@ from diffproof.checks.constraints.flow import (
     inputs,
     iteration,
     mappings,
-    memory,
     natives,
     numbers,
     operators,
-    questions,
     sequences,
     subscripts,
+    text_methods,
 )
-from diffproof.checks.constraints.flow.kinds import TEXT, class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.loops import Turns
-from diffproof.checks.constraints.flow.sources import Source, Subject
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Collection,
     Constant,
     Items,
     Mapping,
-    Native,
-    Run,
     Unknown,
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
-from diffproof.checks.constraints.solver.constraints import HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
-from diffproof.checks.constraints.solver.terms import Limits
 
 _VIEWS = {"keys": classes.DictKeys, "values": classes.DictValues, "items": classes.DictItems}
-_FOLDED = ("upper", "lower", "strip", "lstrip", "rstrip", "startswith", "endswith", "isdigit")
-_TRIMMING = ("strip", "lstrip", "rstrip", "lower", "upper", "casefold", "title", "capitalize")
-_LOGGING = ("debug", "info", "warning", "exception", "critical")
-_READING = frozenset(dir(str)) | {"keys", "values", "items", "decode"}
-_CHANGING = frozenset(dir(list)) | frozenset(dir(set)) | frozenset(dir(dict)) | {"write"}
 
 
 def call(walk: Walk, receiver: Value, name: str, arguments: Arguments) -> Value:
     if isinstance(receiver, Unknown):
-        return _of_unknown(walk, receiver, name, arguments)
+        return text_methods.of_unknown(walk, receiver, name, arguments)
     result = None
     if class_of(receiver) is re.Pattern and name == "sub":
         result = natives.substituted(
@@ -56,7 +45,7 @@ def call(walk: Walk, receiver: Value, name: str, arguments: Arguments) -> Value:
     elif isinstance(receiver, Mapping) and not arguments.vague:
         result = _of_mapping(walk, receiver, name, arguments)
     elif class_of(receiver) in classes.TEXTS:
-        result = _of_text(walk, receiver, name, arguments)
+        result = text_methods.of_text(walk, receiver, name, arguments)
     elif overloads := signatures.of_method(class_of(receiver) or object, name):
         label = f"{describe(receiver).split()[-1]}.{name}"
         result = natives.apply(walk, label, overloads, arguments, receiver)
@@ -219,156 +208,8 @@ def _of_mapping(walk: Walk, target: Mapping, name: str, arguments: Arguments) ->
         mappings.merge(walk, copy, target)
         return copy
     if name == "most_common":
-        items = mappings.view(walk, target, lambda *pair: sequences.of_values(walk, tuple, pair))
+        items = mappings.view(walk, target, lambda k, v: sequences.of_values(walk, tuple, (k, v)))
         present = sequences.any_present(walk, items)
         first = [(present, sequences.any_of(walk, items)), (present, inputs.unknown_run(walk))]
         return sequences.of_items(walk, list, [*first])
     return None
-
-
-def _of_text(walk: Walk, text: Value, name: str, arguments: Arguments) -> Value:
-    cls, first = class_of(text) or str, arguments.get(0)
-    if name == "join" and first:
-        return _joined(walk, text, first)
-    constants = [one.value for one in arguments.positional if isinstance(one, Constant)]
-    is_constant = len(constants) == len(arguments.values) and all(
-        type(one) is cls for one in constants
-    )
-    if (
-        isinstance(text, Constant)
-        and name in _FOLDED
-        and is_constant
-        and len(constants) == name.endswith("with")
-    ):
-        return walk.made(Constant(getattr(text.value, name)(*constants)))
-    overloads = signatures.of_method(cls, name)
-    is_guess = type_of(text) == TEXT
-    if overloads is None or (
-        is_guess and any(class_of(one) is not str for one in arguments.positional[:1])
-    ):
-        return walk.unknown(text)
-    result = natives.apply(walk, f"{cls.__name__}.{name}", overloads, arguments, text)
-    if isinstance(result, Native) and is_guess and not first and name in _TRIMMING:
-        result.maybe_bytes = True
-    if name in ("split", "rsplit", "splitlines") and isinstance(result, Collection):
-        return _pieces(walk, text, name, first, None if is_guess and not first else cls)
-    return result
-
-
-def _pieces(walk: Walk, text: Value, name: str, separator: Value | None, cls: type | None) -> Value:
-    source = walk.source_of(text)
-    is_separated = (
-        name != "splitlines" and class_of(separator or Constant(None)) is not classes.NoneType
-    )
-    size = walk.symbol(source, integer=True, limits=Limits(ge=int(is_separated)))
-    pieces = sequences.of_values(walk, list, [])
-    pieces.source = source
-
-    def piece(position: object) -> Value:
-        made = natives.text(walk, cls or str, source.hidden() if position else _apart(source))
-        made.maybe_bytes, made.origin = cls is None, pieces.origin
-        return made
-
-    pieces.items = [
-        (ALWAYS, Run(size, lambda at: inputs.part_of(walk, pieces, at, lambda: piece(at))))
-    ]
-    return pieces
-
-
-def _apart(source: Source) -> Source:
-    """A piece can be anything, whatever the number of pieces."""
-    return Source(
-        frozenset(Subject(one) for one in source.subjects), source.free, "", source.ambient
-    )
-
-
-def _joined(walk: Walk, separator: Value, pieces: Value) -> Value:
-    cls = class_of(separator) or str
-    expected = signatures.parse("str" if cls is str else "Buffer")
-
-    def check(piece: Value) -> Value:
-        if type_of(separator) != TEXT and walk.require(
-            Subtype(type_of(piece), expected), "it is joined"
-        ):
-            words = f"`{cls.__name__}.join()` cannot take {describe(piece)}"
-            walk.fail(walk.problem(piece, words, TypeError, separator), TypeError)
-        if isinstance(piece, Unknown):
-            walk.risk()
-        return piece
-
-    Turns(walk).over(iteration.elements(walk, pieces), lambda piece: walk.each(piece, check))
-    result = natives.text(walk, cls, walk.source_of(pieces).hidden())
-    result.maybe_bytes = type_of(separator) == TEXT
-    return result
-
-
-def _of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -> Value:
-    """Only the method's name says what it does. The names of str's and dict's are taken at their word."""
-    if receiver.variable:
-        walk.require(HasAttribute(type_of(receiver), name), f"its `{name}` is called")
-    first = arguments.get(0)
-    if name in _LOGGING:
-        return walk.unknown()
-    if (
-        name == "get"
-        and first
-        and len(arguments.positional) <= 2
-        and not arguments.named
-        and receiver.source.name
-    ):
-        walk.risk()
-        key = walk.single(first) or first
-        default = arguments.get(1)
-        present = mappings.has_key(walk, receiver, key)
-        return walk.branch(
-            present,
-            lambda: subscripts.get_item(walk, receiver, key),
-            lambda: default or Unknown(receiver.source.hidden()),
-        )
-    if name not in _READING or (
-        name in ("format", "join", "replace", "translate") and not receiver.source.free
-    ):
-        memory.hand_over(walk, Arguments([receiver, *arguments.values]))
-        if name not in _CHANGING:
-            walk.unknown_calls += 1
-            walk.may_not_return = walk.node
-        return walk.unknown(receiver, *arguments.values)
-    walk.risk()
-    source = walk.source_of(receiver, *arguments.values)
-    given = class_of(first) if first else None
-    if name in _TRIMMING and not arguments.values:
-        text = natives.text(walk, str, source)
-        text.maybe_bytes, text.exact = True, False
-        return text
-    if name == "splitlines" or (
-        name in ("split", "rsplit")
-        and (
-            first is None
-            or (
-                given in classes.TEXTS and isinstance(first, Constant) and len(str(first.value)) < 5
-            )
-        )
-    ):
-        if not receiver.source.free:  # Other classes have a `split` too.
-            return walk.unknown(receiver)
-        return _pieces(walk, receiver, name, first, given if given in classes.TEXTS else None)
-    if (
-        name in ("encode", "decode")
-        and (first is None or _names_an_encoding(first))
-        and not arguments.named
-    ):
-        return natives.text(walk, bytes if name == "encode" else str, source.hidden())
-    if name in _VIEWS and not arguments.values:
-        view = Unknown(receiver.source.part(f"list(@.{name}())"))
-        view.size = inputs.size_of(walk, receiver)
-        return view
-    key = (name, *map(questions.key_of, arguments.values))
-    return inputs.part_of(walk, receiver, key, lambda: Unknown(source))
-
-
-def _names_an_encoding(value: Value) -> bool:
-    return isinstance(value, Constant) and str(value.value).lower().replace("-", "") in (
-        "utf8",
-        "ascii",
-        "latin1",
-    )

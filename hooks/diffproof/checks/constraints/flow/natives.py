@@ -5,8 +5,15 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from diffproof.checks.constraints.flow import inputs, memory, sequences
-from diffproof.checks.constraints.flow.kinds import FUNCTION, TEXT, class_of, describe, type_of
-from diffproof.checks.constraints.flow.sources import Source
+from diffproof.checks.constraints.flow.kinds import (
+    FUNCTION,
+    TEXT,
+    class_of,
+    describe,
+    is_sure,
+    type_of,
+)
+from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE, Source
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Collection,
@@ -34,6 +41,7 @@ from diffproof.checks.constraints.solver.types import (
 )
 
 _MOST_CHECKED = 4
+_PLATFORM = ("sys.", "platform.", "os.name.")
 _ANSWERS = tuple(map(classes.plain, (bool, int, float)))
 
 
@@ -93,7 +101,9 @@ def unlisted(walk: Walk, name: str, arguments: Arguments) -> Value:
     """A call of outside code. For the standard library, the class of its result may be known."""
     memory.hand_over(walk, arguments)
     result = stubs.result_of(name)
-    unknown = walk.unknown(*arguments.values, Unknown())
+    unknown = walk.unknown(
+        *arguments.values, Unknown(AMBIENT if name.startswith(_PLATFORM) else OPAQUE)
+    )
     if result == ANYTHING:
         walk.unknown_calls += 1
         walk.may_not_return = walk.node
@@ -128,8 +138,9 @@ def text(walk: Walk, cls: type, source: Source, size: Term | None = None) -> Nat
 def size_of_text(walk: Walk, value: Value) -> Term | None:
     if isinstance(value, Constant) and isinstance(value.value, str | bytes):
         return len(value.value)
-    is_text = isinstance(value, Native) and value.cls in classes.TEXTS
-    return inputs.size_of(walk, value) if is_text else None
+    if isinstance(value, Native) and value.cls in classes.TEXTS:
+        return inputs.size_of(walk, value)
+    return None
 
 
 def concatenated(walk: Walk, cls: type, parts: Sequence[Value]) -> Value:
@@ -153,7 +164,10 @@ def check_format(walk: Walk, value: Value, specification: str) -> Value:
 
     def check(one: Value) -> Value:
         cls = class_of(one)
-        if cls in classes.SAMPLES and _is_plain(one) and not re.search(r"\d{4}", specification):
+        is_known = is_sure(one) or (
+            cls is not float and type_of(one) == classes.plain(cls or object)
+        )
+        if cls in classes.SAMPLES and is_known and not re.search(r"\d{4}", specification):
             try:
                 format(classes.SAMPLES[cls], specification)
             except (TypeError, ValueError) as error:
@@ -172,19 +186,13 @@ def check_percent(walk: Walk, template: str, value: Value) -> None:
         return
 
     def check(one: Value, conversion: str) -> Value:
-        if class_of(one) in (classes.NoneType, str, bytes, list) and _is_plain(one):
+        if class_of(one) in (classes.NoneType, str, bytes, list) and not one.tested:
             return walk.reject(one, f"the format `%{conversion}` cannot take {describe(one)}")
         return one
 
     for conversion, operand in zip(conversions, listed, strict=True):
         if conversion in "diuoxXeEfFgG":
             walk.each(operand, lambda one, conversion=conversion: check(one, conversion))
-
-
-def _is_plain(value: Value) -> bool:
-    return type_of(value) != ANYTHING and (
-        class_of(value) is not float or isinstance(value, Constant) or getattr(value, "exact", True)
-    )
 
 
 def with_elements(walk: Walk, value: Value) -> Type:

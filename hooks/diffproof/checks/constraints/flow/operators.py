@@ -28,25 +28,14 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.names import METHOD_NAMES
 from diffproof.checks.constraints.solver.constraints import Conflict, Disjunction, HasAttribute
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import combine
 from diffproof.checks.constraints.solver.types import ANYTHING, Applied
 
-_BINARY: dict[type[ast.operator], tuple[str, str]] = {
-    ast.Add: ("+", "add"),
-    ast.Sub: ("-", "sub"),
-    ast.Mult: ("*", "mul"),
-    ast.Div: ("/", "truediv"),
-    ast.FloorDiv: ("//", "floordiv"),
-    ast.Mod: ("%", "mod"),
-    ast.Pow: ("**", "pow"),
-    ast.LShift: ("<<", "lshift"),
-    ast.RShift: (">>", "rshift"),
-    ast.BitOr: ("|", "or"),
-    ast.BitAnd: ("&", "and"),
-    ast.BitXor: ("^", "xor"),
-    ast.MatMult: ("@", "matmul"),
+_SYMBOLS = {
+    op: ast.unparse(ast.BinOp(ast.Name(""), op(), ast.Name(""))).strip() for op in METHOD_NAMES
 }
 _ORDERINGS: dict[type[ast.cmpop], tuple[str, str, str]] = {
     ast.Lt: ("<", "__lt__", "__gt__"),
@@ -71,7 +60,7 @@ def binary(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
 
 def in_place(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
     def update(target: Value) -> Value:
-        name = f"__i{_BINARY[type(op)][1]}__"
+        name = f"__i{METHOD_NAMES[type(op)]}__"
         if isinstance(target, Collection) and name == "__iadd__" and classes.has(target.cls, name):
             sequences.extend(walk, target, iteration.elements(walk, right))
             return target
@@ -96,7 +85,7 @@ def unary(walk: Walk, op: ast.unaryop, operand: Value) -> Value:
     def apply(value: Value) -> Value:
         if (term := numbers.term_of(value)) is not None and not isinstance(op, ast.Invert):
             term = combine("-", 0, term) if isinstance(op, ast.USub) else term
-            return numbers.of_term(walk, term, exact=getattr(value, "exact", True))
+            return numbers.of_term(walk, term, exact=value.exact)
         if walk.require(HasAttribute(type_of(value), name), f"it is the operand of {symbol}"):
             return walk.reject(value, f"`{symbol}` cannot take {describe(value)}")
         return walk.unknown(value)
@@ -129,7 +118,7 @@ def ordered(walk: Walk, left: Value, right: Value) -> Value:
 def _binary(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
     if (result := numbers.arithmetic(walk, op, left, right)) is not None:
         return result
-    symbol, name = _BINARY[type(op)]
+    symbol, name = _SYMBOLS[type(op)], METHOD_NAMES[type(op)]
     if symbol == "%" and class_of(left) in classes.TEXTS:
         if isinstance(left, Constant) and isinstance(left.value, str):
             natives.check_percent(walk, left.value, right)
@@ -137,9 +126,9 @@ def _binary(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
         return natives.text(walk, class_of(left) or str, walk.source_of(left, right).hidden())
     if isinstance(left, Instance) or isinstance(right, Instance):
         return _by_methods(walk, symbol, (f"__{name}__", f"__r{name}__"), left, right)
-    if symbol in ("/", "//") and isinstance(left, Unknown):
-        if (divisor := numbers.term_of(right)) is not None:
-            numbers.check_divisor(walk, right, divisor)
+    divisor = numbers.term_of(right) if symbol in ("/", "//") else None
+    if divisor is not None and isinstance(left, Unknown):
+        numbers.check_divisor(walk, right, divisor)
     result = _by_table(walk, symbol, left, right)
     refined = _refined(walk, symbol, left, right, class_of(result))
     if refined is None and isinstance(result, Collection | Mapping):
@@ -296,7 +285,7 @@ def _contains(walk: Walk, container: Value, item: Value) -> Guard:
 
 def _in_text(walk: Walk, text: Value, part: Value) -> Guard:
     overloads = signatures.of_method(class_of(text) or str, "find")
-    is_plain = isinstance(type_of(text), Applied) and not getattr(text, "maybe_bytes", False)
+    is_plain = isinstance(type_of(text), Applied) and not text.maybe_bytes
     outcome = overloads and is_plain and natives.resolve(walk, overloads, [part], "it is sought")
     if isinstance(outcome, Conflict):
         _refuse(walk, "in", part, text)

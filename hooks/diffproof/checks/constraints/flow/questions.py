@@ -1,5 +1,6 @@
 """On which paths a value is true, is None, equals another, or is an instance of a class."""
 
+import ast
 from collections.abc import Callable, Hashable
 
 from diffproof.checks.constraints.flow import inputs, numbers, sequences
@@ -23,6 +24,7 @@ from diffproof.checks.constraints.flow.values import (
     Truth,
     Unknown,
     Value,
+    topic,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
@@ -148,7 +150,7 @@ def _known_instance(walk: Walk, value: Value, cls: type | Class) -> bool | None:
         is_subclass = isinstance(cls, Class) and cls.inherits(own) and not value.exact
         return False if is_nominal and not may_be and not is_subclass else None
     real = class_of(value)
-    if real is None or (isinstance(value, Native) and value.maybe_bytes and cls in classes.TEXTS):
+    if real is None or (value.maybe_bytes and cls in classes.TEXTS):
         is_function = isinstance(value, Function | Bound)
         return False if is_function and cls in classes.MODELLED else None
     exact = value.exact if isinstance(value, Symbolic | Number) else True
@@ -251,13 +253,24 @@ def _is_none(walk: Walk, value: Value) -> Guard:
         return certainly(isinstance(value, Constant) and value.value is None)
     value.facts = value.facts or {}
     if "none" not in value.facts:
-        guard = walk.fact(fact=Fact(value.source, "caution" if walk.frame.depth else "none"))
+        guard = walk.fact(
+            fact=Fact(value.source, "none" if _is_expecting_none(walk) else "caution")
+        )
         excluded = [known for known, _ in value.narrowed or ()]
         for other in excluded if value.size is None else [*excluded, _has_size(walk, value)]:
             guard = walk.guards.both(guard, -other)
         value.facts["none"] = guard
         value.narrowed = [*(value.narrowed or ()), (guard, walk.made(Constant(None)))]
     return walk.ask(value, "none")
+
+
+def _is_expecting_none(walk: Walk) -> bool:
+    """Whether the entry function itself speaks of None here."""
+    spoken = (one for one in ast.walk(walk.node) if isinstance(one, ast.Constant))
+    is_spoken = isinstance(walk.node, ast.arg | ast.pattern) or any(
+        one.value is None for one in spoken
+    )
+    return not walk.frame.depth and is_spoken
 
 
 def _same(walk: Walk, left: Value, right: Value) -> Guard:
@@ -273,7 +286,7 @@ def _same(walk: Walk, left: Value, right: Value) -> Guard:
                 agrees = _truth(walk, other) if one.value else -_truth(walk, other)
                 return walk.guards.both(agrees, unknowable(walk, "is", other, one))
     if isinstance(left, Outside | ClassObject) and key_of(left) == key_of(right):
-        return ALWAYS if getattr(left, "exact", True) else walk.fact()
+        return ALWAYS if left.exact else walk.fact()
     if _are_distinct(left, right):
         return NEVER
     return unknowable(walk, "is", left, right)
@@ -305,7 +318,7 @@ def _equal(walk: Walk, left: Value, right: Value) -> Guard:
         walk.asked.append(walk.guards.equal(a, b))
         return walk.asked[-1]
     ours, theirs = class_of(left), class_of(right)
-    guessed = any(isinstance(one, Native) and one.maybe_bytes for one in (left, right))
+    guessed = any(one.maybe_bytes for one in (left, right))
     if ours is not theirs and ours in _NEVER_EQUAL and theirs in _NEVER_EQUAL and not guessed:
         return NEVER
     if isinstance(left, Unknown | Native) and isinstance(right, Constant):
@@ -337,10 +350,7 @@ def _equals_text(walk: Walk, value: Symbolic, text: Constant) -> Guard:
         guard = walk.fact(fact=Fact(value.source, "equal"))
         guard = walk.guards.both(guard, is_filled if text.value else -is_filled)
         for key, other in value.facts.items():
-            match key:
-                case ("equals", _) | "none":
-                    guard = walk.guards.both(guard, -other)
-                case _:
-                    pass
+            if topic(key) in ("equals", "none"):
+                guard = walk.guards.both(guard, -other)
         value.facts[question] = guard
     return walk.ask(value, question)

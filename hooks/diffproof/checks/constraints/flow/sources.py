@@ -75,7 +75,7 @@ class Fact:
     question  Anything else. Two may contradict each other: `s.isdigit()` and `s.isalpha()`.
     equal     The value equals a constant text.
     none      The value is None.
-    caution   A callee's test for an odd argument, which says nothing of what its caller is given.
+    caution   Something that the code provides for, with no sign that it happens.
     option    Which member of a declared union it is.
     flag      A declared bool is true.
     mishap    Unknown code raised.

@@ -15,7 +15,8 @@ from diffproof.checks.constraints.flow import (
     targets,
     variables,
 )
-from diffproof.checks.constraints.flow.expressions import closure, condition
+from diffproof.checks.constraints.flow.conditions import condition
+from diffproof.checks.constraints.flow.expressions import closure
 from diffproof.checks.constraints.flow.failure import Problem
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
 from diffproof.checks.constraints.flow.loops import Turns

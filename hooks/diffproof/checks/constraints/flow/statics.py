@@ -82,8 +82,10 @@ def member(walk: Walk, owner: Class, name: str) -> tuple[Role, Value]:
     bindings = owner.bindings(name)
     node = bindings[0].node
     if isinstance(node, syntax_tree.Function):
-        roles = (ROLES.get(one) for one in decorator_names(walk, owner.path, owner.scope, node))
-        role = next(filter(None, roles), "method")
+        stated = [
+            one for one in decorator_names(walk, owner.path, owner.scope, node) if one in ROLES
+        ]
+        role = ROLES[stated[0]] if stated else "method"
         if len(bindings) == 1 or role == "property":
             value = value_of(walk, Symbol(owner.path, bindings[0]), name)
             return (role if isinstance(value, Function) else "descriptor"), value
@@ -128,7 +130,7 @@ def at_import(walk: Walk, path: str, scope: Scope, action: Callable[[], Value]) 
     del walk.written[written:]
     walk.crashed = crashed
     walk.path, walk.environment, walk.node, walk.catchers, walk.catching, _ = saved
-    if isinstance(value, Choice | Truth | Lazy | Number):
+    if isinstance(value, Choice | Truth | Lazy | Number | Unknown):
         walk.escape(value)
         return Unknown(AMBIENT)
     if isinstance(value, Symbolic):

@@ -19,7 +19,6 @@ from diffproof.checks.constraints.flow.values import (
     Constant,
     Instance,
     Mapping,
-    Native,
     Outside,
     Run,
     Unknown,
@@ -133,7 +132,7 @@ def _is_subscriptable(walk: Walk, value: Value) -> bool:
 
 
 def _index(walk: Walk, container: Value, key: Value) -> Value:
-    is_exact = getattr(key, "exact", True) or class_of(key) is not float
+    is_exact = key.exact or class_of(key) is not float
     expected = signatures.parse("Index")
     if (
         is_exact
@@ -230,7 +229,7 @@ def _sliced(walk: Walk, value: Value, limits: list[Value | None]) -> Value:
             else None
         )
         text = natives.text(walk, class_of(value) or str, walk.source_of(value).hidden(), size)
-        text.maybe_bytes = isinstance(value, Native) and value.maybe_bytes
+        text.maybe_bytes = value.maybe_bytes
         return text
     items = sequences.items_of(walk, value)
     if cut == slice(None):

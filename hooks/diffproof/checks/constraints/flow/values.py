@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import cast
 
 from diffproof.checks.constraints.flow.sources import OPAQUE, Source
 from diffproof.checks.constraints.program.classes import Class
@@ -46,6 +47,14 @@ class Origin:
 
 class Value:
     origin: Origin | None = None
+    exact: bool = True
+    """False if it may be of a subclass, or an int where `float` is declared."""
+    tested: bool = False
+    """It may have more than its class promises: it has subclasses, or a test looked for more."""
+    shared: bool = False
+    """Unknown code can reach it, so what is known of it lasts until the next unknown call."""
+    maybe_bytes: bool = False
+    """A str that was guessed from the name of a method, which bytes has too."""
 
 
 Options = list[tuple[Guard, Value]]
@@ -68,7 +77,6 @@ class Number(Value):
     term: Term
     cls: type
     exact: bool = True
-    """False for a declared `float`, which may be an int."""
 
 
 @dataclass(eq=False)
@@ -84,10 +92,11 @@ class Symbolic(Value):
     parts: dict[Hashable, Value] | None = None
     epoch: int = -1
     size: Term | None = None
-    exact: bool = True
-    """False if it may be of a subclass."""
-    tested: bool = False
-    """It may have more than its class promises: it has subclasses, or a test looked for more."""
+
+
+def topic(question: Hashable) -> Hashable:
+    """A question is its topic, or a tuple that starts with it."""
+    return cast(tuple[Hashable, ...], question)[0] if isinstance(question, tuple) else question
 
 
 class Unknown(Symbolic):
@@ -106,8 +115,6 @@ class Unknown(Symbolic):
 
 class Native(Symbolic):
     """An instance of a builtin or standard class."""
-
-    maybe_bytes: bool = False
 
     def __init__(self, cls: type, source: Source = OPAQUE) -> None:
         self.cls = cls
@@ -129,8 +136,6 @@ Items = list[tuple[Guard, Value | Run]]
 
 class Mutable(Symbolic):
     born: int = 0
-    shared: bool = False
-    """Unknown code can reach it, so what is known of it lasts until the next unknown call."""
 
 
 class Collection(Mutable):
@@ -138,7 +143,7 @@ class Collection(Mutable):
 
     def __init__(self, cls: type, items: Items) -> None:
         self.cls = cls
-        self.items = items
+        self.items: Items = items
 
 
 class Lazy(Symbolic):
@@ -173,7 +178,7 @@ class Mapping(Mutable):
 
     def __init__(self, cls: type, entries: list[Entry | Rest]) -> None:
         self.cls = cls
-        self.entries = entries
+        self.entries: list[Entry | Rest] = entries
 
 
 @dataclass(eq=False, slots=True)

@@ -12,7 +12,14 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from diffproof.checks.constraints.flow.failure import Failure, Ordering, Problem
-from diffproof.checks.constraints.flow.sources import CONSTANT, OPAQUE, Fact, Source, joined
+from diffproof.checks.constraints.flow.sources import (
+    AMBIENT,
+    CONSTANT,
+    OPAQUE,
+    Fact,
+    Source,
+    joined,
+)
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Cell,
@@ -27,6 +34,7 @@ from diffproof.checks.constraints.flow.values import (
     Number,
     Options,
     Origin,
+    Outside,
     Symbolic,
     Unknown,
     Value,
@@ -61,6 +69,7 @@ _MOST_OPTIONS = 16
 _MOST_STEPS = 12_000
 _CONJUNCTIONS_PER_STEP = 12
 _INTRICATE = 250
+_SOURCES: dict[type[Value], Source] = {Constant: CONSTANT, Outside: AMBIENT}
 
 
 @dataclass(eq=False)
@@ -105,12 +114,12 @@ class Walk(ABC):
         self.guards = Guards()
         self.solver = Solver()
         self.path: Guard = ALWAYS
-        self.frame = Frame(path, node)
-        self.environment = Environment(path, program.scope_of(path, node), None)
-        self.node = node
+        self.frame: Frame = Frame(path, node)
+        self.environment: Environment = Environment(path, program.scope_of(path, node), None)
+        self.node: ast.AST = node
         self.clock = 0
         """Counts the expressions evaluated."""
-        self.limit = _MOST_STEPS
+        self.limit: int = _MOST_STEPS
         self.generosity = 1
         """Multiplies the budgets for calls."""
         self.is_test = paths.is_test(path)
@@ -125,13 +134,13 @@ class Walk(ABC):
         """The `self` of an entry that anyone may call at any time."""
         self.cut_short = False
         self.epoch = 0
-        self.muted = 0
+        self.muted: int = 0
         self.catchers: list[Catcher] = []
-        self.catching = 0
+        self.catching: int = 0
         self.crashed: Guard = NEVER
         self.reached: Guard = ALWAYS
         self.believed: Guard = ALWAYS
-        self.looping = 0
+        self.looping: int = 0
         self.failures: list[Failure] = []
         self.caught: set[ast.AST] = set()
         self.sheltered: dict[ast.AST, bool] = {}
@@ -189,7 +198,7 @@ class Walk(ABC):
         return self.guards.steps - since > _INTRICATE
 
     def execute_arm(self, block: list[ast.stmt]) -> None:
-        """An arm that ends in an unknown call may never end, as in `if user is None: abort(404)`."""
+        """One that ends in an unknown call may never end: `if user is None: abort(404)`."""
         self.execute(block)
         if block and isinstance(last := block[-1], ast.Expr):
             call = last.value.value if isinstance(last.value, ast.Await) else last.value
@@ -379,7 +388,7 @@ class Walk(ABC):
             elif isinstance(value, Number):
                 yield self.source_of_terms(value.term)
             else:
-                yield CONSTANT if isinstance(value, Constant) else OPAQUE
+                yield _SOURCES.get(type(value), OPAQUE)
 
 
 def catches(handled: Exceptional, error: Exceptional) -> bool | None:

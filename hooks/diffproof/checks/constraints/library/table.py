@@ -2,7 +2,8 @@
 
 A parameter's type is what the call survives, not what is documented: anything else must raise.
 Arguments that are left out or passed by keyword are not checked. `!` marks a call that can raise
-for some values of the right type, with the exception if it is always the same. Tests hold every line against the interpreter.
+for some values of the right type, with the exception where inputs are likely to cause it.
+Tests hold every line against the interpreter.
 """
 
 ALIASES = {

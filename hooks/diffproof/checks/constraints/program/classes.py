@@ -147,6 +147,9 @@ class Class:
         found = ((one, one.scope.instance_attributes.get(name, ())) for one in self.lineage)
         return [(owner, binding) for owner, bindings in found for binding in bindings]
 
+    def is_set_on_class(self, name: str) -> bool:
+        return any(re.search(rf"\bcls\.{name}\b[^\n(]*=", one.text) for one in self.lineage)
+
     def mentions(self, name: str) -> bool:
         return name in self.scope.bindings or name in self.scope.instance_attributes
 

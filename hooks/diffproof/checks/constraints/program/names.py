@@ -1,36 +1,34 @@
 """What a name stands for, where the source leaves no doubt."""
 
 import ast
+import builtins
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
 
 from diffproof.source.index import External, Index, Symbol, Target
 from diffproof.source.scopes import Binding, Scope
 from diffproof.source.syntax_tree import Function, dotted_name, last_name
 
 Literal = None | bool | int | float | str | bytes
-LARGEST = 10**30
+_LARGEST = 10**30
 LONGEST = 1_000
 
-_ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitOr: operator.or_,
-    ast.BitAnd: operator.and_,
-    ast.BitXor: operator.xor,
+METHOD_NAMES: dict[type[ast.operator], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitOr: "or",
+    ast.BitAnd: "and",
+    ast.BitXor: "xor",
+    ast.MatMult: "matmul",
 }
-_FUNCTIONS: dict[str, Callable[..., int | float]] = {
-    f"builtins.{one.__name__}": one for one in (min, max, abs, int, float, round)
-}
+_FUNCTIONS = ("min", "max", "abs", "int", "float", "round")
 _SAME_AS = {"typing_extensions": "typing", "pydantic.v1": "pydantic", "pydantic.types": "pydantic"}
 _MOST_HOPS = 20
 
@@ -66,12 +64,11 @@ class Names:
                 a, b = (self.number(path, scope, side, hops) for side in (left, right))
                 return None if a is None or b is None else folded(op, a, b)
             case ast.Call(func, [_, *_] as parts, []) if name := self.external(path, scope, func):
+                name = name.removeprefix("builtins.")
                 numbers = [self.number(path, scope, part, hops) for part in parts]
                 known = [one for one in numbers if one is not None]
-                is_plain = len(known) == len(parts) and (len(parts) > 1) == (
-                    name[-3:] in ("min", "max")
-                )
-                return _FUNCTIONS[name](*known) if is_plain and name in _FUNCTIONS else None
+                is_plain = len(known) == len(parts) and (len(parts) > 1) == (name in ("min", "max"))
+                return getattr(builtins, name)(*known) if is_plain and name in _FUNCTIONS else None
             case _:
                 match self.of(path, scope, self._without_value(path, scope, node)):
                     case Symbol(home, binding) if value := assigned_value(binding):
@@ -135,14 +132,14 @@ def is_static(binding: Binding) -> bool:
 
 
 def is_modest(number: object) -> bool:
-    return isinstance(number, int | float) and abs(number) < LARGEST and math.isfinite(number)
+    return isinstance(number, int | float) and abs(number) < _LARGEST and math.isfinite(number)
 
 
 def folded(op: ast.operator, left: int | float, right: int | float) -> int | float | None:
     if isinstance(op, ast.Pow | ast.LShift) and abs(right) > 100:
         return None
     try:
-        result = _ARITHMETIC[type(op)](left, right)
-    except (ArithmeticError, TypeError, ValueError, KeyError):
+        result = getattr(operator, f"__{METHOD_NAMES[type(op)]}__")(left, right)
+    except (ArithmeticError, TypeError, ValueError):
         return None
     return result if is_modest(result) else None

@@ -151,10 +151,7 @@ class Guards:
         at = bisect.bisect_left(known, (limit, strictly))
         if at < len(known) and known[at][:2] == (limit, strictly):
             return known[at][2]
-        if strictly:
-            guard = self.fresh(Less(limit, term))
-        else:
-            guard = -self.fresh(Less(term, limit))
+        guard = self.fresh(Less(limit, term)) if strictly else -self.fresh(Less(term, limit))
         guard = self.both(guard, known[at - 1][2]) if at else guard
         guard = self.either(guard, known[at][2]) if at < len(known) else guard
         known.insert(at, (limit, strictly, guard))

@@ -46,7 +46,7 @@ def _extreme(walk: Walk, name: str, arguments: Arguments) -> Value | None:
         a, b = map(numbers.term_of, values)
         if a is not None and b is not None:
             is_exact = class_of(values[0]) is class_of(values[1]) and all(
-                getattr(one, "exact", True) for one in values
+                one.exact for one in values
             )
             return numbers.of_term(
                 walk, combine("min" if name == "min" else "max", a, b), exact=is_exact

@@ -37,7 +37,7 @@ models = Models()
 def _range(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def build(values: list[Value]) -> Value:
         for value in values:
-            is_exact = getattr(value, "exact", True) or class_of(value) is not float
+            is_exact = value.exact or class_of(value) is not float
             if is_exact and walk.require(
                 Subtype(type_of(value), signatures.parse("Index")), "it bounds a range"
             ):
@@ -182,7 +182,7 @@ def _map(walk: Walk, name: str, arguments: Arguments) -> Value | None:
 @models("iter", "reversed")
 def _iter(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     source = walk.single(arguments.get(0))
-    if source and name == "reversed" and getattr(source, "exact", True):
+    if source and name == "reversed" and source.exact:
         ways = tuple(HasAttribute(type_of(source), one) for one in ("__reversed__", "__getitem__"))
         if walk.require(Disjunction(ways), "it is reversed"):
             return walk.reject(source, f"`reversed()` cannot take {describe(source)}")

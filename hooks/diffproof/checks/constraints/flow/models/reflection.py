@@ -75,7 +75,7 @@ def _type(walk: Walk, _: str, arguments: Arguments) -> Value | None:
         if isinstance(value, Instance) and value.exact:
             return ClassObject(value.cls)
         cls = class_of(value)
-        is_sure = getattr(value, "exact", True) and cls and type_of(value) == classes.plain(cls)
+        is_sure = value.exact and cls and type_of(value) == classes.plain(cls)
         if cls and is_sure and classes.named(f"builtins.{cls.__name__}") is cls:
             return Outside(f"builtins.{cls.__name__}")
         if isinstance(value, Symbolic):
@@ -97,6 +97,11 @@ def _super(walk: Walk, _: str, arguments: Arguments) -> Value | None:
         case _:
             arguments.positional += filter(None, [receiver])
             return None
+
+
+@models("builtins.object.__init__")
+def _initialise(walk: Walk, _: str, arguments: Arguments) -> Value | None:
+    return lost(walk, arguments.values)
 
 
 @models("object")

@@ -81,29 +81,25 @@ def _str(walk: Walk, _: str, arguments: Arguments) -> Value | None:
 
 @models("int", "float", "abs", "round", "math.floor", "math.ceil")
 def _numeric(walk: Walk, name: str, arguments: Arguments) -> Value | None:
+    first, *rest = arguments.positional or [None]
+    is_alone = len(arguments.values) == 1
+
     def convert(value: Value) -> Value:
         term = numbers.term_of(value)
-        if term is not None and len(arguments.values) == 1:
-            is_exact = name != "abs" or getattr(value, "exact", True)
-            return numbers.of_term(walk, _converted(name, term), exact=is_exact)
-        if name == "round" and term is not None:
+        if term is not None and is_alone:
+            return numbers.of_term(walk, _converted(name, term), exact=name != "abs" or value.exact)
+        if term is not None and name == "round":
             cls = class_of(value) if class_of(arguments.values[1]) is int else None
             return inputs.declared_value(walk, Declared(cls), OPAQUE)
-        if (
-            isinstance(value, Constant)
-            and isinstance(value.value, str)
-            and len(arguments.values) == 1
-        ):
-            if name in ("int", "float") and len(value.value) < 20:
+        match value:
+            case Constant(str(text)) if is_alone and name in ("int", "float") and len(text) < 20:
                 try:
-                    return numbers.of_term(walk, (int if name == "int" else float)(value.value))
+                    return numbers.of_term(walk, int(text) if name == "int" else float(text))
                 except ValueError:
-                    return walk.reject(
-                        value, f"`{name}()` cannot read this text as a number", ValueError
-                    )
-        return by_table(walk, name, Arguments([value, *arguments.values[1:]]))
+                    return walk.reject(value, f"`{name}()` cannot read this text", ValueError)
+            case _:
+                return by_table(walk, name, Arguments([value, *filter(None, rest)]))
 
-    first = arguments.get(0)
     return first and walk.each(numbers.as_number(walk, first), convert)
 
 

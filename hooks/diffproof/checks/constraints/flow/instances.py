@@ -1,0 +1,284 @@
+"""The attributes of the repository's own classes, and of their instances."""
+
+import ast
+
+from diffproof.checks.constraints.flow import inputs, memory, natives, statics
+from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE, Source
+from diffproof.checks.constraints.flow.values import (
+    Arguments,
+    Bound,
+    Cell,
+    ClassObject,
+    Constant,
+    Function,
+    Instance,
+    Move,
+    NativeMethod,
+    Origin,
+    Outside,
+    Unknown,
+    Value,
+)
+from diffproof.checks.constraints.flow.walk import Walk
+from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program import omissions
+from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.program.declarations import ANY, Declared
+from diffproof.checks.constraints.solver.constraints import HasAttribute
+from diffproof.checks.constraints.solver.guards import ALWAYS
+from diffproof.source.syntax_tree import Function as FunctionNode
+from diffproof.source.syntax_tree import dotted_name
+
+_RECORD_METHODS = {"namedtuple": ("_asdict", "_replace"), "pydantic": ("model_dump",)}
+_LITERALS: dict[type, type] = {
+    **dict.fromkeys((ast.List, ast.ListComp), list),
+    **dict.fromkeys((ast.Dict, ast.DictComp), dict),
+    **dict.fromkeys((ast.Set, ast.SetComp), set),
+    ast.JoinedStr: str,
+}
+
+
+def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
+    supplier = owner.cls.find(name)
+    if name == "__name__":
+        return natives.text(walk, str, OPAQUE)
+    if not isinstance(supplier, Class) or owner.cls.magical or _may_differ(walk, owner, name):
+        return walk.unknown()
+    role, value = statics.member(walk, supplier, name)
+    if role == "data" and not owner.cls.is_readable:
+        return Unknown(AMBIENT)  # A base's metaclass may have replaced it, as `IntEnum`'s does.
+    if owner.cls.flavour == "enum" and role in ("data", "descriptor"):
+        return _enum_member(walk, owner.cls, name, value)
+    if role == "class":
+        return Bound(value, Arguments([owner]), overridable=not owner.exact)
+    if role == "data":
+        return Unknown(AMBIENT) if owner.cls.assignments(name) else _settled(walk, owner, value)
+    return value if role in ("method", "static") else Unknown(AMBIENT)
+
+
+def _enum_member(walk: Walk, cls: Class, name: str, value: Value) -> Value:
+    if (cls, name) not in walk.globals and cls.is_readable and cls.find("__init__") is not cls:
+        member = walk.globals[cls, name] = Instance(cls)
+        member.built = isinstance(value, Constant)
+        member.parts = {"value": value, "name": Constant(name)}
+    member = walk.globals.setdefault((cls, name), Unknown(AMBIENT))
+    return walk.made(member) if isinstance(member, Instance) else member
+
+
+def inherited(walk: Walk, receiver: Value, after: Class, name: str) -> Value:
+    if isinstance(receiver, Instance) and after in receiver.cls.order:
+        supplier = receiver.cls.find(name, after)
+        if isinstance(supplier, Class):
+            return _from_class(walk, receiver, supplier, name)
+        if (
+            isinstance(supplier, type)
+            and name == "__init__"
+            and receiver.exact
+            and receiver.cls.flavour == "plain"
+        ):
+            return Outside("builtins.object.__init__")
+    return _opaque(walk, receiver)
+
+
+def _opaque(walk: Walk, owner: Value) -> Value:
+    memory.hand_over(walk, Arguments([owner]))
+    return walk.unknown(owner)
+
+
+def _may_differ(walk: Walk, owner: Instance | ClassObject, name: str) -> bool:
+    return not owner.exact and walk.program.survey.is_redefined_below(owner.cls, name)
+
+
+def _settled(walk: Walk, owner: Instance | ClassObject, value: Value) -> Value:
+    """A class attribute. A subclass that we cannot see may override it, though hardly its type."""
+    if owner.exact:
+        return value
+    cls = class_of(value)
+    is_text = cls in classes.TEXTS and isinstance(value, Constant) and bool(value.value)
+    is_number = cls in (int, float) and isinstance(value, Constant)
+    return inputs.declared_value(walk, Declared(cls if is_text or is_number else None), AMBIENT)
+
+
+def _refresh(walk: Walk, instance: Instance) -> None:
+    if instance.shared and instance.epoch != walk.epoch and instance.cls.flavour != "enum":
+        instance.cells, instance.parts, instance.epoch = {}, None, walk.epoch
+        instance.source = instance.source.hidden()
+
+
+def of_instance(walk: Walk, instance: Instance, name: str) -> Value:
+    cls = instance.cls
+    if name == "__class__":
+        return ClassObject(cls, instance.exact)
+    _refresh(walk, instance)
+    if instance.parts and name in instance.parts and name not in instance.cells:
+        return instance.parts[name]
+    if name == "__dict__" or cls.magical or isinstance(cls.find("__getattribute__"), Class):
+        return _opaque(walk, instance)
+    return memory.read(walk, instance.cells.get(name), lambda: _unwritten(walk, instance, name))
+
+
+def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
+    """The walk has not seen the attribute being set."""
+    cls = instance.cls
+    supplier = cls.find(name)
+    is_new = instance.built and not instance.shared
+    field = walk.program.fields(cls).get(name)
+    if not is_new and field and cls.flavour != "plain":
+        is_kept = not cls.assignments(name) or cls.flavour == "pydantic"
+        source = instance.source.part(f"@.{name}") if is_kept else instance.source.hidden()
+        return inputs.part_of(
+            walk, instance, name, lambda: inputs.declared_value(walk, field.stored, source)
+        )
+    if isinstance(supplier, Class) and (is_new or not cls.assignments(name)):
+        return _from_class(walk, instance, supplier, name)
+    if name in _RECORD_METHODS.get(cls.flavour, ()):
+        return NativeMethod(instance, name)
+    is_missing = supplier is None and _lacks(walk, instance, name, is_new)
+    if is_missing and walk.require(HasAttribute(type_of(instance), name), f"its `{name}` is read"):
+        words = f"{describe(instance)} has no attribute `{name}`"
+        return walk.reject(instance, words, AttributeError)
+    if is_new or not cls.assignments(name):
+        memory.leave_to_itself(walk, instance)  # It may be a method, or a property.
+        _refresh(walk, instance)
+    walk.risk()
+    return inputs.part_of(walk, instance, name, lambda: _at_any_time(walk, instance, name))
+
+
+def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
+    declared = _declared(walk, instance, name)
+    value = inputs.declared_value(walk, declared, instance.source.part(f"@.{name}").hidden())
+    is_untouched = instance is walk.receiver and walk.epoch == 0 and declared == ANY
+    omission = omissions.find(walk.program, instance.cls, name) if is_untouched else None
+    if omission is None:
+        return value
+    none = Constant(None)
+    none.origin = Origin(
+        omission.path, omission.call, walk.frame, ALWAYS, walk.clock, is_default=True
+    )
+    none.origin.moves = [
+        Move(*omission.store, f"is stored in the attribute `{name}`", ALWAYS, walk.clock)
+    ]
+    # Its subject is the instance, so that no other state of it is assumed along with this.
+    is_fresh = walk.fact(Source(instance.source.subjects, free=True))
+    return walk.choice([(is_fresh, none), (-is_fresh, value)])
+
+
+def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
+    cls, survey = instance.cls, walk.program.survey
+    if instance.origin is None or name.startswith("__") or cls.is_dynamic:
+        return False
+    if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
+        return False
+    if is_new:
+        return True
+    if any(one.mentions(name) for one in cls.lineage) or _may_differ(walk, instance, name):
+        return False
+    if instance.built and not instance.lent:
+        return True
+    return (instance.built or not instance.shared) and not survey.is_set_from_outside(name)
+
+
+def _declared(walk: Walk, instance: Instance, name: str) -> Declared:
+    """Its annotation, or else the class of the literals that are all it is ever given."""
+    cls = instance.cls
+    assignments = cls.assignments(name)
+    if not assignments or cls.find(name) is not None or _may_differ(walk, instance, name):
+        return ANY
+    for owner, binding in assignments:
+        if isinstance(binding.node, ast.AnnAssign):
+            declared = walk.program.declarations.read(
+                owner.path, owner.scope, binding.node.annotation
+            )
+            return ANY if declared.options and not walk.observer else declared
+    if walk.observer and (inferred := walk.observer.attribute(walk, cls, name)) != ANY:
+        return inferred
+    literals = {_literal_class(binding.value) for _, binding in assignments}
+    is_uniform = len(literals) == 1 and literals <= {list, dict, set, str, bytes}
+    is_private = (
+        is_uniform and not cls.is_dynamic and not walk.program.survey.is_set_from_outside(name)
+    )
+    return Declared(literals.pop()) if is_private else ANY
+
+
+def _literal_class(node: ast.expr | None) -> type | None:
+    return type(node.value) if isinstance(node, ast.Constant) else _LITERALS.get(type(node))
+
+
+def _from_class(walk: Walk, instance: Instance, supplier: Class, name: str) -> Value:
+    if _may_differ(walk, instance, name) and supplier is instance.cls.find(name):
+        walk.escape(instance)
+        return walk.unknown(instance)
+    role, value = statics.member(walk, supplier, name)
+    overridable, is_new = not instance.exact, instance.built and not instance.shared
+    match role:
+        case "method":
+            return Bound(value, Arguments([instance]), overridable)
+        case "class":
+            return Bound(value, Arguments([ClassObject(instance.cls, instance.exact)]), overridable)
+        case "static":
+            return value
+        case "data" if instance.cls.flavour != "enum":
+            is_rebound = instance.cls.is_set_on_class(name)
+            return Unknown(AMBIENT) if is_rebound else _settled(walk, instance, value)
+        case "property" | "cached" if role == "property" or is_new:
+            result = walk.call(Bound(value, Arguments([instance]), overridable), Arguments())
+            if role == "cached":
+                memory.write(walk, instance.cells, name, result, instance.born)
+            return result
+        case _:
+            walk.escape(instance)
+            _refresh(walk, instance)
+            walk.risk()
+            return inputs.part_of(walk, instance, name, lambda: Unknown(instance.source.hidden()))
+
+
+def store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
+    cls = instance.cls
+    supplier = cls.find(name)
+    is_field = cls.flavour != "plain" and name in walk.program.fields(cls)
+    if is_field and cls.is_frozen and not name.startswith("_") and not instance.tested:
+        error = ValueError if cls.flavour == "pydantic" else AttributeError
+        walk.reject(
+            instance, f"`{name}` cannot be set on {describe(instance)}, which is frozen", error
+        )
+        return
+    if isinstance(supplier, Class) and not is_field:
+        role, _ = statics.member(walk, supplier, name)
+        if role == "property" and (setter := _setter(supplier, name)):
+            walk.call(Bound(setter, Arguments([instance]), not instance.exact), Arguments([value]))
+            return
+        if role in ("property", "descriptor"):
+            memory.hand_over(walk, Arguments([instance, value]))
+            walk.risk()
+            return
+    if cls.magical or isinstance(cls.find("__setattr__"), Class):
+        memory.hand_over(walk, Arguments([instance, value]))
+        walk.risk()
+        return
+    if name == "__class__":
+        instance.tested, instance.exact = True, False
+        memory.hand_over(walk, Arguments([instance]))
+        return
+    if walk.observer:
+        walk.observer.stored(walk, cls, name, value)
+    _refresh(walk, instance)
+    walk.moved(value, f"is stored in the attribute `{name}`")
+    if instance.shared:
+        walk.epoch += 1  # Some other shared value may be this very object.
+        instance.epoch = walk.epoch
+        walk.escape(value)
+    if name not in instance.cells and not instance.built:
+        earlier = (instance.parts or {}).get(name)
+        if earlier:
+            instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
+    walk.written.append((memory.write(walk, instance.cells, name, value, instance.born), False))
+
+
+def _setter(owner: Class, name: str) -> Function | None:
+    for binding in owner.bindings(name):
+        node = binding.node
+        decorators = node.decorator_list if isinstance(node, FunctionNode) else []
+        if isinstance(node, FunctionNode) and [*map(dotted_name, decorators)] == [f"{name}.setter"]:
+            return Function(owner.path, node)
+    return None
