@@ -64,7 +64,7 @@ class _Trial:
         return None
 
     def _is_pyrights(self) -> bool:
-        """A value that is only declared, and is misused on the spot. The declaration may be wrong."""
+        """A value that is only declared, and misused on the spot. The declaration may be wrong."""
         culprit = self._failure.problem.culprit if self._nature == "type" else None
         origin = culprit.origin if culprit else None
         if culprit is None or origin is None or origin.frame is not self._failure.frame:

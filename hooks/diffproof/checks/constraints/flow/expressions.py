@@ -169,6 +169,8 @@ def _display(walk: Walk, node: ast.List | ast.Tuple | ast.Set) -> Value:
             is_ordered &= iteration.is_ordered(walk, value)
         else:
             items.append((ALWAYS, value))
+            if isinstance(node, ast.Set):
+                mappings.check_hashable(walk, value)
     walk.node = node
     cls = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
     collection = sequences.of_items(walk, cls, items)

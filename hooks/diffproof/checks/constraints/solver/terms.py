@@ -74,7 +74,7 @@ class Limits:
         tried: list[Numeric] = [
             int(n * step) if integer else float(n * step) for n in (steps, steps + 1, steps - 1)
         ]
-        tried += [] if integer else [low / 2 + high / 2, nearest]
+        tried += [] if integer else [round(low / 2 + high / 2, 6), low / 2 + high / 2, nearest]
         return next((n for n in tried if low <= n <= high and not self.broken_by(n)), None)
 
 

@@ -1,0 +1,223 @@
+"""What is reported, what is not, and how it is explained."""
+
+import pytest
+
+from tests.checks.constraints.programs import alarms, analyse
+
+STOCK = """
+from pydantic import BaseModel, Field
+class Stock(BaseModel):
+    on_hand: int = Field(ge=0)
+class Request(BaseModel):
+    quantity: int = Field(gt=0, le=100)
+def reserve(stock: Stock, request: Request):
+    if stock.on_hand == 0:
+        return None
+    return Stock(on_hand=stock.on_hand - request.quantity)
+"""
+
+
+def codes(source):
+    return [alarm.code for alarm in alarms(source)]
+
+
+def test_a_type_finding_lists_the_steps_of_its_value():
+    [alarm] = alarms("""
+        def find(rows, key):
+            for row in rows:
+                if row == key:
+                    return row
+        def title(row):
+            return row.title()
+        def show(rows, key):
+            return title(find(rows, key))
+    """)
+    assert alarm.node.lineno == 7
+    assert [(step.line, step.message) for step in alarm.steps] == [
+        (2, "`find()` ends without a `return`, and so gives None"),
+        (9, "it is passed to `title()` as `row`"),
+        (7, "AttributeError is raised"),
+    ]
+
+
+def test_a_counterexample_is_data_that_reproduces_the_failure():
+    [alarm] = alarms(STOCK)
+    assert alarm.message.endswith(
+        "request.quantity=2, stock.on_hand=1 gives on_hand=-1, below ge=0"
+    )
+    example, names = alarm.counterexample, {}
+    inputs = dict(example.inputs)
+    exec(STOCK, names)  # diffproof: ignore[SEC001]
+    stock = names["Stock"](on_hand=inputs["stock.on_hand"])
+    with pytest.raises(ValueError, match="greater than or equal to 0"):
+        names[example.function](stock, names["Request"](quantity=inputs["request.quantity"]))
+
+
+def test_recursion_is_taken_past_the_unrolled_calls_by_its_fixpoint():
+    source = """
+        def spell(n):
+            return "zero" if n == 0 else spell(n - 1)
+        def main():
+            return spell(9) + {}
+    """
+    assert codes(source.format("1")) == ["CON001"]
+    assert codes(source.format("'!'")) == []
+
+
+def test_a_generic_result_is_instantiated_where_the_body_is_not_there():
+    source = """
+        from typing import TypeVar
+        T = TypeVar("T")
+        def first(items: list[T]) -> T: ...
+        def shout(word):
+            return word.upper()
+        def main(numbers: list[int], words: list[str]):
+            return shout(first({}))
+    """
+    assert (codes(source.format("numbers")), codes(source.format("words"))) == (["CON001"], [])
+
+
+def test_an_entry_gets_the_same_answer_alone_as_after_all_the_others():
+    files = {"app.py": STOCK + "def rush(stock: Stock):\n    reserve(stock, Request(quantity=0))\n"}
+    together, _ = analyse(files)
+    for number, entry in enumerate(together.entries("app.py")):
+        alone, _ = analyse(files)
+        found = alone.alarms("app.py", alone.entries("app.py")[number])
+        assert [a.message for a in found] == [a.message for a in together.alarms("app.py", entry)]
+
+
+FLAGGED = {
+    "an off-by-one on unbounded inputs": """
+        def at(rows: list[str], position: int):
+            if position < 0 or position > len(rows):
+                return ""
+            return rows[position]
+    """,
+    "an argument that a constructor was not given": """
+        class Worker:
+            def __init__(self, seen=None):
+                self.seen = seen
+            def is_stale(self, now):
+                return self.seen + 60 < now
+        def enrol(workers):
+            workers.append(Worker())
+    """,
+    "a forgotten await": """
+        async def load():
+            return [1]
+        def count(rows):
+            return len(rows)
+        async def main():
+            return count(load())
+    """,
+    "a failure under a condition that we cannot know": """
+        import vendor
+        def label(number):
+            return "#" + number
+        def main():
+            if vendor.is_ready():
+                return label(1)
+    """,
+}
+SILENT = {
+    "bare division and indexing": """
+        def mean(values: list[float], count: int):
+            return values[0] + sum(values) / count / len(values)
+    """,
+    "two conditions that unknown code may tie together": """
+        import vendor
+        def main():
+            client = None
+            if vendor.is_configured():
+                client = "client"
+            if vendor.is_enabled():
+                return client.upper()
+    """,
+    "two questions about one input": """
+        def main(text: str):
+            digits = None
+            if text.isalnum():
+                digits = text
+            if text.isdigit():
+                return digits.upper()
+    """,
+    "a call that may never return": """
+        from vendor import abort
+        def find(rows):
+            return rows[0] if rows else None
+        def main(rows):
+            row = find(rows)
+            if row is None:
+                abort(404)
+            return row.name
+    """,
+    "a handler up the call chain": STOCK + "def order(stock: Stock, request: Request):\n"
+    "    try:\n        return reserve(stock, request)\n"
+    "    except ValueError:\n        return None\n",
+    "a guard in the only caller": STOCK + "def order(stock: Stock, request: Request):\n"
+    "    if stock.on_hand >= request.quantity:\n        return reserve(stock, request)\n",
+    "a context manager that may swallow": """
+        import pytest
+        def label(number):
+            return "#" + number
+        def main():
+            with pytest.raises(TypeError):
+                label(1)
+    """,
+    "a container that unknown code may fill": """
+        import vendor
+        def main():
+            options = {"timeout": None}
+            vendor.fill(options)
+            return options["timeout"] + options["retries"]
+    """,
+    "a variable that an earlier turn sets": """
+        import vendor
+        def main():
+            previous = None
+            for row in vendor.rows():
+                if vendor.continues(row):
+                    previous.append(row)
+                previous = [row]
+    """,
+    "a mixin's missing methods": """
+        class Joined:
+            def text(self):
+                return ",".join(self) + self.suffix
+    """,
+    "code for another Python": """
+        import sys
+        PY2 = sys.version_info[0] == 2
+        def decode(text):
+            return text.decode()
+        def main():
+            if PY2:
+                return decode("a")
+    """,
+    "a defensive branch": """
+        def sign(n: int):
+            if n > 0:
+                return 1
+            if n <= 0:
+                return -1
+            raise AssertionError
+    """,
+    "a branch that only one caller leaves out": """
+        def tier(n):
+            if n > 100:
+                return "high"
+            return "low"
+        def main():
+            return tier(1)
+    """,
+}
+
+
+@pytest.mark.parametrize("name", FLAGGED)
+def test_flagged(name):
+    assert len(alarms(FLAGGED[name])) == 1
+
+
+@pytest.mark.parametrize("name", SILENT)
+def test_silent(name):
+    assert [alarm.message for alarm in alarms(SILENT[name])] == []
