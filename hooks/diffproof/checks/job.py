@@ -21,6 +21,8 @@ class Job:
     """A private folder that lasts from run to run."""
     scope: frozenset[str] | None = None
     """The files to check, or None for all."""
+    exhaustive: bool = False
+    """Take no short cut."""
 
     @property
     def sides(self) -> list[Side]:

@@ -58,7 +58,8 @@ def _check(options: argparse.Namespace, runner: Runner) -> int:
     if options.head and not (options.base or options.all):
         raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
     selector = Selector(options.staged, options.base, options.head, options.all)
-    result = run_check(selector, replace(_gate_options(options), paths=options.paths), runner)
+    chosen = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
+    result = run_check(selector, chosen, runner)
     write_report(result, options.format, options.output)
     return EXIT_CODES[result.verdict]
 

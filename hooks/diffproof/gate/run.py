@@ -42,6 +42,7 @@ class Options:
     config: Path | None = None
     budgeted: bool = False
     """Stop at `commit_budget_seconds`."""
+    exhaustive: bool = False
 
 
 @dataclass
@@ -58,7 +59,8 @@ def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) 
     if options.budgeted:
         runner.budget_seconds = settings.root.commit_budget_seconds
     with preparation.open_job(change, settings, options.python, runner) as whole:
-        job = whole if preparation.affects_python(whole) else replace(whole, scope=frozenset())
+        scope = None if preparation.affects_python(whole) else frozenset[str]()
+        job = replace(whole, scope=scope, exhaustive=options.exhaustive)
         # Syntax always runs: no other check can vouch for a file that does not parse.
         names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
         done = runner.map(lambda name: _run(job, name), names, workers=len(names))

@@ -31,12 +31,21 @@ def check_constraints(job: Job) -> Outcome:
     for base, diff in zip(job.bases, job.diffs, strict=True):
         analysis = Analysis(base.index, base.layout.sources)
         old = [
-            finding for _, finding in _findings(job, base, analysis, job.files(base, "constraint"))
+            finding
+            for _, finding in _findings(job, base, analysis, _needed(job, base, diff, found))
         ]
         outcome.findings[base] = old + _overlooked(job, base, diff, found, old)
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
+
+
+def _needed(job: Job, base: Side, diff: Diff, found: list[tuple[_Entry, Finding]]) -> list[str]:
+    """The base's files whose entries could have one of the head's findings, or were changed."""
+    on_the_way = {entry for (entry, _), _ in found}
+    on_the_way |= {place.path for _, one in found for place in (one, *one.steps)}
+    files = job.files(base, "constraint")
+    return [path for path in files if job.exhaustive or path in diff.changed or path in on_the_way]
 
 
 def _overlooked(
