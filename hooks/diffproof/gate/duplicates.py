@@ -44,6 +44,8 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
             if not any(_repeats(finding, other) for other in nearby):
                 by_line[finding.line].append(finding)
                 kept.append(finding)
+    refused = {(f.path, f.line): f.severity for f in kept if f.code == "reportArgumentType"}
+    kept = [f for f in kept if all(refused.get((s.path, s.line)) != f.severity for s in f.steps)]
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
 
 

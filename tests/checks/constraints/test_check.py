@@ -42,6 +42,22 @@ def test_an_old_finding_does_not_hide_a_second_bad_caller(repo):
     assert run.json["existing"] == 1
 
 
+def test_mending_one_caller_does_not_excuse_a_new_one(repo):
+    repo.commit({"labels.py": LABELS, "app.py": caller("1")})
+    repo.write({"app.py": caller('"1"'), "more.py": caller("2", "second")})
+    run = repo.check(only="constraint")
+    assert ([finding["steps"][0]["path"] for finding in run.findings], run.json["fixed"]) == (
+        ["more.py"],
+        1,
+    )
+
+
+def test_an_old_finding_stays_silent_when_its_call_is_extracted(repo):
+    repo.commit({"labels.py": LABELS, "app.py": caller("1")})
+    repo.write({"app.py": caller("1", "extracted") + "\n\ndef first():\n    return extracted()\n"})
+    assert repo.check(only="constraint").findings == []
+
+
 def test_an_old_finding_stays_silent_when_its_origin_is_renamed_and_moved(repo):
     repo.commit({"labels.py": LABELS, "app.py": caller("1")})
     repo.git("mv", "app.py", "main.py")
@@ -85,6 +101,8 @@ def test_what_pyright_sees_too_is_shown_once(repo):
     repo.write({"app.py": 'def label():\n    return "#" + 1\n'})
     assert repo.check(only="constraint").codes == ["CON001"]
     assert repo.check(only="type,constraint").codes == ["reportOperatorIssue"]
+    repo.write({"labels.py": LABELS.replace("(number)", "(number: str)"), "app.py": caller("1")})
+    assert repo.check(only="type,constraint").codes == ["reportArgumentType"]
 
 
 @pytest.mark.parametrize(
@@ -148,6 +166,10 @@ HARD = {
         "only in part",
     ),
     "a long module": ("total = 0\n" + "total += int(input())\n" * 20_000, "only in part"),
+    "doubling tuples": (
+        "def f(x, y):\n" + "    x, y = (x, x), (y, y)\n" * 40 + "    x == y\n",
+        "in part",
+    ),
     "a recursive chain": (CHAIN, "past the budget"),
     "non-linear arithmetic": (CUBES, "Z3 left open"),
 }

@@ -54,11 +54,15 @@ class Analysis:
 
     def alarms(self, path: str, entry: ast.AST) -> list[Alarm]:
         """An alarm that a callee raises by itself is left to that callee."""
-        if isinstance(entry, ast.ClassDef):
-            return list(declared_bounds.of_class(self.program, path, entry))
-        found = [one for one in self._stand(path, entry) if not self._is_callees(entry, one)]
-        if isinstance(entry, Function):
-            found += declared_bounds.of_function(self.program, path, entry)
+        try:
+            if isinstance(entry, ast.ClassDef):
+                return list(declared_bounds.of_class(self.program, path, entry))
+            found = [one for one in self._stand(path, entry) if not self._is_callees(entry, one)]
+            if isinstance(entry, Function):
+                found += declared_bounds.of_function(self.program, path, entry)
+        except RecursionError:
+            self.silences.cut_short.append((path, entry))
+            return []
         return found
 
     def walker(self, path: str, entry: ast.AST) -> Walker:
@@ -119,12 +123,7 @@ class Analysis:
         """Whether the function's callers keep it from happening, or catch it."""
         if alarm.site is None:
             return False
-        if (
-            not alarm.inevitable
-            and entry.name.startswith("_")
-            and not entry.name.endswith("__")
-            and alarm.code == "CON001"
-        ):
+        if not alarm.inevitable and entry.name.startswith("_") and not entry.name.endswith("__"):
             return True  # Its callers say what it is given, and are entries themselves.
         if callers and all(walk.sheltered.get(entry) for walk in callers):
             return True

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 
 from diffproof.checks.constraints.alarm import Alarm
 from diffproof.checks.constraints.analysis import Analysis, Silences
@@ -30,11 +31,10 @@ def check_constraints(job: Job) -> Outcome:
     outcome.notes += _notes(job, analysis.silences)
     for base, diff in zip(job.bases, job.diffs, strict=True):
         analysis = Analysis(base.index, base.layout.sources)
-        old = [
-            finding
-            for _, finding in _findings(job, base, analysis, _needed(job, base, diff, found))
-        ]
-        outcome.findings[base] = old + _overlooked(job, base, diff, found, old)
+        old = list(_findings(job, base, analysis, _needed(job, base, diff, found)))
+        outcome.findings[base] = [
+            _told_apart(job, base, diff, *one, found) for one in old
+        ] + _overlooked(job, base, diff, found, [finding for _, finding in old])
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
@@ -46,6 +46,28 @@ def _needed(job: Job, base: Side, diff: Diff, found: list[tuple[_Entry, Finding]
     on_the_way |= {place.path for _, one in found for place in (one, *one.steps)}
     files = job.files(base, "constraint")
     return [path for path in files if job.exhaustive or path in diff.changed or path in on_the_way]
+
+
+def _told_apart(
+    job: Job,
+    base: Side,
+    diff: Diff,
+    entry: _Entry,
+    old: Finding,
+    found: list[tuple[_Entry, Finding]],
+) -> Finding:
+    """A caller that was mended must not be paired with another that now makes the same mistake."""
+
+    def lines(side: Side, finding: Finding) -> set[str]:
+        return {side.index.module(one.path).line(one.line).strip() for one in finding.steps[:1]}
+
+    path, name = diff.new_path(entry[0]), entry[1]
+    scopes = job.head.index.scopes(path).opened_by.values() if path and old.steps else ()
+    remains = any(scope.qualified_name == name for scope in scopes)
+    lives_on = any(
+        own == (path, name) or lines(base, old) == lines(job.head, new) for own, new in found
+    )
+    return replace(old, origin=f"{old.origin} in {name}") if remains and not lives_on else old
 
 
 def _overlooked(
@@ -116,6 +138,13 @@ def _finding(side: Side, alarm: Alarm) -> Finding | None:
     )
 
 
+def _is_written(job: Job, path: str, entry: ast.AST) -> bool:
+    if not isinstance(entry, ast.stmt):
+        return job.touched(path)
+    lines = range(entry.lineno, (entry.end_lineno or entry.lineno) + 1)
+    return all(diff.wrote(path, lines) for diff in job.diffs)
+
+
 def _notes(job: Job, silences: Silences) -> Iterator[Note]:
     counts = (
         (silences.unknown_calls, "calls of unknown code"),
@@ -128,7 +157,7 @@ def _notes(job: Job, silences: Silences) -> Iterator[Note]:
         names = [
             f"{path}:{getattr(entry, 'name', 'top level')}"
             for path, entry in silences.cut_short
-            if job.touched(path) == is_touched
+            if _is_written(job, path, entry) == is_touched
         ]
         if names:
             yield Note(

@@ -43,10 +43,24 @@ def _is_dead(walk: Walk, block: list[ast.stmt], visits: list[Branch], *, taken: 
     ways = [(one.before, one.may_hold if taken else one.may_fail) for one in visits]
     if not all(_may_be_ruled_out(walk, before, way) for before, way in ways):
         return False
+    involved = {one for visit in visits for one in visit.symbols}
+    if any(_may_stray(walk, one, visits, taken=taken) for one in involved):
+        return False
     if any(next(witnesses(guards, guards.both(before, way)), None) for before, way in ways):
         return False
     # Within a branch that is dead itself, every branch is.
     return any(next(witnesses(guards, before), None) for before, _ in ways)
+
+
+def _may_stray(walk: Walk, symbol: Symbol, visits: list[Branch], *, taken: bool) -> bool:
+    """Whether the number can do what its symbol cannot."""
+    is_length = symbol.limits.ge is not None and symbol not in walk.bounded
+    if is_length and any(one.after_unknown_code for one in visits):
+        return True
+    _, dot, field = symbol.name.rpartition(".")
+    if dot and walk.program.survey.is_set_from_outside(field):
+        return True  # pydantic does not validate an assignment.
+    return not taken and symbol in walk.may_be_nan
 
 
 def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:

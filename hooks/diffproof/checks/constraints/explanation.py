@@ -7,10 +7,17 @@ from diffproof.checks.constraints.alarm import Alarm
 from diffproof.checks.constraints.flow import numbers
 from diffproof.checks.constraints.flow.failure import Failure, Nature
 from diffproof.checks.constraints.flow.kinds import class_of, describe
-from diffproof.checks.constraints.flow.values import Choice, Frame, Origin, Value
+from diffproof.checks.constraints.flow.values import (
+    Choice,
+    Collection,
+    Constant,
+    Frame,
+    Origin,
+    Value,
+)
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Atom, Guard
 from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
 from diffproof.checks.constraints.verdict import Verdict
 from diffproof.finding import Counterexample, Step
@@ -100,7 +107,7 @@ def _with_counterexample(
         {*involved, *(values.keys() - witness.values.keys())}, key=lambda one: one.name
     )
     inputs: dict[str, Numeric] = {
-        one.name: _tidy(values[one], one, walk) for one in involved if one.name
+        one.name: values[one] if one.integer else float(values[one]) for one in involved if one.name
     }
     for atom, holds in sorted(witness.path.items()):
         if (fact := walk.facts.get(atom)) and fact.kind == "flag":
@@ -112,53 +119,33 @@ def _with_counterexample(
     return message, Counterexample(entry.path, name, tuple(inputs.items()), problem.error)
 
 
-def _tidy(value: Numeric, symbol: Symbol, walk: Walk) -> Numeric:
-    return value if symbol.integer else float(value)
-
-
 def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) -> str:
-    """The arguments that the guard looks at, and the guard."""
+    """The numbers that the guard looks at, and the guard."""
     test = failure.problem.guard_test or ast.Constant(None)
 
     def outcome(atom: Atom) -> bool:
         comparison = walk.guards.comparisons[atom]
         return comparison.holds(values) if comparison else verdict.witness.path.get(atom, False)
 
-    def spelt(value: Value) -> str | None:
-        if isinstance(value, Choice):
-            taken = (
-                one
-                for guard, one in value.options
-                if walk.guards.follow(guard, outcome) is not None
+    given: list[str] = []
+    for name, value in failure.frame.arguments.items():
+        for guard, one in value.options if isinstance(value, Choice) else [(ALWAYS, value)]:
+            is_meant = (
+                name in shapes.names_used(test) and walk.guards.follow(guard, outcome) is not None
             )
-            return spelt(next(taken, value.options[0][1]))
-        term = numbers.term_of(value)
-        return (
-            str(evaluate(term, values))
-            if term is not None
-            else describe(value)
-            if class_of(value)
-            else None
-        )
-
-    used = shapes.names_used(test)
-    arguments = (
-        (name, spelt(value)) for name, value in failure.frame.arguments.items() if name in used
-    )
-    given = ", ".join(f"{name}={value}" for name, value in arguments if value)
+            if is_meant and isinstance(one, Constant) and not isinstance(one.value, str | bytes):
+                given.append(f"{name}={one.value}")
+            elif is_meant and (term := numbers.term_of(one)) is not None:
+                given.append(f"{name}={evaluate(term, values)}")
     words = ast.unparse(test)
-    guard = f"`{words}`" if len(words) < 80 else "its guard"
-    return (
-        f"{given}, refused by the test {guard}"
-        if given
-        else f"arguments refused by the test {guard}"
-    )
+    refusal = f"refused by the test `{words}`" if len(words) < 80 else "refused by its guard"
+    return f"{', '.join(given)}, {refusal}" if given else f"arguments {refusal}"
 
 
 def _steps(walk: Walk, failure: Failure) -> Iterator[Step]:
-    culprit = failure.problem.culprit if failure.problem.nature == "type" else None
+    culprit = _traveller(failure)
     origin = culprit.origin if culprit else None
-    timed: list[tuple[int, Step]] = []
+    timed: list[tuple[float, Step]] = []
     for frame in failure.frame.stack()[1:]:
         name = _parameter_holding(frame, culprit)
         text = (
@@ -166,10 +153,10 @@ def _steps(walk: Walk, failure: Failure) -> Iterator[Step]:
             if name
             else f"`{frame.name}()` is called"
         )
-        timed.append((frame.began, Step(frame.called_from, _line(frame.call), text)))
+        timed.append((frame.began + 0.5, Step(frame.called_from, _line(frame.call), text)))
     if culprit and origin:
         timed.append(
-            (origin.clock - 1, Step(origin.path, _made_at(origin), _making(culprit, origin)))
+            (origin.clock - 0.25, Step(origin.path, _line(origin.node), _making(culprit, origin)))
         )
         moves = [
             one
@@ -183,6 +170,15 @@ def _steps(walk: Walk, failure: Failure) -> Iterator[Step]:
     if timed:
         yield from dict.fromkeys(step for _, step in sorted(timed, key=lambda pair: pair[0]))
         yield Step(failure.path, _line(failure.node), f"{failure.problem.error} is raised")
+
+
+def _traveller(failure: Failure) -> Value | None:
+    """The value whose way is worth showing. A computed number has its counterexample instead."""
+    culprit = failure.problem.culprit
+    if failure.problem.nature == "type":
+        return culprit
+    origin = culprit.origin if isinstance(culprit, Constant | Collection) else None
+    return culprit if origin and _line(origin.node) != _line(failure.node) else None
 
 
 def _meets(walk: Walk, guard: Guard, failure: Failure) -> bool:
@@ -207,10 +203,6 @@ def _making(value: Value, origin: Origin) -> str:
             return f"`{name}` is declared to hold {describe(value)}"
         case _:
             return f"{describe(value)} starts here"
-
-
-def _made_at(origin: Origin) -> int:
-    return _line(origin.node)
 
 
 def _line(node: ast.AST | None) -> int:

@@ -77,7 +77,10 @@ class _Trial:
     def _is_refusal(self) -> bool:
         """Other exceptions are how a function says "not found" or "redirect", on purpose."""
         raised, frame = self._failure.problem.raised, self._failure.frame
-        if _MEANT_TO_RAISE.search(frame.name):
+        entry = frame.stack()[0]
+        outer = self._walk.program.scope_of(entry.path, entry.node).parent
+        is_callback = outer is not None and isinstance(outer.node, Function)
+        if is_callback or _MEANT_TO_RAISE.search(frame.name):
             return False
         if any(one.frame is frame for one in self._walk.orderings):
             return raised is not SystemExit and raised is not StopIteration
@@ -225,9 +228,15 @@ class _Trial:
                 for symbol in self._symbols(atom):
                     for subject in self._walk.sources[symbol].subjects:
                         questions[subject].add(symbol)
-            elif fact.kind == "question" or (fact.kind in ("none", "equal") and witness.path[atom]):
+            elif fact.kind in ("question", "member") or (
+                fact.kind in ("none", "equal") and witness.path[atom]
+            ):
                 for subject in fact.source.subjects:
                     questions[subject].add(atom)
+        members = self._subjects(atom for atom in chosen if self._kind(atom) == "member")
+        for owner in filter(None, (one.parent for one in members)):
+            if any(isinstance(one, Symbol) and not one.name for one in questions.get(owner, ())):
+                return False  # `"." in name` and `name.endswith(".py")`
         return all(self._are_compatible(each, witness) for each in questions.values())
 
     def _is_entrys_default(self) -> bool:
@@ -255,7 +264,7 @@ class _Trial:
         if len(questions) < 2 or len(lengths) != 1 or len(others) > 1:
             return len(questions) < 2
         other = next(iter(others))
-        if not isinstance(other, Symbol) and self._walk.facts[other].kind != "question":
+        if not isinstance(other, Symbol) and self._kind(other) not in ("question", "member"):
             return True  # The guards themselves relate these.
         if not isinstance(other, Symbol) and not witness.path[other]:
             return witness.values[lengths[0]] <= 1

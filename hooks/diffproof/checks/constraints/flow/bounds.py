@@ -33,7 +33,7 @@ def check(walk: Walk, callee: str, name: str, declared: Declared, value: Value) 
     if not declared.holds_bounds:
         return
     options = [one for one in declared.alternatives if one.cls is not type(None)]
-    if len(options) != 1:
+    if len(options) != 1 or options[0].vetted:
         return
     bounded = options[0]
 
@@ -55,7 +55,7 @@ def check(walk: Walk, callee: str, name: str, declared: Declared, value: Value) 
             length = sequences.length(walk, one)
             walk.each(length, lambda size: within(size, one, bounded.lengths, is_length=True))
             _check_elements(walk, callee, name, bounded.argument(0), one)
-        elif class_of(one) is bounded.cls and not bounded.vetted:
+        elif class_of(one) is bounded.cls:
             size = natives.size_of_text(walk, one)
             length = Unknown() if size is None else numbers.of_term(walk, size)
             within(length, one, bounded.lengths, is_length=True)

@@ -16,6 +16,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
+from diffproof.checks.constraints.solver.terms import symbols
 
 
 def condition(walk: Walk, node: ast.expr) -> Guard:
@@ -66,13 +67,19 @@ def comparison(walk: Walk, node: ast.Compare, operands: list[Value] | None = Non
     if not walk.frame.depth:
         walk.arithmetic.pop(node, None)
         if _is_arithmetic(walk, node, seen):
-            walk.arithmetic[node] = holds
+            options = [one for operand in seen for _, one in walk.options(operand)]
+            terms = (
+                one.number if isinstance(one, Unknown) else numbers.term_of(one) for one in options
+            )
+            walk.arithmetic[node] = holds, symbols(*(one for one in terms if one is not None))
     return holds
 
 
 def _is_arithmetic(walk: Walk, node: ast.Compare, operands: list[Value]) -> bool:
     """Whether it compares numbers, of which some vary."""
     if any(isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn) for op in node.ops):
+        return False
+    if len(set(operands)) < len(operands):  # `x != x` asks whether it is NaN.
         return False
     options = [[one for _, one in walk.options(operand)] for operand in operands]
     is_numeric = [all(numbers.term_of(one) is not None for one in each) for each in options]

@@ -11,7 +11,7 @@ from diffproof.checks.constraints.flow import (
     validators,
 )
 from diffproof.checks.constraints.flow.kinds import class_of
-from diffproof.checks.constraints.flow.sources import OPAQUE
+from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     ClassObject,
@@ -51,11 +51,11 @@ def construct(walk: Walk, maker: ClassObject, arguments: Arguments) -> Value:
         not isinstance(initialiser, Class)
         or (cls.flavour == "dataclass" and initialiser.flavour == "plain")
     )
-    if is_generated and cls.is_readable:
+    if is_generated and cls.has_plain_constructor:
         _fill(walk, instance, arguments)
-    elif isinstance(initialiser, Class) and cls.flavour != "pydantic":
+    elif isinstance(initialiser, Class) and cls.flavour != "pydantic" and not is_generated:
         walk.call(walk.attribute(instance, "__init__"), arguments)
-    elif initialiser is not object:
+    elif initialiser is not object or is_generated:
         memory.hand_over(walk, Arguments([instance, *arguments.values]))
         walk.risk()
     return instance
@@ -70,10 +70,8 @@ def _fill(walk: Walk, instance: Instance, arguments: Arguments) -> None:
         if field.owner.flavour != "plain" and not (is_model and name.startswith("_"))
     }
     is_regular = all(field.plain for field in fields.values())
-    given = (
-        dict(zip(fields if is_regular else (), arguments.positional, strict=False))
-        | arguments.named
-    )
+    in_order = [name for name, field in fields.items() if field.is_positional and is_regular]
+    given = dict(zip(in_order, arguments.positional, strict=False)) | arguments.named
     is_complete = is_regular and not arguments.vague and instance.exact
     if (
         is_complete
@@ -140,7 +138,7 @@ def _copied(walk: Walk, given: Collection, declared: Declared, field: Field) -> 
 
 
 def _unseen(walk: Walk, field: Field) -> Value:
-    value = inputs.declared_value(walk, field.stored, OPAQUE)
+    value = inputs.declared_value(walk, field.stored, AMBIENT)
     walk.escape(value)
     return value
 

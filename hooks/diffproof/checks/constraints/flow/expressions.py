@@ -36,15 +36,13 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.shapes import Code
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, OverBudgetError
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
 from diffproof.checks.constraints.solver.types import ANYTHING
 from diffproof.source.scopes import defaults
 
 
 def evaluate(walk: Walk, node: ast.expr) -> Value:
-    walk.clock += 1
-    if walk.spent > walk.limit:
-        raise OverBudgetError
+    walk.tick()
     if walk.path == NEVER:
         return Unknown()
     walk.node = node

@@ -94,6 +94,8 @@ def number(
     symbol = walk.symbol(source, integer=cls is int, limits=limits)
     if limits:
         walk.bounded.add(symbol)
+    elif cls is float:
+        walk.may_be_nan.add(symbol)
     return walk.made(Number(symbol, cls, exact))
 
 

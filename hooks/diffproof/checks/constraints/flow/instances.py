@@ -53,12 +53,18 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
     if role == "class":
         return Bound(value, Arguments([owner]), overridable=not owner.exact)
     if role == "data":
-        return Unknown(AMBIENT) if owner.cls.assignments(name) else _settled(walk, owner, value)
+        return Unknown(AMBIENT) if owner.cls.is_set_on_class(name) else _settled(walk, owner, value)
     return value if role in ("method", "static") else Unknown(AMBIENT)
 
 
 def _enum_member(walk: Walk, cls: Class, name: str, value: Value) -> Value:
-    if (cls, name) not in walk.globals and cls.is_readable and cls.find("__init__") is not cls:
+    is_alias = any(isinstance(one.value, ast.Name) for one in cls.bindings(name))
+    if (
+        (cls, name) not in walk.globals
+        and not is_alias
+        and cls.is_readable
+        and cls.find("__init__") is not cls
+    ):
         member = walk.globals[cls, name] = Instance(cls)
         member.built = isinstance(value, Constant)
         member.parts = {"value": value, "name": Constant(name)}
@@ -100,6 +106,14 @@ def _settled(walk: Walk, owner: Instance | ClassObject, value: Value) -> Value:
     return inputs.declared_value(walk, Declared(cls if is_text or is_number else None), AMBIENT)
 
 
+def _mangled(walk: Walk, name: str) -> str:
+    """Each class has a `self.__name` of its own."""
+    scope = walk.environment.scope if name.startswith("__") and not name.endswith("__") else None
+    while scope and not isinstance(scope.node, ast.ClassDef):
+        scope = scope.parent
+    return f"{scope.qualified_name}{name}" if scope else name
+
+
 def _refresh(walk: Walk, instance: Instance) -> None:
     if instance.shared and instance.epoch != walk.epoch and instance.cls.flavour != "enum":
         instance.cells, instance.parts, instance.epoch = {}, None, walk.epoch
@@ -115,7 +129,9 @@ def of_instance(walk: Walk, instance: Instance, name: str) -> Value:
         return instance.parts[name]
     if name == "__dict__" or cls.magical or isinstance(cls.find("__getattribute__"), Class):
         return _opaque(walk, instance)
-    return memory.read(walk, instance.cells.get(name), lambda: _unwritten(walk, instance, name))
+    return memory.read(
+        walk, instance.cells.get(_mangled(walk, name)), lambda: _unwritten(walk, instance, name)
+    )
 
 
 def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
@@ -170,6 +186,8 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
         return False
     if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
         return False
+    if any(next(survey.files_naming(f"{one.name}.{name}"), None) for one in cls.lineage):
+        return False  # It may be given to the class later.
     if is_new:
         return True
     if any(one.mentions(name) for one in cls.lineage) or _may_differ(walk, instance, name):
@@ -272,7 +290,8 @@ def store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
         earlier = (instance.parts or {}).get(name)
         if earlier:
             instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
-    walk.written.append((memory.write(walk, instance.cells, name, value, instance.born), False))
+    cell = memory.write(walk, instance.cells, _mangled(walk, name), value, instance.born)
+    walk.written.append((cell, False))
 
 
 def _setter(owner: Class, name: str) -> Function | None:

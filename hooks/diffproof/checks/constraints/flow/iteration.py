@@ -26,6 +26,7 @@ from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttr
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.types import Record, Variable
 
+_GENERATORS = (types.GeneratorType, types.AsyncGeneratorType)
 _ELEMENTS: dict[type, type] = {
     **dict.fromkeys((str, io.TextIOWrapper, io.StringIO), str),
     **dict.fromkeys((io.BufferedRandom, io.BytesIO), bytes),
@@ -55,6 +56,7 @@ def lazily(walk: Walk, run: Callable[[], Value], captured: list[Value], cls: typ
 
 
 def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
+    """All of its code runs at once. What the consumer would see in between is then forgotten."""
     run, lazy.run = lazy.run, None
     if run is None:
         walk.epoch += 1
@@ -66,10 +68,22 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
     walk.node = node
     if partly:
         walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)
-        if any(place.born < began for place, _ in walk.written[written:]):
-            for value in lazy.captured:  # Some of what it did may not have happened yet.
+    if isinstance(result, Collection) and (partly or lazy.cls in _GENERATORS):
+        changed = [place for place, _ in walk.written[written:] if place is not result]
+        yielded = [item for _, item in result.items if not isinstance(item, Run)]
+        if any(place.born < began for place in changed):
+            for value in lazy.captured:
                 walk.escape(value)
+            result.items.append((ALWAYS, inputs.unknown_run(walk)))
+        for value in yielded if _changes_after_yield(walk, written, result) else ():
+            walk.escape(value)
     return result
+
+
+def _changes_after_yield(walk: Walk, since: int, yields: Collection) -> bool:
+    places = [place for place, _ in walk.written[since:]]
+    after = places[places.index(yields) :] if yields in places else []
+    return any(place is not yields and place in places[: places.index(yields)] for place in after)
 
 
 def _elements(walk: Walk, value: Value, partly: bool) -> Items:

@@ -141,7 +141,7 @@ def _unseen(walk: Walk, rest: Rest, key: Value) -> tuple[Guard, Value]:
 
 
 def has_key(walk: Walk, container: Unknown, key: Value) -> Guard:
-    fact = Fact(source_at(walk, container, key, "{} in @"))
+    fact = Fact(source_at(walk, container, key, "{} in @"), "member")
     listed = walk.ask(container, ("in", questions.key_of(key)), fact)
     return walk.guards.both(listed, walk.guards.less(0, inputs.size_of(walk, container)))
 
@@ -149,7 +149,11 @@ def has_key(walk: Walk, container: Unknown, key: Value) -> Guard:
 def source_at(walk: Walk, container: Unknown, key: Value, form: str = "@[{}]") -> Source:
     """The same for one constant key each time, and apart from that of any other."""
     if not (isinstance(key, Constant) and container.source.name):
-        return walk.source_of(container, key)
+        source, own = walk.source_of(container, key), container.source.subjects
+        is_its_own = any(
+            above in own for one in walk.source_of(key).subjects for above in one.lineage()
+        )
+        return source.hidden() if is_its_own else source
     spelling = form.format(repr(key.value).replace("@", "\\x40"))
     holder = inputs.part_of(
         walk, container, (form, key.value), lambda: Unknown(container.source.part(spelling))

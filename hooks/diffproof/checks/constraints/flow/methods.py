@@ -143,7 +143,12 @@ def _of_collection(walk: Walk, target: Collection, name: str, arguments: Argumen
         return copy
     elif name in ("index", "count"):
         walk.risk()
-        return numbers.of_term(walk, inputs.count(walk))
+        present = sequences.any_present(walk, sequences.items_of(walk, target))
+        return walk.branch(
+            present,
+            lambda: numbers.of_term(walk, inputs.count(walk)),
+            lambda: numbers.of_term(walk, 0),
+        )
     else:
         return None
     return _none(walk)

@@ -127,7 +127,8 @@ def _binary(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(left, Instance) or isinstance(right, Instance):
         return _by_methods(walk, symbol, (f"__{name}__", f"__r{name}__"), left, right)
     divisor = numbers.term_of(right) if symbol in ("/", "//") else None
-    if divisor is not None and isinstance(left, Unknown):
+    # What unknown code gives may be an array, which divides by zero without raising.
+    if divisor is not None and isinstance(left, Unknown) and left.source.subjects:
         numbers.check_divisor(walk, right, divisor)
     result = _by_table(walk, symbol, left, right)
     refined = _refined(walk, symbol, left, right, class_of(result))

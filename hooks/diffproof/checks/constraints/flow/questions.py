@@ -170,7 +170,9 @@ def _narrow(walk: Walk, value: Unknown, cls: type | Class) -> Guard:
     question = ("isinstance", cls)
     if question not in value.facts:
         is_likely = not walk.frame.depth or cls in classes.MODELLED or isinstance(cls, Class)
-        guard = walk.fact(fact=Fact(value.source, "question" if is_likely else "caution"))
+        guard = walk.fact(
+            fact=Fact(value.source, "question" if is_likely or not value.source.free else "caution")
+        )
         guard = walk.guards.both(guard, -value.facts.get("none", NEVER))
         for other in _NEVER_EQUAL if cls in _NEVER_EQUAL else ():
             guard = walk.guards.both(guard, -value.facts.get(("isinstance", other), NEVER))
@@ -254,7 +256,10 @@ def _is_none(walk: Walk, value: Value) -> Guard:
     value.facts = value.facts or {}
     if "none" not in value.facts:
         guard = walk.fact(
-            fact=Fact(value.source, "none" if _is_expecting_none(walk) else "caution")
+            fact=Fact(
+                value.source,
+                "caution" if value.source.free and not _is_expecting_none(walk) else "none",
+            )
         )
         excluded = [known for known, _ in value.narrowed or ()]
         for other in excluded if value.size is None else [*excluded, _has_size(walk, value)]:
@@ -327,10 +332,13 @@ def _equal(walk: Walk, left: Value, right: Value) -> Guard:
     if first is not None and second is not None and ours is theirs:
         found = certainly(len(first) == len(second))
         for pair in zip(first, second, strict=False):
+            walk.tick()
             found = walk.guards.both(found, equal(walk, *pair)) if ours is tuple else walk.fact()
         return found
     if all(_is_equal_only_to_itself(one) for one in (left, right)):
         return _same(walk, left, right)
+    if isinstance(left, Instance):  # Its answer says something of its fields, but not what.
+        return walk.ask(left, ("==", right), Fact(walk.source_of(left, right).hidden()))
     return unknowable(walk, "==", left, right)
 
 
@@ -349,6 +357,10 @@ def _equals_text(walk: Walk, value: Symbolic, text: Constant) -> Guard:
             return -is_filled
         guard = walk.fact(fact=Fact(value.source, "equal"))
         guard = walk.guards.both(guard, is_filled if text.value else -is_filled)
+        if isinstance(text.value, str | bytes) and numbers.is_bounded(
+            walk, size := inputs.size_of(walk, value)
+        ):
+            guard = walk.guards.both(guard, walk.guards.equal(size, len(text.value)))
         for key, other in value.facts.items():
             if topic(key) in ("equals", "none"):
                 guard = walk.guards.both(guard, -other)

@@ -13,7 +13,7 @@ from diffproof.checks.constraints.solver.constraints import Subtype
 from diffproof.checks.constraints.solver.guards import NEVER
 from diffproof.checks.constraints.solver.types import ANYTHING, Type, Variable, members
 
-_MOST_STEPS = 2_000
+_MOST_STEPS = 600
 _Call = tuple[str, ast.AST, tuple[tuple[str, Type], ...]]
 
 
@@ -58,7 +58,7 @@ class _System:
                         if one != ANYTHING
                     }
                 )
-                steps += walk.clock
+                steps += walk.spent
                 if (
                     result is None
                     or steps > _MOST_STEPS

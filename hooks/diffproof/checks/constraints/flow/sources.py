@@ -73,6 +73,7 @@ class Fact:
     """What an atom that is no arithmetic asks about.
 
     question  Anything else. Two may contradict each other: `s.isdigit()` and `s.isalpha()`.
+    member    It holds a key, or a piece of text.
     equal     The value equals a constant text.
     none      The value is None.
     caution   Something that the code provides for, with no sign that it happens.
@@ -82,4 +83,6 @@ class Fact:
     """
 
     source: Source
-    kind: Literal["question", "equal", "none", "caution", "option", "flag", "mishap"] = "question"
+    kind: Literal["question", "member", "equal", "none", "caution", "option", "flag", "mishap"] = (
+        "question"
+    )

@@ -8,6 +8,7 @@ from diffproof.checks.constraints.flow import (
     functions,
     handlers,
     iteration,
+    memory,
     operators,
     patterns,
     statics,
@@ -21,9 +22,11 @@ from diffproof.checks.constraints.flow.failure import Problem
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.values import (
+    Arguments,
     ClassObject,
     Constant,
     Instance,
+    Lazy,
     Outside,
     Unknown,
     Value,
@@ -134,11 +137,14 @@ def _if(walk: Walk, node: ast.If) -> None:
 
 
 def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
-    if not walk.frame.depth:
-        branch = Branch(walk.path, _at_best(walk, test, 1), _at_best(walk, test, -1))
-        walk.branches.setdefault(node, []).append(branch)
-        # In a loop, only a later turn can show whether the branch is ever taken.
-        walk.frame.decided += (branch.may_hold, branch.may_fail) != (ALWAYS, ALWAYS)
+    if walk.frame.depth:
+        return
+    involved = {one for _, each in walk.arithmetic.values() for one in each}
+    ways = _at_best(walk, test, 1), _at_best(walk, test, -1)
+    walk.branches.setdefault(node, []).append(Branch(walk.path, *ways, involved, walk.epoch > 0))
+    walk.arithmetic.clear()
+    # In a loop, only a later turn can show whether the branch is ever taken.
+    walk.frame.decided += ways != (ALWAYS, ALWAYS)
 
 
 def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:
@@ -146,11 +152,7 @@ def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return _at_best(walk, test.operand, -sign)
     if not isinstance(test, ast.BoolOp):
-        return (
-            sign * walk.arithmetic.pop(test)
-            if sign < 0 and test in walk.arithmetic
-            else walk.arithmetic.get(test, ALWAYS)
-        )
+        return sign * walk.arithmetic[test][0] if test in walk.arithmetic else ALWAYS
     needs_all = isinstance(test.op, ast.And) == (sign > 0)
     found = ALWAYS if needs_all else NEVER
     for operand in test.values:
@@ -167,8 +169,17 @@ def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
         targets.assign(walk, node.target, item)
         walk.execute(node.body)
 
-    items = iteration.elements(walk, source, partly=shapes.traits(node).leaves)
-    _finish(walk, node.orelse, Turns(walk, node).over(items, turn))
+    name = node.iter.id if isinstance(node.iter, ast.Name) else ""
+    if isinstance(source, Lazy) and any(name in shapes.names_used(one) for one in node.body):
+        walk.escape(source)  # The body takes elements from it too.
+    items, written = (
+        iteration.elements(walk, source, partly=shapes.traits(node).leaves),
+        len(walk.written),
+    )
+    breaks = Turns(walk, node).over(items, turn)
+    if any(place is source for place, _ in walk.written[written:]):
+        memory.hand_over(walk, Arguments([source]))  # It grew, so there were turns that we missed.
+    _finish(walk, node.orelse, breaks)
 
 
 def _while(walk: Walk, node: ast.While) -> None:

@@ -166,7 +166,10 @@ def _defined(walk: Walk, path: str, binding: Binding) -> Value:
     assigned = assigned_value(binding)
     if assigned is None or not is_static(binding):
         return Unknown()
-    if walk.program.survey.is_set_from_outside(binding.name):
+    if (
+        walk.program.survey.is_set_from_outside(binding.name)
+        or "globals()" in walk.program.index.module(path).text
+    ):
         return Unknown(AMBIENT)
     value = expression(walk, path, binding.scope, assigned)
     if isinstance(value, Constant) and value.value is None:

@@ -99,7 +99,8 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
                     walk, Collection(list, iteration.elements(walk, container)), _term(walk, key)
                 )
             source = mappings.source_at(walk, container, key)
-            identity = ("item", questions.key_of(key))
+            # Iteration gives the same first element.
+            identity = 0 if numbers.term_of(key) == 0 else ("item", questions.key_of(key))
             return inputs.part_of(walk, container, identity, lambda: Unknown(source))
         case Mapping():
             return mappings.get(walk, container, key, lambda: missing(walk, container, key))
@@ -184,7 +185,7 @@ def missing(walk: Walk, mapping: Mapping, key: Value) -> Value:
         return walk.unknown()
     is_listed = all(isinstance(getattr(entry, "key", None), Constant) for entry in mapping.entries)
     if isinstance(key, Constant) and is_listed:
-        spelt = repr(key.value) if len(repr(key.value)) < 40 else "the key"
+        spelt = f"key {key.value!r}" if len(repr(key.value)) < 40 else "such key"
         return walk.fail(walk.problem(mapping, f"the dict has no {spelt}", KeyError, key), KeyError)
     walk.throw(KeyError, walk.path)
     return Unknown()

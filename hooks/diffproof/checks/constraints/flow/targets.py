@@ -12,6 +12,7 @@ from diffproof.checks.constraints.flow import (
     variables,
 )
 from diffproof.checks.constraints.flow.kinds import describe
+from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import Instance, Items, Run, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS
@@ -43,6 +44,8 @@ def set_attribute(walk: Walk, owner: Value, name: str, value: Value) -> None:
         field = walk.program.fields(owner.cls).get(name)
         if field and not field.rewritten:
             bounds.check(walk, owner.cls.name, name, field.declared, value)
+        walk.escape(value)
+        value = inputs.declared_value(walk, field.stored, AMBIENT) if field else Unknown()
     attributes.put(walk, owner, name, value)
 
 

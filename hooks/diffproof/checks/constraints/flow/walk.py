@@ -88,6 +88,8 @@ class Branch:
     may_hold: Guard
     may_fail: Guard
     """Both judge by its arithmetic alone."""
+    symbols: set[Symbol]
+    after_unknown_code: bool
 
 
 class Observer(Protocol):
@@ -148,10 +150,12 @@ class Walk(ABC):
         self.entered: set[ast.AST] = set()
         self.facts: dict[Atom, Fact] = {}
         self.sources: dict[Symbol, Source] = {}
+        self.may_be_nan: set[Symbol] = set()
         self.bounded: set[Symbol] = set()
         self.asked: list[Guard] = []
         self.orderings: list[Ordering] = []
-        self.arithmetic: dict[ast.expr, Guard] = {}
+        self.arithmetic: dict[ast.expr, tuple[Guard, list[Symbol]]] = {}
+        """The entry's comparisons of numbers since its last branch."""
         self.branches: dict[ast.If | ast.match_case, list[Branch]] = {}
         self.written: list[tuple[Cell | Mutable, bool]] = []
         """Each change to memory, and whether it only added to a container."""
@@ -196,6 +200,11 @@ class Walk(ABC):
     def is_intricate(self, since: int) -> bool:
         """Guards can grow exponentially. One that took this long to build is better dropped."""
         return self.guards.steps - since > _INTRICATE
+
+    def tick(self) -> None:
+        self.clock += 1
+        if self.spent > self.limit:
+            raise OverBudgetError
 
     def execute_arm(self, block: list[ast.stmt]) -> None:
         """One that ends in an unknown call may never end: `if user is None: abort(404)`."""
@@ -328,7 +337,7 @@ class Walk(ABC):
                 place = self.environment.path, self.node, self.frame
                 guards = guard, self.path, self.reached, self.believed, self.crashed
                 self.failures.append(Failure(problem, *place, *guards, tuple(asked), self.clock))
-            elif caught:
+            else:
                 self.caught.add(self.node)
             if certain or caught or guard == self.path:
                 self.throw(error, guard)

@@ -118,11 +118,15 @@ class Walker(Walk):
                 is_plain = first.arg == "cls" and "builtins.classmethod" in decorators
                 bound[first.arg] = ClassObject(owner, exact=False) if is_plain else Unknown()
             else:
+                is_hook = (
+                    node.name.startswith("_")
+                    or node.name == "model_post_init"
+                    or any("validator" in name for name in decorators)
+                )
                 is_record = (
                     owner.flavour in ("pydantic", "dataclass", "namedtuple")
-                    and not node.name.startswith("_")
+                    and not is_hook
                     and not is_wrapped
-                    and not any("validator" in name for name in decorators)
                 )
                 instance = bound[first.arg] = Instance(
                     owner, an_input("self") if is_record else an_input("self").hidden()

@@ -19,7 +19,10 @@ from diffproof.source.scopes import Binding
 
 Flavour = Literal["plain", "dataclass", "pydantic", "namedtuple", "enum", "structural"]
 
-_DATACLASSES = ("dataclasses.dataclass", "pydantic.dataclasses.dataclass")
+_DATACLASSES: dict[str, Flavour] = {
+    "dataclasses.dataclass": "dataclass",
+    "pydantic.dataclasses.dataclass": "pydantic",
+}
 _INERT_DECORATORS = (*_DATACLASSES, "typing.final", "enum.unique", "typing.runtime_checkable")
 _INERT_BASES = ("builtins.object", "abc.ABC", "typing.Generic")
 _FLAVOURS: dict[str, tuple[Flavour, type]] = {
@@ -33,6 +36,7 @@ _FLAVOURS: dict[str, tuple[Flavour, type]] = {
 }
 _VALIDATING = re.compile(r"validate_assignment\W+True")
 _RECLASSING = re.compile(r"\.__class__\s*=[^=]")
+_SERIALISING = re.compile(r"(?i)serializ|exclude|alias")
 _DYNAMIC = re.compile(r"\b(setattr|vars)\(|__(dict|getattr|getattribute|setattr)__|\bextra\s*=")
 
 
@@ -67,8 +71,8 @@ class Class:
             names.external(self.path, outer, node.func if isinstance(node, ast.Call) else node)
             for node in self.node.decorator_list
         ]
-        if any(name in _DATACLASSES for name in decorators):
-            self.flavour = "dataclass"
+        for name in _DATACLASSES.keys() & decorators:
+            self.flavour = _DATACLASSES[name]
         metaclasses = (k.value for k in self.node.keywords if k.arg == "metaclass")
         self.magical = (
             any(name not in _INERT_DECORATORS for name in decorators)
@@ -114,6 +118,22 @@ class Class:
         return "order" in self._options
 
     @cached_property
+    def has_plain_constructor(self) -> bool:
+        """For a record: whether its constructor does just what its fields and validators say."""
+        hook = self.find("__post_init__")
+        is_hook_called = not isinstance(hook, Class) or any(
+            one.node.decorator_list for one in self.lineage[: self.lineage.index(hook) + 1]
+        )
+        is_storing = isinstance(self.find("__setattr__"), Class)
+        return (
+            self.is_readable and is_hook_called and not is_storing and "init" not in self._options
+        )
+
+    @cached_property
+    def has_plain_dump(self) -> bool:
+        return not any(_SERIALISING.search(one.text) for one in self.lineage)
+
+    @cached_property
     def _options(self) -> set[str | None]:
         decorators = (node for one in self.lineage for node in one.node.decorator_list)
         return {k.arg for node in decorators if isinstance(node, ast.Call) for k in node.keywords}
@@ -148,7 +168,9 @@ class Class:
         return [(owner, binding) for owner, bindings in found for binding in bindings]
 
     def is_set_on_class(self, name: str) -> bool:
-        return any(re.search(rf"\bcls\.{name}\b[^\n(]*=", one.text) for one in self.lineage)
+        return self.is_dynamic or any(
+            re.search(rf"\bcls\.{name}\b[^\n(]*=", one.text) for one in self.lineage
+        )
 
     def mentions(self, name: str) -> bool:
         return name in self.scope.bindings or name in self.scope.instance_attributes

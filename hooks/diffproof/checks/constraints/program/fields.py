@@ -1,6 +1,7 @@
 """The fields of dataclasses, pydantic models and named tuples."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,8 @@ from diffproof.source.syntax_tree import Function, last_name
 
 _FIELD_VALIDATORS = ("field_validator", "validator")
 _MODEL_VALIDATORS = ("model_validator", "root_validator")
+_REWRITING = re.compile(r"alias|str_|use_enum_values|validate_default|coerce|env_|\*\*")
+_REUSED_VALIDATOR = re.compile(r"=\s*(?:\w+\.)?(?:field_|model_)?validator\(")
 _HOOKS = ("__init__", "__post_init__", "model_post_init")
 
 
@@ -23,10 +26,14 @@ class Field:
     default: ast.expr | None = None
     factory: ast.expr | None = None
     plain: bool = True
-    """The constructor takes it by its name, and by its position."""
+    """The constructor takes it by its name, and stores it as it is."""
     validated: bool = False
     rewritten: bool = False
     """A validator may replace the value before its bounds are checked."""
+
+    @cached_property
+    def is_positional(self) -> bool:
+        return not any("kw_only" in ast.dump(one) for one in self.owner.node.decorator_list)
 
     @cached_property
     def stored(self) -> Declared:
@@ -55,6 +62,13 @@ def read_fields(cls: Class, declarations: Declarations) -> dict[str, Field]:
                     field = _field(name, owner, node, declarations)
                     unusual = "InitVar" in spelling or "KW_ONLY" in spelling or "alias" in spelling
                     fields[name] = replace(field, plain=False) if unusual else field
+    if cls.flavour == "pydantic" and any(map(_is_configured, cls.lineage)):
+        for name, field in fields.items():
+            is_enum = any(isinstance(one.cls, Class) for one in field.declared.alternatives)
+            is_reused = any(_REUSED_VALIDATOR.search(one.text) for one in cls.lineage)
+            fields[name] = replace(
+                field, plain=False, rewritten=True, validated=is_enum or is_reused
+            )
     for _, method, kind, names, is_early in _hooks(cls):
         if kind not in _FIELD_VALIDATORS and not is_early and not _hands_on_self(method):
             names = [node.attr for node in ast.walk(method) if isinstance(node, ast.Attribute)]
@@ -62,6 +76,15 @@ def read_fields(cls: Class, declarations: Declarations) -> dict[str, Field]:
             if "*" in names or name in names:
                 fields[name] = replace(field, validated=True, rewritten=field.rewritten or is_early)
     return fields
+
+
+def _is_configured(owner: Class) -> bool:
+    """Whether its settings may rename or rewrite what the constructor is given."""
+    settings = [one.node for name in ("model_config", "Config") for one in owner.bindings(name)]
+    calls = [one for one in owner.node.decorator_list if isinstance(one, ast.Call)]
+    spelt = " ".join(map(ast.unparse, (*settings, *owner.node.keywords, *calls)))
+    is_shared = any(isinstance(getattr(one, "value", None), ast.Name) for one in settings)
+    return is_shared or bool(_REWRITING.search(spelt) or _REUSED_VALIDATOR.search(owner.text))
 
 
 def read_validators(cls: Class, fields: Collection[str]) -> list[Validator]:
@@ -85,14 +108,20 @@ def _field(name: str, owner: Class, node: ast.AnnAssign, declarations: Declarati
     value = node.value
     is_pydantic = declarations.is_field(owner.path, owner.scope, value)
     if not isinstance(value, ast.Call) or not (is_pydantic or last_name(value.func) == "field"):
-        return Field(name, owner, node, declared, value, plain=owner.flavour != "plain")
+        is_descriptor = isinstance(value, ast.Call) and owner.flavour == "dataclass"
+        declared = Declared() if is_descriptor else declared
+        return Field(
+            name, owner, node, declared, value, plain=owner.flavour != "plain" and not is_descriptor
+        )
     keywords = {keyword.arg: keyword.value for keyword in value.keywords}
     default = keywords.get("default") or next(iter(value.args), None)
     if isinstance(default, ast.Constant) and default.value is ...:
         default = None
     if is_pydantic:
         declared = declarations.bounded(declared, owner.path, owner.scope, value)
-    plain = keywords.keys().isdisjoint((None, "alias", "validation_alias", "init", "kw_only"))
+    plain = keywords.keys().isdisjoint(
+        (None, "alias", "validation_alias", "init", "kw_only", "validate_default")
+    )
     return Field(name, owner, node, declared, default, keywords.get("default_factory"), plain)
 
 

@@ -30,12 +30,12 @@ METHOD_NAMES: dict[type[ast.operator], str] = {
 }
 _FUNCTIONS = ("min", "max", "abs", "int", "float", "round")
 _SAME_AS = {"typing_extensions": "typing", "pydantic.v1": "pydantic", "pydantic.types": "pydantic"}
-_MOST_HOPS = 20
 
 
 class Names:
     def __init__(self, index: Index) -> None:
         self.index = index
+        self._numbers: dict[Binding, int | float | None] = {}
         self._targets: dict[tuple[Scope, str], Target] = {}
 
     def target(self, path: str, scope: Scope, name: str) -> Target:
@@ -52,28 +52,35 @@ class Names:
         target = self.of(path, scope, node)
         return target.name if isinstance(target, External) else ""
 
-    def number(self, path: str, scope: Scope, node: ast.expr, hops: int = 0) -> int | float | None:
+    def number(self, path: str, scope: Scope, node: ast.expr) -> int | float | None:
         """The value of arithmetic on literals and on names that are assigned once."""
         match node:
             case ast.Constant(int() | float() as value):
                 return value if is_modest(value) else None
             case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
-                value = self.number(path, scope, operand, hops)
+                value = self.number(path, scope, operand)
                 return -value if value and isinstance(node.op, ast.USub) else value
             case ast.BinOp(left, op, right):
-                a, b = (self.number(path, scope, side, hops) for side in (left, right))
+                a, b = (self.number(path, scope, side) for side in (left, right))
                 return None if a is None or b is None else folded(op, a, b)
             case ast.Call(func, [_, *_] as parts, []) if name := self.external(path, scope, func):
                 name = name.removeprefix("builtins.")
-                numbers = [self.number(path, scope, part, hops) for part in parts]
+                numbers = [self.number(path, scope, part) for part in parts]
                 known = [one for one in numbers if one is not None]
                 is_plain = len(known) == len(parts) and (len(parts) > 1) == (name in ("min", "max"))
                 return getattr(builtins, name)(*known) if is_plain and name in _FUNCTIONS else None
             case _:
                 match self.of(path, scope, self._without_value(path, scope, node)):
                     case Symbol(home, binding) if value := assigned_value(binding):
-                        near = hops < _MOST_HOPS and is_static(binding)
-                        return self.number(home, binding.scope, value, hops + 1) if near else None
+                        if binding not in self._numbers:
+                            self._numbers[binding] = None  # Ends a cycle.
+                            known = (
+                                self.number(home, binding.scope, value)
+                                if is_static(binding)
+                                else None
+                            )
+                            self._numbers[binding] = known
+                        return self._numbers[binding]
                     case _:
                         return None
 
