@@ -124,6 +124,10 @@ SILENT = {
         def mean(values: list[float], count: int):
             return values[0] + sum(values) / count / len(values)
     """,
+    "an index that is tested from above only": """
+        def cell(grid: list[int], row: int):
+            return None if row >= len(grid) else grid[row]
+    """,
     "two conditions that unknown code may tie together": """
         import vendor
         def main():

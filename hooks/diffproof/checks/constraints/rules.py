@@ -80,7 +80,7 @@ not reported.
 def at(rows: list[str], position: int) -> str:
     if position > len(rows):
         return ""
-    return rows[position]  # CON007: len(rows)=0, position=0 gives index 0 at length 0
+    return rows[position]  # CON007: len(rows)=1, position=1 gives index 1 at length 1
 ```
 """,
     "CON008": """A branch can never be taken.

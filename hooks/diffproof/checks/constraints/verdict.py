@@ -135,14 +135,17 @@ class _Trial:
                 continue
             if ordering.guard in (ALWAYS, NEVER) or ordering.clock >= failure.clock:
                 continue
+            is_whole = is_integer(left) and is_integer(right)
             if guards.implies(failure.path_guard, -ordering.guard):
-                yield unbounded, guards.equal(left, right)
-            elif (
-                guards.implies(failure.path_guard, ordering.guard)
-                and is_integer(left)
-                and is_integer(right)
-            ):
-                yield unbounded, guards.equal(combine("+", left, 1), right)
+                edge = guards.equal(left, right)
+            elif guards.implies(failure.path_guard, ordering.guard) and is_whole:
+                edge = guards.equal(combine("+", left, 1), right)
+            else:
+                continue
+            # `if i < len(xs): xs[i]` is not to be faulted for i=-1 and an empty list.
+            for symbol in symbols(left, right) if len(unbounded) > 1 else ():
+                edge = guards.both(edge, guards.less(0, symbol))
+            yield unbounded, edge
 
     def _provoked(self, allowed: set[Symbol], condition: Guard) -> Witness | None:
         guards, failure = self._guards, self._failure

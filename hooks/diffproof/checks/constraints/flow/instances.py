@@ -53,7 +53,8 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
     if role == "class":
         return Bound(value, Arguments([owner]), overridable=not owner.exact)
     if role == "data":
-        return Unknown(AMBIENT) if owner.cls.is_set_on_class(name) else _settled(walk, owner, value)
+        is_set = owner.cls.is_set_on_class(name) or walk.program.survey.is_configured(owner.cls)
+        return Unknown(AMBIENT) if is_set else _settled(walk, owner, value)
     return value if role in ("method", "static") else Unknown(AMBIENT)
 
 
@@ -182,7 +183,7 @@ def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
 
 def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
     cls, survey = instance.cls, walk.program.survey
-    if instance.origin is None or name.startswith("__") or cls.is_dynamic:
+    if instance.origin is None or "__" in name or cls.is_dynamic:
         return False
     if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
         return False

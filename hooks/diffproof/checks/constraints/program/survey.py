@@ -28,6 +28,10 @@ class Survey:
         """Whether any code assigns an attribute of this name other than through `self`."""
         return attribute in self._stored
 
+    def is_configured(self, cls: Class) -> bool:
+        """Whether any code sets attributes of this class by computed names."""
+        return cls.name in self._configured
+
     def is_changed_elsewhere(self, name: str) -> bool:
         """Whether any file changes a container of this name."""
         if name not in self._changed:
@@ -75,6 +79,11 @@ class Survey:
             for name in set(re.findall(r"\w+", listed)):
                 files[name].append(path)
         return files
+
+    @cached_property
+    def _configured(self) -> set[str]:
+        texts = (self._index.module(path).text for path in self.files_naming("setattr("))
+        return {name for text in texts for name in re.findall(r"setattr\((\w+),", text)}
 
     @cached_property
     def _stored(self) -> set[str]:
