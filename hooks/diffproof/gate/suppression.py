@@ -33,6 +33,10 @@ def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:
 
 def _is_silenced(side: Side, finding: Finding) -> bool:
     module, codes = side.index.module(finding.path), family(finding.code)
+    for step in finding.steps:  # So that one caller can be excused, and the others still count.
+        named = _IGNORE.findall(side.index.module(step.path).comment(step.line))
+        if any(finding.code in _codes(one) for one in named):
+            return True
     for line in {finding.line, finding.end_line}:
         if not re.search("(?i)ignore|noqa", module.line(line)):
             continue

@@ -114,6 +114,13 @@ def test_a_comment_on_the_failing_line_silences_it(folder, comment):
     assert folder.check("--all", only="constraint").findings == []
 
 
+def test_a_comment_on_a_step_excuses_that_caller_only(folder):
+    excused = caller("1").rstrip() + "  # diffproof: ignore[CON001]\n"
+    folder.write({"labels.py": LABELS, "app.py": excused, "more.py": caller("2", "second")})
+    findings = folder.check("--all", only="constraint").findings
+    assert [finding["steps"][0]["path"] for finding in findings] == ["more.py"]
+
+
 def test_a_dead_branch_and_a_failure_in_a_test_only_warn(folder):
     dead = "def tier(n):\n    if n > 1:\n        return 1\n    if n > 2:\n        return 2\n"
     folder.write({"app.py": dead, "tests/test_app.py": 'def test():\n    "#" + 1\n'})

@@ -40,7 +40,6 @@ class Analysis:
         self.program = Program(index, sources)
         self.silences = Silences()
         self._fixpoints = Fixpoints(self.program)
-        self._raw: dict[ast.AST, list[Alarm]] = {}
         self._standing: dict[ast.AST, list[Alarm]] = {}
 
     def entries(self, path: str) -> list[ast.AST]:
@@ -90,34 +89,36 @@ class Analysis:
     def _judged(self, path: str, entry: ast.AST) -> list[Alarm]:
         walk = self.walker(path, entry)
         walk.run()
-        silences = self.silences
-        silences.unknown_calls += walk.unknown_calls
-        silences.skipped_calls += walk.calls_skipped
-        found: dict[object, Alarm] = {}
-        trials: Counter[object] = Counter()
         walk.guards.allow_more()
+        alarms: list[Alarm] = []
         try:
-            for failure in walk.failures:
-                stack, culprit = failure.frame.stack(), failure.problem.culprit
-                made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
-                key = failure.node, made, stack[1].call if len(stack) > 1 else None
-                if key not in found and trials[key] < _MOST_TRIALS:
-                    trials[key] += 1
-                    try:
-                        if verdict := judge(walk, failure):
-                            found[key] = explain(walk, failure, verdict)
-                    except UndecidedError:
-                        silences.undecided += 1
-            try:
-                dead = [] if walk.cut_short else list(dead_branches(walk))
-            except UndecidedError:
-                silences.undecided += 1
-                dead = []
+            alarms.extend(self._failures(walk))
+            alarms.extend(() if walk.cut_short else dead_branches(walk))
+        except UndecidedError:
+            self.silences.undecided += 1
         except (OverBudgetError, RecursionError):
-            walk.cut_short, dead = True, []
-        if walk.cut_short:
-            silences.cut_short.append((path, entry))
-        return [*found.values(), *dead]
+            walk.cut_short = True
+        self.silences.unknown_calls += walk.unknown_calls
+        self.silences.skipped_calls += walk.calls_skipped
+        self.silences.cut_short += [(path, entry)] if walk.cut_short else []
+        return alarms
+
+    def _failures(self, walk: Walker) -> Iterator[Alarm]:
+        """One for each operation, class of value, and call of the entry's that leads there."""
+        trials: Counter[object] = Counter()
+        for failure in walk.failures:
+            stack, culprit = failure.frame.stack(), failure.problem.culprit
+            made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
+            key = failure.node, made, stack[1].call if len(stack) > 1 else None
+            trials[key] += 1
+            try:
+                verdict = judge(walk, failure) if trials[key] <= _MOST_TRIALS else None
+            except UndecidedError:
+                self.silences.undecided += 1
+                continue
+            if verdict:
+                trials[key] = _MOST_TRIALS
+                yield explain(walk, failure, verdict)
 
     def _is_averted(self, entry: Function, alarm: Alarm, callers: list[Walker]) -> bool:
         """Whether the function's callers keep it from happening, or catch it."""

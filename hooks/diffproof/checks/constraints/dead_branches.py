@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from diffproof.checks.constraints.alarm import Alarm
+from diffproof.checks.constraints.atoms import Atoms
 from diffproof.checks.constraints.flow.walk import Branch, Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
-from diffproof.checks.constraints.solver.terms import Symbol, symbols
+from diffproof.checks.constraints.solver.terms import Symbol
 from diffproof.checks.constraints.solver.witness import witnesses
 from diffproof.source.syntax_tree import last_name
 
@@ -54,8 +55,7 @@ def _is_dead(walk: Walk, block: list[ast.stmt], visits: list[Branch], *, taken: 
 
 def _may_stray(walk: Walk, symbol: Symbol, visits: list[Branch], *, taken: bool) -> bool:
     """Whether the number can do what its symbol cannot."""
-    is_length = symbol.limits.ge is not None and symbol not in walk.bounded
-    if is_length and any(one.after_unknown_code for one in visits):
+    if Atoms(walk).is_length(symbol) and any(one.after_unknown_code for one in visits):
         return True
     _, dot, field = symbol.name.rpartition(".")
     if dot and walk.program.survey.is_set_from_outside(field):
@@ -74,8 +74,7 @@ def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:
 
 
 def _symbols(walk: Walk, guard: Guard) -> set[Symbol]:
-    compared = (walk.guards.comparisons[atom] for atom in walk.guards.atoms(guard))
-    return set(symbols(*(side for one in compared if one for side in one)))
+    return set(Atoms(walk).symbols(walk.guards.atoms(guard)))
 
 
 def _is_defensive(block: list[ast.stmt]) -> bool:

@@ -1,0 +1,66 @@
+"""One side's alarms as findings."""
+
+import ast
+import re
+from collections.abc import Container, Iterator, Sequence
+
+from diffproof.checks.constraints.alarm import Alarm
+from diffproof.checks.constraints.analysis import Analysis
+from diffproof.checks.job import Job
+from diffproof.finding import Finding
+from diffproof.git import paths
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Located
+
+_TYPE_IGNORE = re.compile(
+    r"#\s*(?:(?:type|pyright|ty|pyrefly):\s*ignore|diffproof:\s*ignore\[[^\]]*report)"
+)
+Entry = tuple[str, str]
+"""A file, and the qualified name of a function in it."""
+
+
+def of_side(
+    job: Job,
+    side: Side,
+    analysis: Analysis,
+    files: Sequence[str],
+    only: Container[Entry] | None = None,
+) -> Iterator[tuple[Entry, Finding]]:
+    settings = side.layout.settings
+    checked = {
+        path for path in side.layout.sources if settings.for_path(path).enables("constraint")
+    }
+    for path in files:
+        for node in analysis.entries(path):
+            job.runner.checkpoint()
+            entry = path, analysis.program.scope_of(path, node).qualified_name
+            for alarm in analysis.alarms(path, node) if only is None or entry in only else ():
+                if alarm.path in checked and (finding := _finding(side, alarm)):
+                    yield entry, finding
+
+
+def _finding(side: Side, alarm: Alarm) -> Finding | None:
+    module, node = side.index.module(alarm.path), alarm.node
+    if not isinstance(node, Located):
+        return None
+    start, end = module.start(node), module.end(node)
+    if isinstance(node, ast.stmt) and hasattr(node, "body"):
+        end = start[0], len(module.line(start[0])) + 1
+    # Its author has looked at this very operation, and knows better than its types.
+    if alarm.code == "CON001" and any(
+        _TYPE_IGNORE.search(module.comment(line)) for line in range(start[0], end[0] + 1)
+    ):
+        return None
+    is_advice = alarm.code == "CON008" or paths.is_test(alarm.path)
+    return Finding(
+        "constraint",
+        alarm.code,
+        "warning" if is_advice else "error",
+        alarm.path,
+        *start,
+        *end,
+        alarm.message,
+        origin=alarm.origin,
+        steps=alarm.steps,
+        counterexample=alarm.counterexample,
+    )
