@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from diffproof.finding import SEVERITIES, Finding
 
@@ -47,6 +48,19 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     refused = {(f.path, f.line): f.severity for f in kept if f.code == "reportArgumentType"}
     kept = [f for f in kept if all(refused.get((s.path, s.line)) != f.severity for s in f.steps)]
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
+
+
+def gathered(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Callers that fail at one place for one cause are one problem. The shortest way is shown."""
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[(finding.code, finding.place, finding.cause) if finding.steps else finding].append(
+            finding
+        )
+    for group in groups.values():
+        first = min(group, key=lambda finding: len(finding.steps))
+        more = f"\n{len(group)} calls lead here; this is one of them" if len(group) > 1 else ""
+        yield replace(first, message=first.message + more)
 
 
 def _rank(finding: Finding) -> tuple[int, ...]:

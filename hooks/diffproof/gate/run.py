@@ -17,7 +17,7 @@ from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Ver
 from diffproof.gate import preparation
 from diffproof.gate.broken_files import BrokenFiles
 from diffproof.gate.comparison import compare, confirm
-from diffproof.gate.duplicates import distinct
+from diffproof.gate.duplicates import distinct, gathered
 from diffproof.gate.presentation import present
 from diffproof.git import paths
 from diffproof.git.change import Change, Selector, repository_paths, select_change
@@ -120,7 +120,7 @@ def _conclude(
         verdict=_verdict(new, reports, job.head.layout.settings),
         base=change.base_commit,
         head=change.head_commit,
-        findings=tuple(new),
+        findings=tuple(gathered(new)),
         existing=max(0, len(reported(everything)) - len(new)),
         fixed=len(fixed),
         checks=reports,

@@ -42,6 +42,14 @@ def test_an_old_finding_does_not_hide_a_second_bad_caller(repo):
     assert run.json["existing"] == 1
 
 
+def test_a_broken_function_is_shown_once_however_many_call_it(repo):
+    callers = {f"{name}.py": caller("1", name) for name in ("one", "two", "three")}
+    repo.commit({"labels.py": LABELS.replace("+ number", "+ str(number)"), **callers})
+    repo.write({"labels.py": LABELS})
+    [finding] = repo.check(only="constraint").findings
+    assert "3 calls lead here" in finding["message"]
+
+
 def test_mending_one_caller_does_not_excuse_a_new_one(repo):
     repo.commit({"labels.py": LABELS, "app.py": caller("1")})
     repo.write({"app.py": caller('"1"'), "more.py": caller("2", "second")})

@@ -13,7 +13,7 @@ from diffproof.assist.infer import observed, usage
 from diffproof.assist.infer.observed import NONE, full_type, simplified
 from diffproof.assist.infer.proposal import Proposal
 from diffproof.checks.constraints.analysis import Analysis
-from diffproof.checks.constraints.flow import functions, inputs, sequences
+from diffproof.checks.constraints.flow import binding, inputs, sequences
 from diffproof.checks.constraints.flow.sources import OPAQUE, an_input
 from diffproof.checks.constraints.flow.values import Function, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
@@ -156,7 +156,7 @@ class _Solution:
         given = defaults(node.args)
         for name in self._open_parameters(function.path, node):
             if name in given:
-                default = functions.default_of(walk, function, name, given[name])
+                default = binding.default_of(walk, function, name, given[name])
                 self._flows(full_type(walk, default), (node, name))
             type_ = self._settled.get((node, name), ANYTHING)
             if type_ == ANYTHING or variables(type_):
@@ -236,10 +236,10 @@ class _Solution:
         """A method must take what the one that it overrides takes."""
         owner = self._program.owner_of(path, node)
         base = owner.find(node.name, owner) if owner and node.name != "__init__" else None
-        for binding in base.bindings(node.name) if isinstance(base, Class) else ():
+        for overridden in base.bindings(node.name) if isinstance(base, Class) else ():
             for name in self._open_parameters(path, node):
                 self._given.add(
-                    Equal(self._variables[node, name], self._variables[binding.node, name])
+                    Equal(self._variables[node, name], self._variables[overridden.node, name])
                 )
 
     def _with_overrides(self, path: str, node: syntax_tree.Function, result: Type) -> Type:

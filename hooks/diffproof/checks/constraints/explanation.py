@@ -8,16 +8,16 @@ from diffproof.checks.constraints.flow import numbers
 from diffproof.checks.constraints.flow.failure import Failure, Nature
 from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.values import (
-    Choice,
     Collection,
     Constant,
     Frame,
     Origin,
     Value,
+    options_of,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Atom, Guard
+from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard
 from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
 from diffproof.checks.constraints.verdict import Verdict
 from diffproof.finding import Counterexample, Step
@@ -129,7 +129,7 @@ def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) ->
 
     given: list[str] = []
     for name, value in failure.frame.arguments.items():
-        for guard, one in value.options if isinstance(value, Choice) else [(ALWAYS, value)]:
+        for guard, one in options_of(value):
             is_meant = (
                 name in shapes.names_used(test) and walk.guards.follow(guard, outcome) is not None
             )
@@ -187,7 +187,7 @@ def _meets(walk: Walk, guard: Guard, failure: Failure) -> bool:
 
 def _parameter_holding(frame: Frame, culprit: Value | None) -> str | None:
     for name, value in frame.arguments.items():
-        options = [one for _, one in value.options] if isinstance(value, Choice) else [value]
+        options = [one for _, one in options_of(value)]
         if any(one is culprit for one in options):
             return name
     return None

@@ -6,7 +6,7 @@ _DOCUMENTATION = {
     "CON001": """A value reaches an operation that cannot take it.
 
 The finding stands where the operation fails, and lists the value's steps from where it was made.
-Each caller that brings such a value is a finding of its own.
+A new caller that brings such a value is reported, whatever older ones do.
 
 ```python
 def label(number):

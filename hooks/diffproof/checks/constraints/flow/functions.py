@@ -5,14 +5,13 @@ import types
 from contextlib import AbstractContextManager
 
 from diffproof.checks.constraints.flow import (
+    binding,
     bounds,
     budget,
     inputs,
     iteration,
-    mappings,
     memory,
     sequences,
-    statics,
 )
 from diffproof.checks.constraints.flow.generics import declared_result
 from diffproof.checks.constraints.flow.kinds import class_of, type_of
@@ -21,14 +20,10 @@ from diffproof.checks.constraints.flow.values import (
     Arguments,
     Cell,
     Constant,
-    Entry,
     Environment,
     Frame,
     Function,
     Instance,
-    Mapping,
-    Origin,
-    Rest,
     Unknown,
     Value,
 )
@@ -36,9 +31,9 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import ANY, Declared
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
+from diffproof.checks.constraints.solver.guards import NEVER
 from diffproof.checks.constraints.solver.types import NOTHING, members
-from diffproof.source.scopes import defaults, parameters
+from diffproof.source.scopes import parameters
 
 Site = tuple[str, ast.AST]
 _MOST_UNROLLED = 2
@@ -51,7 +46,7 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
     if not budget.is_worth_binding(walk, function, is_news=is_news):
         walk.calls_skipped += is_news
         return _not_followed(walk, function, arguments)
-    bound = _bind(walk, function, arguments)
+    bound = binding.bind(walk, function, arguments)
     if bound is None:
         return Unknown()
     if walk.observer:
@@ -60,7 +55,7 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
     for parameter in parameters(node.args):
         if parameter.annotation and parameter not in (node.args.vararg, node.args.kwarg):
             declared = annotation(walk, function, parameter.annotation)
-            bounds.check(walk, name_of(function), parameter.arg, declared, bound[parameter.arg])
+            bounds.check(walk, function.name, parameter.arg, declared, bound[parameter.arg])
             bound[parameter.arg] = refined(walk, bound[parameter.arg], declared)
     if shapes.is_placeholder(node):
         return _not_followed(walk, function, Arguments(named=bound))
@@ -74,14 +69,10 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
         return iteration.lazily(walk, run, [function, *bound.values()], AbstractContextManager)
     if not is_generator and not isinstance(node, ast.AsyncFunctionDef):
         return run()
-    if is_generator and isinstance(node, ast.AsyncFunctionDef):
-        return iteration.lazily(walk, run, [function, *bound.values()], types.AsyncGeneratorType)
-    cls = types.GeneratorType if is_generator else types.CoroutineType
+    cls = types.GeneratorType
+    if isinstance(node, ast.AsyncFunctionDef):
+        cls = types.AsyncGeneratorType if is_generator else types.CoroutineType
     return iteration.lazily(walk, run, [function, *bound.values()], cls)
-
-
-def name_of(function: Function) -> str:
-    return getattr(function.node, "name", "lambda")
 
 
 def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declared:
@@ -105,24 +96,6 @@ def refined(walk: Walk, value: Value, declared: Declared) -> Value:
     return known
 
 
-def default_of(walk: Walk, function: Function, name: str, node: ast.expr) -> Value:
-    if function.defaults is not None:
-        value = function.defaults[name]
-    elif isinstance(node, ast.Constant) and node.value is not ...:
-        value = Constant(node.value) if not isinstance(node.value, complex) else Unknown()
-    else:
-        scope = walk.program.scope_of(function.path, function.node)
-        value = statics.expression(walk, function.path, scope.parent or scope, node)
-    if not isinstance(value, Constant):
-        walk.escape(value)  # Earlier calls have had it too.
-        return value
-    value = Constant(value.value)
-    value.origin = Origin(
-        function.path, node, walk.frame, walk.reached, walk.clock, is_default=True
-    )
-    return value
-
-
 def run_body(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
     """In the walk's current frame."""
     node, frame = function.node, walk.frame
@@ -141,53 +114,6 @@ def run_body(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
     for guard, _ in frame.results:
         walk.path = walk.guards.either(walk.path, guard)
     return walk.choice(frame.results)
-
-
-def _bind(walk: Walk, function: Function, arguments: Arguments) -> dict[str, Value] | None:
-    spec = function.node.args
-    names = [one.arg for one in (*spec.posonlyargs, *spec.args)]
-    by_keyword = [one.arg for one in (*spec.args, *spec.kwonlyargs)]
-    bound = dict(zip(names, arguments.positional, strict=False))
-    extra = arguments.positional[len(names) :]
-    if extra and not spec.vararg:
-        count = len(arguments.positional)
-        return _misfit(
-            walk, function, function, f"takes {len(names)} positional arguments, not {count}"
-        )
-    if spec.vararg:
-        bound[spec.vararg.arg] = rest = sequences.of_values(walk, tuple, extra)
-        if arguments.more is not None and len(arguments.positional) >= len(names):
-            rest.items += arguments.more
-        elif arguments.vague:
-            rest.items.append((ALWAYS, inputs.unknown_run(walk)))
-    others: Mapping | None = None
-    if spec.kwarg:
-        bound[spec.kwarg.arg] = others = mappings.empty(walk)
-        others.entries += [Rest(ALWAYS, Unknown())] if arguments.vague else []
-    for name, value in arguments.named.items():
-        if name in by_keyword and name in bound:
-            return _misfit(walk, function, value, f"gets two values for `{name}`")
-        if name in by_keyword:
-            bound[name] = value
-        elif others:
-            others.entries.append(Entry(ALWAYS, Constant(name), value))
-        else:
-            return _misfit(walk, function, value, f"has no parameter `{name}`")
-    missing = [name for name in (*names, *by_keyword) if name not in bound]
-    given = defaults(spec) if missing else {}
-    for name in missing:
-        if arguments.vague:
-            bound[name] = Unknown()
-        elif name not in given:
-            return _misfit(walk, function, function, f"is given no `{name}`")
-        elif name not in bound:
-            bound[name] = default_of(walk, function, name, given[name])
-    return bound
-
-
-def _misfit(walk: Walk, function: Function, culprit: Value, words: str) -> None:
-    culprit = walk.single(culprit) or function
-    walk.reject(culprit if culprit.origin else function, f"`{name_of(function)}()` {words}")
 
 
 def _run(

@@ -8,7 +8,6 @@ from diffproof.checks.constraints.flow.kinds import class_of
 from diffproof.checks.constraints.flow.sources import OPAQUE, an_input
 from diffproof.checks.constraints.flow.values import (
     Cell,
-    Choice,
     Collection,
     Items,
     Loop,
@@ -165,13 +164,9 @@ class Turns:
     def _classes(self) -> list[frozenset[object]]:
         """Those of the variables that had a value before the loop, where they are known."""
         old = (cell for cell in self._carried() if cell.born < self._began)
-        return [self._classes_in(cell) - {Unknown} for cell in old]
-
-    def _classes_in(self, cell: Cell) -> frozenset[object]:
-        """Of every value that it has been given, which is quicker than to ask on which paths."""
-        written = (value for _, value in cell.writes)
-        options = (one.options if isinstance(one, Choice) else [(ALWAYS, one)] for one in written)
-        return frozenset(class_of(one) or type(one) for each in options for _, one in each)
+        return [
+            frozenset(class_of(one) or type(one) for one in cell.values) - {Unknown} for cell in old
+        ]
 
     def _changed(self) -> dict[Cell | Mutable, bool]:
         """The memory from before the loop that it changed, and whether it only added to it."""
@@ -197,10 +192,7 @@ class Turns:
                 mappings.blur(walk, place)
 
     def _later_value(self, cell: Cell) -> Value:
-        walk = self._walk
-        written = (value for _, value in cell.writes)
-        options = (one.options if isinstance(one, Choice) else [(ALWAYS, one)] for one in written)
-        values = [one for each in options for _, one in each]
+        walk, values = self._walk, cell.values
         for value in values:
             if isinstance(value, Mutable) and value.born < self._began and len(values) > 1:
                 walk.escape(value)  # Later turns may change it under a name that we forget.

@@ -156,7 +156,7 @@ def _by_table(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
     outcome = natives.resolve(walk, signatures.overloads(row), [left, right], f"of `{symbol}`")
     if isinstance(outcome, Conflict):
         return _refuse(walk, symbol, left, right) if all(known) else _opaque(walk, left, right)
-    if (not all(known) and outcome != classes.plain(str)) or (symbol != "+" and not all(known)):
+    if not all(known) and (symbol, outcome) != ("+", classes.plain(str)):
         return _opaque(walk, left, right)
     walk.risk(walk.source_of(left, right).hidden())
     return inputs.typed_value(walk, outcome, walk.source_of(left, right).hidden())
@@ -204,7 +204,7 @@ def _by_methods(
             result = walk.call(walk.attribute(receiver, name), Arguments([other]))
             return walk.each(result, lambda one: Unknown() if isinstance(one, Outside) else one)
         may_gain = not receiver.exact and walk.program.survey.is_redefined_below(receiver.cls, name)
-        is_generated = name in _ORDERING_METHODS and receiver.cls.is_ordered
+        is_generated = symbol in ("<", "<=", ">", ">=") and receiver.cls.is_ordered
         if owner not in (None, object) or may_gain or is_generated or type_of(receiver) == ANYTHING:
             return _opaque(walk, left, right)
     if any(
@@ -214,9 +214,6 @@ def _by_methods(
     ):
         return _opaque(walk, left, right)
     return _refuse(walk, symbol, left, right)
-
-
-_ORDERING_METHODS = ("__lt__", "__le__", "__gt__", "__ge__")
 
 
 def _refuse(walk: Walk, symbol: str, left: Value, right: Value) -> Value:

@@ -10,7 +10,7 @@ from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.program.names import Literal
 from diffproof.checks.constraints.program.shapes import Code
-from diffproof.checks.constraints.solver.guards import Guard
+from diffproof.checks.constraints.solver.guards import ALWAYS, Guard
 from diffproof.checks.constraints.solver.terms import Symbol, Term
 from diffproof.checks.constraints.solver.types import Variable
 from diffproof.source.modules import Location
@@ -65,6 +65,11 @@ class Choice(Value):
     """One value on some paths, and another on others. The guards are disjoint."""
 
     options: Options
+
+
+def options_of(value: Value) -> Options:
+    """On whichever paths."""
+    return value.options if isinstance(value, Choice) else [(ALWAYS, value)]
 
 
 @dataclass(eq=False)
@@ -188,6 +193,11 @@ class Cell:
     born: int
     writes: Options
 
+    @property
+    def values(self) -> list[Value]:
+        """All that it has been given."""
+        return [one for _, value in self.writes for _, one in options_of(value)]
+
 
 class Instance(Mutable):
     built: bool = False
@@ -210,6 +220,10 @@ class Function(Value):
     """None if they are yet to be read from the module."""
     cached: bool = False
     manages_context: bool = False
+
+    @property
+    def name(self) -> str:
+        return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
 
 
 @dataclass(eq=False)

@@ -38,6 +38,7 @@ from diffproof.checks.constraints.flow.values import (
     Symbolic,
     Unknown,
     Value,
+    options_of,
 )
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
@@ -223,7 +224,7 @@ class Walk(ABC):
         return value
 
     def moved(self, value: Value, text: str) -> None:
-        for _, one in value.options if isinstance(value, Choice) else ((ALWAYS, value),):
+        for _, one in options_of(value):
             if origin := one.origin:
                 origin.moves = origin.moves or []
                 move = Move(self.environment.path, self.node, text, self.path, self.clock)
@@ -278,7 +279,7 @@ class Walk(ABC):
         began = self.guards.steps
         merged: dict[Hashable, tuple[Guard, Value]] = {}
         for outer, value in options:
-            for inner, one in value.options if isinstance(value, Choice) else ((ALWAYS, value),):
+            for inner, one in options_of(value):
                 if (guard := self.guards.both(outer, inner)) != NEVER:
                     key = _identity(one)
                     earlier, kept = merged.get(key, (NEVER, one))

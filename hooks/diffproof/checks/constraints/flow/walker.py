@@ -4,6 +4,7 @@ import ast
 
 from diffproof.checks.constraints.flow import (
     attributes,
+    binding,
     calls,
     expressions,
     functions,
@@ -141,7 +142,7 @@ class Walker(Walk):
     def _or_none(
         self, function: Function, name: str, default: ast.expr, value: Value, source: Source
     ) -> Value:
-        none = functions.default_of(self, function, name, default)
+        none = binding.default_of(self, function, name, default)
         if isinstance(value, Unknown):
             is_none = questions.is_none(self, value)
             return self.choice([(is_none, none), (-is_none, value)])
