@@ -47,7 +47,7 @@ def execute(walk: Walk, block: list[ast.stmt]) -> None:
         if is_entry:
             walk.reached = walk.path
             walk.believed = walk.believed if walk.looping else walk.path
-        walk.node = node
+        walk.node, walk.risked = node, NEVER
         if run := _STATEMENTS.get(type(node)):
             run(walk, node)
 

@@ -161,7 +161,8 @@ class Walk(ABC):
         self.written: list[tuple[Cell | Mutable, bool]] = []
         """Each change to memory, and whether it only added to a container."""
         self.globals: dict[Hashable, Value] = {}
-        self._risked = (NEVER, -1)
+        self.risked: Guard = NEVER
+        """The paths on which the current statement has had its chance to raise."""
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...
@@ -364,10 +365,10 @@ class Walk(ABC):
 
     def risk(self, source: Source = OPAQUE, error: Exceptional = None) -> None:
         """The operation may raise. That only matters where something would catch it."""
-        if self.catching and (error or self._risked != (self.path, len(self.written))):
+        if self.catching and (error or self.risked != self.path):
             fact = Fact(source, "question" if source.free else "mishap")
             self.throw(error, self.guards.both(self.path, self.fact(fact=fact)))
-            self._risked = (NEVER, -1) if error else (self.path, len(self.written))
+            self.risked = NEVER if error else self.path
 
     def unknown(self, *operands: Value) -> Unknown:
         """The result of an operation that cannot be followed."""
