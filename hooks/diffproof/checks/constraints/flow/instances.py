@@ -187,8 +187,8 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
         return False
     if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
         return False
-    if any(next(survey.files_naming(f"{one.name}.{name}"), None) for one in cls.lineage):
-        return False  # It may be given to the class later.
+    if survey.is_set_from_outside(name) and any(survey.is_given(one, name) for one in cls.lineage):
+        return False
     if is_new:
         return True
     if any(one.mentions(name) for one in cls.lineage) or _may_differ(walk, instance, name):

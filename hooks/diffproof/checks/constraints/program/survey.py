@@ -12,6 +12,7 @@ from diffproof.source.syntax_tree import last_name, statements
 _STORE = re.compile(r"\.(?<!\bself\.)(\w+)\s*(?:[-+*/|&]?=(?!=)|,[\w., ]*=(?!=))")
 _SETATTR = re.compile(r"(?:setattr|patch\.object)\([^,()]+,\s*[\"'](\w+)")
 _CHANGE = r"(?:\[.*\]\s*\W?=(?!=)|\s*[+|]=|\.(?:append|extend|insert|add|update|setdefault|pop)\()"
+_LONGEST_NAME = 60
 _BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
 
@@ -28,6 +29,10 @@ class Survey:
         """Whether any code assigns an attribute of this name other than through `self`."""
         return attribute in self._stored
 
+    def is_given(self, cls: Class, attribute: str) -> bool:
+        """Whether any code adds the attribute to the class after its definition."""
+        return cls.name in self._stored.get(attribute, ())
+
     def is_configured(self, cls: Class) -> bool:
         """Whether any code sets attributes of this class by computed names."""
         return cls.name in self._configured
@@ -36,7 +41,7 @@ class Survey:
         """Whether any file changes a container of this name."""
         if name not in self._changed:
             pattern = re.compile(re.escape(name) + _CHANGE)
-            texts = (self._index.module(path).text for path in self.files_naming(name))
+            texts = (self._texts[path] for path in self.files_naming(name))
             self._changed[name] = any(map(pattern.search, texts))
         return self._changed[name]
 
@@ -57,7 +62,7 @@ class Survey:
         )
 
     def files_naming(self, name: str) -> Iterator[str]:
-        return (path for path in self._sources if name in self._index.module(path).text)
+        return (path for path, text in self._texts.items() if name in text)
 
     def _with_base(self, name: str) -> list[tuple[str, ast.ClassDef]]:
         if name not in self._children:
@@ -74,21 +79,32 @@ class Survey:
     @cached_property
     def _bases(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = defaultdict(list)
-        for path in self._sources:
-            listed = " ".join(_BASES.findall(self._index.module(path).text))
+        for path, text in self._texts.items():
+            listed = " ".join(_BASES.findall(text))
             for name in set(re.findall(r"\w+", listed)):
                 files[name].append(path)
         return files
 
     @cached_property
     def _configured(self) -> set[str]:
-        texts = (self._index.module(path).text for path in self.files_naming("setattr("))
+        texts = (self._texts[path] for path in self.files_naming("setattr("))
         return {name for text in texts for name in re.findall(r"setattr\((\w+),", text)}
 
     @cached_property
-    def _stored(self) -> set[str]:
-        texts = (self._index.module(path).text for path in self._sources)
-        return {name for text in texts for way in (_STORE, _SETATTR) for name in way.findall(text)}
+    def _stored(self) -> dict[str, set[str]]:
+        """For each attribute that is assigned, the last name before its dot."""
+        owners: dict[str, set[str]] = defaultdict(set)
+        for text in self._texts.values():
+            for found in _STORE.finditer(text):
+                before = text[max(0, found.start() - _LONGEST_NAME) : found.start()]
+                owners[found[1]].add(re.split(r"\W", before)[-1])
+            for name in _SETATTR.findall(text):
+                owners[name].add("")
+        return owners
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {path: self._index.module(path).text for path in self._sources}
 
 
 def _base_name(base: ast.expr) -> str:
