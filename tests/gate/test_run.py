@@ -28,6 +28,8 @@ def test_report_has_the_documented_shape(repo):
         "message": "Undefined name `new`",
         "in_diff": True,
         "cause": [],
+        "steps": [],
+        "counterexample": None,
     }
     for check in report.pop("checks"):
         assert list(check) == ["name", "status", "files", "seconds", "notes"]

@@ -176,7 +176,7 @@ def test_keys_are_found_in_a_file_that_only_a_newer_python_parses(repo):
     repo.write({"a.py": f'rows = [*row for row in table]\nx = "{GITHUB}"\n'})
     run = repo.check(only="syntax,architecture")
     assert run.codes == ["SEC002"]
-    assert "The architecture rules skipped a.py" in run.notes[0]
+    assert "Our own rules skipped a.py" in run.notes[0]
 
 
 def test_an_error_message_holds_no_secret(repo):
