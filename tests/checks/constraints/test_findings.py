@@ -86,6 +86,17 @@ def test_an_entry_gets_the_same_answer_alone_as_after_all_the_others():
         assert [a.message for a in found] == [a.message for a in together.alarms("app.py", entry)]
 
 
+def test_the_walk_goes_on_after_a_statement_whose_conditions_multiply():
+    names = [f"a{n}" for n in range(40)]
+    asked = "".join(f"    if {name}:\n        pass\n" for name in names)
+    pairs = " or ".join(f"({a} and {b})" for a, b in zip(names, names[20:], strict=False))
+    source = f"def f({', '.join(names)}):\n{asked}    x = {pairs}\n    len(1)\n"
+    analysis, _ = analyse(source)
+    entry = analysis.entries("app.py")[-1]
+    assert [alarm.code for alarm in analysis.alarms("app.py", entry)] == ["CON001"]
+    assert analysis.silences.cut_short == [("app.py", entry)]
+
+
 FLAGGED = {
     "an off-by-one on unbounded inputs": """
         def at(rows: list[str], position: int):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import inputs, questions, sequences
 from diffproof.checks.constraints.flow.kinds import class_of, describe
-from diffproof.checks.constraints.flow.sources import Fact, Source
+from diffproof.checks.constraints.flow.sources import AMBIENT, Fact, Source
 from diffproof.checks.constraints.flow.values import (
     Constant,
     Entry,
@@ -21,6 +21,8 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Term
+
+_MOST_VARYING_KEYS = 4
 
 
 def empty(walk: Walk, cls: type = dict) -> Mapping:
@@ -50,8 +52,12 @@ def lookup(walk: Walk, mapping: Mapping, key: Value) -> tuple[Options, Guard]:
     """The values found under a key, and the paths on which there is none."""
     guards = walk.guards
     found: Options = []
-    rest, removed = walk.path, NEVER
+    rest, removed, began = walk.path, NEVER, guards.steps
     for entry in reversed(entries_of(walk, mapping)):
+        if walk.is_intricate(began):
+            sequences.give_up(walk, mapping)
+            present = walk.fact(AMBIENT)
+            return [(present, Unknown())], -present
         if isinstance(entry, Entry):
             matches, value = questions.equal(walk, key, entry.key), entry.value
         else:
@@ -80,9 +86,7 @@ def put(walk: Walk, mapping: Mapping, key: Value, value: Value | None) -> None:
         walk.moved(value, "is stored in a dict")
         if mapping.shared:
             walk.escape(value)
-    if len(mapping.entries) > sequences.MOST_ITEMS:
-        walk.escape(mapping)
-        mapping.epoch = -1
+    _limit(walk, mapping)
 
 
 def blur(walk: Walk, mapping: Mapping) -> None:
@@ -90,6 +94,16 @@ def blur(walk: Walk, mapping: Mapping) -> None:
     entries_of(walk, mapping)
     sequences.changing(walk, mapping)
     mapping.entries.append(Rest(walk.path, Unknown()))
+    _limit(walk, mapping)
+
+
+def _limit(walk: Walk, mapping: Mapping) -> None:
+    """Any two keys that are no constants may be equal, and each such pair doubles the cases."""
+    constants = sum(
+        isinstance(one, Entry) and isinstance(one.key, Constant) for one in mapping.entries
+    )
+    if constants > sequences.MOST_ITEMS or len(mapping.entries) - constants > _MOST_VARYING_KEYS:
+        sequences.give_up(walk, mapping)
 
 
 def merge(walk: Walk, mapping: Mapping, other: Mapping) -> None:

@@ -38,19 +38,16 @@ _NEVER_EQUAL = (classes.NoneType, str, bytes, int, float, list, tuple, dict, set
 def where(walk: Walk, value: Value, question: Callable[[Value], Guard]) -> Guard:
     if not isinstance(value, Choice):
         return question(walk.narrowed(value, walk.path))
-    found = NEVER
-
-    def put(one: Value) -> Value:
-        nonlocal found
+    guards, node, began = walk.guards, walk.node, walk.guards.steps
+    found, after = NEVER, NEVER
+    for guard, one in walk.options(value):
+        walk.path, walk.node = guard, node
         answer = question(one)
-        found = walk.guards.either(found, walk.guards.both(walk.path, answer))
-        return _NOTHING
-
-    walk.each(value, put)
+        answer = walk.fact(AMBIENT) if walk.is_intricate(began) else answer
+        found = guards.either(found, guards.both(walk.path, answer))
+        after = guards.either(after, walk.path)
+    walk.path, walk.node = after, node
     return found
-
-
-_NOTHING = Constant(None)
 
 
 def certainly(holds: bool) -> Guard:

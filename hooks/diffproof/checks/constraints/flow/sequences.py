@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from diffproof.checks.constraints.flow import inputs, numbers
+from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import (
     Collection,
     Constant,
@@ -43,8 +44,21 @@ def items_of(walk: Walk, collection: Collection) -> Items:
         collection.items = [(ALWAYS, inputs.unknown_run(walk, collection.source))]
         collection.size = collection.parts = collection.facts = None
         collection.epoch = walk.epoch
-    both, path = walk.guards.both, walk.path
-    return [(guard, item) for guard, item in collection.items if both(path, guard) != NEVER]
+    items: Items = []
+    began = walk.guards.steps
+    for guard, item in collection.items:
+        if items and walk.is_intricate(began) and collection.cls not in (tuple, frozenset, range):
+            give_up(walk, collection)
+            return items_of(walk, collection)
+        if walk.guards.both(walk.path, guard) != NEVER:
+            items.append((guard, item))
+    return items
+
+
+def give_up(walk: Walk, container: Mutable) -> None:
+    """Its contents have become too many, or too intricate, to keep track of."""
+    walk.escape(container)
+    container.epoch = -1
 
 
 def listed(walk: Walk, items: Items) -> list[Value] | None:
@@ -62,7 +76,10 @@ def in_order(walk: Walk, value: Value | None) -> list[Value] | None:
 
 def any_present(walk: Walk, items: Items) -> Guard:
     found = NEVER
+    began = walk.guards.steps
     for guard, item in items:
+        if walk.is_intricate(began):
+            return walk.guards.either(found, walk.fact(AMBIENT))
         present = walk.guards.less(0, item.size) if isinstance(item, Run) else ALWAYS
         walk.asked.append(present)
         found = walk.guards.either(found, walk.guards.both(guard, present))
@@ -71,6 +88,7 @@ def any_present(walk: Walk, items: Items) -> Guard:
 
 def counted(walk: Walk, items: Items) -> Value:
     totals: dict[Term, Guard] = {0: walk.path}
+    began = walk.guards.steps
     for guard, item in items:
         amount = item.size if isinstance(item, Run) else 1
         before, totals = totals, dict[Term, Guard]()
@@ -78,8 +96,8 @@ def counted(walk: Walk, items: Items) -> Value:
             for term, condition in ((combine("+", total, amount), guard), (total, -guard)):
                 if (share := walk.guards.both(paths, condition)) != NEVER:
                     totals[term] = walk.guards.either(totals.get(term, NEVER), share)
-        if len(totals) > _MOST_LENGTHS:
-            return numbers.of_term(walk, inputs.count(walk))
+        if len(totals) > _MOST_LENGTHS or walk.is_intricate(began):
+            return numbers.of_term(walk, inputs.count(walk, AMBIENT))
     return walk.choice([(paths, numbers.of_term(walk, total)) for total, paths in totals.items()])
 
 
@@ -113,8 +131,7 @@ def extend(walk: Walk, collection: Collection, items: Items) -> None:
             if collection.shared:
                 walk.escape(item)
     if len(collection.items) > 2 * MOST_ITEMS:
-        walk.escape(collection)
-        collection.epoch = -1
+        give_up(walk, collection)
 
 
 def replace(walk: Walk, collection: Collection, values: list[Value] | None) -> None:

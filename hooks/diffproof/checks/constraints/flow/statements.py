@@ -23,6 +23,7 @@ from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.values import (
     Arguments,
+    Cell,
     ClassObject,
     Constant,
     Instance,
@@ -35,12 +36,13 @@ from diffproof.checks.constraints.flow.walk import Branch, Exceptional, Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.constraints import InstanceOf
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, OverBudgetError
 from diffproof.source.syntax_tree import Function
 
 
 def execute(walk: Walk, block: list[ast.stmt]) -> None:
     is_entry = not walk.frame.depth
+    is_outermost = is_entry and block is getattr(walk.frame.node, "body", None)
     for node in block:
         if walk.path == NEVER:
             return
@@ -48,8 +50,31 @@ def execute(walk: Walk, block: list[ast.stmt]) -> None:
             walk.reached = walk.path
             walk.believed = walk.believed if walk.looping else walk.path
         walk.node, walk.risked = node, NEVER
-        if run := _STATEMENTS.get(type(node)):
+        if (run := _STATEMENTS.get(type(node))) and is_outermost:
+            _recovering(walk, node, run)
+        elif run:
             run(walk, node)
+
+
+def _recovering(walk: Walk, node: ast.stmt, run: Callable[[Walk, Any], None]) -> None:
+    """If a statement's conditions multiply, forget all, and go on after it."""
+    environment, frame = walk.environment, walk.frame
+    walk.guards.allow_more()
+    try:
+        run(walk, node)
+    except OverBudgetError:
+        walk.cut_short = True
+        if walk.spent > walk.limit:
+            raise
+        walk.guards.allow_more()
+        walk.environment, walk.catchers, walk.crashed = environment, [], NEVER
+        walk.catching, walk.looping, walk.muted = 0, 0, int(walk.observer is not None)
+        frame.loops.clear()
+        frame.results, walk.path = [(ALWAYS, Unknown())], walk.fact()
+        values = [one for cell in environment.cells.values() for one in cell.values]
+        memory.hand_over(walk, Arguments(values))
+        for name in (*environment.cells, *sorted(shapes.traits(node).assigned)):
+            environment.cells[name] = Cell(walk.clock, [(ALWAYS, Unknown())])
 
 
 def _expression(walk: Walk, node: ast.Expr) -> None:

@@ -62,7 +62,7 @@ class Walker(Walk):
                 )
                 if isinstance(result, Lazy) and not self.observer:
                     iteration.consume(self, result)
-                return result
+                return None if self.cut_short else result
             self._run_module(node)
         except (OverBudgetError, RecursionError):
             self.cut_short = True

@@ -20,7 +20,7 @@ Guard = int
 Atom = int
 Path = dict[Atom, bool]
 ALWAYS, NEVER = 1, -1
-_MOST_STEPS = 40_000
+_MOST_STEPS = 25_000
 
 
 class OverBudgetError(Exception):
@@ -47,7 +47,7 @@ class Guards:
         return self._node(atom, NEVER, ALWAYS)
 
     def allow_more(self) -> None:
-        """A second budget, for judging what the first was spent on."""
+        """Start a new budget."""
         self.most_steps = self.steps + _MOST_STEPS
 
     def both(self, a: Guard, b: Guard) -> Guard:
