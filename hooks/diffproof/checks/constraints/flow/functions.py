@@ -40,7 +40,7 @@ _MOST_UNROLLED = 2
 
 
 def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: bool) -> Value:
-    is_sheltered = bool(walk.catching) and walk.is_caught(Exception)
+    is_sheltered = walk.is_caught(Exception)
     walk.sheltered[function.node] = walk.sheltered.get(function.node, True) and is_sheltered
     is_news = budget.has_news(function, arguments)
     if not budget.is_worth_binding(walk, function, is_news=is_news):
@@ -81,8 +81,9 @@ def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declare
 
 def refined(walk: Walk, value: Value, declared: Declared) -> Value:
     """An annotation is believed about a value of which nothing else is known, or only another."""
-    is_contradicted = declared.cls in classes.TEXTS and class_of(value) in classes.TEXTS
-    if is_contradicted and not value.exact and class_of(value) is not declared.cls:
+    wanted = {one.cls for one in declared.alternatives}
+    is_other_text = class_of(value) in classes.TEXTS and class_of(value) not in wanted
+    if is_other_text and not value.exact and not wanted.isdisjoint(classes.TEXTS):
         return Unknown()
     if not isinstance(value, Unknown) or declared.cls is None or value.narrowed or value.variable:
         return value

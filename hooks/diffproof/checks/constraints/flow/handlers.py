@@ -115,13 +115,14 @@ def _may_swallow(walk: Walk, node: ast.expr, manager: Value, name: str) -> bool:
 
 
 def _catching(
-    walk: Walk, handled: list[Exceptional], body: Callable[[], object]
+    walk: Walk, handled: list[Exceptional], body: Callable[[], object], *, is_except: bool = False
 ) -> list[tuple[Guard, Exceptional]]:
+    """Only an `except` makes it worth following what unknown code may raise."""
     catcher = Catcher(handled)
     walk.catchers.append(catcher)
-    walk.catching += bool(handled)
+    walk.catching += is_except
     body()
-    walk.catching -= bool(handled)
+    walk.catching -= is_except
     walk.catchers.pop()
     by_class: dict[Exceptional, Guard] = {}
     for guard, error in catcher.raised:
@@ -136,7 +137,10 @@ def _except(walk: Walk, node: ast.Try | ast.TryStar) -> None:
         for one in node.handlers
     ]
     raised = _catching(
-        walk, [cls for each in handled for cls in each], lambda: walk.execute(node.body)
+        walk,
+        [cls for each in handled for cls in each],
+        lambda: walk.execute(node.body),
+        is_except=bool(handled),
     )
     walk.execute(node.orelse)
     after = walk.path

@@ -158,8 +158,10 @@ def _by_table(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
         return _refuse(walk, symbol, left, right) if all(known) else _opaque(walk, left, right)
     if not all(known) and (symbol, outcome) != ("+", classes.plain(str)):
         return _opaque(walk, left, right)
-    walk.risk(walk.source_of(left, right).hidden())
-    return inputs.typed_value(walk, outcome, walk.source_of(left, right).hidden())
+    source = walk.source_of(left, right).hidden()
+    if not all(known) or kinds.isdisjoint((*classes.SEQUENCES, *classes.TEXTS)):
+        walk.risk(source)
+    return inputs.typed_value(walk, outcome, source)
 
 
 def _supports_nothing(value: Value) -> bool:
