@@ -124,9 +124,10 @@ class _Trial:
         yield set(), ALWAYS
         failure, guards, bounded = self._failure, self._guards, self._walk.bounded
         unbounded = set(self._atoms.symbols(self._asked)) - bounded
-        for ordering in self._walk.orderings if unbounded else ():
+        are_inputs = bool(unbounded) and all(self._walk.sources[one].free for one in unbounded)
+        for ordering in self._walk.orderings if are_inputs else ():
             left, right, holds = ordering.left, ordering.right, ordering.guard
-            is_own = self._nature == "guard" and ordering.frame is failure.frame
+            is_own = self._nature == "guard" and ordering.frame.node is failure.frame.node
             is_earlier = holds not in (ALWAYS, NEVER) and ordering.clock < failure.clock
             if is_own or not is_earlier or set(symbols(left, right)) - bounded != unbounded:
                 continue
