@@ -1,6 +1,7 @@
 """All of diffproof's own rules."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from diffproof.checks.architecture.catalogue import RULES as ARCHITECTURE_RULES
 from diffproof.checks.constraints.rules import RULES as CONSTRAINT_RULES
@@ -18,8 +19,13 @@ def refuse_unknown_rules(settings: Settings) -> None:
     suspects = (
         c for c in (*settings.severity, *ignored) if c not in own and _OURS_OR_LOWER.match(c)
     )
-    for code in (*settings.architecture.rules, *suspects):
-        if code not in RULES:
-            hint = suggest(code, RULES) if code.isupper() else f"did you mean `{code.upper()}`?"
+    _refuse_others(settings.architecture.rules, ARCHITECTURE_RULES)
+    _refuse_others(suspects, RULES)
+
+
+def _refuse_others(codes: Iterable[str], known: Mapping[str, object]) -> None:
+    for code in codes:
+        if code not in known:
+            hint = suggest(code, known) if code.isupper() else f"did you mean `{code.upper()}`?"
             cause = f"The settings name an unknown rule `{code}`; {hint}"
             raise SettingsError(cause, "`diffproof explain` lists our own rules.")

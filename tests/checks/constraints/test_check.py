@@ -157,6 +157,8 @@ def test_settings(folder):
     assert folder.check("--all", only="constraint").statuses == {"constraint": "skipped"}
     folder.write({"diffproof.toml": '[severity]\nCON009 = "off"\n'})
     assert_refused(folder.run("check", "--all"), "CON009")
+    folder.write({"diffproof.toml": '[architecture]\nrules = ["CON001"]\n'})
+    assert_refused(folder.run("check", "--all"), "CON001")
 
 
 CHAIN = "".join(
