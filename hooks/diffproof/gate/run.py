@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from diffproof.checks.architecture.check import check_architecture
-from diffproof.checks.constraints.check import check_constraints
 from diffproof.checks.job import Check, Comparison, Job, Outcome
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax, stops_parsing
@@ -24,12 +23,19 @@ from diffproof.git.change import Change, Selector, repository_paths, select_chan
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap, read_settings
 
+
+def _check_constraints(job: Job) -> Outcome:
+    from diffproof.checks.constraints.check import check_constraints  # Slow to import.
+
+    return check_constraints(job)
+
+
 CHECKS: dict[CheckName, Check] = {
     "syntax": check_syntax,
     "type": check_types,
     "lint": check_lint,
     "architecture": check_architecture,
-    "constraint": check_constraints,
+    "constraint": _check_constraints,
 }
 
 
