@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from diffproof.checks.constraints.flow.sources import Source, Subject
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import Atom, Guard
-from diffproof.checks.constraints.solver.terms import Symbol, symbols
+from diffproof.checks.constraints.solver.terms import Symbol
 from diffproof.checks.constraints.solver.witness import Witness
 
 _Question = Atom | Symbol
@@ -23,8 +23,7 @@ class Atoms:
         return self._walk.facts[atom].kind if atom in self._walk.facts else "comparison"
 
     def symbols(self, atoms: Iterable[Atom]) -> list[Symbol]:
-        compared = (self._walk.guards.comparisons[atom] for atom in sorted(atoms))
-        return symbols(*(side for one in compared if one for side in one))
+        return self._walk.guards.symbols(atoms)
 
     def subjects(self, atoms: Iterable[Atom]) -> set[Subject]:
         return {one for atom in atoms for source in self._sources(atom) for one in source.subjects}

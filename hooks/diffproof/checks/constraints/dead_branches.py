@@ -74,7 +74,7 @@ def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:
 
 
 def _symbols(walk: Walk, guard: Guard) -> set[Symbol]:
-    return set(Atoms(walk).symbols(walk.guards.atoms(guard)))
+    return set(walk.guards.symbols(walk.guards.atoms(guard)))
 
 
 def _is_defensive(block: list[ast.stmt]) -> bool:

@@ -17,7 +17,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard
+from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
 from diffproof.checks.constraints.verdict import Verdict
 from diffproof.finding import Counterexample, Step
@@ -101,8 +101,7 @@ def _with_counterexample(
         )
     except ArithmeticError:
         outcome = problem.error
-    compared = (walk.guards.comparisons[atom] for atom in sorted(witness.path))
-    involved = symbols(*problem.terms, *(side for one in compared if one for side in one))
+    involved = [*symbols(*problem.terms), *walk.guards.symbols(witness.path)]
     involved = sorted(
         {*involved, *(values.keys() - witness.values.keys())}, key=lambda one: one.name
     )
@@ -122,16 +121,12 @@ def _with_counterexample(
 def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) -> str:
     """The numbers that the guard looks at, and the guard."""
     test = failure.problem.guard_test or ast.Constant(None)
-
-    def outcome(atom: Atom) -> bool:
-        comparison = walk.guards.comparisons[atom]
-        return comparison.holds(values) if comparison else verdict.witness.path.get(atom, False)
-
     given: list[str] = []
     for name, value in failure.frame.arguments.items():
         for guard, one in options_of(value):
             is_meant = (
-                name in shapes.names_used(test) and walk.guards.follow(guard, outcome) is not None
+                name in shapes.names_used(test)
+                and walk.guards.follow(guard, values, verdict.witness.path) is not None
             )
             if is_meant and isinstance(one, Constant) and not isinstance(one.value, str | bytes):
                 given.append(f"{name}={one.value}")

@@ -1,6 +1,6 @@
 """Lists, tuples and sets: the elements that the writes on each path have left in them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from diffproof.checks.constraints.flow import inputs, numbers
 from diffproof.checks.constraints.flow.sources import AMBIENT
@@ -159,13 +159,6 @@ def shuffled(walk: Walk, items: Items, *, fewer: bool = False) -> Items:
         return Run(size, lambda position: run.element(first if position == 0 else elsewhere))
 
     return [(guard, anywhere(item) if isinstance(item, Run) else item) for guard, item in items]
-
-
-def mapped(items: Items, change: Callable[[Value], Value]) -> Items:
-    def over(run: Run) -> Run:
-        return Run(run.size, lambda position: change(run.element(position)), run.counted)
-
-    return [(g, over(item) if isinstance(item, Run) else change(item)) for g, item in items]
 
 
 def at_end(walk: Walk, items: Items, *, last: bool = False) -> Options:

@@ -41,19 +41,23 @@ from diffproof.source.syntax_tree import Function
 
 
 def execute(walk: Walk, block: list[ast.stmt]) -> None:
-    is_entry = not walk.frame.depth
-    is_outermost = is_entry and block is getattr(walk.frame.node, "body", None)
+    is_outermost = not walk.frame.depth and block is getattr(walk.frame.node, "body", None)
     for node in block:
         if walk.path == NEVER:
             return
-        if is_entry:
-            walk.reached = walk.path
-            walk.believed = walk.believed if walk.looping else walk.path
+        _reach(walk)
         walk.node, walk.risked = node, NEVER
         if (run := _STATEMENTS.get(type(node))) and is_outermost:
             _recovering(walk, node, run)
         elif run:
             run(walk, node)
+
+
+def _reach(walk: Walk) -> None:
+    """A statement of the entry is taken to be reachable, though not on a given turn of a loop."""
+    if not walk.frame.depth:
+        walk.reached = walk.path
+        walk.believed = walk.believed if walk.looping else walk.path
 
 
 def _recovering(walk: Walk, node: ast.stmt, run: Callable[[Walk, Any], None]) -> None:
@@ -154,9 +158,7 @@ def _if(walk: Walk, node: ast.If) -> None:
         if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If) or walk.path == NEVER:
             break
         node = node.orelse[0]
-        if not frame.depth:
-            walk.reached = walk.path
-            walk.believed = walk.believed if walk.looping else walk.path
+        _reach(walk)
     walk.execute_arm(node.orelse)
     walk.path = guards.either(after, walk.path)
 

@@ -6,14 +6,16 @@ the two halves of an `if` join to exactly the guard that stood before it.
 
 import bisect
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from diffproof.checks.constraints.solver.terms import (
     Less,
     Numeric,
+    Symbol,
     Term,
     extent,
     is_integer,
+    symbols,
 )
 
 Guard = int
@@ -134,12 +136,20 @@ class Guards:
             for outcome, rest in ((False, low), (True, high)):
                 yield from (path | {atom: outcome} for path in self.paths(rest))
 
-    def follow(self, guard: Guard, outcome: Callable[[Atom], bool]) -> Path | None:
-        """The atoms that decide the guard under these outcomes, or None if it does not hold."""
+    def symbols(self, atoms: Iterable[Atom]) -> list[Symbol]:
+        compared = (self.comparisons[atom] for atom in sorted(atoms))
+        return symbols(*(side for one in compared if one for side in one))
+
+    def follow(self, guard: Guard, values: Mapping[Symbol, Numeric], others: Path) -> Path | None:
+        """The atoms that decide the guard in one run, or None if it does not hold there.
+
+        `values` decide the comparisons. An atom that `others` does not name either is false.
+        """
         path: Path = {}
         while abs(guard) != ALWAYS:
             atom, low, high = self.split(guard)
-            path[atom] = outcome(atom)
+            comparison = self.comparisons[atom]
+            path[atom] = comparison.holds(values) if comparison else others.get(atom, False)
             guard = high if path[atom] else low
         return path if guard == ALWAYS else None
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from diffproof.checks.constraints.solver.guards import NEVER, Atom, Guard, Guards, Path
-from diffproof.checks.constraints.solver.terms import Limits, Numeric, Symbol, symbols
+from diffproof.checks.constraints.solver.guards import NEVER, Guard, Guards, Path
+from diffproof.checks.constraints.solver.terms import Limits, Numeric, Symbol
 
 _MOST_GUESSES = 24
 
@@ -25,8 +25,7 @@ def witnesses(guards: Guards, guard: Guard) -> Iterator[Witness]:
     """Some witnesses, the cheap ones first. None at all means that no path is feasible."""
     if guard == NEVER:
         return
-    compared = (guards.comparisons[atom] for atom in guards.atoms(guard))
-    unknowns = symbols(*(side for comparison in compared if comparison for side in comparison))
+    unknowns = guards.symbols(guards.atoms(guard))
     for path in sorted(islice(guards.paths(guard), _MOST_GUESSES), key=len):
         values = _guess(guards, path, unknowns)
         if values is not None and (witness := _replayed(guards, guard, values, path)):
@@ -61,12 +60,8 @@ def _guess(guards: Guards, path: Path, unknowns: list[Symbol]) -> dict[Symbol, N
 def _replayed(
     guards: Guards, guard: Guard, values: Mapping[Symbol, Numeric], others: Path
 ) -> Witness | None:
-    def outcome(atom: Atom) -> bool:
-        comparison = guards.comparisons[atom]
-        return comparison.holds(values) if comparison else others.get(atom, False)
-
     try:
-        path = guards.follow(guard, outcome)
+        path = guards.follow(guard, values, others)
     except (ArithmeticError, ValueError):
         return None
     if path is None or any(symbol.limits.broken_by(value) for symbol, value in values.items()):
