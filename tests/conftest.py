@@ -30,6 +30,7 @@ def isolated(monkeypatch, tmp_path_factory, empty_venv):
         "GIT_COMMITTER_EMAIL": "test@example.com",
         "VIRTUAL_ENV": str(empty_venv),
         "DIFFPROOF_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "cache"),
+        "DIFFPROOF_DAEMON": "0",
         "DIFFPROOF_DEBUG": "1",
     }
     for name, value in variables.items():

@@ -92,6 +92,8 @@ class CheckReport:
     seconds: float = 0.0
     notes: tuple[Note, ...] = ()
     out_of_time: bool = False
+    reasons: tuple[tuple[str, str], ...] = ()
+    """Each file in scope, with why. The path is "" where one reason holds for every file."""
 
 
 @dataclass(frozen=True)

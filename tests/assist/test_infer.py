@@ -16,7 +16,7 @@ from diffproof.assist.infer.trial import Trials
 from diffproof.assist.survey import survey
 from diffproof.cli.infer import run_infer
 from diffproof.errors import DiffproofError
-from diffproof.gate.run import Options
+from diffproof.gate.options import Options
 from diffproof.process import Runner
 
 INT, STR, NONE = Named("int"), Named("str"), Named("None")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from diffproof.errors import DiffproofError
 from diffproof.finding import Result
-from diffproof.gate.run import Options, run_gate
+from diffproof.gate.options import Options
+from diffproof.gate.run import run_gate
 from diffproof.git.change import Selector
 from diffproof.git.repository import Repository
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from diffproof.checks.job import Job
+from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
-from diffproof.gate.run import Options
 from diffproof.git.change import Change, Selector, select_change
 from diffproof.process import Runner
 from diffproof.project.settings import read_settings

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from diffproof.checks.warm import Warm
 from diffproof.finding import CheckName, Finding, Note
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
@@ -23,6 +24,8 @@ class Job:
     """The files to check, or None for all."""
     exhaustive: bool = False
     """Take no short cut."""
+    warm: Warm | None = None
+    """None unless this process outlives the run."""
 
     @property
     def sides(self) -> list[Side]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from diffproof.cli.progress import progress
 from diffproof.errors import DiffproofError
 from diffproof.finding import Result
-from diffproof.gate.run import Options, run_gate
+from diffproof.gate.options import Options
+from diffproof.gate.run import run_gate
 from diffproof.git.change import Selector
 from diffproof.process import Runner
 from diffproof.report.github import render_github

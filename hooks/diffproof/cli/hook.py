@@ -8,7 +8,7 @@ from pathlib import Path
 
 from diffproof.cli.check import EXIT_CODES, run_check, write_report
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.gate.run import Options
+from diffproof.gate.options import Options
 from diffproof.git.change import Selector
 from diffproof.git.repository import DEEPEN, Repository
 from diffproof.process import Runner

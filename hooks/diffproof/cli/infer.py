@@ -6,7 +6,7 @@ from pathlib import Path
 from diffproof.assist.infer.patch import unified_diff, write_patch
 from diffproof.assist.infer.run import Inference, Propose, infer
 from diffproof.cli.progress import progress
-from diffproof.gate.run import Options
+from diffproof.gate.options import Options
 from diffproof.process import Runner
 
 

@@ -10,7 +10,7 @@ from diffproof.assist.replay import replay as replay_commits
 from diffproof.assist.survey import survey
 from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.errors import DiffproofError
-from diffproof.gate.run import Options
+from diffproof.gate.options import Options
 from diffproof.git.repository import Repository
 from diffproof.masking import mask
 from diffproof.process import Runner

@@ -17,7 +17,7 @@ from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
 if TYPE_CHECKING:
-    from diffproof.gate.run import Options
+    from diffproof.gate.options import Options
 
 FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
 _INCOMPLETE, _INTERRUPTED = 2, 130
@@ -102,7 +102,7 @@ def _explain(options: argparse.Namespace, runner: Runner) -> int:
 
 
 def _gate_options(options: argparse.Namespace) -> "Options":
-    from diffproof.gate.run import Options
+    from diffproof.gate.options import Options
 
     only = getattr(options, "only", None) or Options.only
     return Options(only, python=options.python, config=options.config)

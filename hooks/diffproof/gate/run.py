@@ -11,12 +11,14 @@ from diffproof.checks.job import Check, Comparison, Job, Outcome
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax, stops_parsing
 from diffproof.checks.types.check import check_types
+from diffproof.checks.warm import Warm
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
 from diffproof.gate import preparation
 from diffproof.gate.broken_files import BrokenFiles
 from diffproof.gate.comparison import compare, confirm
 from diffproof.gate.duplicates import distinct, gathered
+from diffproof.gate.options import Options
 from diffproof.gate.presentation import present
 from diffproof.git import paths
 from diffproof.git.change import Change, Selector, repository_paths, select_change
@@ -39,18 +41,6 @@ CHECKS: dict[CheckName, Check] = {
 }
 
 
-@dataclass(frozen=True)
-class Options:
-    only: Sequence[CheckName] = tuple(CHECKS)
-    paths: Sequence[Path] = ()
-    """Report only findings in these files and folders."""
-    python: str | None = None
-    config: Path | None = None
-    budgeted: bool = False
-    """Stop at `commit_budget_seconds`."""
-    exhaustive: bool = False
-
-
 @dataclass
 class _Run:
     report: CheckReport
@@ -58,7 +48,9 @@ class _Run:
     comparison: Comparison = field(default_factory=Comparison)
 
 
-def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) -> Result:
+def run_gate(
+    start: Path, selector: Selector, options: Options, runner: Runner, warm: Warm | None = None
+) -> Result:
     change = select_change(start, selector, runner)
     settings = read_settings(change, options.config)
     narrowed = repository_paths(change, options.paths) or [""]
@@ -66,7 +58,7 @@ def run_gate(start: Path, selector: Selector, options: Options, runner: Runner) 
         runner.budget_seconds = settings.root.commit_budget_seconds
     with preparation.open_job(change, settings, options.python, runner) as whole:
         scope = None if preparation.affects_python(whole) else frozenset[str]()
-        job = replace(whole, scope=scope, exhaustive=options.exhaustive)
+        job = replace(whole, scope=scope, exhaustive=options.exhaustive, warm=warm)
         # Syntax always runs: no other check can vouch for a file that does not parse.
         names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
         done = runner.map(lambda name: _run(job, name), names, workers=len(names))

@@ -1,6 +1,7 @@
 """A Python environment, read from its folders. Nothing installed in it is run."""
 
 import csv
+import hashlib
 import json
 import os
 import re
@@ -48,6 +49,18 @@ class Environment:
             site / line for site, line in lines if line and not line.startswith(("#", "import "))
         )
         return tuple(dict.fromkeys(path.resolve() for path in folders if os.path.isdir(path)))
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes when a package is installed, upgraded or removed."""
+        folders = (*self.site_packages, *self.linked_folders)
+        entries = sorted(
+            (entry.path, entry.stat(follow_symlinks=False).st_mtime_ns)
+            for folder in self.site_packages
+            for entry in os.scandir(folder)
+            if entry.name != "__pycache__"
+        )
+        return hashlib.sha256(ascii((self.version, folders, entries)).encode()).hexdigest()
 
     @cached_property
     def distributions(self) -> set[str]:

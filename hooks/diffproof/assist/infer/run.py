@@ -12,7 +12,7 @@ from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
 from diffproof.errors import DiffproofError
-from diffproof.gate.run import Options
+from diffproof.gate.options import Options
 from diffproof.git import paths
 from diffproof.git.change import Change, repository_paths
 from diffproof.process import Runner

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from diffproof.checks.job import Job, Outcome
+from diffproof.checks.types.answers import gather
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.pyright import NO_RULE, Program, run_pyright
@@ -26,9 +27,10 @@ def check_types(job: Job) -> Outcome:
     def run(program: Program) -> list[Finding]:
         return run_pyright(program, sites[program.environment], job.runner)
 
-    found: dict[Side, list[Finding]] = {side: [] for side in job.sides}
-    for program, findings in zip(programs, job.runner.map(run, programs), strict=True):
-        found[program.side] += [f for f in findings if not _belongs_to_ruff(program.side, f)]
+    found = {
+        side: [f for f in findings if not _belongs_to_ruff(side, f)]
+        for side, findings in gather(job, programs, run).items()
+    }
 
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
     head = triages[job.head]
