@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.pyright import Program
+from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
 from diffproof.source.side import Side
 

@@ -2,34 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from diffproof.checks.job import Job, Outcome
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.policy import Policy
-from diffproof.checks.types.pyright import NO_RULE, Program, run_pyright
-from diffproof.checks.types.site import link_environment
+from diffproof.checks.types.program import Program, checker_of, programs_of
+from diffproof.checks.types.pyright import NO_RULE
 from diffproof.finding import Finding, Note
-from diffproof.project.environment import Environment
-from diffproof.project.pyright_settings import PyrightSettings
 from diffproof.source.side import Side
 
 
 def check_types(job: Job) -> Outcome:
-    programs = [program for side in job.sides for program in _programs(job, side)]
-    sites: dict[Environment, Path] = {}
-    for program in programs:
-        if program.environment not in sites:
-            site = sites[program.environment] = job.scratch / f"environment-{len(sites)}"
-            link_environment(program.environment, job.head.import_path, site)
+    programs = [one for side in job.sides for one in programs_of(side, job.files(side, "type"))]
 
-    def run(program: Program) -> list[Finding]:
-        return run_pyright(program, sites[program.environment], job.runner)
+    def ask(program: Program) -> list[Finding]:
+        return program.checker.run(program.files, job) if program.files else []
 
     found = {
         side: [f for f in findings if not _belongs_to_ruff(side, f)]
-        for side, findings in gather(job, programs, run).items()
+        for side, findings in gather(job, programs, ask).items()
     }
 
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
@@ -43,21 +35,13 @@ def check_types(job: Job) -> Outcome:
     )
 
 
-def _programs(job: Job, side: Side) -> Iterator[Program]:
-    grouped: dict[tuple[PyrightSettings, Environment, bool], list[str]] = {}
-    for path in job.files(side, "type"):
-        project = side.layout.project_of(path)
-        if project.pyright.covers(path):
-            strict = side.layout.settings.for_path(path).type_checking.strict
-            grouped.setdefault((project.pyright, project.environment, strict), []).append(path)
-    return (Program(side, *key, files) for key, files in grouped.items())
-
-
 def _empty_selections(job: Job, programs: list[Program]) -> Iterator[Note]:
     """Settings that leave out every file are a mistake, and must not look like a pass."""
-    governing = {job.head.layout.project_of(path).pyright for path in job.files(job.head, "type")}
-    for settings in governing - {program.settings for program in programs}:
-        if settings.files:
+    head = job.head
+    governing = {checker_of(head, path).settings for path in job.files(head, "type")}
+    for settings in governing - {program.checker.settings for program in programs}:
+        covered = (path for path in head.layout.sources if settings.covers(path))
+        if settings.files and not any(checker_of(head, p).settings is settings for p in covered):
             text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
             yield Note(f"{text} Correct its `include` or `exclude`.", gap=True)
 

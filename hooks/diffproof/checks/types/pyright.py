@@ -5,20 +5,19 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from diffproof.checks.job import Job
+from diffproof.checks.types.checker import Checker
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
-from diffproof.project.environment import Environment
 from diffproof.project.layout import Project
 from diffproof.project.pyright_settings import PATH_LISTS, SINGLE_PATHS, PyrightSettings
-from diffproof.source.side import Side
 from diffproof.tables import Table
 
 NO_RULE = "pyright"
@@ -27,25 +26,41 @@ _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning", "inf
 _REPLACED = {"include", "exclude", "ignore", "venvPath", "venv", "verboseOutput", "$schema"}
 
 
-@dataclass(frozen=True)
-class Program:
-    """Files that share settings and an environment, and so can share one pyright."""
+class Pyright(Checker[PyrightSettings]):
+    name = "pyright"
+    follows_returns = True
 
-    side: Side
-    settings: PyrightSettings
-    environment: Environment
-    strict: bool
-    files: Sequence[str]
+    def influences(self) -> object:
+        return (pyright_folder() / "package.json").read_text(encoding="utf-8"), _configuration(self)
+
+    def is_local(self) -> bool:
+        options = self.settings.options
+        tables = [options, *options.get("executionEnvironments", ())]
+        sees_cycles = any(t.get("reportImportCycles") not in (None, False, "none") for t in tables)
+        return not sees_cycles and "typeshedPath" not in options
+
+    def extra_roots(self) -> tuple[str, ...]:
+        options = self.settings.options
+        roots = [self.settings.folder, *options.get("extraPaths", ())]
+        roots.append(options.get("stubPath", paths.join(self.settings.folder, "typings")))
+        for declared in options.get("executionEnvironments", ()):
+            roots += [declared.get("root", self.settings.folder), *declared.get("extraPaths", ())]
+        return tuple(root for root in dict.fromkeys(roots) if not paths.escapes(root))
+
+    def run(self, files: Sequence[str], job: Job) -> list[Finding]:
+        return _run(self, files, self.site.linked(job.scratch), job.runner)
 
 
-def run_pyright(program: Program, site: Path, runner: Runner) -> list[Finding]:
+def _run(program: Pyright, files: Sequence[str], site: Path, runner: Runner) -> list[Finding]:
     snapshot = program.side.snapshot
     folder = snapshot.root / program.settings.folder
     # Always a file of our own: without one, pyright would climb to a parent folder's.
     handle, name = tempfile.mkstemp(".json", ".pyrightconfig-", folder)
     try:
         with os.fdopen(handle, "w", encoding="utf-8") as file:
-            json.dump(_configuration(program, site), file)
+            chosen = _relative_to(program.settings.folder, {"include": files})
+            where = {"venvPath": str(site.parent), "venv": site.name}
+            json.dump({**_configuration(program), **chosen, **where}, file)
         command = [*_command(), "--outputjson", "--project", name]
         done = runner.run(command, cwd=folder, env=_variables(), name="pyright")
     finally:
@@ -57,9 +72,9 @@ def run_pyright(program: Program, site: Path, runner: Runner) -> list[Finding]:
         raise _failed(done.complaint) from None
     if done.returncode not in (0, 1) or b"internal error" in done.stderr.lower():
         raise _failed(done.complaint)
-    if analysed < len(program.files):
-        raise _failed(f"it read {analysed} of {len(program.files)} files")
-    wanted = {snapshot.root / path: path for path in program.files}
+    if analysed < len(files):
+        raise _failed(f"it read {analysed} of {len(files)} files")
+    wanted = {snapshot.root / path: path for path in files}
     findings = [
         _finding(item, wanted[Path(item["file"])], snapshot)
         for item in diagnostics
@@ -102,7 +117,7 @@ def _variables() -> dict[str, str]:
     return inherited | {"LC_ALL": "en_US.UTF-8"}  # The blocking policy reads the messages.
 
 
-def _configuration(program: Program, site: Path) -> Table:
+def _configuration(program: Pyright) -> Table:
     side, folder = program.side, program.settings.folder
     options = {k: v for k, v in program.settings.options.items() if k not in _REPLACED}
     options.setdefault("typeCheckingMode", "standard")
@@ -131,11 +146,9 @@ def _configuration(program: Program, site: Path) -> Table:
     ]
     outermost = environment_of(side.layout.project_of(f"{folder}/"), {})
     return {
-        **_relative_to(folder, {**options, "include": program.files}),
+        **_relative_to(folder, options),
         "pythonVersion": outermost["pythonVersion"],
         "executionEnvironments": [_relative_to(folder, one) for one in environments],
-        "venvPath": str(site.parent),
-        "venv": site.name,
     }
 
 

@@ -1,40 +1,102 @@
-"""The environment as pyright is allowed to see it.
+"""The environment as a type checker is allowed to see it.
 
 Through an editable install or an installed copy, a module that the change deleted would still
-resolve. So pyright gets a folder of links to site-packages that leaves those out.
+resolve. So the tool gets a folder of links to site-packages that leaves those out.
 """
 
+import hashlib
 import os
 import shutil
 import sys
+import threading
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from diffproof.project.environment import Environment
 from diffproof.project.import_path import ImportPath
 
+_MOST_KEPT = 16
+_building = threading.Lock()
 
-def link_environment(environment: Environment, import_path: ImportPath, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    site = folder / "lib" / "site-packages"
-    site.mkdir(parents=True)
-    hidden = import_path.installed_copies(environment)
-    holding_hidden = {above for path in hidden for above in path.parents}
 
-    def link_entries(source: Path, target: Path) -> None:
-        for entry in source.iterdir():
-            link = target / entry.name
-            if entry in hidden or entry.suffix == ".pth" or link.is_symlink():
-                continue
-            if entry in holding_hidden:
-                link.mkdir(exist_ok=True)
-                link_entries(entry, link)
-            elif not os.path.lexists(link) and not import_path.leads_home(entry, environment):
-                _link(entry, link)
+class Site:
+    def __init__(self, environment: Environment, import_path: ImportPath) -> None:
+        self._environment = environment
+        self._import_path = import_path
 
-    for source in environment.site_packages:
-        link_entries(source, site)
-    outside = "".join(f"{path}\n" for path in import_path.outside_folders(environment))
-    (site / "outside.pth").write_bytes(os.fsencode(outside))
+    @cached_property
+    def outside(self) -> list[Path]:
+        """The folders of other projects' editable installs."""
+        return self._import_path.outside_folders(self._environment)
+
+    @cached_property
+    def identity(self) -> str:
+        """What the environment's stamp misses: what is hidden, and edits to editable installs."""
+        edits = sorted(stamp for folder in self.outside for stamp in _module_stamps(folder))
+        return _digest(sorted(self._hidden), self.outside, edits)
+
+    def packages(self, prefix: Path) -> Path:
+        if sys.platform == "win32":
+            return prefix / "Lib" / "site-packages"
+        return prefix / "lib" / "python{}.{}".format(*self._environment.version) / "site-packages"
+
+    def linked(self, home: Path) -> Path:
+        """A prefix within `home`. It is named after its content, so it never changes in use."""
+        name = _digest(self._environment.stamp, sorted(self._hidden), self.outside)[:16]
+        prefix = home / "environments" / name
+        with _building:
+            if not (prefix / "complete").exists():
+                shutil.rmtree(prefix, ignore_errors=True)
+                self._link_into(self.packages(prefix))
+                (prefix / "complete").touch()
+                by_age = sorted(prefix.parent.iterdir(), key=lambda one: -one.stat().st_mtime_ns)
+                for unused in by_age[_MOST_KEPT:]:
+                    shutil.rmtree(unused, ignore_errors=True)
+            os.utime(prefix)
+        return prefix
+
+    @cached_property
+    def _hidden(self) -> set[Path]:
+        return self._import_path.installed_copies(self._environment)
+
+    def _link_into(self, site: Path) -> None:
+        site.mkdir(parents=True)
+        environment, hidden = self._environment, self._hidden
+        holding_hidden = {above for path in hidden for above in path.parents}
+
+        def link_entries(source: Path, target: Path) -> None:
+            for entry in source.iterdir():
+                link = target / entry.name
+                if entry in hidden or entry.suffix == ".pth" or link.is_symlink():
+                    continue
+                if entry in holding_hidden:
+                    link.mkdir(exist_ok=True)
+                    link_entries(entry, link)
+                elif not (
+                    os.path.lexists(link) or self._import_path.leads_home(entry, environment)
+                ):
+                    _link(entry, link)
+
+        for source in environment.site_packages:
+            link_entries(source, site)
+        outside = "".join(f"{path}\n" for path in self.outside)
+        (site / "outside.pth").write_bytes(os.fsencode(outside))
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _module_stamps(root: Path) -> Iterator[tuple[str, int]]:
+    for folder, below, names in os.walk(root):
+        importable = (name for name in below if name.removesuffix("-stubs").isidentifier())
+        is_environment = "pyvenv.cfg" in names
+        below[:] = [] if is_environment else set(importable) - {"__pycache__", "node_modules"}
+        for name in names:
+            if name.endswith((".py", ".pyi")):
+                file = os.path.join(folder, name)
+                yield file, os.lstat(file).st_mtime_ns
 
 
 def _link(target: Path, link: Path) -> None:
