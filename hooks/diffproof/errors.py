@@ -1,16 +1,21 @@
 """Failures that the user can act on."""
 
-from diffproof.masking import mask
+INTERNAL_ERROR = "Internal error"
 
 
 class DiffproofError(Exception):
     """Something could not be checked. Carries the cause and what to do about it."""
 
     def __init__(self, cause: str, remedy: str) -> None:
+        from diffproof.masking import mask  # Its patterns are slow to compile.
+
         stop = "" if cause.endswith((".", "?")) else "."
         super().__init__(mask(f"{cause}{stop} {remedy}"))
         self.cause = cause
         self.remedy = remedy
+
+    def __reduce__(self) -> "tuple[type[DiffproofError], tuple[str, str]]":
+        return type(self), (self.cause, self.remedy)
 
     @staticmethod
     def wrapping(error: Exception) -> "DiffproofError":
@@ -20,7 +25,7 @@ class DiffproofError(Exception):
         if isinstance(error, OSError):
             return DiffproofError(str(error), "Check the permissions and the free disk space.")
         return DiffproofError(
-            f"Internal error ({type(error).__name__}: {error})",
+            f"{INTERNAL_ERROR} ({type(error).__name__}: {error})",
             "Please report it, with the traceback that DIFFPROOF_DEBUG=1 gives.",
         )
 

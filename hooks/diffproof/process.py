@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -39,10 +38,13 @@ class Completed:
 class Runner:
     """Owns the child processes and the clock of one run. Safe to share between threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds_spent: float = 0.0) -> None:
+        """`seconds_spent` is how long ago the run began, if it did so in another process."""
         self.timeout_seconds = 600.0
         self.budget_seconds: float | None = None
-        self._started = time.monotonic()
+        self.running_elsewhere: Sequence[str] = ()
+        """The programs that another process is running for us."""
+        self._started = time.monotonic() - seconds_spent
         self._cancelled = False
         self._children: dict[subprocess.Popen[bytes], str] = {}
         self._lock = threading.Lock()
@@ -80,6 +82,8 @@ class Runner:
         self, work: Callable[[T], R], items: Iterable[T], workers: int | None = None
     ) -> list[R]:
         """Apply `work` on threads, one per core unless told otherwise, keeping the order."""
+        from concurrent.futures import ThreadPoolExecutor  # A daemon's client never needs it.
+
         with ThreadPoolExecutor(workers or max(2, os.cpu_count() or 1)) as pool:
             try:
                 return list(pool.map(work, items))
@@ -89,7 +93,10 @@ class Runner:
 
     def running(self) -> list[str]:
         with self._lock:
-            return sorted(set(self._children.values()))
+            return sorted({*self._children.values(), *self.running_elsewhere})
+
+    def seconds_spent(self) -> float:
+        return time.monotonic() - self._started
 
     def checkpoint(self) -> None:
         """Raise if the run should stop. Long loops in our own code call this."""
@@ -110,7 +117,7 @@ class Runner:
     def _seconds_left(self) -> float:
         if self.budget_seconds is None:
             return float("inf")
-        return self._started + self.budget_seconds - time.monotonic()
+        return self.budget_seconds - self.seconds_spent()
 
     def _start(
         self, command: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None, name: str

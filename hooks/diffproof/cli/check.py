@@ -1,36 +1,47 @@
 """`diffproof check`."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
+from typing import TextIO
 
 from diffproof.cli.progress import progress
 from diffproof.errors import DiffproofError
 from diffproof.finding import Result
+from diffproof.gate.daemon.address import UnavailableError
+from diffproof.gate.daemon.client import run_in_daemon
 from diffproof.gate.options import Options
-from diffproof.gate.run import run_gate
 from diffproof.git.change import Selector
 from diffproof.process import Runner
-from diffproof.report.github import render_github
-from diffproof.report.gitlab import render_gitlab
-from diffproof.report.json import render_json
-from diffproof.report.rdjson import render_rdjson
-from diffproof.report.sarif import render_sarif
 from diffproof.report.terminal import printable, wants_colour
 from diffproof.report.text import render_text
 
 EXIT_CODES = {"pass": 0, "fail": 1, "incomplete": 2}
-_RENDERERS = {
-    "json": render_json,
-    "sarif": render_sarif,
-    "github": render_github,
-    "gitlab": render_gitlab,
-    "rdjson": render_rdjson,
-}
 
 
-def run_check(selector: Selector, options: Options, runner: Runner) -> Result:
+def run_check(
+    selector: Selector, options: Options, runner: Runner, explain_on: TextIO | None = None
+) -> Result:
+    """Given a stream, say there what served the run and why each file was checked."""
     with progress(runner):
-        return run_gate(Path.cwd(), selector, options, runner)
+        result, served = _run_anywhere(Path.cwd(), selector, options, runner)
+    if explain_on:
+        from diffproof.report.reasons import reason_lines
+
+        print(printable(served), *reason_lines(result), sep="\n", file=explain_on)
+    return result
+
+
+def _run_anywhere(
+    start: Path, selector: Selector, options: Options, runner: Runner
+) -> tuple[Result, str]:
+    try:
+        return run_in_daemon(start, selector, options, runner), "The daemon served this run."
+    except UnavailableError as reason:
+        served = f"The daemon did not serve this run: {reason}."
+    from diffproof.gate.run import run_gate  # With it come pydantic and the checks.
+
+    return run_gate(start, selector, options, runner), served
 
 
 def write_report(
@@ -40,7 +51,8 @@ def write_report(
         colour = output is None and wants_colour(sys.stdout)
         report = render_text(result, colour=colour, quiet=quiet)
     else:
-        report = _RENDERERS[format](result)
+        # By name, since some formats are slow to import.
+        report = getattr(import_module(f"diffproof.report.{format}"), f"render_{format}")(result)
     if output is None:
         sys.stdout.write(report)
         sys.stdout.flush()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TextIO
 
 from diffproof.cli.check import EXIT_CODES, run_check, write_report
 from diffproof.errors import DiffproofError, OutOfTimeError
@@ -27,21 +28,26 @@ class _Occasion:
     """What is compared, when the user could not know."""
 
 
-def run_hook(options: Options, runner: Runner, *, push: bool) -> int:
-    repository = Repository.find(Path.cwd(), runner)
-    if repository is None:
-        raise DiffproofError("A hook needs a git repository", "Use `diffproof check --all`.")
-    occasions = list(_pushes(repository)) if push else [_occasion(repository)]
-    codes = {_check(occasion, options, runner) for occasion in occasions}
+def run_hook(options: Options, runner: Runner, *, push: bool, verbose: bool = False) -> int:
+    occasions = list(_pushes(_repository(runner))) if push else [_occasion(runner)]
+    explain_on = sys.stdout if verbose else None
+    codes = {_check(occasion, options, runner, explain_on) for occasion in occasions}
     return EXIT_CODES["fail"] if EXIT_CODES["fail"] in codes else max(codes, default=0)
 
 
-def _check(occasion: _Occasion, options: Options, runner: Runner) -> int:
+def _repository(runner: Runner) -> Repository:
+    repository = Repository.find(Path.cwd(), runner)
+    if repository is None:
+        raise DiffproofError("A hook needs a git repository", "Use `diffproof check --all`.")
+    return repository
+
+
+def _check(occasion: _Occasion, options: Options, runner: Runner, explain_on: TextIO | None) -> int:
     if occasion.announcement:
         print(printable(occasion.announcement))
     try:
         result = run_check(
-            occasion.selector, replace(options, budgeted=occasion.committing), runner
+            occasion.selector, replace(options, budgeted=occasion.committing), runner, explain_on
         )
     except OutOfTimeError:
         print(_LET_THROUGH.format(_overrun(runner)))
@@ -61,14 +67,15 @@ def _overrun(runner: Runner) -> str:
     return f"the run passed `commit_budget_seconds` ({runner.budget_seconds:g} s)"
 
 
-def _occasion(repository: Repository) -> _Occasion:
+def _occasion(runner: Runner) -> _Occasion:
     env = os.environ
     if (base := env.get("PRE_COMMIT_FROM_REF")) and (head := env.get("PRE_COMMIT_TO_REF")):
         return _Occasion(Selector(base=base, head=head))
     if env.get("PRE_COMMIT_REMOTE_NAME"):  # A push that includes the root commit has no range.
-        return _branch(repository, env.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD")
+        return _branch(_repository(runner), env.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD")
     if env.get("GIT_INDEX_FILE"):  # git sets it for the hooks of a commit or a merge.
         return _Occasion(Selector(staged=True), committing=True)
+    repository = _repository(runner)
     if repository.records("diff", "--cached", "--name-only", "--no-renames"):
         return _Occasion(Selector(staged=True))
     return _branch(repository, None)

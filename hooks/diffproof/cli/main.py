@@ -1,194 +1,22 @@
-"""Arguments and exit codes. Each command is imported only when it runs."""
+"""The entry point. It imports next to nothing until it knows that there is work to do."""
 
-import argparse
-import gc
-import io
-import os
-import signal
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from diffproof.errors import DiffproofError
-from diffproof.finding import CHECK_NAMES, CheckName
-from diffproof.process import Runner
-from diffproof.report.terminal import printable
-
-if TYPE_CHECKING:
-    from diffproof.gate.options import Options
-
-FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
-_INCOMPLETE, _INTERRUPTED = 2, 130
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    options = _parser().parse_args(arguments)
-    # Our children have sessions of their own, so any signal must unwind through us to end them.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    gc.set_threshold(100_000)  # Syntax trees live until we exit; rescanning them is wasted time.
-    runner = Runner()
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        return options.command(options, runner)
+        if words[:1] == ["hook"]:
+            from diffproof.cli.glance import has_nothing_to_check
+
+            if has_nothing_to_check(words[1:]):
+                return 0
+        from diffproof.cli.commands import run_command
+
+        return run_command(words)
     except KeyboardInterrupt:
         print("diffproof: interrupted; nothing was checked.", file=sys.stderr)
         return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _INCOMPLETE
-    except Exception as error:
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
-            raise
-        print(f"diffproof: {printable(str(DiffproofError.wrapping(error)))}", file=sys.stderr)
-        return _INCOMPLETE
-    finally:
-        runner.cancel()
-
-
-def _check(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.check import EXIT_CODES, run_check, write_report
-    from diffproof.git.change import Selector
-
-    if options.head and not (options.base or options.all):
-        raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
-    selector = Selector(options.staged, options.base, options.head, options.all)
-    chosen = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
-    result = run_check(selector, chosen, runner)
-    write_report(result, options.format, options.output)
-    return EXIT_CODES[result.verdict]
-
-
-def _hook(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.hook import run_hook
-
-    return run_hook(_gate_options(options), runner, push=options.push)
-
-
-def _init(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.init import run_init
-
-    run_init(_gate_options(options), runner, layers=options.layers, replay=options.replay)
-    return 0
-
-
-def _infer(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.infer.solution import propose
-    from diffproof.cli.infer import run_infer
-
-    chosen = replace(_gate_options(options), paths=options.paths)
-    run_infer(chosen, runner, propose, write=options.write)
-    return 0
-
-
-def _doctor(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.doctor import diagnose
-
-    for line in diagnose(Path.cwd(), _gate_options(options), runner):
-        print(printable(line))
-    return 0
-
-
-def _explain(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.explain import explain, rules_page
-
-    print(explain(options.code, runner) if options.code else rules_page(), end="")
-    return 0
-
-
-def _gate_options(options: argparse.Namespace) -> "Options":
-    from diffproof.gate.options import Options
-
-    only = getattr(options, "only", None) or Options.only
-    return Options(only, python=options.python, config=options.config)
-
-
-def _check_names(text: str) -> list[CheckName]:
-    names = [name.strip() for name in text.split(",")]
-    for name in names:
-        if name not in CHECK_NAMES:
-            from diffproof.config import suggest
-
-            raise argparse.ArgumentTypeError(f"no check `{name}`; {suggest(name, CHECK_NAMES)}")
-    return [name for name in CHECK_NAMES if name in names]
-
-
-def _ref(text: str) -> str:
-    if not text.strip():  # An unset variable in a CI script must not mean "compare with HEAD".
-        raise argparse.ArgumentTypeError("the ref is empty; name a branch, tag or commit")
-    return text
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"diffproof {version('diffproof')}")
-        parser.exit()
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="diffproof",
-        description="Report what a change to a Python repository broke, and nothing else.",
-        epilog="Exit codes: 0 no new error, 1 new errors, 2 could not check.",
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    project = argparse.ArgumentParser(add_help=False)
-    project.add_argument("--python", metavar="PATH", help="the project's interpreter or virtualenv")
-    project.add_argument("--config", metavar="FILE", type=Path, help="another settings file")
-    gate = argparse.ArgumentParser(add_help=False, parents=[project])
-    gate.add_argument(
-        "--only", metavar="NAMES", type=_check_names, help=f"any of {','.join(CHECK_NAMES)}"
-    )
-
-    about = "check a change; by default the work tree against HEAD"
-    check = commands.add_parser("check", parents=[gate], help=about, description=about)
-    check.set_defaults(command=_check)
-    check.add_argument("paths", metavar="PATH", nargs="*", type=Path, help="report only on these")
-    head = check.add_mutually_exclusive_group()
-    head.add_argument("--staged", action="store_true", help="check the index")
-    head.add_argument("--head", metavar="REF", type=_ref, help="check this commit")
-    base = check.add_mutually_exclusive_group()
-    base.add_argument("--base", metavar="REF", type=_ref, help="against the merge base with this")
-    base.add_argument("--all", action="store_true", help="report old findings too; needs no git")
-    check.add_argument("--exhaustive", action="store_true", help="check every file on both sides")
-    check.add_argument("--format", choices=FORMATS, default="text")
-    check.add_argument("--output", metavar="FILE", type=Path, help="write the report here")
-
-    about = "run as a git or pre-commit hook"
-    hook = commands.add_parser("hook", parents=[gate], help=about, description=about)
-    hook.set_defaults(command=_hook)
-    hook.add_argument("--push", action="store_true", help="read the refs of a push from stdin")
-
-    about = "add the hook and a settings block to this repository"
-    init = commands.add_parser("init", parents=[project], help=about, description=about)
-    init.set_defaults(command=_init)
-    switch = argparse.BooleanOptionalAction
-    init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
-    init.add_argument(
-        "--replay", action=switch, help="show what the last 20 commits would have got"
-    )
-
-    about = "propose annotations for parameters and returns, as a diff"
-    infer = commands.add_parser("infer", parents=[project], help=about, description=about)
-    infer.set_defaults(command=_infer)
-    infer.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="files or folders")
-    infer.add_argument("--write", action="store_true", help="apply the diff instead of printing it")
-
-    about = "show the interpreter, roots, tools and settings that were found, and what is missing"
-    doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)
-    doctor.set_defaults(command=_doctor)
-
-    about = "describe a rule, or all of diffproof's own"
-    explain = commands.add_parser("explain", help=about, description=about)
-    explain.set_defaults(command=_explain)
-    explain.add_argument("code", metavar="CODE", nargs="?")
-    return parser

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
-from diffproof.git import paths
+from diffproof.git.relevance import EXECUTABLE, FILE, LINK, may_be_read
+from diffproof.git.relevance import SUBMODULE as SUBMODULE
 from diffproof.git.repository import Repository
 
-FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 MAX_FILE_BYTES = 10_000_000
 
 
@@ -26,16 +26,6 @@ class Entry:
 
 
 Tree = Mapping[str, Entry]
-
-
-def may_be_read(path: str, mode: str) -> bool:
-    """Whether a check could need this file, judging without its content."""
-    return (
-        path.endswith(paths.PYTHON_SUFFIXES)
-        or paths.holds_settings(path)
-        or mode in (LINK, EXECUTABLE)
-        or "." not in paths.name(path)  # Perhaps a script.
-    )
 
 
 def entry_of(content: bytes, mode: str = FILE) -> Entry:

@@ -1,0 +1,18 @@
+"""Why each file was checked."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from diffproof.finding import Result
+from diffproof.report.terminal import printable
+
+
+def reason_lines(result: Result) -> Iterator[str]:
+    """One line for each file. Checks that have the same reason share it."""
+    checks: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for check in result.checks:
+        for path, reason in dict.fromkeys(check.reasons):
+            checks[path][reason].append(check.name)
+    for path in sorted(checks):
+        reasons = (f"{reason} [{', '.join(names)}]" for reason, names in checks[path].items())
+        yield printable(f"{path or 'Every file'}: {'; '.join(reasons)}")
