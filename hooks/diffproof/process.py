@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from diffproof.errors import DiffproofError, OutOfTimeError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -87,6 +90,19 @@ class Runner:
         with ThreadPoolExecutor(workers or max(2, os.cpu_count() or 1)) as pool:
             try:
                 return list(pool.map(work, items))
+            except KeyboardInterrupt:
+                self.cancel()
+                raise
+
+    @contextlib.contextmanager
+    def meanwhile(self, work: Callable[[], R]) -> "Generator[Future[R]]":
+        """Do `work` on another thread during the block, which ends only once that has."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                yield pool.submit(work)
+                pool.shutdown()
             except KeyboardInterrupt:
                 self.cancel()
                 raise

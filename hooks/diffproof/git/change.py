@@ -1,7 +1,7 @@
 """Turning what the user asked to compare into the trees of each side."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
@@ -43,6 +43,15 @@ def select_change(folder: Path, selector: Selector, runner: Runner) -> Change:
             )
         return Change(folder, listing.folder_tree(folder))
 
+    # The search for ignored modules walks every folder, so it goes on beside the rest.
+    with runner.meanwhile(lambda: listing.ignored_modules(repository)) as ignored_modules:
+        change = _tracked_change(repository, selector)
+    ignored = ignored_modules.result()
+    bases = tuple({**ignored, **base} for base in change.bases)
+    return replace(change, head={**ignored, **change.head}, bases=bases)
+
+
+def _tracked_change(repository: Repository, selector: Selector) -> Change:
     head_commit = repository.require_commit(selector.head) if selector.head else None
     if selector.everything:
         commits = []
@@ -52,25 +61,18 @@ def select_change(folder: Path, selector: Selector, runner: Runner) -> Change:
     else:
         commits = repository.parents_of_next_commit()
 
+    baseline = listing.Baseline(repository, commits[0]) if commits else None
     if head_commit:
-        head = listing.commit_tree(repository, head_commit)
+        head = listing.commit_tree(repository, head_commit, baseline)
     elif selector.staged:
-        head = listing.index_tree(repository)
+        head = listing.index_tree(repository, baseline)
     else:
-        head = listing.work_tree(repository, check_untracked=selector.check_untracked)
-    bases: list[Tree] = [listing.commit_tree(repository, commit) for commit in commits]
+        head = listing.work_tree(repository, baseline, check_untracked=selector.check_untracked)
+    bases: list[Tree] = [listing.commit_tree(repository, commit, baseline) for commit in commits]
     if not bases and not selector.everything:
         bases.append({})  # The first commit.
-
-    ignored = listing.ignored_modules(repository)
-    return Change(
-        root=repository.root,
-        head={**ignored, **head},
-        bases=tuple({**ignored, **base} for base in bases),
-        head_commit=head_commit,
-        base_commit=commits[0] if commits else None,
-        repository=repository,
-    )
+    base_commit = commits[0] if commits else None
+    return Change(repository.root, head, tuple(bases), head_commit, base_commit, repository)
 
 
 def repository_paths(change: Change, given: Iterable[Path]) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from diffproof.errors import DiffproofError
 from diffproof.git import paths
+from diffproof.git.relevance import MODULE_SUFFIXES
 from diffproof.git.repository import Repository
 from diffproof.git.tree import LINK, SUBMODULE, Entry, Tree, entry_on_disk
 
@@ -18,30 +19,69 @@ _BUILD_OUTPUT = {"_build", "build", "dist", "htmlcov", "target"}
 _MAX_IGNORED_FILES = 20_000
 
 
-def commit_tree(repository: Repository, commit: str) -> Tree:
-    tree: dict[str, Entry] = {}
-    for record in repository.records("ls-tree", "-r", "--full-tree", commit):
-        details, path = record.split("\t", 1)
-        mode, _, blob = details.split()
-        tree[path] = Entry(blob, mode, repository)
-    return _with_submodules(repository, tree)
+class Baseline:
+    """One commit, listed in full. Other trees are read as their differences from it.
+
+    That is quicker than listing them too, and they share the entries of unchanged files.
+    """
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        self._commit = commit
+        self._entries: dict[str, Entry] = {}
+        for record in repository.records("ls-tree", "-r", "--full-tree", commit):
+            details, _, path = record.partition("\t")
+            mode, _, blob = details.split()
+            self._entries[path] = Entry(blob, mode, repository)
+
+    def commit(self, commit: str) -> dict[str, Entry]:
+        if commit == self._commit:
+            return dict(self._entries)
+        return self._patched("diff-tree", "-r", self._commit, commit)[0]
+
+    def index(self) -> tuple[dict[str, Entry], list[str]]:
+        """What a commit would hold, and the paths with conflicts."""
+        return self._patched("diff-index", "--cached", "--ita-invisible-in-index", self._commit)
+
+    def _patched(self, command: str, *arguments: str) -> tuple[dict[str, Entry], list[str]]:
+        plain = ("--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+        records = self._repository.records(command, *plain, *arguments, "--")
+        tree, conflicted = dict(self._entries), list[str]()
+        for details, path in zip(records[::2], records[1::2], strict=True):
+            _, mode, _, blob, status = details.split()
+            if status == "U":
+                conflicted.append(path)
+            if status in ("D", "U"):
+                tree.pop(path, None)
+            else:
+                tree[path] = Entry(blob, mode, self._repository)
+        # In the order of a full listing, so that no result can depend on how a tree was read.
+        in_order = tree.keys() <= self._entries.keys()
+        return tree if in_order else {path: tree[path] for path in sorted(tree)}, conflicted
 
 
-def index_tree(repository: Repository) -> Tree:
-    tree, conflicted = _index(repository)
+def commit_tree(repository: Repository, commit: str, baseline: Baseline | None = None) -> Tree:
+    return _with_submodules(repository, (baseline or Baseline(repository, commit)).commit(commit))
+
+
+def index_tree(repository: Repository, baseline: Baseline | None = None) -> Tree:
+    tree, conflicted = baseline.index() if baseline else _index(repository)
     if conflicted:
         raise DiffproofError(
             f"{conflicted[0]} has an unresolved merge conflict", "Resolve it, then `git add` it."
         )
-    # `git add --intent-to-add` leaves an entry that a commit would not include.
-    promised = ("--name-only", "--ita-invisible-in-index", "--diff-filter=A")
-    for path in repository.records("diff-files", *promised):
-        tree.pop(path, None)
+    if not baseline:
+        # `git add --intent-to-add` leaves an entry that a commit would not include.
+        promised = ("--name-only", "--ita-invisible-in-index", "--diff-filter=A")
+        for path in repository.records("diff-files", *promised):
+            tree.pop(path, None)
     return _with_submodules(repository, tree)
 
 
-def work_tree(repository: Repository, *, check_untracked: bool = True) -> Tree:
-    tree, conflicted = _index(repository)
+def work_tree(
+    repository: Repository, baseline: Baseline | None = None, *, check_untracked: bool = True
+) -> Tree:
+    tree, conflicted = baseline.index() if baseline else _index(repository)
     touched = repository.records("diff-files", "--name-only", "--ignore-submodules=dirty")
     for path in {*touched, *conflicted}:
         staged = tree.pop(path, None)
@@ -74,7 +114,9 @@ def ignored_modules(repository: Repository) -> Tree:
             found.add(path)
         elif _may_hold_modules(root / path):
             found.update(islice(_walk(root, path, importable_only=True), _MAX_IGNORED_FILES))
-    modules = sorted(path for path in found if path.endswith((".py", ".pyi", ".so", ".pyd")))
+    modules = sorted(path for path in found if path.endswith(MODULE_SUFFIXES))
+    if not modules:
+        return {}
     # git also lists an untracked folder of which only a part is ignored.
     listed = os.fsencode("".join(f"./{path}\0" for path in modules))
     confirmed = repository.attempt("check-ignore", "-z", "--stdin", stdin=listed).text
@@ -100,10 +142,10 @@ def _index(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
 
 
 def _with_submodules(repository: Repository, tree: dict[str, Entry]) -> Tree:
-    for folder, entry in list(tree.items()):
-        if entry.mode != SUBMODULE or not (submodule := repository.submodule(folder)):
+    for folder in [path for path, entry in tree.items() if entry.mode == SUBMODULE]:
+        if not (submodule := repository.submodule(folder)):
             continue
-        if commit := submodule.commit(entry.id) or submodule.commit("HEAD"):
+        if commit := submodule.commit(tree[folder].id) or submodule.commit("HEAD"):
             for path, inner in commit_tree(submodule, commit).items():
                 tree[f"{folder}/{path}"] = replace(inner, context=True)
     return tree

@@ -23,15 +23,22 @@ class Repository:
     root: Path
     runner: Runner
     env: Mapping[str, str]
+    git_folder: Path | None = None
+    common_folder: Path | None = None
+    """These two are given when `find` learnt them along with the root, which saves asking."""
 
     @classmethod
     def find(cls, folder: Path, runner: Runner) -> "Repository | None":
         """The repository around a folder, seen through the index of any commit under way."""
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         env |= {name: str(folder / env[name]) for name in _LOCATIONS if env.get(name)}
-        done = runner.run(["git", "rev-parse", "--show-toplevel"], cwd=folder, env=env)
+        top = ["git", "rev-parse", "--show-toplevel"]
+        done = runner.run([*top, "--git-dir", "--git-common-dir"], cwd=folder, env=env)
         if done.returncode == 0:
-            return cls(Path(done.text), runner, env)
+            root, own, common, *more = done.text.split("\n")
+            if more:  # A line break in a folder's name.
+                return cls(Path(runner.run(top, cwd=folder, env=env).text), runner, env)
+            return cls(Path(root), runner, env, folder / own, folder / common)
         if "not a git repository" in done.complaint:
             return None
         raise DiffproofError(
@@ -60,11 +67,13 @@ class Repository:
         return os.fsdecode(self.git(command, "-z", *arguments).stdout).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
-        # In two steps, since a suffix would become part of a ref such as `:/message`.
-        named = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
-        if named.returncode:
-            return None
-        done = self.attempt("rev-parse", "--verify", "--quiet", f"{named.text}^{{commit}}")
+        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        if ":" in ref:  # A suffix would become part of a ref such as `:/message`.
+            named = self.attempt(*verify, ref)
+            if named.returncode:
+                return None
+            ref = named.text
+        done = self.attempt(*verify, f"{ref}^{{commit}}")
         return None if done.returncode else done.text
 
     def require_commit(self, ref: str) -> str:
@@ -94,11 +103,12 @@ class Repository:
         return self.root / self.git("rev-parse", "--git-path", name).text
 
     def main_work_tree(self) -> Path:
-        common = (self.root / self.git("rev-parse", "--git-common-dir").text).resolve()
+        folder = self.common_folder or self.root / self.git("rev-parse", "--git-common-dir").text
+        common = folder.resolve()
         return common.parent if common.name == ".git" else self.root
 
     def parents_of_next_commit(self) -> list[str]:
-        merge_head = self.git_path("MERGE_HEAD")
+        merge_head = (self.git_folder or self.git_path(".")) / "MERGE_HEAD"
         if merge_head.exists():
             merged = merge_head.read_text(encoding="ascii").split()
         else:

@@ -16,8 +16,11 @@ from diffproof.git.repository import Repository
 MAX_FILE_BYTES = 10_000_000
 
 
-@dataclass(frozen=True)
+# Not frozen, which would make it three times as slow to build, once for every file in git.
+@dataclass(slots=True, unsafe_hash=True)
 class Entry:
+    """Never changed, since trees share their entries."""
+
     id: str
     mode: str
     store: Repository | Path | bytes = field(compare=False)
@@ -61,7 +64,8 @@ def overlaid(tree: Tree, overlays: Mapping[str, bytes | None]) -> Tree:
 
 
 def changed_paths(base: Tree, head: Tree) -> set[str]:
-    return {path for path in base.keys() | head.keys() if base.get(path) != head.get(path)}
+    unshared = (path for path, entry in head.items() if base.get(path) is not entry)
+    return {path for path in unshared if base.get(path) != head[path]} | (base.keys() - head.keys())
 
 
 def read(tree: Tree, wanted: Iterable[str]) -> dict[str, bytes]:
