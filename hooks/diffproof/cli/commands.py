@@ -1,10 +1,6 @@
-"""Arguments and exit codes. Each command is imported only when it runs."""
+"""The commands and their arguments. Each command is imported only when it runs."""
 
 import argparse
-import gc
-import io
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,32 +16,11 @@ if TYPE_CHECKING:
     from diffproof.gate.options import Options
 
 FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
-_INCOMPLETE = 2
 
 
-def run_command(arguments: Sequence[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+def run_command(arguments: Sequence[str], runner: Runner) -> int:
     options = _parser().parse_args(arguments)
-    # Our children have sessions of their own, so any signal must unwind through us to end them.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
-    gc.set_threshold(100_000)  # Syntax trees live until we exit; rescanning them is wasted time.
-    runner = Runner()
-    try:
-        return options.command(options, runner)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _INCOMPLETE
-    except Exception as error:
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
-            raise
-        print(f"diffproof: {printable(str(DiffproofError.wrapping(error)))}", file=sys.stderr)
-        return _INCOMPLETE
-    finally:
-        runner.cancel()
+    return options.command(options, runner)
 
 
 def _check(options: argparse.Namespace, runner: Runner) -> int:

@@ -4,7 +4,7 @@ The daemon speaks first, with a `Heartbeat` or a `Refusal`. The client sends one
 reads heartbeats until an `Answer` or a `Refusal` comes. Closing the connection cancels the run.
 
 Pickle is safe here because only the owner can reach the socket, and both ends run the same source.
-`multiprocessing.connection` would do, but importing it makes every run's start a quarter slower.
+`multiprocessing.connection` would do, but importing it costs every run as much as starting Python.
 """
 
 import pickle

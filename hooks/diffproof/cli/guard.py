@@ -1,0 +1,36 @@
+"""What surrounds every command: signals, and failures turned into a message and an exit code."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from diffproof.errors import DiffproofError
+from diffproof.process import Runner
+from diffproof.report.terminal import printable
+
+_INCOMPLETE = 2
+
+
+def run_guarded(command: Callable[[Runner], int]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Our children have sessions of their own, so any signal must unwind through us to end them.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    runner = Runner()
+    try:
+        return command(runner)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _INCOMPLETE
+    except Exception as error:
+        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+            raise
+        print(f"diffproof: {printable(str(DiffproofError.wrapping(error)))}", file=sys.stderr)
+        return _INCOMPLETE
+    finally:
+        runner.cancel()
