@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from diffproof.checks.job import Job, Outcome
 from diffproof.checks.types.answers import gather
@@ -16,12 +17,9 @@ from diffproof.source.side import Side
 def check_types(job: Job) -> Outcome:
     programs = [one for side in job.sides for one in programs_of(side, job.files(side, "type"))]
 
-    def ask(program: Program) -> list[Finding]:
-        return program.checker.run(program.files, job) if program.files else []
-
     found = {
         side: [f for f in findings if not _belongs_to_ruff(side, f)]
-        for side, findings in gather(job, programs, ask).items()
+        for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
@@ -33,6 +31,20 @@ def check_types(job: Job) -> Outcome:
         files=sum(len(program.files) for program in programs if program.side is job.head),
         notes=[*environment_notes(job, head), *_empty_selections(job, programs)],
     )
+
+
+def ask(job: Job, program: Program) -> list[Finding]:
+    """The tool's own findings, in order of place."""
+    if not program.files:
+        return []
+    findings = None
+    if job.warm and not job.exhaustive and program.checker.suits_a_server(program.files):
+        from diffproof.checks.types.server.pool import Servers  # Slow to import.
+
+        findings = job.warm.get(Servers).ask(program, job)
+    if findings is None:
+        findings = program.checker.run(program.files, job)
+    return sorted(findings, key=lambda finding: finding.place)
 
 
 def _empty_selections(job: Job, programs: list[Program]) -> Iterator[Note]:

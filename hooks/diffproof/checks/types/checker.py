@@ -62,5 +62,9 @@ class Checker(ABC, Generic[S]):
     def extra_roots(self) -> tuple[str, ...]: ...
 
     @abstractmethod
+    def suits_a_server(self, files: Sequence[str]) -> bool:
+        """Whether a language server would answer for these files as the command line does."""
+
+    @abstractmethod
     def run(self, files: Sequence[str], job: Job) -> list[Finding]:
         """Check these files, from the command line."""

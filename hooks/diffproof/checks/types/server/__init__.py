@@ -1,0 +1,1 @@
+"""Answers from a language server, in a process that outlives a run."""

@@ -1,0 +1,112 @@
+"""The language servers that a long-lived process keeps, and what to do when one fails."""
+
+import itertools
+import threading
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from diffproof.checks.job import Job
+from diffproof.checks.types.program import Program
+from diffproof.checks.types.pyright import Pyright
+from diffproof.checks.types.server.child import ServerError
+from diffproof.checks.types.server.pyright import PyrightServer
+from diffproof.checks.types.server.server import Server
+from diffproof.finding import Finding
+from diffproof.process import Runner
+
+MOST_SERVERS = 3
+_MOST_FAILURES = 3
+
+
+class _Seat:
+    """The place of one project's server."""
+
+    def __init__(self) -> None:
+        self.turn = threading.Lock()
+        self.last_run: Runner | None = None
+        self.identity = ""
+        self.server: Server | None = None
+        self._claim: BaseFileLock | None = None
+
+    def fill(self, program: Program, identity: str, job: Job) -> Server:
+        self.vacate()
+        home, self._claim = _claim_folder(job.scratch / "servers")
+        self.identity, self.server = identity, _server_for(program, home)
+        self.server.start(job.runner)
+        return self.server
+
+    def vacate(self) -> None:
+        if self.server:
+            self.server.close()
+        if self._claim:
+            self._claim.release()
+        self.server = self._claim = None
+
+
+class Servers:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._seats: dict[object, _Seat] = {}
+        self._failures: Counter[str] = Counter()
+
+    def ask(self, program: Program, job: Job) -> list[Finding] | None:
+        """None if the command line has to answer."""
+        identity = program.identity + program.environment.stamp
+        if self._failures[identity] >= _MOST_FAILURES:
+            return None
+        seat = self._seat(program, job.runner)
+        if seat is None:
+            return None
+        with seat.turn:  # Whoever holds it watches the same clock, and lets go in time.
+            job.runner.checkpoint()
+            server = seat.server if seat.server and seat.server.is_usable else None
+            if server and seat.identity != identity and program.side is not job.head:
+                return None  # The head's settings are the ones with a future.
+            try:
+                if server is None or seat.identity != identity:
+                    server = seat.fill(program, identity, job)
+                findings = server.ask(program.side.snapshot, program.files, job.runner)
+            except (ServerError, OSError):
+                seat.vacate()
+                self._failures[identity] += 1
+                return None
+            self._failures.pop(identity, None)
+            return findings
+
+    def close(self) -> None:
+        with self._lock:
+            while self._seats:
+                self._seats.popitem()[1].vacate()
+
+    def _seat(self, program: Program, run: Runner) -> _Seat | None:
+        checker = program.checker
+        key = (checker.name, checker.settings.folder, checker.strict, program.environment.prefix)
+        with self._lock:
+            if key not in self._seats and len(self._seats) >= MOST_SERVERS:
+                oldest = next(iter(self._seats))
+                if self._seats[oldest].last_run is run:
+                    return None  # Taking turns would start a server for every question.
+                self._seats.pop(oldest).vacate()
+            seat = self._seats[key] = self._seats.pop(key, None) or _Seat()
+            seat.last_run = run
+            return seat
+
+
+def _server_for(program: Program, home: Path) -> Server:
+    assert isinstance(program.checker, Pyright)
+    return PyrightServer(home, program.checker)
+
+
+def _claim_folder(parent: Path) -> tuple[Path, BaseFileLock]:
+    """Between our runs, another process may use the same scratch folder."""
+    parent.mkdir(exist_ok=True)
+    numbers = itertools.count()
+    while True:
+        folder = parent / str(next(numbers))
+        claim = FileLock(f"{folder}.lock", thread_local=False)
+        with suppress(Timeout):
+            claim.acquire(blocking=False)
+            return folder, claim
