@@ -26,18 +26,19 @@ class Job:
     """Take no short cut."""
     warm: Warm | None = None
     """None unless this process outlives the run."""
+    kept: Warm = field(default_factory=Warm)
+    """`warm`, or else one that lasts for this run."""
+    afresh: bool = False
+    """Use no stored answer."""
 
     @property
     def sides(self) -> list[Side]:
         return [self.head, *self.bases]
 
     def files(self, side: Side, check: CheckName) -> list[str]:
-        return [
-            path
-            for path in side.layout.sources
-            if self.scope is None or path in self.scope
-            if side.layout.settings.for_path(path).enables(check)
-        ]
+        sources = side.layout.sources
+        chosen = sources if self.scope is None else sorted(self.scope.intersection(sources))
+        return [path for path in chosen if side.layout.settings.for_path(path).enables(check)]
 
     def touched(self, path: str) -> bool:
         """Whether the change touched this file. With no base, every file counts."""
@@ -64,6 +65,8 @@ class Outcome:
     """Findings about the repository as a whole, which the check has compared itself."""
     unread: set[str] = field(default_factory=set[str])
     """Files of the head that our own parser could not read."""
+    reasons: dict[str, str] = field(default_factory=dict[str, str])
+    """Files that the check added to its scope, and why."""
 
 
 Check = Callable[[Job], Outcome]

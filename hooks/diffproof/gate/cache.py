@@ -6,13 +6,14 @@ import os
 import shutil
 import time
 from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
 
 from diffproof.errors import DiffproofError
+from diffproof.store import Store
 
 _KEEP_SECONDS = 14 * 24 * 3600
 
@@ -46,6 +47,13 @@ def workspace(checkout: Path) -> Generator[Path]:
         yield folder
     finally:
         lock.release()
+
+
+@contextmanager
+def shared_store(folder: Path) -> Generator[Store]:
+    """One for all repositories, beside their workspaces and as private as they."""
+    with closing(Store(folder.parent / "answers.sqlite3")) as store:
+        yield store
 
 
 def _claim(home: Path, key: str) -> tuple[Path, FileLock]:

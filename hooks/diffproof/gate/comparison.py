@@ -39,7 +39,7 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
     batches = [frozenset(suspects[start::_MOST_RECHECKS]) for start in range(_MOST_RECHECKS)]
     confirmed: set[object] = set()
     for batch in filter(None, batches):
-        narrow = replace(job, scope=batch)
+        narrow = replace(job, scope=batch, afresh=True)
         confirmed.update((f.code, f.place) for f in compare(narrow, check(narrow)).new)
     new = [f for f in comparison.new if job.touched(f.path) or (f.code, f.place) in confirmed]
     return replace(comparison, new=new)

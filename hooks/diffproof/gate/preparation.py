@@ -6,6 +6,7 @@ from pathlib import Path
 
 from diffproof.checks.catalogue import refuse_unknown_rules
 from diffproof.checks.job import Job, listed
+from diffproof.checks.warm import Warm
 from diffproof.errors import SettingsError
 from diffproof.finding import Note
 from diffproof.gate import cache
@@ -17,6 +18,7 @@ from diffproof.process import Runner
 from diffproof.project.discovery import Environments
 from diffproof.project.manifest import read_toml
 from diffproof.project.settings import SettingsMap
+from diffproof.source.shelf import Shelf
 from diffproof.source.side import Side, open_sides
 
 _TOOL_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
@@ -24,19 +26,31 @@ _TOOL_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 
 @contextmanager
 def open_job(
-    change: Change, settings: SettingsMap, python: str | None, runner: Runner
+    change: Change,
+    settings: SettingsMap,
+    python: str | None,
+    runner: Runner,
+    warm: Warm | None = None,
 ) -> Generator[Job]:
     runner.timeout_seconds = settings.root.timeout_seconds
     for one in settings.by_folder.values():
         refuse_unknown_rules(one)
     environments = Environments(change, runner, python)
-    with cache.workspace(change.root) as folder:
-        yield _prepare(change, settings, environments, folder, runner)
+    kept = warm or Warm()
+    shelf = kept.get(Shelf)
+    with cache.workspace(change.root) as folder, cache.shared_store(folder) as store:
+        snapshots = _snapshots(change, settings, folder)
+        head, *bases = open_sides(snapshots, environments, settings, shelf, store)
+        _refuse_broken_settings(head)
+        diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
+        try:
+            yield Job(head, bases, diffs, runner, folder, warm=warm, kept=kept)
+        finally:
+            if warm:
+                shelf.tidy(*snapshots)
 
 
-def _prepare(
-    change: Change, settings: SettingsMap, environments: Environments, folder: Path, runner: Runner
-) -> Job:
+def _snapshots(change: Change, settings: SettingsMap, folder: Path) -> list[Snapshot]:
     name = change.root.name or "root"
     head = Snapshot(change.head, folder / "head", name)
     snapshots = [head]
@@ -45,14 +59,14 @@ def _prepare(
         if mended := _settings_mended(base, head, settings):
             base = Snapshot(tree.overlaid(files, mended), folder / f"base-{number}", name)
         snapshots.append(base)
-    head_side, *bases = open_sides(snapshots, environments, settings)
-    diffs = [Diff(base.snapshot, head) for base in bases]
-    for project, error in head_side.layout.settings_errors.items():
-        if not settings.excludes(f"{project}/pyrightconfig.json") and not paths.is_test(
-            f"{project}/"
-        ):
+    return snapshots
+
+
+def _refuse_broken_settings(head: Side) -> None:
+    for project, error in head.layout.settings_errors.items():
+        is_excluded = head.layout.settings.excludes(f"{project}/pyrightconfig.json")
+        if not is_excluded and not paths.is_test(f"{project}/"):
             raise error
-    return Job(head_side, bases, diffs, runner, folder)
 
 
 def affects_python(job: Job) -> bool:

@@ -1,5 +1,7 @@
 """Completing new findings with what a reader needs: place in the diff, cause, excerpt and id."""
 
+import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,11 +10,17 @@ from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
 from diffproof.gate.causes import find_cause
 from diffproof.gate.redaction import Redactor
+from diffproof.gate.scope import Reach, Scope
 from diffproof.git.diff import Diff
+from diffproof.source.outline.model import RESULT, spoken
+from diffproof.source.outline.words import attributes_in, names_in
 from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Function
 
 
-def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> Iterator[Finding]:
+def present(
+    job: Job, scope: Scope, new: Sequence[Finding], everything: Sequence[Finding]
+) -> Iterator[Finding]:
     index = job.head.index
     relevant = {(finding.path, finding.code) for finding in new}
     ids = fingerprints(
@@ -23,7 +31,7 @@ def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> 
     redactor = Redactor(job.head)
     for finding in new:
         in_diff = bool(job.diffs) and job.wrote(finding)
-        cause = finding.cause or (() if in_diff else _cause(job, finding))
+        cause = finding.cause or (() if in_diff else _cause(job, scope, finding))
         # An annotation breaks nothing. What it brings to light is judged as if newly written.
         revealed = finding.severity_if_revealed if cause and cause[0].only_annotated else None
         complete = replace(
@@ -36,15 +44,37 @@ def present(job: Job, new: Sequence[Finding], everything: Sequence[Finding]) -> 
         yield redactor.redacted(complete)
 
 
-def _cause(job: Job, finding: Finding) -> tuple[Cause, ...]:
-    for base, diff in zip(job.bases, job.diffs, strict=True):
+def _cause(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:
+    for base, diff, reach in zip(job.bases, job.diffs, scope.reaches, strict=True):
         traceable = finding.check in ("type", "architecture") or finding.code == "F821"
         cause = find_cause(finding, base, job.head, diff) if traceable else None
         if finding.check == "constraint":
             cause = _on_the_way(finding, base, job.head, diff)
-        if cause := cause or _changed_settings(job, diff, finding):
+        cause = cause or _changed_settings(job, diff, finding)
+        if finding.check == "type":
+            cause = cause or _within_reach(finding, reach, base, job.head)
+        if cause:
             return (cause,)
     return ()
+
+
+def _within_reach(finding: Finding, reach: Reach, base: Side, head: Side) -> Cause | None:
+    """The change that brought the finding's function into scope, if only one can be meant."""
+    module = head.index.module(finding.path)
+    chain = module.nodes_at(finding.line, finding.column)
+    around = [node for node in chain if isinstance(node, Function)] or chain
+    text = "\n".join(module.lines[around[0].lineno - 1 : around[0].end_lineno]) if around else ""
+    owners = {node.name for node in chain[:1] if isinstance(node, ast.ClassDef)}
+    places = reach.places_behind(finding.path, names_in(text) | owners, attributes_in(text))
+    named = set(re.findall(r"\w+", f"{finding.message} {module.line(finding.line)}"))
+    meant = [one for one in places if one[1].removesuffix(RESULT).rpartition(".")[2] in named]
+    match meant or places:
+        case [(path, name)] if name:
+            part = head.outline(path).parts.get(name)
+            line = (part or base.outline(path).parts[name]).line
+            return Cause(path, line, f"{spoken(name)} {'changed' if part else 'was removed'}")
+        case _:
+            return None
 
 
 def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:

@@ -20,6 +20,7 @@ from diffproof.gate.comparison import compare, confirm
 from diffproof.gate.duplicates import distinct, gathered
 from diffproof.gate.options import Options
 from diffproof.gate.presentation import present
+from diffproof.gate.scope import EVERY_FILE, Scope
 from diffproof.git import paths
 from diffproof.git.change import Change, Selector, repository_paths, select_change
 from diffproof.process import Runner
@@ -56,20 +57,24 @@ def run_gate(
     narrowed = repository_paths(change, options.paths) or [""]
     if options.budgeted:
         runner.budget_seconds = settings.root.commit_budget_seconds
-    with preparation.open_job(change, settings, options.python, runner) as whole:
-        scope = None if preparation.affects_python(whole) else frozenset[str]()
-        job = replace(whole, scope=scope, exhaustive=options.exhaustive, warm=warm)
+    with preparation.open_job(change, settings, options.python, runner, warm) as whole:
+        job = replace(whole, exhaustive=options.exhaustive)
+        scope = Scope(job, is_empty=not preparation.affects_python(job))
         # Syntax always runs: no other check can vouch for a file that does not parse.
         names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
-        done = runner.map(lambda name: _run(job, name), names, workers=len(names))
-        return _conclude(change, job, options.only, narrowed, dict(zip(names, done, strict=True)))
+        done = runner.map(lambda name: _run(job, scope, name), names, workers=len(names))
+        return _conclude(
+            change, job, scope, options.only, narrowed, dict(zip(names, done, strict=True))
+        )
 
 
-def _run(job: Job, name: CheckName) -> _Run:
+def _run(job: Job, scope: Scope, name: CheckName) -> _Run:
     if not any(settings.enables(name) for settings in job.head.layout.settings.by_folder.values()):
         return _Run(CheckReport(name, "skipped", notes=(Note("Switched off in the settings."),)))
     started = time.monotonic()
     try:
+        reasons = scope.of(name)
+        job = replace(job, scope=None if EVERY_FILE in reasons else frozenset(reasons))
         outcome = CHECKS[name](job)
         comparison = compare(job, outcome)
         if name == "type":
@@ -81,13 +86,16 @@ def _run(job: Job, name: CheckName) -> _Run:
         late = isinstance(error, OutOfTimeError)
         return _Run(CheckReport(name, "failed", 0, time.monotonic() - started, (note,), late))
     seconds = time.monotonic() - started
-    report = CheckReport(name, "ran", outcome.files, seconds, tuple(outcome.notes))
+    shown = {EVERY_FILE, *job.head.layout.sources}
+    why = tuple(sorted(one for one in {**outcome.reasons, **reasons}.items() if one[0] in shown))
+    report = CheckReport(name, "ran", outcome.files, seconds, tuple(outcome.notes), reasons=why)
     return _Run(report, outcome, comparison)
 
 
 def _conclude(
     change: Change,
     job: Job,
+    scope: Scope,
     only: Sequence[CheckName],
     narrowed: list[str],
     runs: dict[CheckName, _Run],
@@ -111,7 +119,9 @@ def _conclude(
     comparisons = [run.comparison for run in runs.values()]
     everything = [f for one in comparisons for f in one.head if not broken.is_echo(f)]
     fresh = (f for one in comparisons for f in one.new if not broken.is_echo(f))
-    new = list(present(job, reported(f for f in fresh if not broken.was_hidden(f)), everything))
+    new = list(
+        present(job, scope, reported(f for f in fresh if not broken.was_hidden(f)), everything)
+    )
     fixed = reported(f for one in comparisons for f in one.fixed if not broken.is_unknowable(f))
     reports = tuple(run.report for run in runs.values())
     return Result(

@@ -66,6 +66,21 @@ class Snapshot:
         return tuple(sorted(path for path in self.python_files if not self.tree[path].context))
 
     @cached_property
+    def linked_code(self) -> list[str]:
+        """The links through which Python files can be imported under other names."""
+        root = self.root.resolve()
+        targets = {
+            path: paths.join(Path(os.path.realpath(root / path)).relative_to(root).as_posix())
+            for path, record in self._records.items()
+            if record.kind == "link" and paths.name(path).partition(".")[0].isidentifier()
+        }
+        return sorted(
+            link
+            for link, target in targets.items()
+            if any(paths.is_within(path, target) for path in self.python_files)
+        )
+
+    @cached_property
     def dependency_files(self) -> tuple[str, ...]:
         return tuple(sorted(filter(paths.lists_dependencies, self._records)))
 

@@ -5,16 +5,19 @@ import bisect
 import io
 import re
 import threading
+import time
 import tokenize
 import warnings
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate
+from typing import Any, TypeVar
 
 from diffproof.source.scopes import Scopes
 from diffproof.source.syntax_tree import Definition, Located
 
+R = TypeVar("R")
 Position = tuple[int, int]
 """A line and a column, in characters, both from 1."""
 
@@ -33,18 +36,44 @@ class Module:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
-        self.lines = text.split("\n")
+        self.last_used = 0.0
+        """When its tree was last asked for, or 0 if it holds none."""
+        self._facts: dict[object, Any] = {}
         self._lock = threading.RLock()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def fact(self, question: Callable[["Module"], R]) -> R:
+        """Ask once. The answer outlives the tree, and so must hold none of its nodes."""
+        if question in self._facts:
+            return self._facts[question]
+        return self.remembered(question, lambda: question(self))
+
+    def remembered(self, key: object, answer: Callable[[], R]) -> R:
+        with self._lock:
+            if key not in self._facts:
+                self._facts[key] = answer()
+            return self._facts[key]
+
+    def forget_tree(self) -> None:
+        """Only between runs: the next tree will have other nodes."""
+        self.last_used = 0.0
+        for name in ("_parsed", "_scopes", "lines", "comments", "_line_starts"):
+            vars(self).pop(name, None)
 
     @property
     def tree(self) -> ast.Module | None:
         """None if the file cannot be parsed."""
         with self._lock:  # Nodes are compared by identity, so every thread must get the same.
+            self.last_used = time.monotonic()
             return self._parsed[0] if self._parsed else None
 
     @property
     def scopes(self) -> Scopes:
         with self._lock:
+            self.last_used = time.monotonic()
             return self._scopes
 
     @cached_property

@@ -1,5 +1,6 @@
 """Everything known about one side of a change."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +11,11 @@ from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout
 from diffproof.project.settings import SettingsMap
 from diffproof.source.index import Index
-from diffproof.source.module import Module
 from diffproof.source.modules import RepositoryFinder
+from diffproof.source.outline.model import EMPTY, Outline
+from diffproof.source.outline.reading import read_outline
+from diffproof.source.shelf import Shelf
+from diffproof.store import Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,24 +24,37 @@ class Side:
     layout: Layout
     import_path: ImportPath
     index: Index
+    store: Store
+
+    def outline(self, path: str) -> Outline:
+        if path not in self.snapshot.python_files:
+            return EMPTY
+        module = self.index.module(path)
+
+        def fetch() -> Outline:
+            key = "outline", sys.version_info[:2], path, self.snapshot.tree[path].id
+            if stored := self.store.get(*key):
+                return Outline.restored(stored)
+            self.store.put(*key, answer=(outline := read_outline(module)))
+            return outline
+
+        return module.remembered(read_outline, fetch)
 
 
 def open_sides(
-    snapshots: Sequence[Snapshot], environments: Environments, settings: SettingsMap
+    snapshots: Sequence[Snapshot],
+    environments: Environments,
+    settings: SettingsMap,
+    shelf: Shelf | None = None,
+    store: Store | None = None,
 ) -> list[Side]:
     sides: list[Side] = []
-    parsed: dict[tuple[str, str], Module] = {}
-
-    def read(snapshot: Snapshot, path: str) -> Module:
-        """A file that is the same on several sides is parsed once."""
-        text = snapshot.text(path) if path in snapshot else ""
-        return parsed.setdefault((path, text), Module(path, text))
-
+    shelf, store = shelf or Shelf(), store or Store(None)
     for snapshot in snapshots:
         layout = Layout(snapshot, environments, settings)
         import_path = ImportPath(layout, environments.work_trees)
-        index = Index(partial(read, snapshot), RepositoryFinder(layout, import_path))
-        sides.append(Side(snapshot, layout, import_path, index))
+        index = Index(partial(shelf.module, snapshot), RepositoryFinder(layout, import_path))
+        sides.append(Side(snapshot, layout, import_path, index, store))
     for side in sides:
         side.import_path.sides = [other.import_path for other in sides]
     return sides

@@ -37,14 +37,25 @@ def check_architecture(job: Job) -> Outcome:
 def _contexts(job: Job, side: Side) -> list[Context]:
     settings, hierarchy = side.layout.settings, Hierarchy(side)
     departed = side.snapshot.python_files - job.head.snapshot.python_files
-    governed: dict[str, list[str]] = {}
-    for path in job.files(side, "architecture"):
-        governed.setdefault(settings.folder_for(path), []).append(path)
+    by_folder: dict[str, list[str]] = {}
+    for path in side.layout.sources if job.scope != frozenset() else ():
+        by_folder.setdefault(settings.folder_for(path), []).append(path)
+    classes_matter = job.scope is None or any(
+        "class" in one.index.module(path).text for path in job.scope for one in job.sides
+    )
     return [
         Context(
-            side, files, settings.by_folder[folder].architecture, hierarchy, job.runner, departed
+            side,
+            [path for path in governed if job.scope is None or path in job.scope],
+            governed,
+            governed if classes_matter else (),
+            settings.by_folder[folder].architecture,
+            hierarchy,
+            job.runner,
+            departed,
         )
-        for folder, files in governed.items()
+        for folder, governed in by_folder.items()
+        if settings.by_folder[folder].enables("architecture")
     ]
 
 
@@ -60,7 +71,7 @@ def _by_rules(contexts: list[Context]) -> list[Finding]:
 
 def _vet_conventions(job: Job, context: Context) -> Iterator[Note]:
     """A slip in a convention would otherwise switch it off, or turn it against correct classes."""
-    path = context.files[0]
+    path = context.governed[0]
     for convention in context.settings.conventions:
         if convention.modules and not governs_a_module(context, convention):
             names = ", ".join(convention.modules)

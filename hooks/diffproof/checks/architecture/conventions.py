@@ -54,7 +54,7 @@ def descends_from(context: Context, subject: Class, names: Iterable[str]) -> boo
 
 
 def governs_a_module(context: Context, convention: Convention) -> bool:
-    modules = map(context.side.import_path.module_name, context.files)
+    modules = map(context.side.import_path.module_name, context.governed)
     return any(covers(pattern, module) for module in modules for pattern in convention.modules)
 
 

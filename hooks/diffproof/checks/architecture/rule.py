@@ -21,14 +21,21 @@ class Context:
 
     side: Side
     files: Sequence[str]
+    """Those in scope."""
+    governed: Sequence[str]
+    """All of them."""
+    class_files: Sequence[str]
+    """Rules on classes weigh each against all others, so they take every file or none."""
     settings: Architecture
     hierarchy: Hierarchy
     runner: Runner
     departed: frozenset[str]
     """The files that the head no longer has."""
 
-    def modules(self, containing: re.Pattern[str] | None = None) -> Iterator[Module]:
-        for path in self.files:
+    def modules(
+        self, containing: re.Pattern[str] | None = None, among: Sequence[str] | None = None
+    ) -> Iterator[Module]:
+        for path in self.files if among is None else among:
             self.runner.checkpoint()
             module = self.side.index.module(path)
             if containing is None or containing.search(module.text):
@@ -36,7 +43,8 @@ class Context:
 
     @cached_property
     def classes(self) -> list[Class]:
-        return [one for module in self.modules() for one in self.hierarchy.classes_in(module.path)]
+        modules = self.modules(among=self.class_files)
+        return [one for module in modules for one in self.hierarchy.classes_in(module.path)]
 
     def is_strict_about(self, code: str) -> bool:
         return self.settings.preset == "agents" or code in self.settings.rules

@@ -21,7 +21,7 @@ from diffproof.source.index import Index
 from diffproof.source.syntax_tree import Function, last_name, statements
 
 _MOST_TRIALS = 60
-_MOST_CALLERS = 8
+MOST_CALLERS = 8
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Analysis:
         self._generosity = generosity
         self.program = Program(index, sources)
         self.silences = Silences()
+        self.failing_callees: dict[ast.AST, str] = {}
+        """Functions in which a caller's walk saw a failure, each with its file."""
         self._fixpoints = Fixpoints(self.program)
         self._standing: dict[ast.AST, list[Alarm]] = {}
 
@@ -111,6 +113,7 @@ class Analysis:
             made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
             key = failure.node, made, stack[1].call if len(stack) > 1 else None
             trials[key] += 1
+            self.failing_callees |= {frame.node: frame.path for frame in stack[1:2]}
             try:
                 verdict = judge(walk, failure) if trials[key] <= _MOST_TRIALS else None
             except UndecidedError:
@@ -153,7 +156,7 @@ class Analysis:
                         scope = scope.parent
                     callers[scope.node] = file
             callers.pop(entry, None)
-            if len(callers) > _MOST_CALLERS:
+            if len(callers) > MOST_CALLERS:
                 return
         for caller, file in callers.items():
             walk = self.walker(file, caller)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from diffproof.checks.constraints import findings
 from diffproof.checks.constraints.analysis import Analysis
+from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
 from diffproof.git.diff import Diff
@@ -14,19 +15,27 @@ _SECOND_LOOK = 8
 _Found = list[tuple[findings.Entry, Finding]]
 
 
-def old_findings(job: Job, base: Side, diff: Diff, found: _Found) -> list[Finding]:
+def old_findings(
+    job: Job, base: Side, diff: Diff, found: _Found, selection: Selection
+) -> list[Finding]:
     analysis = Analysis(base.index, base.layout.sources)
-    old = list(findings.of_side(job, base, analysis, _needed(job, base, diff, found)))
+    files = _needed(job, selection.files(base), diff, found)
+    old = list(
+        findings.of_side(job, base, analysis, files, lambda one: selection.holds(base, *one))
+    )
     overlooked = _overlooked(job, base, diff, found, [finding for _, finding in old])
     return [_told_apart(job, base, diff, *one, found) for one in old] + overlooked
 
 
-def _needed(job: Job, base: Side, diff: Diff, found: _Found) -> list[str]:
+def _needed(job: Job, files: list[str], diff: Diff, found: _Found) -> list[str]:
     """The base's files whose entries could have one of the head's findings, or were changed."""
-    on_the_way = {entry for (entry, _), _ in found}
-    on_the_way |= {place.path for _, one in found for place in (one, *one.steps)}
-    files = job.files(base, "constraint")
-    return [path for path in files if job.exhaustive or path in diff.changed or path in on_the_way]
+    wanted = diff.changed | on_the_way(found)
+    return [path for path in files if job.exhaustive or path in wanted]
+
+
+def on_the_way(found: _Found) -> set[str]:
+    entries = {entry for (entry, _), _ in found}
+    return entries | {place.path for _, one in found for place in (one, *one.steps)}
 
 
 def _told_apart(
@@ -64,7 +73,7 @@ def _overlooked(
     analysis = Analysis(base.index, base.layout.sources, generosity=_SECOND_LOOK)
     overlooked: list[Finding] = []
     for _, finding in findings.of_side(
-        job, base, analysis, sorted({path for path, _ in entries}), entries
+        job, base, analysis, sorted({path for path, _ in entries}), entries.__contains__
     ):
         if lacking[finding.message] and finding not in old:
             lacking[finding.message] -= 1

@@ -5,21 +5,47 @@ from collections.abc import Iterator
 
 from diffproof.checks.constraints import base_side, findings
 from diffproof.checks.constraints.analysis import Analysis, Silences
+from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.checks.job import Job, Outcome, listed
-from diffproof.finding import Note
+from diffproof.finding import Finding, Note
 
 
 def check_constraints(job: Job) -> Outcome:
-    files = job.files(job.head, "constraint")
+    selection = Selection(job)
     analysis = Analysis(job.head.index, job.head.layout.sources)
-    found = list(findings.of_side(job, job.head, analysis, files))
+    found = _on_the_head(job, analysis, selection)
+    files = selection.files(job.head)
     outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
+    outcome.reasons = selection.reasons
     outcome.notes += _notes(job, analysis.silences)
     for base, diff in zip(job.bases, job.diffs, strict=True):
-        outcome.findings[base] = base_side.old_findings(job, base, diff, found)
+        outcome.findings[base] = base_side.old_findings(job, base, diff, found, selection)
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
+
+
+def _on_the_head(
+    job: Job, analysis: Analysis, selection: Selection
+) -> list[tuple[findings.Entry, Finding]]:
+    """The selection grows by what the walks show to be at stake. No entry is walked twice."""
+    head = job.head
+    while True:
+        files = selection.files(head)
+        found = list(
+            findings.of_side(job, head, analysis, files, lambda one: selection.holds(head, *one))
+        )
+        # Whether a function's own alarm stands depends on how its callers fare in it.
+        added = [
+            selection.add(head, path, analysis.program.scope_of(path, node).qualified_name)
+            for node, path in analysis.failing_callees.items()
+        ]
+        # The matcher pairs a finding with others in the same place, whichever entry they are from.
+        widened = selection.widen(
+            base_side.on_the_way(found), "a finding's value passes through it"
+        )
+        if not (any(added) or widened):
+            return found
 
 
 def _is_written(job: Job, path: str, entry: ast.AST) -> bool:

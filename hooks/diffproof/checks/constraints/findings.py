@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from diffproof.checks.constraints.alarm import Alarm
 from diffproof.checks.constraints.analysis import Analysis
@@ -24,18 +24,17 @@ def of_side(
     side: Side,
     analysis: Analysis,
     files: Sequence[str],
-    only: Container[Entry] | None = None,
+    wanted: Callable[[Entry], bool],
 ) -> Iterator[tuple[Entry, Finding]]:
     settings = side.layout.settings
-    checked = {
-        path for path in side.layout.sources if settings.for_path(path).enables("constraint")
-    }
     for path in files:
         for node in analysis.entries(path):
             job.runner.checkpoint()
             entry = path, analysis.program.scope_of(path, node).qualified_name
-            for alarm in analysis.alarms(path, node) if only is None or entry in only else ():
-                if alarm.path in checked and (finding := _finding(side, alarm)):
+            for alarm in analysis.alarms(path, node) if wanted(entry) else ():
+                is_ours = alarm.path in side.layout.sources
+                is_checked = is_ours and settings.for_path(alarm.path).enables("constraint")
+                if is_checked and (finding := _finding(side, alarm)):
                     yield entry, finding
 
 

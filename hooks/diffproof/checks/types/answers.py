@@ -1,17 +1,73 @@
-"""Asking the type checker about each side."""
+"""Asking the type checker no more than is needed, and nothing twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from operator import attrgetter
 
 from diffproof.checks.job import Job
+from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
 from diffproof.source.side import Side
+from diffproof.store import digest
+
+Ask = Callable[[Program], list[Finding]]
+
+# Up to here the base is asked about the whole scope, which also shows what was fixed in it.
+_FEW_FILES = 8
+_STORED = attrgetter(
+    "code", "severity", "path", "line", "column", "end_line", "end_column", "message"
+)
 
 
-def gather(
-    job: Job, programs: Sequence[Program], ask: Callable[[Program], list[Finding]]
-) -> dict[Side, list[Finding]]:
+def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[Finding]]:
     found: dict[Side, list[Finding]] = {side: [] for side in job.sides}
-    for program, findings in zip(programs, job.runner.map(ask, programs), strict=True):
-        found[program.side] += findings
-    return found
+
+    def collect(batch: Sequence[Program], answer: Ask) -> None:
+        # A language server holds one side at a time, and the last head is this base.
+        workers = 1 if job.warm and not job.exhaustive else None
+        for program, findings in zip(batch, job.runner.map(answer, batch, workers), strict=True):
+            found[program.side] += findings
+
+    heads = [program for program in programs if program.side is job.head]
+    bases = [program for program in programs if program.side is not job.head]
+    if job.scope is None or job.afresh:
+        collect([*bases, *heads], ask)
+        return found
+
+    def recall(program: Program) -> list[Finding]:
+        return _recalled(job, program, ask)
+
+    changed = {path for diff in job.diffs for path in diff.changed}
+    first = job.scope if len(job.scope) <= _FEW_FILES else changed
+    collect([*_narrowed(bases, first), *heads], recall)
+    # Of an untouched file with no finding, the base has nothing to tell.
+    collect(_narrowed(bases, {one.path for one in found[job.head]}.difference(first)), recall)
+    return {side: sorted(findings, key=attrgetter("place")) for side, findings in found.items()}
+
+
+def _narrowed(programs: Sequence[Program], files: Collection[str]) -> list[Program]:
+    narrowed = (replace(one, files=[f for f in one.files if f in files]) for one in programs)
+    return [program for program in narrowed if program.files]
+
+
+def _recalled(job: Job, program: Program, ask: Ask) -> list[Finding]:
+    store = program.side.store
+    setting = "types", program.identity, program.environment.stamp
+    keys = dict(zip(program.files, _digests(job, program), strict=True))
+    known = {path: store.get(*setting, path, key) for path, key in keys.items()}
+    missing = [path for path, rows in known.items() if rows is None]
+    fresh = ask(replace(program, files=missing)) if missing else []
+    for path in missing:
+        rows = [_STORED(finding) for finding in fresh if finding.path == path]
+        store.put(*setting, path, keys[path], answer=rows)
+    return [*fresh, *(Finding("type", *row) for rows in known.values() for row in rows or ())]
+
+
+def _digests(job: Job, program: Program) -> list[str]:
+    snapshot = program.side.snapshot
+    if program.is_local and not snapshot.linked_code:
+        sight = Sight(job, [program.side], program.extra_roots)
+        return sight.digests(program.files, follows_returns=program.follows_returns)
+    everything = sorted((path, entry.id) for path, entry in snapshot.tree.items())
+    return [digest(everything)] * len(program.files)

@@ -20,13 +20,16 @@ from diffproof.finding import Finding
 from diffproof.source.index import External, Index, Symbol, Target
 
 _CODE = "SEC001"
+# For these, following every call is quicker than searching the repository for aliases.
+_FEW_FILES = 3
 _BUILTINS = ("eval", "exec", "compile", "__import__")
 
 
 def _find(context: Context) -> Iterator[Finding]:
     index = context.side.index
     severity = "error" if context.is_strict_about(_CODE) else "warning"
-    for module in context.modules(containing=_words_for_builtins(context)):
+    words = None if len(context.files) <= _FEW_FILES else _words_for_builtins(context)
+    for module in context.modules(containing=words):
         for node in module.scopes.around:
             if isinstance(node, ast.Call) and (name := _builtin(index, module.path, node.func)):
                 lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
@@ -42,7 +45,7 @@ def _words_for_builtins(context: Context) -> re.Pattern[str]:
         pattern = re.compile(rf"(?<!\bre\.)\b(?:{'|'.join(sorted(words))})\b")
         aliases = {
             name
-            for module in context.modules(containing=pattern)
+            for module in context.modules(containing=pattern, among=context.governed)
             for scope in module.scopes.opened_by.values()
             if isinstance(scope.node, ast.Module | ast.ClassDef)
             for name, bindings in scope.bindings.items()

@@ -37,7 +37,14 @@ _FLAVOURS: dict[str, tuple[Flavour, type]] = {
 _VALIDATING = re.compile(r"validate_assignment\W+True")
 _RECLASSING = re.compile(r"\.__class__\s*=[^=]")
 _SERIALISING = re.compile(r"(?i)serializ|exclude|alias")
+_SET_ON_CLASS = re.compile(r"\bcls\.(\w+)\b(?=[^\n(]*=)")
 _DYNAMIC = re.compile(r"\b(setattr|vars)\(|__(dict|getattr|getattribute|setattr)__|\bextra\s*=")
+
+
+def telling_words(text: str) -> object:
+    """All that `Class` concludes from the text of a class, rather than from its syntax."""
+    patterns = _VALIDATING, _RECLASSING, _SERIALISING, _DYNAMIC
+    return [bool(one.search(text)) for one in patterns], set(_SET_ON_CLASS.findall(text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +176,7 @@ class Class:
 
     def is_set_on_class(self, name: str) -> bool:
         return self.is_dynamic or any(
-            re.search(rf"\bcls\.{name}\b[^\n(]*=", one.text) for one in self.lineage
+            name in _SET_ON_CLASS.findall(one.text) for one in self.lineage
         )
 
     def mentions(self, name: str) -> bool:

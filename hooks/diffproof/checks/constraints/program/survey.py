@@ -3,15 +3,20 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from diffproof.checks.constraints.program.classes import Class, Classes
+from diffproof.source.module import Module
 from diffproof.source.syntax_tree import last_name, statements
+
+R = TypeVar("R")
 
 _STORE = re.compile(r"\.(?<!\bself\.)(\w+)\s*(?:[-+*/|&]?=(?!=)|,[\w., ]*=(?!=))")
 _SETATTR = re.compile(r"(?:setattr|patch\.object)\([^,()]+,\s*[\"'](\w+)")
 _CHANGE = r"(?:\[.*\]\s*\W?=(?!=)|\s*[+|]=|\.(?:append|extend|insert|add|update|setdefault|pop)\()"
+ANY_OWNER = _SET, _CHANGED = "<set>", "<changed>"
 _LONGEST_NAME = 60
 _BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
@@ -22,16 +27,17 @@ class Survey:
         self._index = classes.names.index
         self._sources = sources
         self._descendants: dict[Class, list[Class]] = {}
+        self._stored: dict[str, set[str]] = {}
         self._changed: dict[str, bool] = {}
         self._children: dict[str, list[tuple[str, ast.ClassDef]]] = {}
 
     def is_set_from_outside(self, attribute: str) -> bool:
         """Whether any code assigns an attribute of this name other than through `self`."""
-        return attribute in self._stored
+        return bool(self._owners(attribute))
 
     def is_given(self, cls: Class, attribute: str) -> bool:
         """Whether any code adds the attribute to the class after its definition."""
-        return cls.name in self._stored.get(attribute, ())
+        return cls.name in self._owners(attribute)
 
     def is_configured(self, cls: Class) -> bool:
         """Whether any code sets attributes of this class by computed names."""
@@ -41,7 +47,7 @@ class Survey:
         """Whether any file changes a container of this name."""
         if name not in self._changed:
             pattern = re.compile(re.escape(name) + _CHANGE)
-            texts = (self._texts[path] for path in self.files_naming(name))
+            texts = (module.text for module in self._modules if name in module.text)
             self._changed[name] = any(map(pattern.search, texts))
         return self._changed[name]
 
@@ -62,11 +68,12 @@ class Survey:
         )
 
     def files_naming(self, name: str) -> Iterator[str]:
-        return (path for path, text in self._texts.items() if name in text)
+        return (module.path for module in self._modules if name in module.text)
 
     def _with_base(self, name: str) -> list[tuple[str, ast.ClassDef]]:
         if name not in self._children:
-            trees = ((path, self._index.module(path).tree) for path in self._bases.get(name, ()))
+            files = (path for path, words in self._facts(words_in_bases, name) if name in words)
+            trees = ((path, self._index.module(path).tree) for path in files)
             self._children[name] = [
                 (path, node)
                 for path, tree in trees
@@ -76,35 +83,57 @@ class Survey:
             ]
         return self._children[name]
 
-    @cached_property
-    def _bases(self) -> dict[str, list[str]]:
-        files: dict[str, list[str]] = defaultdict(list)
-        for path, text in self._texts.items():
-            listed = " ".join(_BASES.findall(text))
-            for name in set(re.findall(r"\w+", listed)):
-                files[name].append(path)
-        return files
+    def _facts(self, question: Callable[[Module], R], word: str) -> Iterator[tuple[str, R]]:
+        """Only of the files that have the word: the others need no closer look."""
+        return (
+            (module.path, module.fact(question)) for module in self._modules if word in module.text
+        )
+
+    def _owners(self, attribute: str) -> set[str]:
+        """For an attribute that is assigned, the last names before its dot."""
+        if attribute not in self._stored:
+            found = self._facts(_stores, attribute)
+            self._stored[attribute] = {o for _, stores in found for o in stores.get(attribute, ())}
+        return self._stored[attribute]
 
     @cached_property
     def _configured(self) -> set[str]:
-        texts = (self._texts[path] for path in self.files_naming("setattr("))
-        return {name for text in texts for name in re.findall(r"setattr\((\w+),", text)}
+        return {name for _, names in self._facts(_configured, "setattr(") for name in names}
 
     @cached_property
-    def _stored(self) -> dict[str, set[str]]:
-        """For each attribute that is assigned, the last name before its dot."""
-        owners: dict[str, set[str]] = defaultdict(set)
-        for text in self._texts.values():
-            for found in _STORE.finditer(text):
-                before = text[max(0, found.start() - _LONGEST_NAME) : found.start()]
-                owners[found[1]].add(re.split(r"\W", before)[-1])
-            for name in _SETATTR.findall(text):
-                owners[name].add("")
-        return owners
+    def _modules(self) -> list[Module]:
+        return [self._index.module(path) for path in self._sources]
 
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        return {path: self._index.module(path).text for path in self._sources}
+
+def interference(module: Module) -> set[tuple[str, str]]:
+    """What a survey learns from a file, subclasses aside: a class or `ANY_OWNER`, and a name."""
+    stores = module.fact(_stores)
+    given = ((owner, name) for name, owners in stores.items() for owner in owners)
+    return {
+        *((_SET, name) for name in stores),
+        *((_CHANGED, name) for name in re.findall(rf"\b(\w+)(?={_CHANGE})", module.text)),
+        *((owner, name) for owner, name in given if owner.lstrip("_")[:1].isupper()),
+        *((owner, "setattr") for owner in module.fact(_configured)),
+    }
+
+
+def _stores(module: Module) -> dict[str, set[str]]:
+    owners: dict[str, set[str]] = defaultdict(set)
+    text = module.text
+    for found in _STORE.finditer(text):
+        before = text[max(0, found.start() - _LONGEST_NAME) : found.start()]
+        owners[found[1]].add(re.split(r"\W", before)[-1])
+    for name in _SETATTR.findall(text):
+        owners[name].add("")
+    return owners
+
+
+def _configured(module: Module) -> set[str]:
+    return set(re.findall(r"setattr\((\w+),", module.text))
+
+
+def words_in_bases(module: Module) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_BASES.findall(module.text))))
 
 
 def _base_name(base: ast.expr) -> str:

@@ -1,0 +1,1 @@
+"""The entries whose alarms a change can alter."""

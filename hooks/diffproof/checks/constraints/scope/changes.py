@@ -1,0 +1,177 @@
+"""What a change to one file alters, among the things that a walk can read."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from diffproof.checks.constraints.analysis import MOST_CALLERS
+from diffproof.checks.constraints.program import classes, shapes, survey
+from diffproof.checks.reach.graph import Graph, Place
+from diffproof.checks.reach.sight import Sight
+from diffproof.git import paths
+from diffproof.source.module import Module
+from diffproof.source.outline.model import BODY, CONSTRUCTORS, RESULT, changed_parts, is_special
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Definition, last_name
+
+Unit = tuple[str, str]
+"""A file, and a routine of its outline."""
+
+
+class Freed(NamedTuple):
+    """Something of which a walk may now be surer, though it did not change itself."""
+
+    place: Place
+    member: str | None
+    """For a class: the member that a walk must also mention."""
+    reason: str
+
+
+class ChangedFile:
+    def __init__(self, sight: Sight, base: Side, head: Side, path: str) -> None:
+        self._sight = sight
+        self._head = head
+        self._path = path
+        self._old, self._new = base.outline(path), head.outline(path)
+        self._modules = base.index.module(path), head.index.module(path)
+        before, after = (
+            {n: r.digest for n, r in one.routines.items()} for one in (self._old, self._new)
+        )
+        self._routines = sorted({name for name, _ in before.items() ^ after.items()})
+
+    def units(self) -> list[Unit]:
+        return [(self._path, name) for name in ("", *self._routines)]
+
+    def places(self) -> Iterator[Place]:
+        parts = [*changed_parts(self._old, self._new), *self._changed_traits()]
+        yield from ((self._path, part) for part in parts if not part.endswith(RESULT))
+        for name in filter(None, self._routines):
+            found = (one.routines[name] for one in (self._old, self._new) if name in one.routines)
+            is_reshaped = len({routine.shape for routine in found}) > 1
+            yield self._path, name if is_reshaped else name + BODY
+
+    def freed(self) -> Iterator[Freed]:
+        """An assignment from outside, or an override, can only silence a distant walk.
+
+        So only its removal can bring a new alarm there.
+        """
+        yield from self._lost_assignments()
+        yield from self._lost_overrides()
+
+    def callees(self) -> Iterator[tuple[Unit, str]]:
+        """A function's few callers decide whether its alarm stands, and a class's what it lacks."""
+        called: set[str] = set()
+        passed: set[str] = set()
+        for module in self._modules:
+            for node, scope in module.scopes.around.items():
+                if isinstance(node, ast.Call) and self._is_changed(scope.qualified_name):
+                    called.add(last_name(node.func))
+                    passed.update(
+                        last_name(one.func) for one in node.args if isinstance(one, ast.Call)
+                    )
+        is_test = paths.is_test(self._path)
+        for name in sorted(called - {""}):
+            for path in self._sight.files_with(name):
+                text = self._head.index.module(path).text
+                if is_test and not paths.is_test(path):
+                    continue
+                is_callee = f"def {name}(" in text and self._has_few_callers(name, path)
+                is_made = name in passed and not is_test and f"class {name}" in text
+                for routine in self._head.outline(path).routines if is_callee or is_made else ():
+                    *owners, own = routine.split(".")
+                    if (is_callee and own == name) or (is_made and name in owners):
+                        yield (path, routine), f"{self._path} calls {name}"
+
+    def _is_changed(self, name: str) -> bool:
+        while name and name not in self._old.routines and name not in self._new.routines:
+            name = name.rpartition(".")[0]
+        return name in self._routines
+
+    def _has_few_callers(self, name: str, home: str) -> bool:
+        """Counting only files that surely call it, and not this one, so that both sides agree."""
+        others = (path for path in self._sight.files_with(name) if path != self._path)
+        counted = (path for path in others if paths.is_test(home) or not paths.is_test(path))
+        texts = (self._head.index.module(path).text for path in counted)
+        return (
+            sum(text.count(f"{name}(") > text.count(f"def {name}(") for text in texts)
+            <= 2 * MOST_CALLERS
+        )
+
+    def _lost_assignments(self) -> Iterator[Freed]:
+        before, after = (module.fact(survey.interference) for module in self._modules)
+        for fact in sorted(before - after):
+            owner, name = fact
+            sources = (p for p in self._sight.files_with(name) if p in self._head.layout.sources)
+            if any(fact in self._head.index.module(p).fact(survey.interference) for p in sources):
+                continue
+            reason = f"{self._path} no longer sets or changes {name}"
+            wanted = name if owner in survey.ANY_OWNER else owner
+            for path in self._sight.files_with(wanted):
+                for outline in self._sight.outlines(path):
+                    for part in outline.parts.keys() - outline.imports.keys():
+                        if part.rpartition(".")[2] == wanted:
+                            yield Freed((path, part), None, reason)
+
+    def _lost_overrides(self) -> Iterator[Freed]:
+        for owner, old in self._old.classes.items():
+            new = self._new.classes.get(owner)
+            stays = new and self._old.parts[owner].digest == self._new.parts[owner].digest
+            lost = set(old.members).difference(new.members if new and stays else ())
+            if stays and not lost:
+                continue
+            reason = f"{owner} in {self._path} no longer overrides it"
+            for place in self._relatives(owner):
+                if not stays and not self._has_other_subclasses(place):
+                    yield Freed(place, None, reason)
+                for member in sorted(lost):
+                    if self._may_supply(place, member):
+                        yield Freed(place, None if is_special(member) else member, reason)
+
+    def _relatives(self, owner: str) -> set[Place]:
+        """A class's ancestors, and those of any class that mixes it in."""
+        graph = Graph(self._sight.links, self._sight.outlines)
+        name = owner.rpartition(".")[2]
+        children = [
+            (path, child)
+            for path in self._sight.files_with(name)
+            for outline in self._sight.outlines(path)
+            for child, found in outline.classes.items()
+            if outline.merged and name in (*found.bases, *outline.parts[child].attributes)
+        ]
+        own = self._path, owner
+        return {one for place in (own, *children) for one in graph.ancestors(*place)} - {own}
+
+    def _may_supply(self, place: Place, member: str) -> bool:
+        """A constructor is only followed for a class that is known exactly."""
+        found = (one.classes.get(place[1]) for one in self._sight.outlines(place[0]))
+        return member not in CONSTRUCTORS and (
+            not is_special(member) or any(member in one.members for one in found if one)
+        )
+
+    def _has_other_subclasses(self, place: Place) -> bool:
+        name = place[1].rpartition(".")[2]
+        sources = (p for p in self._sight.files_with(name) if p in self._head.layout.sources)
+        return any(name in self._head.index.module(p).fact(survey.words_in_bases) for p in sources)
+
+    def _changed_traits(self) -> list[str]:
+        """Definitions about which the analysis asks the whole text of their class or file."""
+        if not (self._old.parts and self._new.parts):
+            return []
+        before, after = (module.fact(_traits) for module in self._modules)
+        return sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
+
+
+def _traits(module: Module) -> dict[str, object]:
+    found: dict[str, object] = {}
+    handed_out = shapes.handed_out(module.tree) if module.tree else set[str]()
+    is_open = "globals()" in module.text
+    for node, scope in module.scopes.opened_by.items():
+        if isinstance(node, ast.ClassDef):
+            text = "\n".join(module.lines[node.lineno - 1 : node.end_lineno])
+            found[scope.qualified_name] = classes.telling_words(text)
+        if isinstance(node, ast.ClassDef | ast.Module):
+            for name, [binding, *_] in scope.bindings.items():
+                if not binding.imported and not isinstance(binding.node, Definition):
+                    is_constant = isinstance(binding.value, ast.Constant)
+                    found[binding.qualified_name] = is_constant or name in handed_out, is_open
+    return found

@@ -1,0 +1,1 @@
+"""Which files can see a change, worked out by symbol from the outlines."""

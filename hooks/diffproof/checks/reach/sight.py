@@ -1,0 +1,136 @@
+"""What each file sees of the others, on one side of a change or on two at once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from diffproof.checks.job import Job
+from diffproof.checks.reach.graph import Graph, Place
+from diffproof.checks.reach.links import Links, Roots
+from diffproof.checks.reach.protocols import demanded_by
+from diffproof.source.module import Module
+from diffproof.source.outline.model import Outline
+from diffproof.source.outline.words import vocabulary
+from diffproof.source.side import Side
+from diffproof.store import digest
+
+_MOST_KEPT = 3
+
+
+class _KeptLinks:
+    """Imports lead to the same places for as long as no file comes or goes."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[frozenset[str], Roots], Links] = {}
+
+    def of(self, files: frozenset[str], roots: Roots) -> Links:
+        links = self._known.pop((files, roots), None) or Links(files, roots)
+        self._known = dict([*self._known.items(), ((files, roots), links)][-_MOST_KEPT:])
+        return links
+
+    def close(self) -> None:
+        self._known = {}
+
+
+class Sight:
+    def __init__(self, job: Job, sides: Sequence[Side], extra_roots: Iterable[str] = ()) -> None:
+        self._job = job
+        self._sides = sides
+        self._outlines: dict[str, list[Outline]] = {}
+        self._versions: dict[str, dict[Module, Side]] = {}
+        self._holders: dict[str, list[str]] = {}
+        self.files = frozenset[str]().union(*(side.snapshot.python_files for side in sides))
+        roots: dict[str, set[str]] = {}
+        for side in sides:
+            for folder, project in side.layout.projects.items():
+                found = roots.setdefault(folder, set(extra_roots))
+                found.update(side.import_path.search_roots(project))
+        frozen = tuple((folder, tuple(sorted(found))) for folder, found in roots.items())
+        self.links = job.kept.get(_KeptLinks).of(self.files, frozen)
+
+    def modules(self, path: str) -> list[Module]:
+        """A file's versions, in the order of its outlines."""
+        if path not in self._versions:
+            holders = (side for side in self._sides if path in side.snapshot.python_files)
+            self._versions[path] = {side.index.module(path): side for side in holders}
+        return list(self._versions[path])
+
+    def outlines(self, path: str) -> list[Outline]:
+        if path not in self._outlines:
+            self._job.runner.checkpoint()
+            modules = self.modules(path)
+            self._outlines[path] = [self._versions[path][one].outline(path) for one in modules]
+        return self._outlines[path]
+
+    def importers(self, files: Iterable[str]) -> set[str]:
+        """These files, and all that import them through any number of others."""
+        return _closure(files, lambda path: self.direct_importers.get(path, ()))
+
+    def imports(self, files: Iterable[str]) -> set[str]:
+        """These files, and all that they import."""
+        return _closure(
+            files, lambda path: (f for m in self.modules(path) for f in self.links.imported_by(m))
+        )
+
+    def files_with(self, word: str) -> list[str]:
+        if word not in self._holders:
+            found = (one.path for one in self._modules if word in one.fact(vocabulary))
+            self._holders[word] = list(dict.fromkeys(found))
+        return self._holders[word]
+
+    @cached_property
+    def _modules(self) -> list[Module]:
+        return [module for path in sorted(self.files) for module in self.modules(path)]
+
+    @cached_property
+    def direct_importers(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for module in self._modules:
+            for imported in self.links.imported_by(module):
+                found.setdefault(imported, []).append(module.path)
+        return found
+
+    def graph(self, *, follows_returns: bool) -> Graph:
+        head = self._job.head
+        environments = {project.environment for project in head.layout.projects.values()}
+        return Graph(
+            self.links,
+            self.outlines,
+            demanded=lambda package: (
+                n for one in environments for n in demanded_by(head, one, package)
+            ),
+            follows_returns=follows_returns,
+        )
+
+    def digests(self, files: Sequence[str], *, follows_returns: bool) -> list[str]:
+        """For each file of a single side, one that changes whenever its type errors can."""
+        [side] = self._sides
+        graph = self.graph(follows_returns=follows_returns)
+        seen: dict[int, int] = {}
+        for place, bits in graph.reach([graph.start(path) for path in files]).places.items():
+            seen[bits] = seen.get(bits, 0) + int(self._digest(side, place), 16)
+        return [
+            digest(
+                side.snapshot.tree[path].id,
+                sum(total for bits, total in seen.items() if bits >> number & 1),
+            )
+            for number, path in enumerate(files)
+        ]
+
+    def _digest(self, side: Side, place: Place) -> str:
+        path, part = place
+        [outline] = self.outlines(path)
+        if part:
+            return digest(place, outline.parts[part].digest)
+        if outline.readable:
+            return digest(path)
+        return digest(sorted((one, side.snapshot.tree[one].id) for one in self.imports([path])))
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        fresh = set(step(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found

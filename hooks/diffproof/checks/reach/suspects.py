@@ -1,0 +1,99 @@
+"""A quick guess at the files that can reach some places, so that the graph need not start from all.
+
+It follows words backwards and resolves none, so it holds too many files but never too few.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from diffproof.checks.reach.graph import Place
+from diffproof.checks.reach.sight import Sight
+from diffproof.source.module import Module
+from diffproof.source.outline.model import BODY, FLOW, RESULT, Outline, is_special
+from diffproof.source.outline.words import attributes_in, vocabulary
+
+# Past this, following words costs more than it saves.
+_MOST_FILES = 60
+_RARE_IN_FILES = 12
+
+
+def suspects(sight: Sight, places: Iterable[Place], *, bodies: bool) -> set[str]:
+    """With `bodies`, calls are followed, and only a mention leads to an ordinary member."""
+    pending = [(path, _bare(part)) for path, part in places]
+    importers = sight.importers({path for path, _ in pending})
+    among = sight.imports(importers) if bodies else importers
+    modules = [module for path in among for module in sight.modules(path)]
+    seen, found, outlined = set(pending), set[str](), set[str]()
+    while pending:
+        path, name = pending.pop()
+        found.add(path)
+        if name in ("", FLOW, "__getattr__") or "__builtins__" in path:
+            found |= sight.importers([path])
+            continue
+        uses = list(_uses(sight, modules, path, name, bodies=bodies))
+        outlined.update(holder for holder, _ in uses)
+        if len(outlined) > _MOST_FILES:
+            return importers
+        for holder, word in uses:
+            found.add(holder)
+            fresh = {(holder, user) for user in _users(sight, holder, word, bodies=bodies)} - seen
+            seen |= fresh
+            pending += fresh
+    return found & importers
+
+
+def _uses(
+    sight: Sight, modules: list[Module], path: str, name: str, *, bodies: bool
+) -> Iterator[tuple[str, str]]:
+    """Files, each with a word by which it may use the definition."""
+    top, member = name.partition(".")[0], name.rpartition(".")[2]
+    if bodies and name != top and not is_special(member):
+        holders = {module.path for module in modules if member in module.fact(_attributes)}
+        if len(holders) <= _RARE_IN_FILES:
+            yield from ((holder, f".{member}") for holder in {path, *holders})
+            return
+    yield path, top
+    for importer in sight.direct_importers.get(path, ()):
+        for module in sight.modules(importer):
+            if top in module.fact(vocabulary) or module.fact(_has_star):
+                yield importer, f"import {top}"
+    dotted = {module.path for module in modules if top in module.fact(_attributes)}
+    yield from ((holder, f".{top}") for holder in dotted and dotted & sight.importers([path]))
+
+
+def _users(sight: Sight, path: str, word: str, *, bodies: bool) -> Iterator[str]:
+    for module, outline in zip(sight.modules(path), sight.outlines(path), strict=True):
+        if not outline.readable:
+            yield ""
+        if word.startswith("import ") and outline.stars:
+            yield word.removeprefix("import ")
+        parts, routines = module.remembered(_index, partial(_index, outline))
+        yield from parts.get(word, ())
+        yield from filter(None, routines.get(word, ())) if bodies else ()
+
+
+def _index(outline: Outline) -> list[dict[str, list[str]]]:
+    """The parts, and the routines, that hold each word."""
+    indexes = [defaultdict[str, list[str]](list) for _ in range(2)]
+    for index, units in zip(indexes, (outline.parts, outline.routines), strict=True):
+        for name, unit in units.items():
+            for word in (*unit.values, *unit.types, *(f".{one}" for one in unit.attributes)):
+                index[word].append(_bare(name))
+    for alias, targets in outline.imports.items():
+        for _, _, member in targets:
+            indexes[0][f"import {member}"].append(alias)
+    return [*indexes]
+
+
+def _bare(part: str) -> str:
+    return part.removesuffix(RESULT).removesuffix(BODY)
+
+
+def _attributes(module: Module) -> set[str]:
+    return attributes_in(module.text)
+
+
+def _has_star(module: Module) -> bool:
+    return bool(re.search(r"import[\s\\]*\*", module.text))

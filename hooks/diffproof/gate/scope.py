@@ -1,0 +1,228 @@
+"""The files that each check must look at, each with the reason. When unsure, there are more."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from diffproof.checks.job import Job
+from diffproof.checks.reach.graph import Place
+from diffproof.checks.reach.sight import Sight
+from diffproof.checks.reach.suspects import suspects
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.program import checker_of
+from diffproof.finding import CheckName
+from diffproof.git import paths
+from diffproof.git.diff import Diff
+from diffproof.source.outline.model import changed_parts, spoken
+from diffproof.source.side import Side
+
+Reasons = Mapping[str, str]
+EVERY_FILE = ""
+"""Stands for the path where one reason holds for them all."""
+
+
+class Scope:
+    def __init__(self, job: Job, *, is_empty: bool) -> None:
+        self._exhaustive = job.exhaustive
+        self._is_empty = is_empty
+        self._lock = threading.Lock()
+        self.reaches = [Reach(job, *pair) for pair in zip(job.bases, job.diffs, strict=True)]
+
+    def of(self, check: CheckName) -> Reasons:
+        if self._is_empty:
+            return {}
+        if self._exhaustive:
+            return {EVERY_FILE: "--exhaustive"}
+        if not self.reaches:
+            return {EVERY_FILE: "there is nothing to compare with"}
+        with self._lock:  # The checks ask at once, and share most of the work.
+            scopes = [reach.scope(check) for reach in self.reaches]
+        first, *others = [one for one in scopes if EVERY_FILE not in one] or scopes[:1]
+        if EVERY_FILE in first:
+            return {EVERY_FILE: first[EVERY_FILE]}
+        # While merging, a finding is new only if it is so against every parent.
+        shared = {path: why for path, why in first.items() if all(path in one for one in others)}
+        return shared | {path: "it changed" for reach in self.reaches for path in reach.files}
+
+
+class Reach:
+    """How far the change from one base reaches."""
+
+    def __init__(self, job: Job, base: Side, diff: Diff) -> None:
+        self._job = job
+        self._base = base
+        self._head = job.head
+        self._sides = base, job.head
+        self._diff = diff
+        self.files = sorted(
+            path
+            for path in diff.changed
+            if any(path in side.snapshot.python_files for side in self._sides)
+        )
+
+    def scope(self, check: CheckName) -> Reasons:
+        if reason := self._unsure:
+            return {EVERY_FILE: reason}
+        match check:
+            case "type":
+                return self._for_types
+            case "constraint":  # It follows the changed files' functions itself.
+                return {EVERY_FILE: "the source roots changed"} if self._roots_differ else {}
+            case "syntax":  # Wherever a type error may be the echo of a syntax error.
+                return {**self._for_types, **self._for_ruff}
+            case "lint":
+                return {**(self._users if self._come_or_gone else {}), **self._for_ruff}
+            case "architecture":
+                if self._roots_differ or self._ruff_options_differ:
+                    return {EVERY_FILE: "the settings changed"}
+                return self._users
+
+    def places_behind(self, path: str, names: Iterable[str], members: Iterable[str]) -> list[Place]:
+        """The changed definitions that these words of a file lead to."""
+        graph = self._sight.graph(follows_returns=self._follows_returns)
+        reached = graph.reach([graph.mentions(path, names, members)]).places if self._places else {}
+        return [place for place in self._places if place in reached]
+
+    @cached_property
+    def _unsure(self) -> str | None:
+        if not self._base.snapshot.python_files:
+            return "the base has no Python"
+        for side in self._sides:
+            for link in side.snapshot.linked_code:
+                return f"{link} is a link, so its code goes by two names"
+        return None
+
+    @cached_property
+    def _settings_files(self) -> list[str]:
+        return sorted(filter(paths.holds_settings, self._diff.changed))
+
+    @cached_property
+    def _come_or_gone(self) -> list[str]:
+        return sorted(self._base.snapshot.python_files ^ self._head.snapshot.python_files)
+
+    @cached_property
+    def _roots_differ(self) -> bool:
+        before, after = (
+            {
+                folder: (side.import_path.search_roots(project), project.environment)
+                for folder, project in side.layout.projects.items()
+            }
+            for side in self._sides
+        )
+        return before != after
+
+    @cached_property
+    def _ruff_options_differ(self) -> bool:
+        before, after = (
+            [
+                (found := side.layout.ruff_settings(path)) and found.options
+                for path in self._settings_files
+            ]
+            for side in self._sides
+        )
+        return before != after
+
+    @cached_property
+    def _for_ruff(self) -> Reasons:
+        """Ruff reads one file at a time, and is quick enough for a generous guess."""
+        # Any of these may hold its settings or the oldest Python, or be named by `extend`.
+        for path in self._settings_files:
+            if path.endswith((".toml", ".cfg", ".python-version")):
+                return {EVERY_FILE: f"{path} changed"}
+        for path in self.files:
+            if paths.name(path) == "setup.py":
+                return {EVERY_FILE: f"{path} changed"}
+        # Some rules ask which folders are packages, and which imports are first-party.
+        for folder in self._base.snapshot.folders ^ self._head.snapshot.folders:
+            if folder.count("/") < 2 and paths.name(folder).isidentifier():
+                return {EVERY_FILE: f"the folder {folder} came or went"}
+        return {
+            path: f"{marker} came or went"
+            for marker in self._come_or_gone
+            if paths.name(marker).startswith("__init__.")
+            for path in self._head.snapshot.python_files
+            if paths.is_within(path, paths.parent(marker))
+        }
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        """Those in which other settings may begin."""
+        tool_folders = map(paths.parent, self._settings_files)
+        projects = (folder for side in self._sides for folder in side.layout.projects)
+        return {*projects, *self._head.layout.settings.by_folder, *tool_folders}
+
+    @cached_property
+    def _checkers(self) -> list[Checker[ToolSettings]]:
+        settings = self._head.layout.settings
+        samples = (paths.join(folder, "__init__.py") for folder in sorted(self._folders))
+        checked = [path for path in samples if settings.for_path(path).enables("type")]
+        return [checker_of(side, path) for path in checked for side in self._sides]
+
+    @cached_property
+    def _follows_returns(self) -> bool:
+        return any(checker.follows_returns for checker in self._checkers)
+
+    @cached_property
+    def _for_types(self) -> Reasons:
+        found = dict(self._users)
+        if not all(checker.is_local() for checker in self._checkers):
+            why = "it imports a changed file, and the type checker's settings look past interfaces"
+            found = dict.fromkeys(self._sight.importers(self.files), why) | found
+        if governed := list(self._under_other_settings()):
+            why = "the type checker's settings changed"
+            found = dict.fromkeys(self._sight.importers(governed), why) | found
+        return found
+
+    def _under_other_settings(self) -> Iterator[str]:
+        pairs = list(zip(self._checkers[::2], self._checkers[1::2], strict=True))
+        sources = (path for checker in self._checkers for path in checker.settings.files)
+        if self._diff.changed.isdisjoint(sources) and all(
+            before.identity == after.identity for before, after in pairs
+        ):
+            return
+        identities: dict[Checker[ToolSettings], str] = {}
+        for path in self._head.layout.sources:
+            before, after = (
+                (
+                    identities.get(one) or identities.setdefault(one, one.identity),
+                    one.settings.covers(path),
+                )
+                for one in (checker_of(side, path) for side in self._sides)
+            )
+            if before != after:
+                yield path
+
+    @cached_property
+    def _sight(self) -> Sight:
+        extra = {root for checker in self._checkers for root in checker.extra_roots()}
+        return Sight(self._job, self._sides, extra)
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        """Where an interface changed."""
+        found: list[Place] = [(path, "") for path in self._come_or_gone]
+        for path in self.files:
+            before, after = (side.outline(path) for side in self._sides)
+            found += [(path, part) for part in changed_parts(before, after)]
+            found += [] if before.readable and after.readable else [(path, "")]
+        return found
+
+    @cached_property
+    def _users(self) -> Reasons:
+        """The untouched files that can see a changed interface."""
+        if not self._places:
+            return {}
+        guessed = suspects(self._sight, self._places, bodies=False)
+        candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
+        graph = self._sight.graph(follows_returns=self._follows_returns)
+        reached = graph.reach([graph.start(path) for path in candidates])
+        unreadable = [path for path in candidates if not self._head.outline(path).readable]
+        causes = (
+            (
+                reached.places.get((path, part), 0),
+                f"it depends on {part and f'{spoken(part)} in '}{path}",
+            )
+            for path, part in [*self._places, *((path, "") for path in unreadable)]
+        )
+        why = "it cannot be parsed, and imports a changed file"
+        return dict(reached.explained(candidates, causes)) | dict.fromkeys(unreadable, why)

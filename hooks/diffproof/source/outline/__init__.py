@@ -1,0 +1,1 @@
+"""What one file offers to others and what that rests on, small enough to keep for every file."""
