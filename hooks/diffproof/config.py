@@ -72,10 +72,13 @@ def suggest(word: str, known: Mapping[str, object] | tuple[str, ...]) -> str:
     return f"choose from {', '.join(known)}"
 
 
+TypeChecker = Literal["pyright", "mypy", "ty"]
+
+
 class TypeChecking(Section):
     enabled: bool = True
     strict: bool = False
-    tool: Literal["pyright"] = "pyright"
+    tool: TypeChecker = "pyright"
 
 
 class Linting(Section):

@@ -34,13 +34,15 @@ def test_doctor_shows_what_it_found_and_what_is_missing(repo):
         ("sec002", "No hard-coded secrets"),
         ("F821", "undefined-name"),
         ("reportCallIssue", "pyright"),
+        ("union-attr", "of mypy"),
+        ("missing-argument", "of ty"),
     ],
 )
 def test_explain(folder, code, words):
     assert words in folder.run("explain", code).out
 
 
-@pytest.mark.parametrize("code", ["SEC02", "reportNothing", "--help"])
+@pytest.mark.parametrize("code", ["SEC02", "reportNothing", "no-such", "--help"])
 def test_explain_refuses_an_unknown_code(folder, code):
     assert_refused(folder.run("explain", "--", code), "No rule has the code")
 

@@ -81,3 +81,11 @@ def test_replay_shows_what_would_have_been_blocked(repo):
     out = repo.run("init", "--replay").out
     assert "a.py:1 F821" in out
     assert out.endswith("1 of 2 commits would have been blocked.\n")
+
+
+@pytest.mark.parametrize("flag", ["--mypy", "--no-mypy", None])
+def test_mypy_is_offered_to_a_project_that_uses_it(repo, flag):
+    repo.commit({"pyproject.toml": "[tool.mypy]\n", **SHOP})
+    out = repo.run("init", *filter(None, [flag])).out
+    assert ("The project uses mypy" in out) == (flag is None)
+    assert f"which {'mypy' if flag == '--mypy' else 'pyright'} checks 6" in repo.run("doctor").out

@@ -21,7 +21,7 @@ from diffproof.process import Runner
 from diffproof.project.settings import read_settings
 from tests.support import make_venv
 
-TOOLS = ["pyright"]
+TOOLS = ["pyright", "ty"]
 
 
 class Asker:

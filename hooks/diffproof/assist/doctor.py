@@ -13,7 +13,9 @@ from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
 from diffproof.checks.job import Job, listed
 from diffproof.checks.lint import ruff_choices
-from diffproof.errors import SettingsError
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.program import checker_of, programs_of
+from diffproof.errors import DiffproofError, SettingsError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.run import CHECKS, Options
 from diffproof.git import paths
@@ -86,28 +88,40 @@ def _hook(repository: Repository, job: Job) -> Section:
     return missing
 
 
+def _type_checker(job: Job, checker: Checker[ToolSettings]) -> Section:
+    missing = [str(checker.settings_error)] if checker.settings_error else []
+    try:
+        found = checker.version(job.runner)
+    except DiffproofError as error:
+        yield _row(checker.name, "cannot be run")
+        return [*missing, str(error)]
+    leniency = "every error blocks" if checker.strict else "only likely crashes block"
+    using = ", ".join(checker.settings.files) or f"no settings; {leniency}"
+    yield _row(checker.name, f"{found}, with {using}")
+    return missing
+
+
 def _project(job: Job, project: Project) -> Section:
     layout, environment = job.head.layout, project.environment
     files = [path for path in layout.sources if layout.project_of(path) is project]
     ruff_settings = layout.ruff_settings(paths.join(project.folder, "any.py"))
     ruff, doubt = ruff_choices(job, project, configured=ruff_settings is not None)[0]
     roots = job.head.import_path.search_roots(project)
-    covered = sum(project.pyright.covers(path) for path in files)
+    checker = checker_of(job.head, paths.join(project.folder, "any.py"))
+    covered = sum(len(program.files) for program in programs_of(job.head, files))
     oldest = project.oldest_python
 
     yield ""
     yield f"Project {project.manifest.name or '(unnamed)'} in {project.folder or '.'}"
-    yield _row("files", f"{len(files)}, of which pyright checks {covered}")
+    yield _row("files", f"{len(files)}, of which {checker.name} checks {covered}")
     interpreter = environment.program("python") or environment.prefix
     yield _row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
     yield _row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
     yield _row("source roots", ", ".join(root or "." for root in roots))
     using = ruff_settings.path if ruff_settings else "the F rules"
     yield _row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
-    using = ", ".join(project.pyright.files) or "standard mode; only likely crashes block"
-    yield _row("pyright", f"{version('pyright')}, with {using}")
-
     missing = [doubt] if doubt else []
+    missing += yield from _type_checker(job, checker)
     if not environment.dedicated:
         missing.append(
             f"No virtualenv or conda environment was found, so {environment.prefix} is used. "

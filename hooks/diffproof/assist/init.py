@@ -95,11 +95,13 @@ def add_hook(root: Path, entry: str) -> Edit | None:
     return Edit(file, edited)
 
 
-def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool) -> Edit:
+def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, mypy: bool) -> Edit:
     in_pyproject = (root / "pyproject.toml").is_file()
     file = root / ("pyproject.toml" if in_pyproject else "diffproof.toml")
     prefix = "tool.diffproof." if in_pyproject else ""
     block = ("[tool.diffproof]\n" if in_pyproject else "") + _SETTINGS
+    if mypy:
+        block += 'type_checking.tool = "mypy"  # Or "pyright", or "ty".\n'
     for proposal in proposals:
         contract = contract_text(proposal, prefix)
         if not enforce:

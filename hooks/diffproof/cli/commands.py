@@ -54,7 +54,13 @@ def _daemon(options: argparse.Namespace, runner: Runner) -> int:
 def _init(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.init import run_init
 
-    run_init(_gate_options(options), runner, layers=options.layers, replay=options.replay)
+    run_init(
+        _gate_options(options),
+        runner,
+        layers=options.layers,
+        mypy=options.mypy,
+        replay=options.replay,
+    )
     return 0
 
 
@@ -161,6 +167,7 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(command=_init)
     switch = argparse.BooleanOptionalAction
     init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
+    init.add_argument("--mypy", action=switch, help="check types with mypy, instead of pyright")
     init.add_argument(
         "--replay", action=switch, help="show what the last 20 commits would have got"
     )

@@ -14,15 +14,19 @@ from diffproof.gate.options import Options
 from diffproof.git.repository import Repository
 from diffproof.masking import mask
 from diffproof.process import Runner
+from diffproof.project.layout import Project
 from diffproof.report.terminal import printable
 from diffproof.report.text import summary
 
 _REPLAYED_COMMITS = 20
 _MOST_SHOWN = 3
+_TO_CHOOSE_MYPY = 'To check types with mypy, set `type_checking.tool = "mypy"`.'
 
 
-def run_init(options: Options, runner: Runner, *, layers: bool | None, replay: bool | None) -> None:
-    """`layers` and `replay` are None when the user is to be asked."""
+def run_init(
+    options: Options, runner: Runner, *, layers: bool | None, mypy: bool | None, replay: bool | None
+) -> None:
+    """`layers`, `mypy` and `replay` are None when the user is to be asked."""
     with survey(Path.cwd(), options, runner) as (change, job):
         repository = change.repository
         if repository is None:
@@ -32,6 +36,8 @@ def run_init(options: Options, runner: Runner, *, layers: bool | None, replay: b
         settings_file = job.head.layout.settings.files.get("")
         has_contracts = bool(declared_contracts(job.head.layout).contracts)
         proposals = [] if has_contracts else propose_layers(job.head)
+        projects = job.head.layout.projects.values()
+        mypy_users = [project for project in projects if _uses_mypy(project)]
 
     # Both edits are worked out before either is made, so that a refusal changes nothing.
     entry = init.hook_entry()
@@ -42,13 +48,21 @@ def run_init(options: Options, runner: Runner, *, layers: bool | None, replay: b
             _say(init.contract_text(proposal))
     if settings_file:
         _say(f"{settings_file} has settings already, and is left as it is.")
+        if mypy:
+            _say(_TO_CHOOSE_MYPY)
     else:
         enforce = bool(proposals) and _decide(layers, "Enforce them from now on?")
-        edit = init.add_settings(change.root, proposals, enforce=enforce)
+        question = "The project uses mypy. Check types with it, instead of pyright?"
+        with_mypy = _decide(mypy, question) if mypy_users else bool(mypy)
+        edit = init.add_settings(change.root, proposals, enforce=enforce, mypy=with_mypy)
         edit.apply()
         settings_file = edit.file.name
         commented = ", with the layers as a comment" if proposals and not enforce else ""
         _say(f"Added settings to {settings_file}{commented}.")
+        if mypy_users and mypy is None and not with_mypy:
+            _say(f"The project uses mypy. {_TO_CHOOSE_MYPY}")
+        if with_mypy and not all(project.environment.program("mypy") for project in projects):
+            _say("Install mypy in the project's environment, or else `diffproof[mypy]`.")
     if hook:
         hook.apply()
         on_path = " It runs the diffproof on PATH." if "repo: local" in entry else ""
@@ -65,6 +79,10 @@ def run_init(options: Options, runner: Runner, *, layers: bool | None, replay: b
         _replay(repository, replace(options, config=options.config or change.root / settings_file))
     elif replay is None:
         _say("To see which recent commits would have been blocked: diffproof init --replay")
+
+
+def _uses_mypy(project: Project) -> bool:
+    return project.manifest.uses_mypy or "mypy" in project.manifest.dependency_names
 
 
 def _replay(repository: Repository, options: Options) -> None:

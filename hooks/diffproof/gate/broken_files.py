@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from diffproof.checks.job import Job, Outcome, listed
 from diffproof.checks.ruff import INVALID_SYNTAX
 from diffproof.checks.syntax import stops_parsing
-from diffproof.checks.types.pyright import NO_RULE
+from diffproof.checks.types.program import WITHOUT_A_RULE
 from diffproof.finding import Finding, Note
 from diffproof.source.imports import imports_of
 from diffproof.source.side import Side
@@ -26,13 +26,13 @@ class BrokenFiles:
         self._importers = _importers(job.head, self._newly_broken) if job.bases else set[str]()
 
     def is_echo(self, finding: Finding) -> bool:
-        if finding.code == NO_RULE and finding.path in self._faulty:
+        if finding.code in WITHOUT_A_RULE and finding.path in self._faulty:
             return True
         if finding.check == "syntax" or finding.code == INVALID_SYNTAX:
             return False
         if finding.path in self._newly_broken:
             return finding.check in ("type", "lint")
-        # What pyright makes of half a module is no evidence against those who import it.
+        # What a type checker makes of half a module is no evidence against those who import it.
         return finding.check == "type" and finding.path in self._importers
 
     def is_unknowable(self, fixed: Finding) -> bool:

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.finding import SEVERITIES, Finding
 
 # Rules of different tools, or of one, that describe the same problem.
 _FAMILIES = (
-    frozenset({"F821", "F823", "F405", "reportUndefinedVariable", "reportUnboundVariable"}),
+    frozenset(
+        {"F821", "F823", "F405", "reportUndefinedVariable", "reportUnboundVariable"}
+        | {"name-defined", "used-before-def", "unresolved-reference"}
+    ),
     frozenset({"F401", "reportUnusedImport"}),
     frozenset({"F841", "reportUnusedVariable"}),
-    frozenset({"F811", "reportRedeclaration", "reportDuplicateImport"}),
+    frozenset({"F811", "reportRedeclaration", "reportDuplicateImport", "no-redef"}),
     frozenset({"F822", "reportUnsupportedDunderAll"}),
     frozenset({"F403", "reportWildcardImportFromLibrary"}),
     frozenset({"F631", "reportAssertAlwaysTrue"}),
@@ -45,7 +49,9 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
             if not any(_repeats(finding, other) for other in nearby):
                 by_line[finding.line].append(finding)
                 kept.append(finding)
-    refused = {(f.path, f.line): f.severity for f in kept if f.code == "reportArgumentType"}
+    refused = {
+        (f.path, f.line): f.severity for f in kept if pyrights_rule(f.code) == "reportArgumentType"
+    }
     kept = [f for f in kept if all(refused.get((s.path, s.line)) != f.severity for s in f.steps)]
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
 
@@ -90,7 +96,7 @@ def _repeats(finding: Finding, other: Finding) -> bool:
     if _is_overload_summary(finding):
         return other.code == "reportArgumentType"
     if {finding.check, other.check} == {"type", "constraint"}:
-        codes = {finding.code, other.code}
+        codes = {pyrights_rule(finding.code), pyrights_rule(other.code)}
         return not codes.isdisjoint(_CRASHES) and any(map(_PYRIGHTS_CRASHES.match, codes))
     if "SEC002" in (finding.code, other.code):
         return finding.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD

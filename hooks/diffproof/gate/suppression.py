@@ -9,7 +9,7 @@ from diffproof.gate.duplicates import family
 from diffproof.source.side import Side
 
 _IGNORE = re.compile(r"#\s*diffproof:\s*ignore\[([^\]]*)\]")
-_TYPE_IGNORE = re.compile(r"#\s*(type|pyright):\s*ignore")
+_TYPE_IGNORE = re.compile(r"#\s*(type|pyright|ty):\s*ignore")
 
 
 def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -35,10 +35,10 @@ class Trials:
         diff = Diff(base.snapshot, snapshot)
         job = _EveryFile(head, [], [], self._job.runner, scratch)
         if self._old is None:
-            found = check_types(replace(job, bases=[base], diffs=[diff])).findings
+            found = check_types(replace(job, bases=[base], diffs=[diff]), "pyright").findings
             self._old = found[base]
         else:
-            found = check_types(job).findings
+            found = check_types(job, "pyright").findings
         # Warnings count too: the gate's policy turns many of pyright's errors into them.
         new = match(self._old, found[head], base, head, diff).new
         return head, [finding for finding in new if finding.severity != "info"]

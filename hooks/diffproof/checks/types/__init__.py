@@ -1,1 +1,1 @@
-"""The type check, by pyright."""
+"""The type check, by pyright, mypy or ty."""

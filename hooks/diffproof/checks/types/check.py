@@ -1,22 +1,28 @@
-"""The type check: pyright over each project, in its environment and under its settings."""
+"""The type check: each project's tool, in its environment and under its settings."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-from diffproof.checks.job import Job, Outcome
+from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.types import mypy_output, pyright, ty
 from diffproof.checks.types.answers import gather
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.program import Program, checker_of, programs_of
-from diffproof.checks.types.pyright import NO_RULE
+from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Note
 from diffproof.source.side import Side
 
 
-def check_types(job: Job) -> Outcome:
-    programs = [one for side in job.sides for one in programs_of(side, job.files(side, "type"))]
-
+def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
+    """`tool` overrules the settings."""
+    checkers = {path: checker_of(job.head, path, tool) for path in job.files(job.head, "type")}
+    for error in filter(None, (checker.settings_error for checker in checkers.values())):
+        raise error
+    programs = [p for side in job.sides for p in programs_of(side, job.files(side, "type"), tool)]
     found = {
         side: [f for f in findings if not _belongs_to_ruff(side, f)]
         for side, findings in gather(job, programs, partial(ask, job)).items()
@@ -27,9 +33,13 @@ def check_types(job: Job) -> Outcome:
     policy = Policy(job, head)
     return Outcome(
         findings={side: triage.kept for side, triage in triages.items()}
-        | {job.head: [policy.weighed(finding) for finding in head.kept]},
+        | {job.head: [policy.weighed(finding, checkers[finding.path]) for finding in head.kept]},
         files=sum(len(program.files) for program in programs if program.side is job.head),
-        notes=[*environment_notes(job, head), *_empty_selections(job, programs)],
+        notes=[
+            *environment_notes(job, head),
+            *_empty_selections(job.head, set(checkers.values()), programs, tool),
+            *_unread_files(job, head.kept),
+        ],
     )
 
 
@@ -47,23 +57,33 @@ def ask(job: Job, program: Program) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.place)
 
 
-def _empty_selections(job: Job, programs: list[Program]) -> Iterator[Note]:
+def _empty_selections(
+    head: Side,
+    governing: set[Checker[ToolSettings]],
+    programs: list[Program],
+    tool: TypeChecker | None,
+) -> Iterator[Note]:
     """Settings that leave out every file are a mistake, and must not look like a pass."""
-    head = job.head
-    governing = {checker_of(head, path).settings for path in job.files(head, "type")}
-    for settings in governing - {program.checker.settings for program in programs}:
-        covered = (path for path in head.layout.sources if settings.covers(path))
-        if settings.files and not any(checker_of(head, p).settings is settings for p in covered):
+    in_use = {program.checker.settings for program in programs}
+    for settings in {checker.settings for checker in governing if checker.settings.files} - in_use:
+        covered = filter(settings.covers, head.layout.sources)
+        if not any(checker_of(head, path, tool).settings is settings for path in covered):
             text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
             yield Note(f"{text} Correct its `include` or `exclude`.", gap=True)
 
 
+def _unread_files(job: Job, findings: list[Finding]) -> Iterator[Note]:
+    """The error that stops mypy may be an old one, which no finding would then mention."""
+    stops = (finding for finding in findings if finding.code == mypy_output.NO_RULE)
+    if unread := [f.path for f in stops if job.touched(f.path) and not job.wrote(f)]:
+        text = f"Mypy stops at an error in {listed(unread)}, and checks nothing else there."
+        yield Note(f"{text} `diffproof check --all --only type` shows it.", gap=True)
+
+
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:
-    if finding.code == NO_RULE:
+    if finding.code in (pyright.NO_RULE, ty.NO_RULE):
         return bool(re.search(r"Python 3\.\d+", finding.message))  # The syntax check knows better.
-    settings = side.layout.ruff_settings(finding.path)
-    return (
-        finding.code == "reportUndefinedVariable"
-        and settings is not None
-        and any(finding.message.startswith(f'"{name}"') for name in settings.builtins)
-    )
+    if pyrights_rule(finding.code) != "reportUndefinedVariable":
+        return False
+    settings, name = side.layout.ruff_settings(finding.path), re.split('["`]', finding.message)[1:2]
+    return settings is not None and any(one in settings.builtins for one in name)

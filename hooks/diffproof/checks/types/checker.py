@@ -2,15 +2,21 @@
 
 import hashlib
 import json
+import os
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.site import Site
+from diffproof.errors import DiffproofError, SettingsError
 from diffproof.finding import Finding
+from diffproof.process import Runner
 from diffproof.project.environment import Environment
 from diffproof.source.side import Side
 
@@ -35,12 +41,28 @@ class Checker(ABC, Generic[S]):
     """One tool on one side, under one project's settings and in one environment."""
 
     name: ClassVar[str]
-    follows_returns: ClassVar[bool]
 
     side: Side
     settings: S
     environment: Environment
     strict: bool
+
+    @property
+    def folder(self) -> str:
+        """Tells this checker from the repository's others."""
+        return self.settings.folder
+
+    @property
+    def keeps_severities(self) -> bool:
+        """Whether the project has promised to satisfy the tool."""
+        return bool(self.settings.files) or self.strict
+
+    @property
+    def settings_error(self) -> SettingsError | None:
+        return None
+
+    def covers(self, path: str) -> bool:
+        return self.settings.covers(path)
 
     @cached_property
     def site(self) -> Site:
@@ -48,12 +70,18 @@ class Checker(ABC, Generic[S]):
 
     @cached_property
     def identity(self) -> str:
-        facts = [self.name, self.settings.folder, self.site.identity, self.influences()]
+        facts = [self.name, self.folder, self.site.identity, self.influences()]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
     @abstractmethod
     def influences(self) -> object:
         """The tool's version and its effective settings, with no path of a side or a cache."""
+
+    @abstractmethod
+    def version(self, runner: Runner) -> str: ...
+
+    @abstractmethod
+    def follows_returns(self) -> bool: ...
 
     @abstractmethod
     def is_local(self) -> bool: ...
@@ -68,3 +96,21 @@ class Checker(ABC, Generic[S]):
     @abstractmethod
     def run(self, files: Sequence[str], job: Job) -> list[Finding]:
         """Check these files, from the command line."""
+
+    def failure(self, reason: str) -> DiffproofError:
+        return DiffproofError(
+            f"{self.name} failed: {reason}",
+            "Check its settings and the free memory, or `exclude` the file that it fails on.",
+        )
+
+    @contextmanager
+    def settings_file(self, text: str, suffix: str) -> Generator[str]:
+        """Always a file of our own, or the tool would take a parent folder's or the user's."""
+        folder = self.side.snapshot.root / self.settings.folder
+        handle, name = tempfile.mkstemp(suffix, f".{self.name}-", folder)
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8") as file:
+                file.write(text)
+            yield name
+        finally:
+            Path(name).unlink(missing_ok=True)

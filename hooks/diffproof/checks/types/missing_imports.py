@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from packaging.utils import canonicalize_name
 
 from diffproof.checks.job import Job, listed
+from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.finding import Finding, Note
 from diffproof.git import paths
 from diffproof.git.tree import SUBMODULE
@@ -34,20 +35,22 @@ def triage_imports(job: Job, side: Side, findings: list[Finding]) -> Triage:
     triage = Triage()
     imports: dict[str, list[Import]] = {}
     for finding in findings:
-        if finding.code not in (*_UNRESOLVED, "reportAttributeAccessIssue"):
+        translated = in_pyrights_terms(finding, side)
+        if translated.code not in (*_UNRESOLVED, "reportAttributeAccessIssue"):
             triage.kept.append(finding)
             continue
         if finding.path not in imports:
             imports[finding.path] = list(imports_of(side.index.module(finding.path)))
         found = _import_at(side, finding, imports[finding.path])
         if found:
-            _sort_import(job, side, finding, found, triage)
-        elif not _reads_namesake(job, side, finding):
+            _sort_import(job, side, finding, translated.code, found, triage)
+        elif not _reads_namesake(job, side, translated):
             triage.kept.append(finding)
     triage.kept = [
         finding
         for finding in triage.kept
-        if not (finding.path in triage.lacking and finding.code.startswith(_FOLLOWS_FROM_UNKNOWN))
+        if finding.path not in triage.lacking
+        or not in_pyrights_terms(finding, side).code.startswith(_FOLLOWS_FROM_UNKNOWN)
     ]
     return triage
 
@@ -77,10 +80,16 @@ def _import_at(side: Side, finding: Finding, imports: list[Import]) -> Import | 
     return next(iter(exact or around), None)
 
 
-def _sort_import(job: Job, side: Side, finding: Finding, found: Import, triage: Triage) -> None:
+def _sort_import(
+    job: Job, side: Side, finding: Finding, rule: str, found: Import, triage: Triage
+) -> None:
+    """`rule` is the finding's, in pyright's terms."""
     path, imported = finding.path, found.imported
     top = imported.module.partition(".")[0]
     environment = side.layout.project_of(path).environment
+    is_missing = rule == "reportMissingImports"
+    if is_missing and rule != finding.code and _pyright_would_find(side, path, imported):
+        return
     if _is_first_party(job, path, imported):
         if _is_built_or_fetched(side, path, imported):
             return
@@ -92,15 +101,25 @@ def _sort_import(job: Job, side: Side, finding: Finding, found: Import, triage: 
             finding = replace(finding, severity="warning")
         triage.kept.append(finding)
         triage.first_party.add(finding)
-    elif finding.code not in _UNRESOLVED and side.import_path.is_installed(top, environment):
+    elif rule not in _UNRESOLVED and side.import_path.is_installed(top, environment):
         triage.kept.append(finding)
     elif top in sys.stdlib_module_names or _is_whole_package(top, environment):
-        if finding.code == "reportMissingImports" and not found.optional:
+        if is_missing and not found.optional:
             triage.kept.append(replace(finding, severity="warning"))
     else:
         names = triage.lacking.setdefault(path, set())
         if not found.optional:
             names.add(top)
+
+
+def _pyright_would_find(side: Side, path: str, imported: Imported) -> bool:
+    """Mypy and ty miss compiled modules, and some that stand in a folder above the importer."""
+    if side.index.finder.find(path, imported) is not None:
+        return True
+    sites = side.layout.project_of(path).environment.site_packages
+    stem = imported.module.replace(".", "/")
+    compiled = (file for site in sites for file in site.glob(f"{stem}.*"))
+    return not imported.level and any(file.suffix in (".so", ".pyd") for file in compiled)
 
 
 def _is_first_party(job: Job, path: str, imported: Imported) -> bool:

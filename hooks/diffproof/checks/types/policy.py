@@ -1,6 +1,6 @@
-"""Which type errors block in a project that does not configure pyright.
+"""Which type errors block in a project that does not configure its type checker.
 
-Such a project never promised to satisfy pyright, and most of what pyright says about its new code
+Such a project never promised to satisfy the tool, and most of what it says about new code
 is noise. So an error blocks only if it broke existing code, or is of a kind that tends to crash.
 """
 
@@ -9,7 +9,10 @@ import re
 from dataclasses import replace
 
 from diffproof.checks.job import Job
+from diffproof.checks.types import mypy_output
 from diffproof.checks.types.blind_spots import BlindSpots
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.checks.types.missing_imports import Triage
 from diffproof.finding import Finding
 from diffproof.git import paths
@@ -29,35 +32,30 @@ class Policy:
     def __init__(self, job: Job, triage: Triage) -> None:
         self._job = job
         self._missing_first_party = triage.first_party
-        self._blind_spots = BlindSpots(job.head, triage.kept)
+        self._translated = {one: in_pyrights_terms(one, job.head) for one in triage.kept}
+        self._blind_spots = BlindSpots(job.head, self._translated.values())
 
-    def weighed(self, finding: Finding) -> Finding:
-        layout = self._job.head.layout
-        configured = (
-            layout.project_of(finding.path).pyright.files
-            or layout.settings.for_path(finding.path).type_checking.strict
-        )
-        if configured or finding.severity != "error" or self._blocks_anywhere(finding):
+    def weighed(self, finding: Finding, checker: Checker[ToolSettings]) -> Finding:
+        if checker.keeps_severities or finding.severity != "error":
             return finding
-        is_written = self._job.wrote(finding) and not _only_reformatted(self._job, finding)
-        if is_written or self._never_blocks(finding):
+        if finding in self._missing_first_party or finding.code == mypy_output.NO_RULE:
+            return finding
+        translated = self._translated[finding]
+        if self._never_blocks(translated, checker):
+            return replace(finding, severity="warning")
+        if translated.code in _BAD_NAMES or (
+            not paths.is_test(finding.path) and self._tends_to_crash(translated)
+        ):
+            return finding
+        if self._job.wrote(finding) and not _only_reformatted(self._job, finding):
             return replace(finding, severity="warning")
         return replace(finding, severity_if_revealed="warning")
 
-    def _blocks_anywhere(self, finding: Finding) -> bool:
-        if finding in self._missing_first_party:
-            return True
-        if self._never_blocks(finding):
-            return False
-        is_bad_name = finding.code in _BAD_NAMES
-        return is_bad_name or (not paths.is_test(finding.path) and self._tends_to_crash(finding))
-
-    def _never_blocks(self, finding: Finding) -> bool:
+    def _never_blocks(self, finding: Finding, checker: Checker[ToolSettings]) -> bool:
         if finding.code in _BAD_NAMES and self._blind_spots.expects_name_error(finding):
             return True
-        if finding.code != "reportUndefinedVariable" and _only_lost_a_mypy_ignore(
-            self._job, finding
-        ):
+        may_be_excused = checker.name != "mypy" and finding.code != "reportUndefinedVariable"
+        if may_be_excused and _only_lost_a_mypy_ignore(self._job, finding):
             return True
         if finding.code == "reportPossiblyUnboundVariable":
             return self._blind_spots.branch_never_returns(finding)

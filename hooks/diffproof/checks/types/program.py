@@ -2,11 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.mypy import Mypy
 from diffproof.checks.types.pyright import Pyright
+from diffproof.checks.types.ty import Ty
+from diffproof.config import TypeChecker
 from diffproof.project.environment import Environment
+from diffproof.project.mypy_settings import mypy_settings
+from diffproof.project.ty_settings import ty_settings
 from diffproof.source.side import Side
+
+# What a tool files under no rule, such as a syntax error, has the tool's name as its code.
+WITHOUT_A_RULE: tuple[TypeChecker, ...] = get_args(TypeChecker)
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,7 @@ class Program:
     @property
     def follows_returns(self) -> bool:
         """Whether the tool infers what a function with no return annotation returns."""
-        return self.checker.follows_returns
+        return self.checker.follows_returns()
 
     @property
     def is_local(self) -> bool:
@@ -39,17 +48,25 @@ class Program:
         return self.checker.extra_roots()
 
 
-def checker_of(side: Side, path: str) -> Checker[ToolSettings]:
+def checker_of(side: Side, path: str, tool: TypeChecker | None = None) -> Checker[ToolSettings]:
+    """`tool` overrules the settings."""
     project = side.layout.project_of(path)
     chosen = side.layout.settings.for_path(path).type_checking
-    return Pyright(side, project.pyright, project.environment, chosen.strict)
+    environment, strict = project.environment, chosen.strict
+    match tool or chosen.tool:
+        case "pyright":
+            return Pyright(side, project.pyright, environment, strict)
+        case "mypy":
+            return Mypy(side, mypy_settings(side.snapshot, path), environment, strict, project)
+        case "ty":
+            return Ty(side, ty_settings(side.snapshot, path), environment, strict, project)
 
 
-def programs_of(side: Side, files: Iterable[str]) -> list[Program]:
+def programs_of(side: Side, files: Iterable[str], tool: TypeChecker | None = None) -> list[Program]:
     """Files that their tool's own settings leave out are in no program."""
     grouped: dict[Checker[ToolSettings], list[str]] = {}
     for path in files:
-        checker = checker_of(side, path)
-        if checker.settings.covers(path):
+        checker = checker_of(side, path, tool)
+        if checker.covers(path):
             grouped.setdefault(checker, []).append(path)
     return [Program(side, one.environment, one, paths) for one, paths in grouped.items()]

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +13,7 @@ from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
-from diffproof.process import Completed
+from diffproof.process import Completed, Runner
 from diffproof.project.layout import Project
 from diffproof.project.pyright_settings import PATH_LISTS, SINGLE_PATHS, PyrightSettings
 from diffproof.tables import Table
@@ -27,7 +26,12 @@ _REPLACED = {"include", "exclude", "ignore", "venvPath", "venv", "verboseOutput"
 
 class Pyright(Checker[PyrightSettings]):
     name = "pyright"
-    follows_returns = True
+
+    def version(self, runner: Runner) -> str:
+        return json.loads((pyright_folder() / "package.json").read_bytes())["version"]
+
+    def follows_returns(self) -> bool:
+        return True
 
     def influences(self) -> object:
         return (pyright_folder() / "package.json").read_text(encoding="utf-8"), _configuration(self)
@@ -61,11 +65,11 @@ class Pyright(Checker[PyrightSettings]):
             report = json.loads(done.stdout)
             analysed, items = report["summary"]["filesAnalyzed"], report["generalDiagnostics"]
         except (ValueError, LookupError, TypeError):
-            raise _failed(done.complaint) from None
+            raise self.failure(done.complaint) from None
         if done.returncode not in (0, 1) or b"internal error" in done.stderr.lower():
-            raise _failed(done.complaint)
+            raise self.failure(done.complaint)
         if analysed < len(files):
-            raise _failed(f"it read {analysed} of {len(files)} files")
+            raise self.failure(f"it read {analysed} of {len(files)} files")
         wanted = {snapshot.root / path: path for path in files}
         findings = [
             finding_of(item, item.get("rule"), _SEVERITIES[item["severity"]], path, snapshot)
@@ -73,32 +77,20 @@ class Pyright(Checker[PyrightSettings]):
             if (path := wanted.get(Path(item["file"])))
         ]
         for finding in filter(is_internal_error, findings):
-            raise _failed(f"an internal error in {finding.path}")
+            raise self.failure(f"an internal error in {finding.path}")
         return findings
 
     def _launch(self, files: Sequence[str], job: Job) -> Completed:
         folder = self.side.snapshot.root / self.settings.folder
         include = [paths.relative(path, self.settings.folder) for path in files]
-        # Always a file of our own: without one, pyright would climb to a parent folder's.
-        handle, name = tempfile.mkstemp(".json", ".pyrightconfig-", folder)
-        try:
-            with os.fdopen(handle, "w", encoding="utf-8") as file:
-                json.dump(self.configuration(include, self.site.linked(job.scratch)), file)
-            arguments = [*command("index.js"), "--outputjson", "--project", name]
+        settings = self.configuration(include, self.site.linked(job.scratch))
+        with self.settings_file(json.dumps(settings), ".json") as file:
+            arguments = [*command("index.js"), "--outputjson", "--project", file]
             return job.runner.run(arguments, cwd=folder, env=variables(), name="pyright")
-        finally:
-            Path(name).unlink()
 
 
 def is_internal_error(finding: Finding) -> bool:
     return finding.code == NO_RULE and "internal error" in finding.message.lower()
-
-
-def _failed(reason: str) -> DiffproofError:
-    return DiffproofError(
-        f"pyright failed: {reason}",
-        "Check its settings and the free memory, or `exclude` the file that it fails on.",
-    )
 
 
 def pyright_folder() -> Path:

@@ -56,6 +56,21 @@ class Site:
             os.utime(prefix)
         return prefix
 
+    def interpreter(self, home: Path) -> Path:
+        """A Python that sees only the links. Asking the project's own would run its .pth files."""
+        prefix = self.linked(home)
+        folder = prefix / hashlib.sha256(os.fsencode(sys.executable)).hexdigest()[:8]
+        with _building:
+            if not (folder / "complete").exists():
+                import venv
+
+                venv.create(folder, clear=True, symlinks=sys.platform != "win32")
+                [site] = {one.resolve() for one in folder.rglob("site-packages")}
+                searched = "".join(f"{one}\n" for one in (self.packages(prefix), *self.outside))
+                (site / "links.pth").write_bytes(os.fsencode(searched))
+                (folder / "complete").touch()
+        return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
     @cached_property
     def _hidden(self) -> set[Path]:
         return self._import_path.installed_copies(self._environment)

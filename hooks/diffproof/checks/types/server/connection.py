@@ -19,6 +19,7 @@ from diffproof.tables import Table
 STALL_SECONDS = 4.0
 _LEAST_PROGRESS_SECONDS = 0.05
 _CHECKPOINT_SECONDS = 0.05
+_ERROR = 1
 
 # It warns of each notification that we have no use for.
 logging.getLogger("pygls").addHandler(logging.NullHandler())
@@ -39,7 +40,13 @@ class Connection:
         def agree(params: Table) -> None:
             pass
 
+        def show(params: Table) -> None:
+            # As when ty rejects its settings, and would go on with its defaults.
+            if params["type"] == _ERROR:
+                self._ended.set()
+
         client.feature("window/logMessage")(log)
+        client.feature("window/showMessage")(show)
         for method in (
             "client/registerCapability",
             "client/unregisterCapability",
@@ -66,7 +73,7 @@ class Connection:
             if used >= cpu_seconds + _LEAST_PROGRESS_SECONDS:
                 progressed, cpu_seconds = now, used
             if self._ended.is_set():
-                raise ServerError("it died")
+                raise ServerError("it died or complained")
             if now - progressed > STALL_SECONDS or now - started > runner.timeout_seconds:
                 raise ServerError("it hangs")
         if error := answer.exception():

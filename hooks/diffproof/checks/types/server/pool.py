@@ -14,6 +14,8 @@ from diffproof.checks.types.pyright import Pyright
 from diffproof.checks.types.server.child import ServerError
 from diffproof.checks.types.server.pyright import PyrightServer
 from diffproof.checks.types.server.server import Server
+from diffproof.checks.types.server.ty import TyServer
+from diffproof.checks.types.ty import Ty
 from diffproof.finding import Finding
 from diffproof.process import Runner
 
@@ -83,7 +85,7 @@ class Servers:
 
     def _seat(self, program: Program, run: Runner) -> _Seat | None:
         checker = program.checker
-        key = (checker.name, checker.settings.folder, checker.strict, program.environment.prefix)
+        key = (checker.name, checker.folder, checker.strict, program.environment.prefix)
         with self._lock:
             if key not in self._seats and len(self._seats) >= MOST_SERVERS:
                 oldest = next(iter(self._seats))
@@ -96,6 +98,8 @@ class Servers:
 
 
 def _server_for(program: Program, home: Path) -> Server:
+    if isinstance(program.checker, Ty):
+        return TyServer(home, program.checker)
     assert isinstance(program.checker, Pyright)
     return PyrightServer(home, program.checker)
 

@@ -88,6 +88,12 @@ class Server(ABC):
             self._child.kill()
         shutil.rmtree(self._home, ignore_errors=True)
 
+    def _restart(self, runner: Runner) -> None:
+        if self._child:
+            self._child.kill()
+        self._open.clear()
+        self.start(runner)
+
     def _connect(self, child: Child, folder: str, params: Table, runner: Runner) -> None:
         self._child = child
         # Pygls takes as long to import as the server takes to start, so they do it side by side.

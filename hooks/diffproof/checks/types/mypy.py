@@ -1,0 +1,196 @@
+"""Running mypy on files of a snapshot, with a cache that lasts from run to run."""
+
+import configparser
+import fnmatch
+import hashlib
+import io
+import os
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from diffproof.checks.job import Job
+from diffproof.checks.types.mypy_output import FLAGS, NO_RULE, placed, read_errors
+from diffproof.checks.types.mypy_search import outside_packages, runs_for
+from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
+from diffproof.errors import DiffproofError, SettingsError
+from diffproof.finding import Finding
+from diffproof.git import paths
+from diffproof.process import Completed
+from diffproof.project.manifest import is_package
+from diffproof.project.mypy_settings import MypySettings
+from diffproof.tables import Table
+
+# We choose the files, the environment and the output. Mypy must install and write nothing.
+_REPLACED = {
+    *("files", "packages", "modules", "exclude", "exclude_gitignore", "mypy_path"),
+    *("python_executable", "namespace_packages", "explicit_package_bases", "scripts_are_modules"),
+    *("follow_imports", "cache_dir", "incremental", "skip_cache_mtime_checks", "num_workers"),
+    *("skip_version_check", "quickstart_file", "bazel", "shadow_file", "warn_unused_configs"),
+    *("install_types", "non_interactive", "pdb", "verbosity", "output", "show_error_code_links"),
+}
+_WRITES_A_FILE = ("_report", "_xml", "_stats")
+# Most code in a project that does not configure mypy has no annotations.
+_WITHOUT_SETTINGS = {"check_untyped_defs": True, "enable_error_code": "possibly-undefined"}
+_ANY_MODULE = "from typing import Any\ndef __getattr__(name: str) -> Any: ...\n"
+_MOST_STOPS = 20
+
+
+class Mypy(OptionalChecker[MypySettings]):
+    name = "mypy"
+
+    @property
+    def settings_error(self) -> SettingsError | None:
+        return self.settings.error
+
+    def our_copy(self) -> tuple[list[str | Path], Path] | None:
+        spec = find_spec("mypy")
+        if spec is None or spec.origin is None:
+            return None
+        return [sys.executable, "-P", "-m", "mypy"], Path(spec.origin)
+
+    def covers(self, path: str) -> bool:
+        """Like mypy, pass over a module that a stub or a package stands in for."""
+        snapshot, (stem, dot, _) = self.side.snapshot, path.rpartition(".py")
+        is_shadowed = f"{path}i" in snapshot or (dot and is_package(snapshot, stem))
+        return self.settings.covers(path) and not is_shadowed
+
+    def influences(self) -> object:
+        own = (path for path in self._plugin_files() if path in self.side.snapshot)
+        plugins = [self.side.snapshot.tree[path].id for path in own]
+        return self.installation_stamp, self._configuration, self._roots, plugins
+
+    def follows_returns(self) -> bool:
+        return False
+
+    def is_local(self) -> bool:
+        return not self.settings.listed("plugins") and not self.settings.listed(
+            "custom_typeshed_dir"
+        )
+
+    def extra_roots(self) -> tuple[str, ...]:
+        return self._roots
+
+    def suits_a_server(self, files: Sequence[str]) -> bool:
+        return False
+
+    def run(self, files: Sequence[str], job: Job) -> list[Finding]:
+        whose = os.fsencode(f"{self.side.snapshot.root}\0{self.folder}\0{self.strict}")
+        home = job.scratch / "mypy" / hashlib.sha256(whose).hexdigest()[:16]
+        home.mkdir(parents=True, exist_ok=True)
+        suffix = ".toml" if self.settings.is_toml else ".ini"
+        with FileLock(home / "lock"), self.settings_file(self._configuration, suffix) as file:
+            options = [
+                *(f"--config-file={file}", f"--cache-dir={home / 'cache'}", *FLAGS),
+                f"--python-executable={self.site.interpreter(job.scratch)}",
+                *("--explicit-package-bases", "--namespace-packages", "--follow-imports=silent"),
+            ]
+            began = time.time()
+            findings = [
+                finding
+                for search_path, group in runs_for(self.side, self._roots, files)
+                for finding in self._run_past_stops(options, search_path, group, home, job)
+            ]
+            # Mypy's cache would miss an edit of the same size within the same second.
+            time.sleep(min(1, max(0, int(began) + 1 - time.time())))
+        return [placed(finding, self.side) for finding in findings if self._matters(finding)]
+
+    def _run_past_stops(
+        self, options: list[str], search_path: list[Path], files: list[str], home: Path, job: Job
+    ) -> list[Finding]:
+        """One file that mypy cannot read stops it. That becomes a finding, and the file a blank."""
+        root, blank = self.side.snapshot.root, home / "blank.py"
+        blank.write_text(_ANY_MODULE, encoding="utf-8")
+        stops: dict[str, Finding] = {}
+        while True:
+            shadows = [str(part) for p in stops for part in ("--shadow-file", root / p, blank)]
+            named = [str(root / path) for path in files]
+            done = self._launch([*options, *shadows, *named], search_path, home, job)
+            errors = read_errors(done.stdout.decode(errors="replace"), self.side, self._cwd)
+            if done.returncode == 0 or (done.returncode == 1 and errors):
+                found = [*stops.values(), *(f for f in errors if f.path not in stops)]
+                wanted = set(files)
+                return [finding for finding in found if finding.path in wanted]
+            culprit = errors[-1].path if errors and done.returncode == 2 else ""
+            crashed = b"INTERNAL ERROR" in done.stdout + done.stderr
+            is_ours = culprit in self.side.snapshot.python_files and culprit not in stops
+            if crashed or not is_ours or len(stops) >= _MOST_STOPS:
+                raise self._stopped(done)
+            stops[culprit] = replace(errors[-1], code=NO_RULE)
+
+    def _launch(
+        self, arguments: list[str], search_path: list[Path], home: Path, job: Job
+    ) -> Completed:
+        listing = home / "arguments"  # A command line holds only so much.
+        listing.write_text("\n".join(arguments), encoding="utf-8")
+        searched = os.pathsep.join(map(str, dict.fromkeys(search_path)))
+        env = variables() | {"MYPYPATH": searched, "PYTHONUTF8": "1"}
+        return job.runner.run(
+            [*self.command, f"@{listing}"], cwd=self._cwd, env=env, name=self.name
+        )
+
+    def _stopped(self, done: Completed) -> DiffproofError:
+        last_words = b"\n".join([*done.stdout.splitlines()[-3:], *done.stderr.splitlines()[-3:]])
+        root = os.fsencode(f"{self.side.snapshot.root}{os.sep}")
+        return self.failure(replace(done, stderr=last_words.replace(root, b"")).complaint)
+
+    def _matters(self, finding: Finding) -> bool:
+        """That a library has no types is news only to a project that configures mypy."""
+        return self.keeps_severities or not finding.message.startswith("Skipping analyzing")
+
+    @cached_property
+    def _cwd(self) -> Path:
+        return outside_packages(self.side, self.settings.folder)
+
+    @cached_property
+    def _roots(self) -> tuple[str, ...]:
+        own = self.settings.paths_under("mypy_path", ",:")
+        roots = [*own, *self.side.import_path.search_roots(self.project), self.settings.folder]
+        return tuple(root for root in dict.fromkeys(roots) if root in self.side.snapshot.folders)
+
+    def _plugin_files(self) -> list[str]:
+        names = [name.partition(":")[0] for name in self.settings.listed("plugins")]
+        stems = [name.replace(".", "/") for name in names]
+        modules = [f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py")]
+        return [paths.join(root, name) for root in self._roots for name in (*names, *modules)]
+
+    @cached_property
+    def _configuration(self) -> str:
+        """In the project's own format, because plugins read their sections from it."""
+        settings = self.settings
+        own = settings.options.items() if settings.files else _WITHOUT_SETTINGS.items()
+        options = {k: v for k, v in own if k not in _REPLACED and not k.endswith(_WRITES_A_FILE)}
+        options.setdefault("python_version", self.python_version)
+        if self.strict:
+            options["strict"] = True
+        overrides = [self._following_our_files(one) for one in settings.overrides]
+        if settings.is_toml:
+            tables = {**settings.plugin_sections, "mypy": {**options, "overrides": overrides}}
+            return as_toml({"tool": tables})
+        parser, text = configparser.ConfigParser(interpolation=None), io.StringIO()
+        parser.read_dict({**settings.plugin_sections, "mypy": options})
+        for one in overrides:
+            section = {key: value for key, value in one.items() if key != "module"}
+            parser.read_dict({f"mypy-{','.join(one['module'])}": section})
+        parser.write(text)
+        return text.getvalue()
+
+    def _following_our_files(self, override: Table) -> Table:
+        """A module that mypy skips unless it is named would make answers depend on the scope."""
+        if "follow_imports" not in override:
+            return override
+        patterns = [pattern.strip() for pattern in override["module"]]
+        tops = {name for root in self._roots for name in self.side.import_path.names_in(root)}
+        if not any(fnmatch.filter(tops, pattern.partition(".")[0]) for pattern in patterns):
+            return override
+        patterns += [pattern.removesuffix(".*") for pattern in patterns]
+        covered = filter(self.covers, self.side.layout.sources)
+        names = [self.side.import_path.module_name(path) for path in covered]
+        is_checked = any(fnmatch.filter(names, pattern) for pattern in patterns)
+        return {**override, "follow_imports": "silent"} if is_checked else override

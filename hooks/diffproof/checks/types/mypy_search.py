@@ -1,0 +1,59 @@
+"""Splitting files into runs of mypy, so that no file's findings depend on which others are named.
+
+Left alone, mypy adds the folder of each named file to the search path of all, and stops if two get
+the same module name. Here a file's search path follows from that file alone.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from diffproof.git import paths
+from diffproof.project.manifest import is_package
+from diffproof.source.imports import imports_of
+from diffproof.source.side import Side
+
+
+def runs_for(
+    side: Side, roots: Sequence[str], files: Iterable[str]
+) -> list[tuple[list[Path], list[str]]]:
+    """Search paths, each with its files."""
+    grouped: dict[tuple[str | None, str], list[str]] = {}
+    for path in files:
+        alone = "" if path.endswith(paths.PYTHON_SUFFIXES) else path  # Each is `__main__`.
+        grouped.setdefault((_own_root(side, roots, path), alone), []).append(path)
+    return [
+        ([outside_packages(side, root) for root in (own, *roots) if root is not None], group)
+        for (own, _), group in grouped.items()
+    ]
+
+
+def outside_packages(side: Side, folder: str) -> Path:
+    """Mypy names modules from the folder that it searches, which therefore cannot be a package."""
+    for above in (folder, *paths.ancestors(folder)):
+        if not is_package(side.snapshot, above) or not _name_of(side, above).isidentifier():
+            return side.snapshot.root / above
+    return side.snapshot.root.parent
+
+
+def _name_of(side: Side, folder: str) -> str:
+    return paths.name(folder) or side.snapshot.root.name
+
+
+def _own_root(side: Side, roots: Sequence[str], path: str) -> str | None:
+    """A folder that this file needs at the front of its search path."""
+    root = next(f for f in paths.ancestors(path) if f in roots or not paths.name(f).isidentifier())
+    beside = next((f for f in paths.ancestors(path) if not is_package(side.snapshot, f)), "")
+    if len(beside) > len(root) and _imports_from(side, path, beside):
+        return beside
+    if root not in roots:
+        return root
+    top = paths.relative(path, root).partition("/")[0].partition(".")[0]
+    earlier = roots[: roots.index(root)]
+    return root if any(top in side.import_path.names_in(one) for one in earlier) else None
+
+
+def _imports_from(side: Side, path: str, folder: str) -> bool:
+    """Whether a script or test imports the modules beside it."""
+    names = side.import_path.names_in(folder) - {paths.name(path).partition(".")[0]}
+    imported = (found.imported for found in imports_of(side.index.module(path)))
+    return any(not one.level and one.module.partition(".")[0] in names for one in imported)

@@ -1,0 +1,150 @@
+"""Running ty on files of a snapshot."""
+
+import json
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from diffproof.checks.job import Job, in_batches
+from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
+from diffproof.errors import SettingsError
+from diffproof.finding import Finding, Severity
+from diffproof.git import paths
+from diffproof.project.ty_settings import EXCLUDED_BY_DEFAULT, TySettings
+from diffproof.tables import Table, dig, items, table_of
+
+NO_RULE = "ty"
+FAULTS = ("panic", "io")
+_SEVERITIES: dict[str, Severity] = {"info": "info", "minor": "warning"}
+# We choose the files, the environment and the output, and need no baseline.
+_REPLACED = {"src", "terminal", "baseline", "project-manager"}
+
+
+class Ty(OptionalChecker[TySettings]):
+    name = "ty"
+
+    @property
+    def settings_error(self) -> SettingsError | None:
+        return self.settings.error
+
+    def our_copy(self) -> tuple[list[str | Path], Path] | None:
+        program = our_ty()
+        return ([program], program) if program else None
+
+    def covers(self, path: str) -> bool:
+        skips_scripts = dig(self.settings.options, "src", "exclude-scripts")
+        return self.settings.covers(path) and not (skips_scripts and self._is_script(path))
+
+    def influences(self) -> object:
+        return self.installation_stamp, self._options("")
+
+    def follows_returns(self) -> bool:
+        tables = [self.settings.options, *items(self.settings.options.get("overrides"))]
+        choices = (dig(table, "analysis", "return-type-inference") for table in tables)
+        return any(choice not in (None, "never") for choice in choices)
+
+    def is_local(self) -> bool:
+        return not self.settings.folders("typeshed")
+
+    def extra_roots(self) -> tuple[str, ...]:
+        return tuple(self._existing(self.settings.folders("extra-paths")) + self._roots())
+
+    def suits_a_server(self, files: Sequence[str]) -> bool:
+        # Its server passes over other extensions, and gives a script settings of its own.
+        plain = (
+            path.endswith(paths.PYTHON_SUFFIXES) and not self._is_script(path) for path in files
+        )
+        return self.is_local() and all(plain)
+
+    def configuration(self, site: Path) -> str:
+        return as_toml(self._options(str(site)))
+
+    def variables(self, home: Path) -> dict[str, str]:
+        """`home` has no settings, and so hides the user's."""
+        return variables() | {"XDG_CONFIG_HOME": str(home), "APPDATA": str(home)}
+
+    def run(self, files: Sequence[str], job: Job) -> list[Finding]:
+        folder = self.side.snapshot.root / self.settings.folder
+        wanted = {paths.relative(path, self.settings.folder): path for path in files}
+        findings: list[Finding] = []
+        with self.settings_file(self.configuration(self.site.linked(job.scratch)), ".toml") as file:
+            command = [
+                *self.command,
+                "check",
+                "--config-file",
+                file,
+                "--output-format=gitlab",
+                "--",
+            ]
+            for batch in in_batches(wanted):
+                env = self.variables(job.scratch)
+                done = job.runner.run([*command, *batch], cwd=folder, env=env, name=self.name)
+                if done.returncode not in (0, 1) or b"No python files found" in done.stderr:
+                    raise self.failure(done.complaint.replace(file, "its settings"))
+                try:
+                    findings += self._findings(json.loads(done.stdout), wanted)
+                except (ValueError, LookupError, TypeError):
+                    raise self.failure(done.complaint) from None
+        return findings
+
+    def _findings(self, report: list[Table], wanted: dict[str, str]) -> list[Finding]:
+        findings: list[Finding] = []
+        for item in report:
+            code, where = item["check_name"], item["location"]
+            if code in FAULTS:
+                raise self.failure(item["description"])
+            if path := wanted.get(where["path"].replace(os.sep, "/")):
+                edges = (where["positions"][edge] for edge in ("begin", "end"))
+                span = [edge[unit] for edge in edges for unit in ("line", "column")]
+                message = item["description"].removeprefix(f"{code}: ")
+                severity = _SEVERITIES.get(item["severity"], "error")
+                findings.append(finding_of(code, severity, path, span, message))
+        return findings
+
+    def _is_script(self, path: str) -> bool:
+        return "# /// script" in self.side.snapshot.text(path)
+
+    def _existing(self, folders: list[str]) -> list[str]:
+        return [one for one in dict.fromkeys(folders) if one in self.side.snapshot.folders]
+
+    def _roots(self) -> list[str]:
+        found = self.side.import_path.search_roots(self.project)
+        # As ty does by itself, prefer src/ to the folder above it.
+        ordered = sorted(found, key=lambda root: root == self.project.folder)
+        own = [root for root in ordered if paths.is_within(root, self.project.folder)]
+        return self._existing([*self.settings.folders("root"), *own, *found])
+
+    def _options(self, site: str) -> Table:
+        settings = self.settings
+
+        def relative(folders: list[str]) -> list[str]:
+            return [paths.relative(folder, settings.folder) for folder in folders]
+
+        environment = {
+            "python-version": self.python_version,
+            **table_of(settings.options.get("environment")),
+            "python": site,
+            "root": relative(self._roots()),
+            "extra-paths": relative(self._existing(settings.folders("extra-paths"))),
+        }
+        everything = [f"!{pattern}" for pattern in EXCLUDED_BY_DEFAULT]
+        return {
+            **{key: value for key, value in settings.options.items() if key not in _REPLACED},
+            "environment": environment,
+            "src": {"respect-ignore-files": False, "exclude": everything},
+        }
+
+
+def our_ty() -> Path | None:
+    try:
+        return Path(import_module("ty").find_ty_bin())
+    except (ImportError, FileNotFoundError):
+        return None
+
+
+def finding_of(code: str, severity: Severity, path: str, span: list[int], message: str) -> Finding:
+    line, column, end_line, end_column = span
+    rule = NO_RULE if code == "invalid-syntax" else code  # That code is the syntax check's.
+    headline = message.partition("\n")[0]  # Only its server says more, with paths in the cache.
+    return Finding("type", rule, severity, path, line, column, end_line, end_column, headline)

@@ -1,0 +1,66 @@
+"""A project's own ty settings."""
+
+from dataclasses import dataclass
+
+from diffproof.config import matches
+from diffproof.errors import SettingsError
+from diffproof.git import paths
+from diffproof.git.snapshot import Snapshot
+from diffproof.project.manifest import read_toml
+from diffproof.project.pyright_settings import selects
+from diffproof.project.tool_settings import Nearest, tool_tables
+from diffproof.tables import Table, dig, strings, table_of
+
+EXCLUDED_BY_DEFAULT = tuple(
+    f"**/{name}/"
+    for name in (
+        *(".bzr", ".direnv", ".eggs", ".git", ".git-rewrite", ".hg", ".mypy_cache", ".nox"),
+        *(".pants.d", ".pytype", ".ruff_cache", ".svn", ".tox", ".venv", "__pypackages__"),
+        *("_build", "buck-out", "dist", "node_modules", "venv"),
+    )
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TySettings:
+    folder: str
+    options: Table
+    files: tuple[str, ...] = ()
+    error: SettingsError | None = None
+
+    def covers(self, path: str) -> bool:
+        """Ty checks any file that we name, so its own selection is applied here."""
+        inner = paths.relative(path, self.folder)
+        included = strings(dig(self.options, "src", "include"))
+        if included and not any(_matches(pattern, inner) for pattern in included):
+            return False
+        excluded = [*EXCLUDED_BY_DEFAULT, *strings(dig(self.options, "src", "exclude"))]
+        last = next((p for p in reversed(excluded) if _matches(p.removeprefix("!"), inner)), "!")
+        return last.startswith("!")
+
+    def folders(self, key: str) -> list[str]:
+        """A list of the `environment` table, as repository paths."""
+        listed = strings(dig(self.options, "environment", key))
+        return [paths.join(self.folder, entry) for entry in listed]
+
+
+def _matches(pattern: str, path: str) -> bool:
+    """As in .gitignore, but always from the settings' folder."""
+    pattern = paths.join(pattern)
+    return matches((f"/{pattern}",), path) if "[" in pattern else selects((pattern,), path)
+
+
+def _read(snapshot: Snapshot, folder: str) -> TySettings | None:
+    own = paths.join(folder, "ty.toml")
+    if own in snapshot:
+        try:
+            return TySettings(folder, read_toml(snapshot, own), (own,))
+        except SettingsError as error:
+            return TySettings(folder, {}, error=error)
+    options = tool_tables(snapshot, folder).get("ty")
+    if options is None:
+        return None
+    return TySettings(folder, table_of(options), (paths.join(folder, "pyproject.toml"),))
+
+
+ty_settings = Nearest(_read, TySettings("", {}))
