@@ -8,11 +8,10 @@ import json
 import os
 import re
 import shutil
-from dataclasses import astuple, dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from diffproof.errors import SettingsError
 from diffproof.git import paths, tree
@@ -25,8 +24,7 @@ _SHEBANG = re.compile(rb"(\xef\xbb\xbf)?#![^\n]*\b(python(3[\d.]*)?|pypy3?|uv ru
 _UNUSABLE_NAME = re.compile(r"[\udc80-\udcff\\\n\r]")
 
 
-@dataclass(frozen=True)
-class _Record:
+class _Record(NamedTuple):
     version: str
     kind: Kind
     stamp: str = ""
@@ -43,7 +41,7 @@ class Snapshot:
         """
         self.tree = files
         self.root = folder / "tree" / name
-        self.folders = {above for path in files for above in paths.ancestors(path)} | {""}
+        self.folders = _folders_of(files)
         self._manifest = folder / "manifest.json"
         self._records: dict[str, _Record] = {}
         self._texts: dict[str, str] = {}
@@ -114,23 +112,27 @@ class Snapshot:
         return self._lines[path]
 
     def _synchronise(self) -> None:
-        wanted = {
-            path: entry
-            for path, entry in self.tree.items()
-            if entry.mode != SUBMODULE and tree.may_be_read(path, entry.mode)
-            if not paths.escapes(path)
-        }
-        self._records = {
-            path: record
-            for path, record in self._load_manifest().items()
-            if path in wanted and record.version == _version(wanted[path])
-            if record.kind != "link" and record.stamp in ("", _stamp(self.root / path))
-        }
-        self._remove_strays("")
-        for folder in self.folders:
+        recorded, wanted = self._load_manifest(), dict[str, Entry]()
+        stamps, folders = self._survey()
+        for path, entry in self.tree.items():
+            record = recorded.get(path)
+            if record and record.version == _version(entry) and record.kind != "link":
+                if not record.stamp:
+                    self._records[path] = record
+                    continue
+                if record.stamp == stamps.get(path):
+                    self._records[path] = record
+                    del stamps[path]
+                    continue
+            is_read = entry.mode != SUBMODULE and tree.may_be_read(path, entry.mode)
+            if is_read and not paths.escapes(path):
+                wanted[path] = entry
+        for stray in stamps:
+            (self.root / stray).unlink()
+        for folder in self.folders - folders:
             if not paths.escapes(folder):
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
-        missing = [path for path in wanted if path not in self._records]
+        missing = list(wanted)
         contents = tree.read(self.tree, missing)
         links = [path for path in missing if wanted[path].mode == LINK]
         for path in missing:
@@ -139,7 +141,7 @@ class Snapshot:
         self._link({path: os.fsdecode(contents.get(path, b"")) for path in links})
         if missing:
             draft = self._manifest.with_suffix(".draft")
-            draft.write_text(json.dumps({path: astuple(r) for path, r in self._records.items()}))
+            draft.write_text(json.dumps(self._records))
             draft.replace(self._manifest)
 
     def _load_manifest(self) -> dict[str, _Record]:
@@ -149,16 +151,22 @@ class Snapshot:
         except (OSError, ValueError, TypeError, AttributeError):
             return {}
 
-    def _remove_strays(self, folder: str) -> None:
-        for found in list(os.scandir(self.root / folder)):
-            path = paths.join(folder, found.name)
-            if not found.is_dir(follow_symlinks=False):
-                if path not in self._records or not self._records[path].stamp:
-                    Path(found).unlink()
-            elif path in self.folders:
-                self._remove_strays(path)
-            else:
-                shutil.rmtree(found)
+    def _survey(self) -> tuple[dict[str, str], set[str]]:
+        """The files that are there, with their stamps, and the folders. Stray folders go."""
+        stamps: dict[str, str] = {}
+        folders, pending = {""}, [""]
+        while pending:
+            prefix = pending.pop()
+            for found in list(os.scandir(f"{self.root}/{prefix}")):
+                path = prefix + found.name
+                if not found.is_dir(follow_symlinks=False):
+                    stamps[path] = _stamp(found.stat(follow_symlinks=False))
+                elif path in self.folders:
+                    folders.add(path)
+                    pending.append(f"{path}/")
+                else:
+                    shutil.rmtree(found)
+        return stamps, folders
 
     def _write(self, path: str, entry: Entry, content: bytes | None) -> _Record:
         version = _version(entry)
@@ -179,7 +187,7 @@ class Snapshot:
         file = self.root / path
         file.write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
         file.chmod(0o700 if entry.mode == EXECUTABLE else 0o600)  # Ruff has rules on this bit.
-        return _Record(version, kind, _stamp(file), undecodable)
+        return _Record(version, kind, _stamp(file.lstat()), undecodable)
 
     def _link(self, targets: dict[str, str]) -> None:
         """Links come last, and only stay if they end inside the folder."""
@@ -212,9 +220,10 @@ def _version(entry: Entry) -> str:
     return f"{entry.mode} {entry.id}"
 
 
-def _stamp(file: Path) -> str:
-    try:
-        status = file.lstat()
-    except OSError:
-        return "gone"
+def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _folders_of(files: Tree) -> set[str]:
+    parents = {path.rpartition("/")[0] for path in files}
+    return {"", *parents, *(above for folder in parents for above in paths.ancestors(folder))}

@@ -15,6 +15,7 @@ from diffproof.project.manifest import is_package
 from diffproof.tables import dig, items, strings
 
 _IMPORTED_NAMES = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
+_IMPORTED_BY_BLOB: dict[str, tuple[str, ...]] = {}
 
 
 class ImportPath:
@@ -90,13 +91,12 @@ class ImportPath:
     def _names_by_folder(self) -> dict[str, set[str]]:
         names: dict[str, set[str]] = {}
         for path in self._snapshot.python_files:
-            if not path.endswith(paths.PYTHON_SUFFIXES):
-                continue
-            name = paths.name(path).rpartition(".")[0]
-            for folder in paths.ancestors(path):
-                if name.isidentifier():
-                    names.setdefault(folder, set()).add(name)
-                name = paths.name(folder)
+            folder, _, file = path.rpartition("/")
+            name = file.rpartition(".")[0] if file.endswith(paths.PYTHON_SUFFIXES) else None
+            while name is not None:
+                is_new = folder not in names
+                names.setdefault(folder, set()).update([name] if name.isidentifier() else ())
+                folder, _, name = folder.rpartition("/") if is_new and folder else ("", "", None)
         return names
 
     def _own_roots(self, project: Project) -> list[str]:
@@ -169,13 +169,13 @@ class ImportPath:
 
     def _imported_names(self, project: Project) -> set[str]:
         files: Iterable[str] = self._files_by_project.get(project, [])
-        return {
-            part.split()[0].partition(".")[0]
-            for path in files
-            for module, modules in _IMPORTED_NAMES.findall(self._snapshot.text(path))
-            for part in (module or modules).split(",")
-            if part.strip()
-        }
+        found: set[str] = set()
+        for path in files:
+            blob = self._snapshot.tree[path].id
+            if blob not in _IMPORTED_BY_BLOB:
+                _IMPORTED_BY_BLOB[blob] = _top_level_imports(self._snapshot.text(path))
+            found.update(_IMPORTED_BY_BLOB[blob])
+        return found
 
     @cached_property
     def _files_by_project(self) -> dict[Project, list[str]]:
@@ -183,3 +183,9 @@ class ImportPath:
         for path in self._snapshot.python_files:
             files.setdefault(self._layout.project_of(path), []).append(path)
         return files
+
+
+def _top_level_imports(text: str) -> tuple[str, ...]:
+    listed = (module or modules for module, modules in _IMPORTED_NAMES.findall(text))
+    parts = (part.split() for names in listed for part in names.split(","))
+    return tuple({words[0].partition(".")[0] for words in parts if words})

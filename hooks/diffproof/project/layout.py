@@ -1,5 +1,6 @@
 """The projects in one snapshot, each with its settings and environment."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,8 +66,12 @@ class Layout:
             self._consider(folder, environments)
 
     @cached_property
-    def sources(self) -> tuple[str, ...]:
-        return tuple(path for path in self.snapshot.sources if not self.settings.excludes(path))
+    def sources(self) -> Collection[str]:
+        """In order."""
+        found = self.snapshot.sources
+        if any(settings.exclude for settings in self.settings.by_folder.values()):
+            found = (path for path in found if not self.settings.excludes(path))
+        return dict.fromkeys(found).keys()
 
     def project_of(self, path: str) -> Project:
         folder = next((above for above in paths.ancestors(path) if above in self.projects), "")

@@ -24,6 +24,8 @@ class SettingsMap:
         return self.by_folder[""]
 
     def folder_for(self, path: str) -> str:
+        if len(self.by_folder) == 1:
+            return ""
         return next((folder for folder in paths.ancestors(path) if folder in self.by_folder), "")
 
     def for_path(self, path: str) -> Settings:

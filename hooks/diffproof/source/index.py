@@ -2,12 +2,13 @@
 
 import ast
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from diffproof.source.module import Module
 from diffproof.source.modules import Finder, Location
 from diffproof.source.scopes import Binding, Imported, Scope, Scopes
+from diffproof.source.search import Concordance, Search
 from diffproof.source.syntax_tree import dotted_name
 
 _MAX_HOPS = 40
@@ -33,8 +34,11 @@ Target = Symbol | Location | External | None
 
 
 class Index:
-    def __init__(self, read: Callable[[str], Module], finder: Finder) -> None:
+    def __init__(
+        self, read: Callable[[str], Module], finder: Finder, concordance: Concordance | None = None
+    ) -> None:
         self.finder = finder
+        self.concordance = concordance or Concordance()
         self._read = read
         self._modules: dict[str, Module] = {}
 
@@ -42,6 +46,9 @@ class Index:
         if path not in self._modules:
             self._modules.setdefault(path, self._read(path))
         return self._modules[path]
+
+    def search(self, files: Iterable[str]) -> Search:
+        return Search(self.concordance, map(self.module, files))
 
     def scopes(self, path: str) -> Scopes:
         return self.module(path).scopes

@@ -2,6 +2,7 @@
 
 from diffproof.git.snapshot import Snapshot
 from diffproof.source.module import Module
+from diffproof.source.search import Concordance
 
 # A tree with its scopes takes about 70 bytes for each character.
 _MOST_PARSED_CHARACTERS = 3_000_000
@@ -10,22 +11,20 @@ _MOST_PARSED_CHARACTERS = 3_000_000
 class Shelf:
     def __init__(self) -> None:
         self._modules: dict[tuple[str, str], Module] = {}
+        self.concordance = Concordance()
 
     def module(self, snapshot: Snapshot, path: str) -> Module:
-        if path not in snapshot:
+        if (entry := snapshot.tree.get(path)) is None:
             return Module(path, "")
-        key = path, snapshot.tree[path].id
+        key = path, entry.id
         return self._modules.get(key) or self._modules.setdefault(
             key, Module(path, snapshot.text(path))
         )
 
     def tidy(self, *snapshots: Snapshot) -> None:
         """Between runs: keep what these snapshots hold, and the trees that were used last."""
-        self._modules = {
-            (path, blob): module
-            for (path, blob), module in self._modules.items()
-            if any(path in one.tree and one.tree[path].id == blob for one in snapshots)
-        }
+        held = {(path, entry.id) for one in snapshots for path, entry in one.tree.items()}
+        self.concordance.remove([self._modules.pop(key) for key in self._modules.keys() - held])
         room = _MOST_PARSED_CHARACTERS
         parsed = (module for module in self._modules.values() if module.last_used)
         for module in sorted(parsed, key=lambda module: -module.last_used):
@@ -34,4 +33,4 @@ class Shelf:
                 module.forget_tree()
 
     def close(self) -> None:
-        self._modules = {}
+        self._modules, self.concordance = {}, Concordance()

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
@@ -14,6 +14,7 @@ from diffproof.source.index import Index
 from diffproof.source.modules import RepositoryFinder
 from diffproof.source.outline.model import EMPTY, Outline
 from diffproof.source.outline.reading import read_outline
+from diffproof.source.search import Search
 from diffproof.source.shelf import Shelf
 from diffproof.store import Store
 
@@ -25,6 +26,11 @@ class Side:
     import_path: ImportPath
     index: Index
     store: Store
+
+    @cached_property
+    def search(self) -> Search:
+        """Among the files that are ours to check."""
+        return self.index.search(self.layout.sources)
 
     def outline(self, path: str) -> Outline:
         if path not in self.snapshot.python_files:
@@ -53,7 +59,11 @@ def open_sides(
     for snapshot in snapshots:
         layout = Layout(snapshot, environments, settings)
         import_path = ImportPath(layout, environments.work_trees)
-        index = Index(partial(shelf.module, snapshot), RepositoryFinder(layout, import_path))
+        index = Index(
+            partial(shelf.module, snapshot),
+            RepositoryFinder(layout, import_path),
+            shelf.concordance,
+        )
         sides.append(Side(snapshot, layout, import_path, index, store))
     for side in sides:
         side.import_path.sides = [other.import_path for other in sides]

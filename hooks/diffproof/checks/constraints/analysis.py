@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from diffproof.checks.constraints import declared_bounds
@@ -35,7 +35,7 @@ class Silences:
 
 
 class Analysis:
-    def __init__(self, index: Index, sources: Sequence[str], generosity: int = 1) -> None:
+    def __init__(self, index: Index, sources: Collection[str], generosity: int = 1) -> None:
         self._generosity = generosity
         self.program = Program(index, sources)
         self.silences = Silences()

@@ -6,12 +6,12 @@ A module is known by its stem: its path without `.py`, `.pyi` or `/__init__`.
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from diffproof.git import paths
 from diffproof.source.module import Module
-from diffproof.source.outline.words import normalised
+from diffproof.source.search import normalised
 
 Roots = tuple[tuple[str, tuple[str, ...]], ...]
 """The folder of each project, with its search roots."""
@@ -45,6 +45,11 @@ class Links:
 
     def exists(self, stem: str) -> bool:
         return stem in self.files or stem in self.children
+
+    def files_below(self, folder: str) -> Iterator[str]:
+        for name in self.children.get(folder, ()):
+            yield from self.files.get(stem := paths.join(folder, name), ())
+            yield from self.files_below(stem)
 
     def stems(self, importer: str, module: str, level: int) -> list[str]:
         key = paths.parent(importer), module, level

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
 from diffproof.checks.job import Job
 from diffproof.checks.reach.graph import Graph, Place
-from diffproof.checks.reach.links import Links, Roots
+from diffproof.checks.reach.links import Links, Roots, stem_of
 from diffproof.checks.reach.protocols import demanded_by
+from diffproof.git import paths
 from diffproof.source.module import Module
 from diffproof.source.outline.model import Outline
-from diffproof.source.outline.words import vocabulary
+from diffproof.source.search import Search
 from diffproof.source.side import Side
 from diffproof.store import digest
 
@@ -37,7 +39,7 @@ class Sight:
         self._sides = sides
         self._outlines: dict[str, list[Outline]] = {}
         self._versions: dict[str, dict[Module, Side]] = {}
-        self._holders: dict[str, list[str]] = {}
+        self._importers: dict[str, list[str]] = {}
         self.files = frozenset[str]().union(*(side.snapshot.python_files for side in sides))
         roots: dict[str, set[str]] = {}
         for side in sides:
@@ -63,7 +65,7 @@ class Sight:
 
     def importers(self, files: Iterable[str]) -> set[str]:
         """These files, and all that import them through any number of others."""
-        return _closure(files, lambda path: self.direct_importers.get(path, ()))
+        return _closure(files, self.direct_importers)
 
     def imports(self, files: Iterable[str]) -> set[str]:
         """These files, and all that they import."""
@@ -72,22 +74,25 @@ class Sight:
         )
 
     def files_with(self, word: str) -> list[str]:
-        if word not in self._holders:
-            found = (one.path for one in self._modules if word in one.fact(vocabulary))
-            self._holders[word] = list(dict.fromkeys(found))
-        return self._holders[word]
+        return list(dict.fromkeys(one.path for one in self.search.modules_with(word)))
 
     @cached_property
-    def _modules(self) -> list[Module]:
-        return [module for path in sorted(self.files) for module in self.modules(path)]
+    def search(self) -> Search:
+        found = (map(side.index.module, side.snapshot.python_files) for side in self._sides)
+        return Search(self._sides[0].index.concordance, chain.from_iterable(found))
 
-    @cached_property
-    def direct_importers(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for module in self._modules:
-            for imported in self.links.imported_by(module):
-                found.setdefault(imported, []).append(module.path)
-        return found
+    def direct_importers(self, path: str) -> list[str]:
+        if path not in self._importers:
+            stem = stem_of(path)
+            near = self.search.modules_with(paths.name(stem).removesuffix("-stubs"))
+            # Every import names its module, but for a relative one from below.
+            if paths.name(path).startswith(("__init__.", "__builtins__.")):
+                inside = self.links.files_below(paths.parent(path))
+                near = [*near, *(module for one in inside for module in self.modules(one))]
+            twins = self.links.files.get(stem, ())
+            found = (module.path for module in near if path in self.links.imported_by(module))
+            self._importers[path] = sorted({*found, *twins})
+        return self._importers[path]
 
     def graph(self, *, follows_returns: bool) -> Graph:
         head = self._job.head

@@ -12,7 +12,7 @@ from diffproof.checks.reach.graph import Place
 from diffproof.checks.reach.sight import Sight
 from diffproof.source.module import Module
 from diffproof.source.outline.model import BODY, FLOW, RESULT, Outline, is_special
-from diffproof.source.outline.words import attributes_in, vocabulary
+from diffproof.source.outline.words import attributes_in
 
 # Past this, following words costs more than it saves.
 _MOST_FILES = 60
@@ -24,7 +24,6 @@ def suspects(sight: Sight, places: Iterable[Place], *, bodies: bool) -> set[str]
     pending = [(path, _bare(part)) for path, part in places]
     importers = sight.importers({path for path, _ in pending})
     among = sight.imports(importers) if bodies else importers
-    modules = [module for path in among for module in sight.modules(path)]
     seen, found, outlined = set(pending), set[str](), set[str]()
     while pending:
         path, name = pending.pop()
@@ -32,7 +31,7 @@ def suspects(sight: Sight, places: Iterable[Place], *, bodies: bool) -> set[str]
         if name in ("", FLOW, "__getattr__") or "__builtins__" in path:
             found |= sight.importers([path])
             continue
-        uses = list(_uses(sight, modules, path, name, bodies=bodies))
+        uses = list(_uses(sight, among, path, name, bodies=bodies))
         outlined.update(holder for holder, _ in uses)
         if len(outlined) > _MOST_FILES:
             return importers
@@ -45,22 +44,27 @@ def suspects(sight: Sight, places: Iterable[Place], *, bodies: bool) -> set[str]
 
 
 def _uses(
-    sight: Sight, modules: list[Module], path: str, name: str, *, bodies: bool
+    sight: Sight, among: set[str], path: str, name: str, *, bodies: bool
 ) -> Iterator[tuple[str, str]]:
     """Files, each with a word by which it may use the definition."""
     top, member = name.partition(".")[0], name.rpartition(".")[2]
     if bodies and name != top and not is_special(member):
-        holders = {module.path for module in modules if member in module.fact(_attributes)}
+        holders = _reading(sight, member, among)
         if len(holders) <= _RARE_IN_FILES:
             yield from ((holder, f".{member}") for holder in {path, *holders})
             return
     yield path, top
-    for importer in sight.direct_importers.get(path, ()):
-        for module in sight.modules(importer):
-            if top in module.fact(vocabulary) or module.fact(_has_star):
-                yield importer, f"import {top}"
-    dotted = {module.path for module in modules if top in module.fact(_attributes)}
+    naming = set(sight.files_with(top))
+    for importer in sight.direct_importers(path):
+        if importer in naming or any(one.fact(_has_star) for one in sight.modules(importer)):
+            yield importer, f"import {top}"
+    dotted = _reading(sight, top, among)
     yield from ((holder, f".{top}") for holder in dotted and dotted & sight.importers([path]))
+
+
+def _reading(sight: Sight, attribute: str, among: set[str]) -> set[str]:
+    modules = (one for one in sight.search.modules_with(attribute) if one.path in among)
+    return {module.path for module in modules if attribute in module.fact(_attributes)}
 
 
 def _users(sight: Sight, path: str, word: str, *, bodies: bool) -> Iterator[str]:

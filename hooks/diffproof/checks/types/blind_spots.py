@@ -5,7 +5,7 @@ import builtins
 import re
 import sysconfig
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -27,15 +27,18 @@ class BlindSpots:
     def __init__(self, side: Side, findings: Iterable[Finding]) -> None:
         self._side = side
         self._index = side.index
-        self._planted = {found[1] for f in findings if (found := _PLANTED.match(f.message))}
+        self._hierarchy = Hierarchy(side)
+        self._below: dict[str, set[str]] = {}
+        self._planted = {(f.path, one[1]) for f in findings if (one := _PLANTED.match(f.message))}
 
     def attribute_may_exist(self, finding: Finding) -> bool:
         if read := _READ.match(finding.message):
             attribute, owner = read.groups()
             return not hasattr(builtins, owner) and (
-                attribute in self._planted
+                (finding.path, attribute) in self._planted
+                or self._is_only_planted(attribute)
                 or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
-                or attribute in self._members_below.get(owner, ())
+                or attribute in self._members_below(owner)
             )
         return any(_standard_library_has(name) for name in self._external_names(finding))
 
@@ -102,20 +105,28 @@ class BlindSpots:
             case _:
                 return []
 
-    @cached_property
-    def _members_below(self) -> dict[str, set[str]]:
-        """For a class name, the members that its subclasses have: mixins rely on those."""
-        below: dict[str, set[str]] = {}
-        hierarchy = Hierarchy(self._side)
-        for path in self._side.layout.sources:
-            for found in hierarchy.classes_in(path):
-                if found.node.bases:
-                    lineage = hierarchy.ancestry(found)
-                    names = {name for one in lineage.classes for name in members(one.scope)}
-                    ancestors = [ancestor.node.name for ancestor in lineage.classes[1:]]
-                    for ancestor in (*ancestors, *lineage.external):
-                        below.setdefault(ancestor.rpartition(".")[2], set()).update(names)
-        return below
+    def _is_only_planted(self, attribute: str) -> bool:
+        """Whether some code assigns it from outside, and no class has it of its own."""
+        text = "\n".join(module.text for module in self._side.search.modules_with(attribute))
+        assigned = rf"{attribute}\s*(?::[^=\n]+)?=(?!=)"
+        own = rf"(?m)(?:\bself\.|^[ \t]+){assigned}|\bdef {attribute}\("
+        return bool(re.search(rf"\.{assigned}", text)) and not re.search(own, text)
+
+    def _members_below(self, owner: str) -> set[str]:
+        """The members that the subclasses of a class have: mixins rely on those."""
+        if owner not in self._below:
+            found = self._below[owner] = set()
+            pending, seen = [owner], {owner}
+            while pending:
+                modules = self._side.search.modules_with(pending.pop())
+                for one in (one for m in modules for one in self._hierarchy.classes_in(m.path)):
+                    lineage = self._hierarchy.ancestry(one)
+                    above = [*(a.node.name for a in lineage.classes[1:]), *lineage.external]
+                    if any(name.rpartition(".")[2] == owner for name in above):
+                        found.update(name for a in lineage.classes for name in members(a.scope))
+                        pending += {one.node.name} - seen
+                        seen.add(one.node.name)
+        return self._below[owner]
 
 
 def _always_raises(node: ast.AST) -> bool:
@@ -126,6 +137,7 @@ def _always_raises(node: ast.AST) -> bool:
     )
 
 
+@cache
 def _standard_library_has(name: str) -> bool:
     """On another platform or version, or left out of the stubs as undocumented."""
     module, _, member = name.rpartition(".")

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from diffproof.source.outline.words import Source, normalised
+from diffproof.source.outline.words import Source
 from diffproof.source.scopes import defaults, parameters
+from diffproof.source.search import normalised
 from diffproof.source.syntax_tree import Definition, Function, statements
 
 _VARIABLE = re.compile(r"(?<![\w.])([^\W\d]\w*)(?:\.(\w+))?")

@@ -2,11 +2,9 @@
 
 import ast
 import re
-import sys
-import unicodedata
 from collections.abc import Iterable
 
-from diffproof.source.module import Module
+from diffproof.source.search import normalised
 from diffproof.source.syntax_tree import Definition
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
@@ -41,16 +39,6 @@ def attributes_in(text: str) -> set[str]:
     if "type(" in text:
         found.add("__class__")
     return found
-
-
-def vocabulary(module: Module) -> frozenset[str]:
-    """Every word of a file. One that lacks a name needs no closer look."""
-    return frozenset(map(sys.intern, re.findall(r"\w+", normalised(module.text))))
-
-
-def normalised(text: str) -> str:
-    """As Python reads identifiers."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
 class Source:

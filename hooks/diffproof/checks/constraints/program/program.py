@@ -1,7 +1,7 @@
 """One side's source, as the walks need it."""
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, TypeVar
 
 from diffproof.checks.constraints.program import shapes
@@ -22,7 +22,7 @@ R = TypeVar("R")
 
 
 class Program:
-    def __init__(self, index: Index, sources: Sequence[str]) -> None:
+    def __init__(self, index: Index, sources: Collection[str]) -> None:
         self.index = index
         self.names = Names(index)
         self.classes = Classes(self.names)

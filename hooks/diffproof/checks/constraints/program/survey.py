@@ -3,13 +3,14 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 from diffproof.checks.constraints.program.classes import Class, Classes
 from diffproof.source.module import Module
-from diffproof.source.syntax_tree import last_name, statements
+from diffproof.source.search import Search
+from diffproof.source.syntax_tree import last_name
 
 R = TypeVar("R")
 
@@ -22,7 +23,7 @@ _BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
 
 class Survey:
-    def __init__(self, classes: Classes, sources: Sequence[str]) -> None:
+    def __init__(self, classes: Classes, sources: Collection[str]) -> None:
         self._classes = classes
         self._index = classes.names.index
         self._sources = sources
@@ -46,8 +47,8 @@ class Survey:
     def is_changed_elsewhere(self, name: str) -> bool:
         """Whether any file changes a container of this name."""
         if name not in self._changed:
-            pattern = re.compile(re.escape(name) + _CHANGE)
-            texts = (module.text for module in self._modules if name in module.text)
+            pattern = re.compile(rf"\b{re.escape(name)}{_CHANGE}")
+            texts = (module.text for module in self._search.modules_with(name))
             self._changed[name] = any(map(pattern.search, texts))
         return self._changed[name]
 
@@ -68,26 +69,24 @@ class Survey:
         )
 
     def files_naming(self, name: str) -> Iterator[str]:
-        return (module.path for module in self._modules if name in module.text)
+        """With `(` at the end of the name, only those that call or define it."""
+        modules = self._search.modules_with(name.removesuffix("("))
+        return (module.path for module in modules if name in module.text)
 
     def _with_base(self, name: str) -> list[tuple[str, ast.ClassDef]]:
         if name not in self._children:
             files = (path for path, words in self._facts(words_in_bases, name) if name in words)
-            trees = ((path, self._index.module(path).tree) for path in files)
             self._children[name] = [
                 (path, node)
-                for path, tree in trees
-                for node in (statements(tree) if tree else ())
+                for path in files
+                for node in self._index.scopes(path).opened_by
                 if isinstance(node, ast.ClassDef)
                 if name in map(_base_name, node.bases)
             ]
         return self._children[name]
 
     def _facts(self, question: Callable[[Module], R], word: str) -> Iterator[tuple[str, R]]:
-        """Only of the files that have the word: the others need no closer look."""
-        return (
-            (module.path, module.fact(question)) for module in self._modules if word in module.text
-        )
+        return ((one.path, one.fact(question)) for one in self._search.modules_with(word))
 
     def _owners(self, attribute: str) -> set[str]:
         """For an attribute that is assigned, the last names before its dot."""
@@ -98,11 +97,11 @@ class Survey:
 
     @cached_property
     def _configured(self) -> set[str]:
-        return {name for _, names in self._facts(_configured, "setattr(") for name in names}
+        return {name for _, names in self._facts(_configured, "setattr") for name in names}
 
     @cached_property
-    def _modules(self) -> list[Module]:
-        return [self._index.module(path) for path in self._sources]
+    def _search(self) -> Search:
+        return self._index.search(self._sources)
 
 
 def interference(module: Module) -> set[tuple[str, str]]:

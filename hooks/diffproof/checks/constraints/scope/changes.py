@@ -1,7 +1,9 @@
 """What a change to one file alters, among the things that a walk can read."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from diffproof.checks.constraints.analysis import MOST_CALLERS
@@ -70,39 +72,43 @@ class ChangedFile:
                         last_name(one.func) for one in node.args if isinstance(one, ast.Call)
                     )
         is_test = paths.is_test(self._path)
-        for name in sorted(called - {""}):
-            for path in self._sight.files_with(name):
-                text = self._head.index.module(path).text
-                if is_test and not paths.is_test(path):
-                    continue
-                is_callee = f"def {name}(" in text and self._has_few_callers(name, path)
-                is_made = name in passed and not is_test and f"class {name}" in text
-                for routine in self._head.outline(path).routines if is_callee or is_made else ():
-                    *owners, own = routine.split(".")
-                    if (is_callee and own == name) or (is_made and name in owners):
-                        yield (path, routine), f"{self._path} calls {name}"
+        for name in sorted(called):
+            modules = self._head.search.modules_with(name)
+            tests = [module for module in modules if paths.is_test(module.path)]
+            others = [module for module in modules if not paths.is_test(module.path)]
+            # Tests do not count as callers of other code.
+            for homes, callers in [(tests, modules), *([] if is_test else [(others, others)])]:
+                for module in homes if self._are_few(callers, name) else ():
+                    for routine in self._routines_of(module, f"def {name}("):
+                        if routine.rpartition(".")[2] == name:
+                            yield (module.path, routine), f"{self._path} calls {name}"
+            for module in modules if name in passed and not is_test else ():
+                for routine in self._routines_of(module, f"class {name}"):
+                    if name in routine.split(".")[:-1]:
+                        yield (module.path, routine), f"{self._path} makes a {name}"
+
+    def _routines_of(self, module: Module, if_holding: str) -> Iterable[str]:
+        return self._head.outline(module.path).routines if if_holding in module.text else ()
 
     def _is_changed(self, name: str) -> bool:
         while name and name not in self._old.routines and name not in self._new.routines:
             name = name.rpartition(".")[0]
         return name in self._routines
 
-    def _has_few_callers(self, name: str, home: str) -> bool:
-        """Counting only files that surely call it, and not this one, so that both sides agree."""
-        others = (path for path in self._sight.files_with(name) if path != self._path)
-        counted = (path for path in others if paths.is_test(home) or not paths.is_test(path))
-        texts = (self._head.index.module(path).text for path in counted)
-        return (
-            sum(text.count(f"{name}(") > text.count(f"def {name}(") for text in texts)
-            <= 2 * MOST_CALLERS
-        )
+    def _are_few(self, callers: list[Module], name: str) -> bool:
+        """Generously, and without this file, so that it holds if it does on either side."""
+        call = re.compile(rf"{name}\((?<!\w{name}\()(?<!def {name}\()")  # Text first is quicker.
+        calling = (one for one in callers if one.path != self._path and call.search(one.text))
+        return next(islice(calling, 2 * MOST_CALLERS, None), None) is None
 
     def _lost_assignments(self) -> Iterator[Freed]:
         before, after = (module.fact(survey.interference) for module in self._modules)
         for fact in sorted(before - after):
             owner, name = fact
-            sources = (p for p in self._sight.files_with(name) if p in self._head.layout.sources)
-            if any(fact in self._head.index.module(p).fact(survey.interference) for p in sources):
+            if any(
+                fact in one.fact(survey.interference)
+                for one in self._head.search.modules_with(name)
+            ):
                 continue
             reason = f"{self._path} no longer sets or changes {name}"
             wanted = name if owner in survey.ANY_OWNER else owner
@@ -150,8 +156,9 @@ class ChangedFile:
 
     def _has_other_subclasses(self, place: Place) -> bool:
         name = place[1].rpartition(".")[2]
-        sources = (p for p in self._sight.files_with(name) if p in self._head.layout.sources)
-        return any(name in self._head.index.module(p).fact(survey.words_in_bases) for p in sources)
+        return any(
+            name in one.fact(survey.words_in_bases) for one in self._head.search.modules_with(name)
+        )
 
     def _changed_traits(self) -> list[str]:
         """Definitions about which the analysis asks the whole text of their class or file."""
