@@ -94,7 +94,7 @@ STAYS_OLD = {
     ),
     "broken settings mended": (
         {"ruff.toml": 'lint.select = ["E711"', "a.py": "print(id == None)\n"},
-        {"ruff.toml": 'lint.select = ["E711"]', "b.py": ""},
+        {"ruff.toml": 'lint.select = ["E711"]', "a.py": "print(id == None)\n\n"},
     ),
 }
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from diffproof.checks.job import Job
 from diffproof.checks.reach.graph import Place
+from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
 from diffproof.checks.types.checker import Checker, ToolSettings
@@ -13,7 +14,7 @@ from diffproof.checks.types.program import checker_of
 from diffproof.finding import CheckName
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.source.outline.model import changed_parts, spoken
+from diffproof.source.outline.model import changed_parts, spoken_place
 from diffproof.source.side import Side
 
 Reasons = Mapping[str, str]
@@ -75,12 +76,13 @@ class Reach:
             case "architecture":
                 if self._roots_differ or self._ruff_options_differ:
                     return {EVERY_FILE: "the settings changed"}
-                return self._users
+                # With its settings alone in scope, it still holds the contracts against the code.
+                return {**self._users, **dict.fromkeys(self._settings_files, "it changed")}
 
     def places_behind(self, path: str, names: Iterable[str], members: Iterable[str]) -> list[Place]:
         """The changed definitions that these words of a file lead to."""
         graph = self._sight.graph(follows_returns=self._follows_returns)
-        reached = graph.reach([graph.mentions(path, names, members)]).places if self._places else {}
+        reached = graph.reach([graph.mentions(path, names, members)]) if self._places else {}
         return [place for place in self._places if place in reached]
 
     @cached_property
@@ -215,14 +217,9 @@ class Reach:
         guessed = suspects(self._sight, self._places, bodies=False)
         candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
         graph = self._sight.graph(follows_returns=self._follows_returns)
-        reached = graph.reach([graph.start(path) for path in candidates])
         unreadable = [path for path in candidates if not self._head.outline(path).readable]
-        causes = (
-            (
-                reached.places.get((path, part), 0),
-                f"it depends on {part and f'{spoken(part)} in '}{path}",
-            )
-            for path, part in [*self._places, *((path, "") for path in unreadable)]
-        )
+        goals = [*self._places, *((path, "") for path in unreadable)]
+        reached = graph.reach([graph.start(path) for path in candidates], goals)
+        causes = ((reached.get(goal, 0), f"it depends on {spoken_place(*goal)}") for goal in goals)
         why = "it cannot be parsed, and imports a changed file"
-        return dict(reached.explained(candidates, causes)) | dict.fromkeys(unreadable, why)
+        return dict(explained(candidates, causes)) | dict.fromkeys(unreadable, why)

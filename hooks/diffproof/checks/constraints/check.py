@@ -35,16 +35,11 @@ def _on_the_head(
         found = list(
             findings.of_side(job, head, analysis, files, lambda one: selection.holds(head, *one))
         )
-        # Whether a function's own alarm stands depends on how its callers fare in it.
-        added = [
-            selection.add(head, path, analysis.program.scope_of(path, node).qualified_name)
+        callees = (
+            (path, analysis.program.scope_of(path, node).qualified_name)
             for node, path in analysis.failing_callees.items()
-        ]
-        # The matcher pairs a finding with others in the same place, whichever entry they are from.
-        widened = selection.widen(
-            base_side.on_the_way(found), "a finding's value passes through it"
         )
-        if not (any(added) or widened):
+        if not selection.grow(callees, (finding for _, finding in found)):
             return found
 
 

@@ -1,14 +1,12 @@
 """All that a type checker may consult for a file: the definitions that it names, those that their
 interfaces name, and so on. Of a class or module, only the members that were mentioned on the way.
-
-Many files are followed at once. Each is one bit, and each node holds the bits that reach it.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Literal
 
 from diffproof.checks.reach.links import Links, stem_of
+from diffproof.checks.reach.propagation import Edges, Node, propagate
 from diffproof.checks.reach.protocols import ALWAYS_LOADED
 from diffproof.git import paths
 from diffproof.source.outline.model import (
@@ -21,40 +19,10 @@ from diffproof.source.outline.model import (
     is_special,
 )
 
-T = TypeVar("T")
 Use = Literal["type", "value", "whole"]
 """What is needed of a class: its instances, its constructor as well, or every member."""
-Node = str | tuple[Any, ...]
-"""A member's name, or a method of `Graph` with its arguments."""
 Place = tuple[str, str]
 """A file and one of its parts. The part "" is that the file exists."""
-
-
-class _Edges(NamedTuple):
-    always: list[Node]
-    if_mentioned: dict[str, Node]
-
-
-class Reached(NamedTuple):
-    """Each number has a bit for each start."""
-
-    places: dict[Place, int]
-    nodes: dict[Node, int]
-
-    def with_member(self, place: Place, member: str | None) -> int:
-        return self.places.get(place, 0) & (self.nodes.get(member, 0) if member else -1)
-
-    @staticmethod
-    def explained(
-        starts: Sequence[T], causes: Iterable[tuple[int, str]]
-    ) -> Iterator[tuple[T, str]]:
-        """The starts that any cause names, each with the first reason."""
-        done = 0
-        for bits, reason in causes:
-            fresh, done = bits & ~done, done | bits
-            while fresh:
-                yield starts[number := fresh.bit_length() - 1], reason
-                fresh ^= 1 << number
 
 
 class Graph:
@@ -77,7 +45,7 @@ class Graph:
         self._demanded = demanded
         self._is_entered = is_entered
         self._endings = ("", RESULT) if follows_returns else ("",)
-        self._edges: dict[Node, _Edges] = {}
+        self._edges: dict[Node, Edges] = {}
 
     def start(self, path: str) -> list[Node]:
         """What checking a whole file needs."""
@@ -111,7 +79,7 @@ class Graph:
             if (node := pending.pop()) in found or isinstance(node, str):
                 continue
             found.add(node)
-            edges = self._edges.get(node) or self._expand(node)
+            edges = self._edges_of(node)
             if node[0] is Graph._class:
                 pending += [(Graph._place, *node[1:3])]
             elif node[0] is Graph._members:
@@ -124,43 +92,26 @@ class Graph:
     def mentions(self, path: str, names: Iterable[str], attributes: Iterable[str]) -> list[Node]:
         return [*((Graph._name, path, name, "value") for name in names), *attributes]
 
-    def reach(self, starts: Sequence[Iterable[Node]]) -> Reached:
-        bits: dict[Node, int] = defaultdict(int)
-        members: dict[Node, list[tuple[Node, Node]]] = defaultdict(list)
-        pending: dict[Node, None] = {}
-        opened: set[Node] = set()
-        for number, nodes in enumerate(starts):
-            for node in nodes:
-                bits[node] |= 1 << number
-                pending[node] = None
-        while pending:
-            wave, pending = pending, {}
-            for node in wave:
-                own = bits[node]
-                if isinstance(node, str):
-                    steps = [(member, own & bits[owner]) for owner, member in members[node]]
-                else:
-                    edges = self._edges.get(node) or self._expand(node)
-                    steps = [(one, own) for one in edges.always]
-                    for name, member in edges.if_mentioned.items():
-                        steps.append((member, own & bits.get(name, 0)))
-                        if node not in opened:
-                            members[name].append((node, member))
-                    opened.add(node)
-                for target, arriving in steps:
-                    if arriving and arriving | (had := bits[target]) != had:
-                        bits[target] = had | arriving
-                        pending[target] = None
-        places = {(one[1], one[2]): found for one, found in bits.items() if one[0] is Graph._place}
-        return Reached(places, bits)
+    def reach(
+        self, starts: Sequence[Collection[Node]], goals: Iterable[Place | str] | None = None
+    ) -> dict[Place | str, int]:
+        """For each place and each member's name, a bit for each start that reaches it."""
+        wanted = goals and [one if isinstance(one, str) else (Graph._place, *one) for one in goals]
+        return {
+            node if isinstance(node, str) else (node[1], node[2]): bits
+            for node, bits in propagate(self._edges_of, starts, wanted).items()
+            if isinstance(node, str) or node[0] is Graph._place
+        }
 
-    def _expand(self, node: tuple[Any, ...]) -> _Edges:
-        edges = self._edges[node] = _Edges([], {})
-        for edge in dict.fromkeys(node[0](self, *node[1:])):
-            if edge[0] is None:
-                edges.if_mentioned[edge[1]] = edge[2]
-            else:
-                edges.always.append(edge)
+    def _edges_of(self, node: Node) -> Edges:
+        """A node is one of the methods below, with its arguments."""
+        if (edges := self._edges.get(node)) is None:
+            edges = self._edges[node] = Edges([], {})
+            for edge in () if isinstance(node, str) else dict.fromkeys(node[0](self, *node[1:])):
+                if edge[0] is None:
+                    edges.if_mentioned[edge[1]] = edge[2]
+                else:
+                    edges.always.append(edge)
         return edges
 
     def _place(self, path: str, part: str) -> Iterator[Node]:

@@ -111,8 +111,9 @@ class Sight:
         [side] = self._sides
         graph = self.graph(follows_returns=follows_returns)
         seen: dict[int, int] = {}
-        for place, bits in graph.reach([graph.start(path) for path in files]).places.items():
-            seen[bits] = seen.get(bits, 0) + int(self._digest(side, place), 16)
+        for place, bits in graph.reach([graph.start(path) for path in files]).items():
+            if not isinstance(place, str):
+                seen[bits] = seen.get(bits, 0) + int(self._digest(side, place), 16)
         return [
             digest(
                 side.snapshot.tree[path].id,

@@ -95,6 +95,10 @@ def spoken(part: str) -> str:
     return f"the result of {part}" if part.endswith(RESULT) else part.replace(BODY, "()")
 
 
+def spoken_place(path: str, part: str) -> str:
+    return f"{spoken(part)} in {path}" if part else path
+
+
 def changed_parts(old: Outline, new: Outline) -> list[str]:
     before, after = ({name: part.digest for name, part in one.parts.items()} for one in (old, new))
     return sorted({name for name, _ in before.items() ^ after.items()})

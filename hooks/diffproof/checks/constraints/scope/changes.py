@@ -12,7 +12,14 @@ from diffproof.checks.reach.graph import Graph, Place
 from diffproof.checks.reach.sight import Sight
 from diffproof.git import paths
 from diffproof.source.module import Module
-from diffproof.source.outline.model import BODY, CONSTRUCTORS, RESULT, changed_parts, is_special
+from diffproof.source.outline.model import (
+    BODY,
+    CONSTRUCTORS,
+    RESULT,
+    changed_parts,
+    is_special,
+    spoken_place,
+)
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Definition, last_name
 
@@ -20,13 +27,17 @@ Unit = tuple[str, str]
 """A file, and a routine of its outline."""
 
 
-class Freed(NamedTuple):
-    """Something of which a walk may now be surer, though it did not change itself."""
+class Cause(NamedTuple):
+    """Something about which a walk may now conclude otherwise."""
 
     place: Place
     member: str | None
     """For a class: the member that a walk must also mention."""
     reason: str
+
+    @classmethod
+    def at(cls, place: Place) -> "Cause":
+        return cls(place, None, f"it may run into {spoken_place(*place)}")
 
 
 class ChangedFile:
@@ -44,21 +55,18 @@ class ChangedFile:
     def units(self) -> list[Unit]:
         return [(self._path, name) for name in ("", *self._routines)]
 
-    def places(self) -> Iterator[Place]:
+    def causes(self) -> list[Cause]:
+        # An assignment from outside, or an override, can only silence a distant walk. So only its
+        # removal can bring a new alarm there.
+        return [*map(Cause.at, self._places()), *self._lost_assignments(), *self._lost_overrides()]
+
+    def _places(self) -> Iterator[Place]:
         parts = [*changed_parts(self._old, self._new), *self._changed_traits()]
         yield from ((self._path, part) for part in parts if not part.endswith(RESULT))
         for name in filter(None, self._routines):
             found = (one.routines[name] for one in (self._old, self._new) if name in one.routines)
             is_reshaped = len({routine.shape for routine in found}) > 1
             yield self._path, name if is_reshaped else name + BODY
-
-    def freed(self) -> Iterator[Freed]:
-        """An assignment from outside, or an override, can only silence a distant walk.
-
-        So only its removal can bring a new alarm there.
-        """
-        yield from self._lost_assignments()
-        yield from self._lost_overrides()
 
     def callees(self) -> Iterator[tuple[Unit, str]]:
         """A function's few callers decide whether its alarm stands, and a class's what it lacks."""
@@ -101,7 +109,7 @@ class ChangedFile:
         calling = (one for one in callers if one.path != self._path and call.search(one.text))
         return next(islice(calling, 2 * MOST_CALLERS, None), None) is None
 
-    def _lost_assignments(self) -> Iterator[Freed]:
+    def _lost_assignments(self) -> Iterator[Cause]:
         before, after = (module.fact(survey.interference) for module in self._modules)
         for fact in sorted(before - after):
             owner, name = fact
@@ -116,9 +124,9 @@ class ChangedFile:
                 for outline in self._sight.outlines(path):
                     for part in outline.parts.keys() - outline.imports.keys():
                         if part.rpartition(".")[2] == wanted:
-                            yield Freed((path, part), None, reason)
+                            yield Cause((path, part), None, reason)
 
-    def _lost_overrides(self) -> Iterator[Freed]:
+    def _lost_overrides(self) -> Iterator[Cause]:
         for owner, old in self._old.classes.items():
             new = self._new.classes.get(owner)
             stays = new and self._old.parts[owner].digest == self._new.parts[owner].digest
@@ -128,10 +136,10 @@ class ChangedFile:
             reason = f"{owner} in {self._path} no longer overrides it"
             for place in self._relatives(owner):
                 if not stays and not self._has_other_subclasses(place):
-                    yield Freed(place, None, reason)
+                    yield Cause(place, None, reason)
                 for member in sorted(lost):
                     if self._may_supply(place, member):
-                        yield Freed(place, None if is_special(member) else member, reason)
+                        yield Cause(place, None if is_special(member) else member, reason)
 
     def _relatives(self, owner: str) -> set[Place]:
         """A class's ancestors, and those of any class that mixes it in."""

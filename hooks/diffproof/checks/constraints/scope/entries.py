@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from diffproof.checks.constraints.flow import budget
-from diffproof.checks.constraints.scope.changes import ChangedFile, Unit
+from diffproof.checks.constraints.scope.changes import Cause, ChangedFile, Unit
 from diffproof.checks.job import Job
-from diffproof.checks.reach.graph import Graph, Place, Reached
+from diffproof.checks.reach.graph import Graph, Place
+from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
 from diffproof.git.diff import Diff
 from diffproof.source.module import Module
-from diffproof.source.outline.model import Routine, spoken
+from diffproof.source.outline.model import Routine
 from diffproof.source.side import Side
 
 _BOUNDS = re.compile(
@@ -25,30 +26,20 @@ def affected_entries(job: Job, base: Side, diff: Diff) -> dict[Unit, str]:
     changes = [
         ChangedFile(sight, base, job.head, path) for path in sorted(sight.files & diff.changed)
     ]
-    changed = {unit: "it changed" for one in changes for unit in one.units()}
-    places = {place: _reading(place) for one in changes for place in one.places()}
-    freed = [fact for one in changes for fact in one.freed()]
-    entries = dict(changed)
+    entries = {unit: "it changed" for one in changes for unit in one.units()}
+    causes = [cause for one in changes for cause in one.causes()]
+    filled: set[Place] = set()
     while True:
-        known = len(entries)
-        places |= {place: _reading(place) for unit in entries for place in _registries(sight, unit)}
-        files = suspects(sight, [*places, *(fact.place for fact in freed)], bodies=True)
-        units, reached = _reach(sight, files)
-        causes = [(reached.places.get(place, 0), reason) for place, reason in places.items()]
-        causes += [(reached.with_member(one.place, one.member), one.reason) for one in freed]
-        entries = dict(reached.explained(units, causes)) | entries
-        if len(entries) == known or all(
-            p in places for u in entries for p in _registries(sight, u)
-        ):
+        fresh = {place for unit in entries for place in _registries(sight, unit)} - filled
+        filled |= fresh
+        causes += [Cause.at(place) for place in sorted(fresh)]
+        if not causes:
             return {unit: why for one in changes for unit, why in one.callees()} | entries
+        entries, causes = dict(reaching(sight, causes)) | entries, []
 
 
-def _reading(place: Place) -> str:
-    path, part = place
-    return f"it may run into {spoken(part)} in {path}" if part else f"it may run into {path}"
-
-
-def _reach(sight: Sight, files: set[str]) -> tuple[list[Unit], Reached]:
+def reaching(sight: Sight, causes: list[Cause]) -> Iterator[tuple[Unit, str]]:
+    files = suspects(sight, [cause.place for cause in causes], bodies=True)
     modules = (module for path in sight.imports(files) for module in sight.modules(path))
     may_be_bounded = any(module.fact(_has_bounds) for module in modules)
 
@@ -63,7 +54,15 @@ def _reach(sight: Sight, files: set[str]) -> tuple[list[Unit], Reached]:
         for name in one.routines
     )
     units = list(dict.fromkeys(named))
-    return units, graph.reach([graph.start_of_routine(*unit) for unit in units])
+    goals = [goal for one in causes for goal in (one.place, one.member) if goal]
+    bits = graph.reach([graph.start_of_routine(*unit) for unit in units], goals)
+    return explained(
+        units,
+        (
+            (bits.get(one.place, 0) & bits.get(one.member or one.place, 0), one.reason)
+            for one in causes
+        ),
+    )
 
 
 def _registries(sight: Sight, unit: Unit) -> Iterator[Place]:
