@@ -115,12 +115,14 @@ def test_namesakes_scripts_and_a_broken_file_do_not_end_the_check(repo, tool):
         "one/main.py": "import old, helpers\nhelpers.g(1)\n",
         "two-b/helpers.py": "import lib\nlib.f(1)\n",
         "bin/tool": "#!/usr/bin/env python3\nimport lib\nlib.f(1)\n",
+        "one/deep/far.py": "import helpers\n",
         "typed.py": "",
         "typed.pyi": "",
     }
     repo.write(files)
     run = repo.check("--all", only="type")
     assert run.errors == ["bin/tool:3", "old.py:1", "one/main.py:2", "two-b/helpers.py:2"]
+    assert any("could not follow" in note for note in run.notes) == (tool == "mypy")
 
 
 def test_a_file_at_which_mypy_stops_is_mentioned_and_its_settings_may_be_ini(repo):
@@ -150,3 +152,17 @@ def test_a_tool_that_is_missing_fails_or_has_bad_settings_is_no_pass(repo, tool,
     repo.git("add", "--force", f".venv/bin/{tool}")
     repo.git("commit", "-m", "A tool of the author's choice")
     assert_refused(repo.check(only="type"), f"diffproof[{tool}]")
+
+
+def test_a_repository_may_itself_be_a_package(repo):
+    choose(repo, "ty")
+    repo.write({"__init__.py": "", "a.py": "def f(): ...\n", "b.py": "from .a import f\nf(1)\n"})
+    assert repo.check(only="type").errors == ["b.py:2"]
+
+
+def test_a_new_stop_of_mypy_blocks_and_is_shown_once(repo):
+    choose(repo, "mypy")
+    repo.commit({"lib.py": "def f() -> None:\n    pass\n"})
+    repo.write({"lib.py": "def f() -> None:\n    break\n", "a.py": "import lib\nlib.f(1)\n"})
+    assert repo.check(only="type").errors == ["lib.py:2"]
+    assert repo.check(only="syntax,type").codes == ["F701"]

@@ -14,7 +14,7 @@ from diffproof.checks.types.check import ask
 from diffproof.checks.types.program import programs_of
 from diffproof.checks.types.server import connection, pool
 from diffproof.checks.warm import Warm
-from diffproof.errors import OutOfTimeError
+from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
 from diffproof.process import Runner
@@ -149,18 +149,17 @@ def test_what_pyright_met_on_the_way_does_not_linger_or_hide(repo, asker):
     assert asker.lines("a.py") == []
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_a_new_package_or_new_settings_replace_the_server(repo, asker, tool):
+def test_a_new_package_or_new_settings_replace_the_server(repo, asker):
     site = make_venv(repo.root / ".venv")
     files = {"a.py": "import dep\nlen()\n", ".gitignore": ".venv\n"}
-    repo.commit(files | choose(tool) | {"pyproject.toml": "[project]\nname = 'a'\nversion = '1'\n"})
+    repo.commit(files | choose("ty") | {"pyproject.toml": "[project]\nname = 'a'\nversion = '1'\n"})
     assert asker.lines("a.py") == [1, 2]
     first = servers()
     repo.replace("pyproject.toml", "'1'", "'2'")
     assert (asker.lines("a.py"), servers()) == ([1, 2], first)
     (site / "dep.py").touch()
     assert asker.lines("a.py") == [2]
-    quiet = "[tool.pyright]\nreportCallIssue = false\n[tool.ty.rules]\nmissing-argument = 'ignore'"
+    quiet = "[tool.ty.rules]\nmissing-argument = 'ignore'"
     repo.replace("pyproject.toml", "[project]", f"{quiet}\n[project]")
     assert asker.lines("a.py") == []
     [last] = servers()
@@ -169,7 +168,7 @@ def test_a_new_package_or_new_settings_replace_the_server(repo, asker, tool):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_server_that_dies_or_hangs_is_not_waited_for(repo, asker, monkeypatch, fault):
-    repo.commit({"a.py": "len()\n"} | choose(TOOLS[-1]))
+    repo.commit({"a.py": "len()\n"} | choose("ty"))
     asker.lines("a.py")
     [server] = servers()
     monkeypatch.setattr(connection, "STALL_SECONDS", 0.5)
@@ -186,7 +185,7 @@ def test_a_server_that_dies_or_hangs_is_not_waited_for(repo, asker, monkeypatch,
 
 
 def test_a_run_that_gives_up_leaves_the_server_to_the_next(repo, asker):
-    repo.commit({"a.py": "len()\n"} | choose(TOOLS[-1]))
+    repo.commit({"a.py": "len()\n"} | choose("ty"))
     asker.lines("a.py")
     [server] = servers()
     server.suspend()
@@ -199,11 +198,24 @@ def test_a_run_that_gives_up_leaves_the_server_to_the_next(repo, asker):
     assert (asker.lines("a.py"), servers()) == ([2], [server])
 
 
+def test_closed_files_stay_fresh_and_many_changes_start_pyright_anew(repo, asker, monkeypatch):
+    monkeypatch.setattr("diffproof.checks.types.server.server._MOST_OPEN", 2)
+    monkeypatch.setattr("diffproof.checks.types.server.pyright._MOST_ANNOUNCED", 2)
+    users = {f"{name}.py": "from lib import f\nf()\n" for name in "abcde"}
+    repo.commit(users | {"lib.py": "def f(): ...\n"})
+    assert asker.findings(*users) == []
+    first = servers()
+    repo.write({"lib.py": "def f(n): ...\n"})
+    assert (len(asker.findings(*users)), servers()) == (5, first)
+    repo.write({"a.py": "", "b.py": "", "c.py": ""})
+    assert len(asker.findings(*users)) == 2 and servers() not in ([], first)
+
+
 def test_the_number_of_servers_is_capped(repo, asker, monkeypatch):
     monkeypatch.setattr(pool, "MOST_SERVERS", 1)
     files = {f"{name}/a.py": "len()\n" for name in "xy"}
-    settings = {f"{name}/pyproject.toml": "[tool.pyright]\n[tool.ty]\n" for name in "xy"}
-    repo.commit(files | settings | choose(TOOLS[-1]))
+    settings = {f"{name}/pyproject.toml": "[tool.ty]\n" for name in "xy"}
+    repo.commit(files | settings | choose("ty"))
     assert len(asker.findings(*files)) == 2
     [first] = servers()
     assert asker.lines("y/a.py") == [1]
@@ -211,9 +223,21 @@ def test_the_number_of_servers_is_capped(repo, asker, monkeypatch):
     assert first != second
 
 
+def test_pyrights_identity_follows_its_settings_and_nothing_else(repo, asker):
+    def same_on_both_sides():
+        with asker.job() as job:
+            return len({programs_of(side, ["a.py"])[0].identity for side in job.sides}) == 1
+
+    repo.commit({"a.py": "", "pyproject.toml": "[project]\nversion = '1'\n[tool.pyright]\n"})
+    repo.replace("pyproject.toml", "'1'", "'2'")
+    assert same_on_both_sides()
+    repo.replace("pyproject.toml", "pyright]", "pyright]\nreportCallIssue = false")
+    assert not same_on_both_sides()
+
+
 def test_a_server_ends_with_its_parent_even_if_neither_can_react(tmp_path):
     script = """if True:
-        import os, sys
+        import sys
         from diffproof.checks.types.server.child import Child
         child = Child([sys.executable, "-c", "import time; time.sleep(600)", "server"], ".", {})
         print(flush=True)
@@ -226,3 +250,23 @@ def test_a_server_ends_with_its_parent_even_if_neither_can_react(tmp_path):
         os.kill(parent.pid, signal.SIGKILL)
     while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
         assert not psutil.wait_procs([server], timeout=30)[1] or server.status() == "zombie"
+
+
+def test_ty_follows_a_neighbouring_project_and_checks_what_its_settings_select(repo, asker):
+    use = "from shared import f\nf()\nlen()\n"
+    asked = ["app/a.py", "app/dist/b.py", "app/.hidden/c.py"]
+    files = {
+        "lib/pyproject.toml": "[project]\nname = 'shared'\n",
+        "lib/shared.py": "def f(): ...\n",
+        "app/pyproject.toml": "[project]\nname = 'app'\n[tool.ty.src]\nexclude = ['!dist']\n",
+    }
+    repo.commit(files | dict.fromkeys(asked, use) | choose("ty"))
+    assert len(asker.findings(*asked)) == 3
+    repo.write({"lib/shared.py": "def f(n): ...\n"})
+    assert len(asker.findings(*asked)) == 6 and servers()
+
+
+def test_settings_that_ty_rejects_are_not_replaced_by_its_defaults(repo, asker):
+    repo.commit({"a.py": "x = 1\n", "ty.toml": "no-such-key = 1\n"} | choose("ty"))
+    with pytest.raises(DiffproofError, match="no-such-key"):
+        asker.findings("a.py")

@@ -26,6 +26,8 @@ class BrokenFiles:
         self._importers = _importers(job.head, self._newly_broken) if job.bases else set[str]()
 
     def is_echo(self, finding: Finding) -> bool:
+        if finding.code == "mypy":  # It also stops at errors that `--only type` would not show.
+            return finding.path in self._unparsed[self._job.head]
         if finding.code in WITHOUT_A_RULE and finding.path in self._faulty:
             return True
         if finding.check == "syntax" or finding.code == INVALID_SYNTAX:

@@ -74,6 +74,7 @@ def _rank(finding: Finding) -> tuple[int, ...]:
     return (
         SEVERITIES.index(finding.severity),
         _is_overload_summary(finding),
+        finding.code == "mypy",
         finding.code != "SEC002",
         finding.check != "lint",
         finding.check == "constraint",
@@ -93,6 +94,8 @@ def _repeats(finding: Finding, other: Finding) -> bool:
         return same_words and (start, end) == (other_start, other_end)
     if not (start < other_end and other_start < end):
         return False
+    if finding.code == "mypy":
+        return other.check == "syntax"
     if _is_overload_summary(finding):
         return other.code == "reportArgumentType"
     if {finding.check, other.check} == {"type", "constraint"}:

@@ -65,6 +65,11 @@ class Checker(ABC, Generic[S]):
         return self.settings.covers(path)
 
     @cached_property
+    def provisional(self) -> set[str]:
+        """Files that were checked while a module that they may need could not be read."""
+        return set()
+
+    @cached_property
     def site(self) -> Site:
         return Site(self.environment, self.side.import_path)
 

@@ -29,6 +29,8 @@ class Triage:
     """Imports of the repository's own modules and names that do not resolve."""
     lacking: dict[str, set[str]] = field(default_factory=dict[str, set[str]])
     """For each file, the third-party packages that its environment lacks."""
+    unfollowed: set[str] = field(default_factory=set[str])
+    """Files with an import that only resolves from a folder above them."""
 
 
 def triage_imports(job: Job, side: Side, findings: list[Finding]) -> Triage:
@@ -70,6 +72,12 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
             "`poetry install` or `pip install -e .`), or name another with --python."
         )
         notes.append(Note(text, gap=bool(in_change)))
+    if unfollowed := [path for path in triage.unfollowed if job.touched(path)]:
+        text = (
+            "The type checker could not follow an import of the repository's own code in "
+            f"{listed(unfollowed)}. Add the module's folder to `mypy_path` or ty's `extra-paths`."
+        )
+        notes.append(Note(text, gap=True))
     return notes
 
 
@@ -88,8 +96,12 @@ def _sort_import(
     top = imported.module.partition(".")[0]
     environment = side.layout.project_of(path).environment
     is_missing = rule == "reportMissingImports"
-    if is_missing and rule != finding.code and _pyright_would_find(side, path, imported):
-        return
+    if is_missing and rule != finding.code:  # Mypy and ty find fewer modules than pyright.
+        if side.index.finder.find(path, imported) is not None:
+            triage.unfollowed.add(path)
+            return
+        if _is_compiled(imported, environment):
+            return
     if _is_first_party(job, path, imported):
         if _is_built_or_fetched(side, path, imported):
             return
@@ -112,13 +124,9 @@ def _sort_import(
             names.add(top)
 
 
-def _pyright_would_find(side: Side, path: str, imported: Imported) -> bool:
-    """Mypy and ty miss compiled modules, and some that stand in a folder above the importer."""
-    if side.index.finder.find(path, imported) is not None:
-        return True
-    sites = side.layout.project_of(path).environment.site_packages
+def _is_compiled(imported: Imported, environment: Environment) -> bool:
     stem = imported.module.replace(".", "/")
-    compiled = (file for site in sites for file in site.glob(f"{stem}.*"))
+    compiled = (file for site in environment.site_packages for file in site.glob(f"{stem}.*"))
     return not imported.level and any(file.suffix in (".so", ".pyd") for file in compiled)
 
 

@@ -122,6 +122,7 @@ class Mypy(OptionalChecker[MypySettings]):
             is_ours = culprit in self.side.snapshot.python_files and culprit not in stops
             if crashed or not is_ours or len(stops) >= _MOST_STOPS:
                 raise self._stopped(done)
+            self.provisional.update(files)
             stops[culprit] = replace(errors[-1], code=NO_RULE)
 
     def _launch(

@@ -32,6 +32,10 @@ class Program:
         """All that can alter an answer, but for source text and the environment's stamp."""
         return self.checker.identity
 
+    def may_store(self, path: str) -> bool:
+        """After asking: False if mending the body of another module could alter the answer."""
+        return path not in self.checker.provisional
+
     @property
     def follows_returns(self) -> bool:
         """Whether the tool infers what a function with no return annotation returns."""

@@ -11,6 +11,7 @@ from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, va
 from diffproof.errors import SettingsError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
+from diffproof.project.manifest import is_package
 from diffproof.project.ty_settings import EXCLUDED_BY_DEFAULT, TySettings
 from diffproof.tables import Table, dig, items, table_of
 
@@ -121,11 +122,15 @@ class Ty(OptionalChecker[TySettings]):
         def relative(folders: list[str]) -> list[str]:
             return [paths.relative(folder, settings.folder) for folder in folders]
 
+        roots = relative(self._roots())
+        if is_package(self.side.snapshot, self.project.folder):
+            # Relative imports need module names that begin with the package's.
+            roots.insert(0, paths.join(*relative([self.project.folder]), ".."))
         environment = {
             "python-version": self.python_version,
             **table_of(settings.options.get("environment")),
             "python": site,
-            "root": relative(self._roots()),
+            "root": [root or "." for root in roots],
             "extra-paths": relative(self._existing(settings.folders("extra-paths"))),
         }
         everything = [f"!{pattern}" for pattern in EXCLUDED_BY_DEFAULT]

@@ -17,6 +17,8 @@ from diffproof.tables import Table
 
 _LISTED = re.compile(r"Found \d+ source files?|No source files found")
 _TEST_MODULE = re.compile(r"(test_\w+|\w+_tests?)\.py")
+# Pyright walks all importers for each changed file. After a switch of branch, we start anew.
+_MOST_ANNOUNCED = 200
 # With this, pyright checks a file only when asked. It has no second thread unless it is given a
 # folder for cancellations.
 _CAPABILITIES = {"textDocument": {"diagnostic": {"dynamicRegistration": True}}}
@@ -28,7 +30,6 @@ class PyrightServer(Server):
     def __init__(self, home: Path, checker: pyright.Pyright) -> None:
         super().__init__(home, checker.side.snapshot)
         self._folder = checker.settings.folder
-        self._listed: Future[None] = Future()
         self._reread: set[str] | None = None
         """The files parsed afresh since the last change, or None if there was no change."""
         self._unheard_of: set[str] = set()
@@ -42,7 +43,9 @@ class PyrightServer(Server):
     def start(self, runner: Runner) -> None:
         command = [*pyright.command("langserver.index.js", *_THRIFT), "--stdio"]
         temporary = self._home / "temporary"  # A server that is killed cannot tidy up.
-        temporary.mkdir()
+        temporary.mkdir(exist_ok=True)
+        self._listed: Future[None] = Future()
+        self._reread, self._unheard_of = None, set()
         variables = pyright.variables() | {"PYRIGHT_TMPDIR": str(temporary)}
         child = Child(command, self._mirror.root / self._folder, variables)
         self._connect(child, self._folder, {"capabilities": _CAPABILITIES}, runner)
@@ -53,8 +56,11 @@ class PyrightServer(Server):
             self._listed.set_result(None)
 
     def _announce(self, changes: Changes, snapshot: Snapshot, runner: Runner) -> None:
-        self._reread = set()
         written = [*changes.edited, *changes.added]
+        if len(written) > _MOST_ANNOUNCED:
+            self._restart(runner)
+            return
+        self._reread = set()
         modules = [path for path in written if path in snapshot.python_files]
         for path in {*changes.removed, *written}.difference(modules):
             self._close_document(path)
