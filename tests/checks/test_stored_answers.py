@@ -98,3 +98,12 @@ def test_a_damaged_cache_is_rebuilt_in_silence(repo, asked):
     second = repo.check(only="type")
     assert (second.errors, second.err) == (["cart.py:3"], "")
     assert second.findings == first.findings
+
+
+def test_an_answer_is_not_kept_if_mypy_had_to_pass_over_a_module(repo):
+    library = "def f() -> None:\n    pass\n\n\ndef g() -> None:\n    pass\n"
+    repo.commit({"diffproof.toml": 'type_checking.tool = "mypy"', "lib.py": library})
+    repo.write({"lib.py": library[:-5] + "break\n", "a.py": "from lib import f\n\nf(1)\n"})
+    assert repo.check(only="type").errors == ["lib.py:6"]
+    repo.replace("lib.py", "break", "pass")
+    assert repo.check(only="type").errors == ["a.py:3"]

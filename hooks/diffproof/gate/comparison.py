@@ -30,16 +30,19 @@ def compare(job: Job, outcome: Outcome) -> Comparison:
 
 
 def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
-    """Check untouched files again, alone, before blaming the change for what is new in them.
+    """Check untouched files again, apart, before blaming the change for what is new in them.
 
     Pyright's inference can depend on which files it read first. Each recheck costs a start on both
-    sides, so when many files are suspect they share a few.
+    sides, so the suspects share one. If that clears any, the rest are tried again without them.
     """
-    suspects = sorted({f.path for f in comparison.new if not job.touched(f.path)})
-    batches = [frozenset(suspects[start::_MOST_RECHECKS]) for start in range(_MOST_RECHECKS)]
-    confirmed: set[object] = set()
-    for batch in filter(None, batches):
-        narrow = replace(job, scope=batch, afresh=True)
-        confirmed.update((f.code, f.place) for f in compare(narrow, check(narrow)).new)
-    new = [f for f in comparison.new if job.touched(f.path) or (f.code, f.place) in confirmed]
+    new = comparison.new
+    for _ in range(_MOST_RECHECKS):
+        suspects = frozenset(f.path for f in new if not job.touched(f.path))
+        if not suspects:
+            break
+        narrow = replace(job, scope=suspects, afresh=True)
+        confirmed = {(f.code, f.place) for f in compare(narrow, check(narrow)).new}
+        new = [f for f in new if job.touched(f.path) or (f.code, f.place) in confirmed]
+        if suspects <= {f.path for f in new}:
+            break
     return replace(comparison, new=new)

@@ -13,7 +13,7 @@ from diffproof.git.diff import Diff
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Atoms, atoms, statements
 
-_UNDEFINED_NAME = ("F821", "reportUndefinedVariable")
+_UNDEFINED_NAME = ("F821", "reportUndefinedVariable", "name-defined", "unresolved-reference")
 _EDITED_IN_PLACE = 0.75
 
 Key = Callable[[Anchor], Hashable]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.program import checker_of
 from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
 from diffproof.gate.causes import find_cause
@@ -104,7 +105,9 @@ def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:
         return None
     layout = job.head.layout
     project, ruff = layout.project_of(finding.path), layout.ruff_settings(finding.path)
-    files = project.pyright.files if finding.check == "type" else [ruff.path] if ruff else []
+    files = [ruff.path] if ruff else []
+    if finding.check == "type":
+        files = checker_of(job.head, finding.path).settings.files
     manifest = f"{project.folder}/pyproject.toml".removeprefix("/")
     for path in (*files, manifest):
         if path in diff.changed and path in diff.head:

@@ -106,21 +106,18 @@ class Sight:
             follows_returns=follows_returns,
         )
 
-    def digests(self, files: Sequence[str], *, follows_returns: bool) -> list[str]:
-        """For each file of a single side, one that changes whenever its type errors can."""
+    def digests(self, files: Sequence[str], *, follows_returns: bool) -> dict[str, str]:
+        """For each file of a single side, one of all that it sees of other files."""
         [side] = self._sides
         graph = self.graph(follows_returns=follows_returns)
         seen: dict[int, int] = {}
         for place, bits in graph.reach([graph.start(path) for path in files]).items():
             if not isinstance(place, str):
                 seen[bits] = seen.get(bits, 0) + int(self._digest(side, place), 16)
-        return [
-            digest(
-                side.snapshot.tree[path].id,
-                sum(total for bits, total in seen.items() if bits >> number & 1),
-            )
+        return {
+            path: digest(sum(total for bits, total in seen.items() if bits >> number & 1))
             for number, path in enumerate(files)
-        ]
+        }
 
     def _digest(self, side: Side, place: Place) -> str:
         path, part = place

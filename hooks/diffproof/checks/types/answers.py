@@ -1,6 +1,7 @@
 """Asking the type checker no more than is needed, and nothing twice."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from operator import attrgetter
 
@@ -52,22 +53,30 @@ def _narrowed(programs: Sequence[Program], files: Collection[str]) -> list[Progr
 
 
 def _recalled(job: Job, program: Program, ask: Ask) -> list[Finding]:
-    store = program.side.store
+    store, tree = program.side.store, program.side.snapshot.tree
     setting = "types", program.identity, program.environment.stamp
-    keys = dict(zip(program.files, _digests(job, program), strict=True))
-    known = {path: store.get(*setting, path, key) for path, key in keys.items()}
-    missing = [path for path, rows in known.items() if rows is None]
-    fresh = ask(replace(program, files=missing)) if missing else []
-    for path in missing:
+    texts = {path: (*setting, path, tree[path].id) for path in program.files}
+    with ThreadPoolExecutor(1) as pool:
+        # With no text that was seen before, the tool need not wait for the digests.
+        digests = pool.submit(_digests, job, program)
+        known = {
+            path: rows
+            for path, text in texts.items()
+            if store.get(*text) and (rows := store.get(*text, digests.result()[path])) is not None
+        }
+        missing = [path for path in program.files if path not in known]
+        fresh = ask(replace(program, files=missing)) if missing else []
+    for path in filter(program.may_store, missing):
         rows = [_STORED(finding) for finding in fresh if finding.path == path]
-        store.put(*setting, path, keys[path], answer=rows)
-    return [*fresh, *(Finding("type", *row) for rows in known.values() for row in rows or ())]
+        store.put(*texts[path], answer=True)
+        store.put(*texts[path], digests.result()[path], answer=rows)
+    return [*fresh, *(Finding("type", *row) for rows in known.values() for row in rows)]
 
 
-def _digests(job: Job, program: Program) -> list[str]:
+def _digests(job: Job, program: Program) -> dict[str, str]:
     snapshot = program.side.snapshot
     if program.is_local and not snapshot.linked_code:
         sight = Sight(job, [program.side], program.extra_roots)
         return sight.digests(program.files, follows_returns=program.follows_returns)
     everything = sorted((path, entry.id) for path, entry in snapshot.tree.items())
-    return [digest(everything)] * len(program.files)
+    return dict.fromkeys(program.files, digest(everything))
