@@ -30,6 +30,8 @@ class Job:
     """`warm`, or else one that lasts for this run."""
     afresh: bool = False
     """Use no stored answer."""
+    counts_fixed: bool = True
+    """False where nobody waits to hear what the change mended."""
 
     @property
     def sides(self) -> list[Side]:

@@ -58,7 +58,7 @@ def run_gate(
     if options.budgeted:
         runner.budget_seconds = settings.root.commit_budget_seconds
     with preparation.open_job(change, settings, options.python, runner, warm) as whole:
-        job = replace(whole, exhaustive=options.exhaustive)
+        job = replace(whole, exhaustive=options.exhaustive, counts_fixed=not options.budgeted)
         scope = Scope(job, is_empty=not preparation.affects_python(job))
         # Syntax always runs: no other check can vouch for a file that does not parse.
         names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))

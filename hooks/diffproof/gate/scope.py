@@ -6,16 +6,20 @@ from functools import cached_property
 
 from diffproof.checks.job import Job
 from diffproof.checks.reach.graph import Place
+from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.program import checker_of
+from diffproof.errors import SettingsError
 from diffproof.finding import CheckName
 from diffproof.git import paths
 from diffproof.git.diff import Diff
+from diffproof.project.manifest import read_toml
 from diffproof.source.outline.model import changed_parts, spoken_place
 from diffproof.source.side import Side
+from diffproof.tables import dig
 
 Reasons = Mapping[str, str]
 EVERY_FILE = ""
@@ -90,7 +94,7 @@ class Reach:
         if not self._base.snapshot.python_files:
             return "the base has no Python"
         for side in self._sides:
-            for link in side.snapshot.linked_code:
+            for link in imported_links(side):
                 return f"{link} is a link, so its code goes by two names"
         return None
 
@@ -115,10 +119,26 @@ class Reach:
 
     @cached_property
     def _ruff_options_differ(self) -> bool:
+        def options(side: Side, path: str) -> object:
+            if path not in side.snapshot:
+                return None
+            if paths.name(path) != "pyproject.toml":
+                return side.snapshot.text(path)  # Any file may be named by `extend`.
+            try:
+                table = read_toml(side.snapshot, path)
+            except SettingsError:
+                return side.snapshot.text(path)
+            return dig(table, "tool", "ruff"), dig(table, "project", "requires-python")
+
+        files = [
+            path
+            for path in self._settings_files
+            if path.endswith(".toml") and paths.name(path) != "diffproof.toml"
+        ]
         before, after = (
             [
-                (found := side.layout.ruff_settings(path)) and found.options
-                for path in self._settings_files
+                *(options(side, path) for path in files),
+                *(one.oldest_python for one in side.layout.projects.values()),
             ]
             for side in self._sides
         )
@@ -127,13 +147,8 @@ class Reach:
     @cached_property
     def _for_ruff(self) -> Reasons:
         """Ruff reads one file at a time, and is quick enough for a generous guess."""
-        # Any of these may hold its settings or the oldest Python, or be named by `extend`.
-        for path in self._settings_files:
-            if path.endswith((".toml", ".cfg", ".python-version")):
-                return {EVERY_FILE: f"{path} changed"}
-        for path in self.files:
-            if paths.name(path) == "setup.py":
-                return {EVERY_FILE: f"{path} changed"}
+        if self._ruff_options_differ or self._roots_differ:
+            return {EVERY_FILE: "ruff's settings or the oldest Python changed"}
         # Some rules ask which folders are packages, and which imports are first-party.
         for folder in self._base.snapshot.folders ^ self._head.snapshot.folders:
             if folder.count("/") < 2 and paths.name(folder).isidentifier():

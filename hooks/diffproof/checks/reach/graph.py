@@ -71,9 +71,9 @@ class Graph:
             nodes.append((Graph._name, path, owner, "value" if constructs else "type"))
         return nodes
 
-    def ancestors(self, path: str, name: str) -> set[Place]:
+    def ancestors(self, path: str, name: str, attributes: Iterable[str] = ()) -> set[Place]:
         """The class, and all that its header leads to without going into any member."""
-        found: set[Node] = set()
+        found: set[Node] = set(attributes)
         pending: list[Node] = [(Graph._name, path, name, "type")]
         while pending:
             if (node := pending.pop()) in found or isinstance(node, str):

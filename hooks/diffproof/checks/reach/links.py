@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from diffproof.git import paths
 from diffproof.source.module import Module
 from diffproof.source.search import normalised
+from diffproof.source.side import Side
 
 Roots = tuple[tuple[str, tuple[str, ...]], ...]
 """The folder of each project, with its search roots."""
@@ -79,6 +80,15 @@ class Links:
         names = top, f"{top}-stubs"
         known = ((r, name) for r in roots for name in names if name in self.children.get(r, ()))
         return dict.fromkeys(paths.join(root, name, *rest) for root, name in known)
+
+
+def imported_links(side: Side) -> Iterator[str]:
+    """The symbolic links through which some import may reach code. They are not followed."""
+    for link in side.snapshot.linked_code:
+        name = paths.name(stem_of(link))
+        loads = (load for one in side.search.modules_with(name) for load, _ in one.fact(_imports))
+        if any(name in load.split(".") for load in loads):
+            yield link
 
 
 def _imports(module: Module) -> set[tuple[str, int]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from diffproof.checks.job import Job
+from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
@@ -41,9 +42,18 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
 
     changed = {path for diff in job.diffs for path in diff.changed}
     first = job.scope if len(job.scope) <= _FEW_FILES else changed
+    if job.warm and not job.counts_fixed:  # Without a server, the sides run at once anyway.
+        first = frozenset[str]()
     collect([*_narrowed(bases, first), *heads], recall)
-    # Of an untouched file with no finding, the base has nothing to tell.
-    collect(_narrowed(bases, {one.path for one in found[job.head]}.difference(first)), recall)
+    # Of a file with no finding, the base has nothing to tell, unless code was moved out of it.
+    needed = {one.path for one in found[job.head]}
+    if any(
+        diff.wrote(one.path, one.lines) or diff.old_path(one.path) != one.path
+        for one in found[job.head]
+        for diff in job.diffs
+    ):
+        needed |= changed
+    collect(_narrowed(bases, needed - first), recall)
     return {side: sorted(findings, key=attrgetter("place")) for side, findings in found.items()}
 
 
@@ -75,7 +85,7 @@ def _recalled(job: Job, program: Program, ask: Ask) -> list[Finding]:
 
 def _digests(job: Job, program: Program) -> dict[str, str]:
     snapshot = program.side.snapshot
-    if program.is_local and not snapshot.linked_code:
+    if program.is_local and not any(imported_links(program.side)):
         sight = Sight(job, [program.side], program.extra_roots)
         return sight.digests(program.files, follows_returns=program.follows_returns)
     everything = sorted((path, entry.id) for path, entry in snapshot.tree.items())

@@ -26,8 +26,6 @@ from diffproof.source.syntax_tree import Definition, Function, header, last_name
 from diffproof.store import digest
 
 _CLASS_OBJECTS = re.compile(r"[Tt]ype\[([^\]]*)")
-_DEMANDS = re.compile(r"@.*abstract")
-_PROTOCOL = re.compile(r"\bProtocol\b")
 _NEEDS_ITS_VALUE = re.compile(r"Final|ClassVar")
 
 
@@ -144,7 +142,9 @@ class _Reader:
                 self._declared.add(_qualified(owner, name))
             if owner and _may_be_a_field(self._classes[owner][-1], node, name):
                 self._add(owner, FIELDS, node.lineno, text, values=text)
-        if _may_stop_the_module(node) or (not owner and "__all__" in own):
+            elif owner and self._classes[owner][-1].bases and not name.startswith("_"):
+                self._add(owner, FIELDS, node.lineno, name)  # Some base may make it an enum.
+        if _may_stop_the_module(node, guards) or (not owner and "__all__" in own):
             self._add("", FLOW, node.lineno, text, values=text)
         for name in ("body", "orelse", "finalbody"):
             if inner := getattr(node, name, None):
@@ -203,7 +203,8 @@ class _Reader:
             self._loads[load] = None
             if name == "*" or load[0] == "__future__":
                 self._stars += [load] if name == "*" else []
-                self._add("", FLOW, node.lineno, guards, target, values=guards or "")
+                replaced = sorted(+self._times_bound) if name == "*" else ()
+                self._add("", FLOW, node.lineno, guards, target, replaced, values=guards or "")
                 continue
             is_repeated = guards is None and target in self._imports[name]
             self._imports[name][target] = None
@@ -234,13 +235,22 @@ class _Reader:
         self._rest.append(values + self._bases(node))
         self._block(node.body, name, "")
 
+    def _unaliased(self, text: str) -> str:
+        """With the names under which its words were imported."""
+        targets = (one for name in names_in(text) for one in self._imports.get(name, ()))
+        return " ".join([text, *(member or "" for _, _, member in targets)])
+
     def _bases(self, node: ast.ClassDef) -> str:
         return "\n".join(map(self._source.of, node.bases))
 
     def _class_outline(self, name: str) -> ClassOutline:
         bases = "\n".join(map(self._bases, self._classes[name]))
         members = [one for one in self._members[name] if not one.endswith(RESULT)]
-        demanded = members if _PROTOCOL.search(bases) else self._demanded[name]
+        # Where variance is inferred, every member has a say in it.
+        is_inferred = "infer_variance" in self._module.text and "[" in bases
+        is_inferred = is_inferred or any(map(_type_parameters, self._classes[name]))
+        is_protocol = re.search(r"\bProtocol\b", self._unaliased(bases))
+        demanded = members if is_protocol or is_inferred else self._demanded[name]
         return ClassOutline(self._global(bases), members, demanded)
 
     def _function(self, node: Function, owner: str, guards: str) -> None:
@@ -255,10 +265,11 @@ class _Reader:
         values += map(self._source.of, filter(None, inferred))
         # A method with no real body counts as abstract, and `yield` changes what `async` means.
         is_hollow = len(node.body) < 3 and all(map(_is_filler, node.body))
-        traits = is_hollow, isinstance(node, ast.AsyncFunctionDef) and slicer.yields
+        hollow = [type(one).__name__ for one in node.body[-1:] if is_hollow]
+        traits = hollow, isinstance(node, ast.AsyncFunctionDef) and slicer.yields
         joined, types = "\n".join(values), self._annotations(node)
         self._bind(owner, node.name, node.lineno, guards, text, traits, values=joined, types=types)
-        if _DEMANDS.search(text):
+        if decorators and "abstract" in self._unaliased(decorators):
             self._demanded[owner].append(node.name)
         if node.returns is None and node.name != "__init__" and (result := slicer.result()):
             self._add(owner, node.name + RESULT, node.lineno, result, values=result)
@@ -270,9 +281,10 @@ class _Reader:
     def _annotations(self, node: Function) -> str:
         if "# type:" in (text := self._source.header(node)):
             return text
-        annotations = [node.returns, *(one.annotation for one in parameters(node.args))]
-        bounds = getattr(node, "type_params", ())
-        return "\n".join(map(self._source.of, filter(None, [*annotations, *bounds])))
+        taken = [*(one.annotation for one in parameters(node.args)), *_type_parameters(node)]
+        # A class that a function takes is not one that it hands out.
+        text = "\n".join(map(self._source.of, filter(None, taken))).replace("ype[", "ype [")
+        return f"{text}\n{self._source.of(node.returns) if node.returns else ''}"
 
     def _stores(self, owner: str, function: Function, slicer: Slicer) -> None:
         stores = list(slicer.stores())
@@ -351,6 +363,10 @@ def _qualified(owner: str, name: str) -> str:
     return f"{owner}.{name}" if owner else name
 
 
+def _type_parameters(node: Definition) -> list[ast.expr]:
+    return getattr(node, "type_params", [])
+
+
 def _root(target: ast.expr) -> str | None:
     while isinstance(target, ast.Attribute | ast.Subscript):
         target = target.value
@@ -370,10 +386,10 @@ def _may_be_a_field(owner: ast.ClassDef, node: ast.stmt, name: str) -> bool:
     return is_enum or (is_derived and (isinstance(node, ast.AnnAssign) or name.isupper()))
 
 
-def _may_stop_the_module(node: ast.stmt) -> bool:
+def _may_stop_the_module(node: ast.stmt, guards: str) -> bool:
     match node:
         case ast.Expr(ast.Call(callee)):
-            return sounds_final(last_name(callee))
+            return sounds_final(last_name(callee)) or bool(guards and "__main__" not in guards)
         case _:
             return isinstance(node, ast.Raise | ast.Assert)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from diffproof.source.outline.words import Source
 from diffproof.source.scopes import defaults, parameters
 from diffproof.source.search import normalised
-from diffproof.source.syntax_tree import Definition, Function, statements
+from diffproof.source.syntax_tree import Definition, Function, last_name, statements
 
 _VARIABLE = re.compile(r"(?<![\w.])([^\W\d]\w*)(?:\.(\w+))?")
 _KEYWORDS = frozenset(keyword.kwlist)
@@ -137,14 +137,27 @@ class Slicer:
 
     @cached_property
     def _read(self) -> list[set[str]]:
-        return [self._variables(text) for text in self._texts]
+        read = (self._variables(text) for text in self._texts)
+        return [found | {name.partition(".")[0] for name in found} for found in read]
 
     @cached_property
     def _touched(self) -> list[set[str]]:
         """For each outermost statement, the variables that it may bind or narrow."""
-        return [
+        direct = [
             read if ":=" in text else self._variables("\n".join(map(self._binding_text, nested)))
             for nested, text, read in zip(self._nested, self._texts, self._read, strict=True)
+        ]
+        # Testing `missing`, after `missing = x is None`, narrows `x`.
+        aliases = {
+            target.id: self._variables(self._source.of(one.value))
+            for nested in self._nested
+            for one in nested
+            if isinstance(one, ast.Assign | ast.AnnAssign) and one.value and _is_a_test(one.value)
+            for target in targets_of(one)
+            if isinstance(target, ast.Name)
+        }
+        return [
+            found.union(*(aliases[name] for name in found & aliases.keys())) for found in direct
         ]
 
     def _binding_text(self, node: ast.stmt) -> str:
@@ -163,6 +176,14 @@ class Slicer:
             for name, attribute in _VARIABLE.findall(normalised(text))
             if name not in _KEYWORDS
         }
+
+
+def _is_a_test(value: ast.expr) -> bool:
+    match value:
+        case ast.Call(callee):
+            return last_name(callee).lstrip("_").startswith(("is", "has", "callable", "bool"))
+        case _:
+            return isinstance(value, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.Name)
 
 
 def _ends(node: ast.stmt) -> bool:

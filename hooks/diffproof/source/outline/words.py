@@ -13,11 +13,12 @@ _QUOTED = re.compile(r"[\"'](\w+)[\"']")
 _KEYWORD = re.compile(r"(\w+)\s*=")
 _BY_NAME = re.compile(r"(?:has|get|set|del)attr\(|attrgetter|methodcaller")
 _CASE = re.compile(r"case\s+[^\n]*\(")
-# The class of some value, other than `self`'s, which may then be called.
+# The class of some value, handed to those who may then call it without naming it.
 _CLASS_OF = re.compile(
     r"type\((?!self\))(?![^()]*\)\s*(?:\.__(?:qual)?name__|is\b|[=!]=|}))"
     r"|(?<!self)\.__class__(?!\.__(?:qual)?name__)"
-    r"|->[^:]*[Tt]ype\["
+    r"|[Tt]ype\[[\"']?(?:Self|_?[A-Z]{1,2}\d?|\w*T|\w*T_\w+|_?T[A-Z]\w*)\b"
+    r"|(?:return|yield|=) *(?:cls|type\(self\)|self\.__class__)(?![\w.(])"
 )
 _REMARK = re.compile(r"\s*(?:#(?!\s*type:)|$)")
 _OWN_CONSTRUCTOR = re.compile(r"super\([^()]*\)\.__(?:init|new)__")
@@ -34,7 +35,7 @@ def attributes_in(text: str) -> set[str]:
         found.update(_QUOTED.findall(text))
     if "case" in text and _CASE.search(text):
         found.update(_KEYWORD.findall(text))
-    if ("ype" in text or "__class__" in text) and _CLASS_OF.search(text):
+    if ("ype" in text or "__class__" in text or "cls" in text) and _CLASS_OF.search(text):
         found |= {"__init__", "__new__"}
     if "type(" in text:
         found.add("__class__")

@@ -21,14 +21,14 @@ from diffproof.source.index import External, Index, Symbol, Target
 
 _CODE = "SEC001"
 # For these, following every call is quicker than searching the repository for aliases.
-_FEW_FILES = 3
+_FEW_FILES = 12
 _BUILTINS = ("eval", "exec", "compile", "__import__")
 
 
 def _find(context: Context) -> Iterator[Finding]:
     index = context.side.index
     severity = "error" if context.is_strict_about(_CODE) else "warning"
-    words = None if len(context.files) <= _FEW_FILES else _words_for_builtins(context)
+    words = _words_for_builtins(context) if len(context.files) > _FEW_FILES else None
     for module in context.modules(containing=words):
         for node in module.scopes.around:
             if isinstance(node, ast.Call) and (name := _builtin(index, module.path, node.func)):
@@ -43,13 +43,16 @@ def _words_for_builtins(context: Context) -> re.Pattern[str]:
     index, words = context.side.index, set(_BUILTINS)
     while True:
         pattern = re.compile(rf"(?<!\bre\.)\b(?:{'|'.join(sorted(words))})\b")
+        search = context.side.search
+        holders = {module.path for word in words for module in search.modules_with(word)}
         aliases = {
             name
-            for module in context.modules(containing=pattern, among=context.governed)
+            for module in context.modules(containing=pattern, among=sorted(holders))
             for scope in module.scopes.opened_by.values()
             if isinstance(scope.node, ast.Module | ast.ClassDef)
             for name, bindings in scope.bindings.items()
-            if _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
+            if (bindings[-1].imported or bindings[-1].value)
+            and _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
         }
         if aliases <= words:
             return pattern

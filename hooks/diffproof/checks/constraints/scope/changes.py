@@ -21,7 +21,7 @@ from diffproof.source.outline.model import (
     spoken_place,
 )
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, last_name
+from diffproof.source.syntax_tree import Definition, Function, dotted_name, last_name
 
 Unit = tuple[str, str]
 """A file, and a routine of its outline."""
@@ -43,6 +43,7 @@ class Cause(NamedTuple):
 class ChangedFile:
     def __init__(self, sight: Sight, base: Side, head: Side, path: str) -> None:
         self._sight = sight
+        self._graph = Graph(sight.links, sight.outlines)
         self._head = head
         self._path = path
         self._old, self._new = base.outline(path), head.outline(path)
@@ -50,6 +51,7 @@ class ChangedFile:
         before, after = (
             {n: r.digest for n, r in one.routines.items()} for one in (self._old, self._new)
         )
+        self._parts = set(changed_parts(self._old, self._new))
         self._routines = sorted({name for name, _ in before.items() ^ after.items()})
 
     def units(self) -> list[Unit]:
@@ -61,7 +63,7 @@ class ChangedFile:
         return [*map(Cause.at, self._places()), *self._lost_assignments(), *self._lost_overrides()]
 
     def _places(self) -> Iterator[Place]:
-        parts = [*changed_parts(self._old, self._new), *self._changed_traits()]
+        parts = [*sorted(self._parts), *self._changed_traits()]
         yield from ((self._path, part) for part in parts if not part.endswith(RESULT))
         for name in filter(None, self._routines):
             found = (one.routines[name] for one in (self._old, self._new) if name in one.routines)
@@ -101,7 +103,8 @@ class ChangedFile:
     def _is_changed(self, name: str) -> bool:
         while name and name not in self._old.routines and name not in self._new.routines:
             name = name.rpartition(".")[0]
-        return name in self._routines
+        old = self._old.routines.get(name)
+        return name in self._routines or bool(old and not self._parts.isdisjoint(old.values))
 
     def _are_few(self, callers: list[Module], name: str) -> bool:
         """Generously, and without this file, so that it holds if it does on either side."""
@@ -129,21 +132,42 @@ class ChangedFile:
     def _lost_overrides(self) -> Iterator[Cause]:
         for owner, old in self._old.classes.items():
             new = self._new.classes.get(owner)
-            stays = new and self._old.parts[owner].digest == self._new.parts[owner].digest
+            stays = new and self._parts.isdisjoint([owner, *old.bases])
             lost = set(old.members).difference(new.members if new and stays else ())
             if stays and not lost:
                 continue
-            reason = f"{owner} in {self._path} no longer overrides it"
-            for place in self._relatives(owner):
-                if not stays and not self._has_other_subclasses(place):
-                    yield Cause(place, None, reason)
-                for member in sorted(lost):
-                    if self._may_supply(place, member):
-                        yield Cause(place, None if is_special(member) else member, reason)
+            yield from self._freed(self._relatives(owner), lost, has_left=not stays)
+        before, after = (module.fact(_local_overrides) for module in self._modules)
+        for base, members in before.items():
+            if base not in after or members - after[base]:
+                root, *attributes = base.split(".")
+                above = self._graph.ancestors(self._path, root, attributes)
+                lost = members.difference(after.get(base, ()))
+                yield from self._freed(above, lost, has_left=base not in after)
+
+    def _freed(self, classes: set[Place], lost: set[str], *, has_left: bool) -> Iterator[Cause]:
+        for place in sorted(classes):
+            reason = f"{self._path} no longer overrides a member of {place[1]}"
+            if has_left and not self._has_other_subclasses(place):
+                yield Cause(place, None, reason)
+            for member in sorted(lost):
+                if self._may_supply(place, member) and not self._is_overridden(place, member):
+                    yield Cause(place, None if is_special(member) else member, reason)
+
+    def _is_overridden(self, place: Place, member: str) -> bool:
+        """Whether a direct subclass in the head surely still does, so that nothing has changed."""
+        name, holders = place[1], self._head.search.modules_with(member)
+        return any(
+            member in found.members
+            and name in found.bases
+            and place in self._graph.ancestors(module.path, name) - {(module.path, owner)}
+            for module in holders
+            if name in module.fact(survey.words_in_bases)
+            for owner, found in self._head.outline(module.path).classes.items()
+        )
 
     def _relatives(self, owner: str) -> set[Place]:
         """A class's ancestors, and those of any class that mixes it in."""
-        graph = Graph(self._sight.links, self._sight.outlines)
         name = owner.rpartition(".")[2]
         children = [
             (path, child)
@@ -153,7 +177,7 @@ class ChangedFile:
             if outline.merged and name in (*found.bases, *outline.parts[child].attributes)
         ]
         own = self._path, owner
-        return {one for place in (own, *children) for one in graph.ancestors(*place)} - {own}
+        return {one for place in (own, *children) for one in self._graph.ancestors(*place)} - {own}
 
     def _may_supply(self, place: Place, member: str) -> bool:
         """A constructor is only followed for a class that is known exactly."""
@@ -174,6 +198,20 @@ class ChangedFile:
             return []
         before, after = (module.fact(_traits) for module in self._modules)
         return sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
+
+
+def _local_overrides(module: Module) -> dict[str, set[str]]:
+    """For each base of the classes that are defined in functions, what they define."""
+    found: dict[str, set[str]] = {}
+    for node, scope in module.scopes.opened_by.items():
+        if (
+            isinstance(node, ast.ClassDef)
+            and scope.parent
+            and isinstance(scope.parent.node, Function)
+        ):
+            for base in filter(None, map(dotted_name, node.bases)):
+                found.setdefault(base, set()).update(scope.bindings, scope.instance_attributes)
+    return found
 
 
 def _traits(module: Module) -> dict[str, object]:
