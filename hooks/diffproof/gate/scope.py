@@ -229,7 +229,7 @@ class Reach:
         """The untouched files that can see a changed interface."""
         if not self._places:
             return {}
-        guessed = suspects(self._sight, self._places, bodies=False)
+        guessed = suspects(self._sight, self._places)
         candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
         graph = self._sight.graph(follows_returns=self._follows_returns)
         unreadable = [path for path in candidates if not self._head.outline(path).readable]

@@ -29,6 +29,8 @@ def old_findings(
 
 def _needed(job: Job, files: list[str], diff: Diff, found: _Found) -> list[str]:
     """The base's files whose entries could have one of the head's findings, or were changed."""
+    if not found and not job.counts_fixed:
+        return []
     on_the_way = {entry for (entry, _), _ in found}
     on_the_way |= {place.path for _, one in found for place in (one, *one.steps)}
     return [path for path in files if job.exhaustive or path in diff.changed or path in on_the_way]

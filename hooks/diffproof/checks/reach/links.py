@@ -5,6 +5,7 @@ A module is known by its stem: its path without `.py`, `.pyi` or `/__init__`.
 
 import re
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from weakref import WeakKeyDictionary
@@ -22,6 +23,7 @@ _IMPORT = re.compile(
     r"(?m)(?:^|[:;])[ \t]*"
     r"(?:from[ \t]*([. \t]*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*\)|[^\n;]*)"
 )
+_FEW_DIFFERENCES = 30
 _COMMENT = re.compile(r"#[^\n]*")
 
 
@@ -33,6 +35,7 @@ def stem_of(path: str) -> str:
 class Links:
     def __init__(self, files: Collection[str], roots: Roots) -> None:
         self._roots = dict(roots)
+        self._lock = threading.Lock()
         self.files: dict[str, list[str]] = defaultdict(list)
         self.children: dict[str, set[str]] = defaultdict(set)
         self._stems: dict[tuple[str, str, int], list[str]] = {}
@@ -43,6 +46,25 @@ class Links:
                 self.children[paths.parent(stem)].add(paths.name(stem))
                 stem = paths.parent(stem)
         self.files, self.children = dict(self.files), dict(self.children)
+
+    def take_over(self, earlier: "Links") -> None:
+        """Keep what was resolved for the modules that no file which came or went can concern."""
+        stems = {
+            s for s in {*self.files, *earlier.files} if self.files.get(s) != earlier.files.get(s)
+        }
+        if self._roots != earlier._roots or len(stems) > _FEW_DIFFERENCES:
+            return
+        if any(paths.name(stem) in ("", "__builtins__") for stem in stems):
+            return
+        names = {paths.name(stem).removesuffix("-stubs") for stem in stems}
+        for module, files in earlier._resolved():
+            is_below = any(paths.is_within(stem_of(module.path), stem) for stem in stems)
+            if not is_below and not any(name in module.text for name in names):
+                self._imported[module] = files
+
+    def _resolved(self) -> list[tuple[Module, set[str]]]:
+        with self._lock:
+            return list(self._imported.items())
 
     def exists(self, stem: str) -> bool:
         return stem in self.files or stem in self.children
@@ -66,7 +88,8 @@ class Links:
                 while name or level:
                     stems.update(self.stems(module.path, name, level))
                     name, level = name.rpartition(".")[0], level if name else 0
-            self._imported[module] = {path for one in stems for path in self.files.get(one, ())}
+            with self._lock:
+                self._imported[module] = {path for one in stems for path in self.files.get(one, ())}
         return self._imported[module]
 
     def _places(self, folder: str, module: str, level: int) -> Iterable[str]:

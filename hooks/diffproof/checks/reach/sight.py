@@ -1,5 +1,6 @@
 """What each file sees of the others, on one side of a change or on two at once."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
@@ -23,11 +24,16 @@ class _KeptLinks:
 
     def __init__(self) -> None:
         self._known: dict[tuple[frozenset[str], Roots], Links] = {}
+        self._lock = threading.Lock()
 
     def of(self, files: frozenset[str], roots: Roots) -> Links:
-        links = self._known.pop((files, roots), None) or Links(files, roots)
-        self._known = dict([*self._known.items(), ((files, roots), links)][-_MOST_KEPT:])
-        return links
+        with self._lock:
+            if (links := self._known.pop((files, roots), None)) is None:
+                links = Links(files, roots)
+                for earlier in self._known.values():
+                    links.take_over(earlier)
+            self._known = dict([*self._known.items(), ((files, roots), links)][-_MOST_KEPT:])
+            return links
 
     def close(self) -> None:
         self._known = {}
@@ -39,6 +45,7 @@ class Sight:
         self._sides = sides
         self._outlines: dict[str, list[Outline]] = {}
         self._versions: dict[str, dict[Module, Side]] = {}
+        self._closures: dict[frozenset[str], set[str]] = {}
         self._importers: dict[str, list[str]] = {}
         self.files = frozenset[str]().union(*(side.snapshot.python_files for side in sides))
         roots: dict[str, set[str]] = {}
@@ -65,7 +72,9 @@ class Sight:
 
     def importers(self, files: Iterable[str]) -> set[str]:
         """These files, and all that import them through any number of others."""
-        return _closure(files, self.direct_importers)
+        if (start := frozenset(files)) not in self._closures:
+            self._closures[start] = _closure(start, self.direct_importers)
+        return self._closures[start]
 
     def imports(self, files: Iterable[str]) -> set[str]:
         """These files, and all that they import."""

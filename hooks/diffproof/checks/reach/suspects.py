@@ -5,46 +5,53 @@ It follows words backwards and resolves none, so it holds too many files but nev
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from diffproof.checks.reach.graph import Place
 from diffproof.checks.reach.sight import Sight
 from diffproof.source.module import Module
-from diffproof.source.outline.model import BODY, FLOW, RESULT, Outline, is_special
+from diffproof.source.outline.model import BODY, FLOW, RESULT, Outline, Routine, is_special
 from diffproof.source.outline.words import attributes_in
 
 # Past this, following words costs more than it saves.
-_MOST_FILES = 60
+_MOST_FILES = 100
 _RARE_IN_FILES = 12
 
 
-def suspects(sight: Sight, places: Iterable[Place], *, bodies: bool) -> set[str]:
-    """With `bodies`, calls are followed, and only a mention leads to an ordinary member."""
-    pending = [(path, _bare(part)) for path, part in places]
-    importers = sight.importers({path for path, _ in pending})
-    among = sight.imports(importers) if bodies else importers
-    seen, found, outlined = set(pending), set[str](), set[str]()
-    while pending:
-        path, name = pending.pop()
+def suspects(
+    sight: Sight, places: Iterable[Place], is_entered: Callable[[Routine], bool] | None = None
+) -> set[str]:
+    """With `is_entered`, calls are followed, and only a mention leads to an ordinary member."""
+    places = list(places)
+    importers = sight.importers({path for path, _ in places})
+    among = sight.imports(importers) if is_entered else importers
+    seen, found = set(places), set[str]()
+    while places:
+        path, part = places.pop()
         found.add(path)
+        name = part.removesuffix(RESULT).removesuffix(BODY)
+        if part.endswith(BODY):
+            routines = (one.routines.get(name) for one in sight.outlines(path))
+            if not (name and is_entered and any(is_entered(one) for one in routines if one)):
+                continue
         if name in ("", FLOW, "__getattr__") or "__builtins__" in path:
             found |= sight.importers([path])
             continue
-        uses = list(_uses(sight, among, path, name, bodies=bodies))
-        outlined.update(holder for holder, _ in uses)
-        if len(outlined) > _MOST_FILES:
+        uses = list(_uses(sight, path, name, among, bodies=is_entered is not None))
+        found.update(holder for holder, _ in uses)
+        if len(found) > _MOST_FILES:
             return importers
         for holder, word in uses:
-            found.add(holder)
-            fresh = {(holder, user) for user in _users(sight, holder, word, bodies=bodies)} - seen
+            users = _users(sight, holder, word, bodies=is_entered is not None)
+            fresh = {(holder, user) for user in users} - seen
             seen |= fresh
-            pending += fresh
+            places += fresh
     return found & importers
 
 
 def _uses(
-    sight: Sight, among: set[str], path: str, name: str, *, bodies: bool
+    sight: Sight, path: str, name: str, among: set[str], *, bodies: bool
 ) -> Iterator[tuple[str, str]]:
     """Files, each with a word by which it may use the definition."""
     top, member = name.partition(".")[0], name.rpartition(".")[2]
@@ -75,7 +82,7 @@ def _users(sight: Sight, path: str, word: str, *, bodies: bool) -> Iterator[str]
             yield word.removeprefix("import ")
         parts, routines = module.remembered(_index, partial(_index, outline))
         yield from parts.get(word, ())
-        yield from filter(None, routines.get(word, ())) if bodies else ()
+        yield from (name + BODY for name in routines.get(word, ()) if bodies)
 
 
 def _index(outline: Outline) -> list[dict[str, list[str]]]:
@@ -84,15 +91,11 @@ def _index(outline: Outline) -> list[dict[str, list[str]]]:
     for index, units in zip(indexes, (outline.parts, outline.routines), strict=True):
         for name, unit in units.items():
             for word in (*unit.values, *unit.types, *(f".{one}" for one in unit.attributes)):
-                index[word].append(_bare(name))
+                index[word].append(name)
     for alias, targets in outline.imports.items():
         for _, _, member in targets:
             indexes[0][f"import {member}"].append(alias)
     return [*indexes]
-
-
-def _bare(part: str) -> str:
-    return part.removesuffix(RESULT).removesuffix(BODY)
 
 
 def _attributes(module: Module) -> set[str]:

@@ -39,13 +39,14 @@ def affected_entries(job: Job, base: Side, diff: Diff) -> dict[Unit, str]:
 
 
 def reaching(sight: Sight, causes: list[Cause]) -> Iterator[tuple[Unit, str]]:
-    files = suspects(sight, [cause.place for cause in causes], bodies=True)
+    files = sight.importers({cause.place[0] for cause in causes})
     modules = (module for path in sight.imports(files) for module in sight.modules(path))
     may_be_bounded = any(module.fact(_has_bounds) for module in modules)
 
     def is_entered(routine: Routine) -> bool:
         return budget.may_enter(routine.length, is_checked=routine.annotated and not may_be_bounded)
 
+    files = suspects(sight, [cause.place for cause in causes], is_entered)
     graph = Graph(sight.links, sight.outlines, is_entered=is_entered)
     named = (
         (path, name)
