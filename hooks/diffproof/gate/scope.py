@@ -17,7 +17,7 @@ from diffproof.finding import CheckName
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.project.manifest import read_toml
-from diffproof.source.outline.model import changed_parts, spoken_place
+from diffproof.source.outline.model import RESULT, changed_parts, spoken_place
 from diffproof.source.side import Side
 from diffproof.tables import dig
 
@@ -220,7 +220,10 @@ class Reach:
         found: list[Place] = [(path, "") for path in self._come_or_gone]
         for path in self.files:
             before, after = (side.outline(path) for side in self._sides)
-            found += [(path, part) for part in changed_parts(before, after)]
+            parts = changed_parts(before, after)
+            found += [
+                (path, one) for one in parts if self._follows_returns or not one.endswith(RESULT)
+            ]
             found += [] if before.readable and after.readable else [(path, "")]
         return found
 

@@ -11,6 +11,7 @@ from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout
 from diffproof.project.settings import SettingsMap
 from diffproof.source.index import Index
+from diffproof.source.module import Module
 from diffproof.source.modules import RepositoryFinder
 from diffproof.source.outline.model import EMPTY, Outline
 from diffproof.source.outline.reading import read_outline
@@ -41,7 +42,9 @@ class Side:
             key = "outline", sys.version_info[:2], path, self.snapshot.tree[path].id
             if stored := self.store.get(*key):
                 return Outline.restored(stored)
-            self.store.put(*key, answer=(outline := read_outline(module)))
+            # From a copy, since a tree that nobody else has asked for is not worth its memory.
+            outline = read_outline(module if module.last_used else Module(path, module.text))
+            self.store.put(*key, answer=outline)
             return outline
 
         return module.remembered(read_outline, fetch)

@@ -10,6 +10,9 @@ T = TypeVar("T")
 Node = str | tuple[Any, ...]
 """A word, which has no edges of its own, or anything else."""
 
+# Telling more apart would take gigabytes. Then all count that may lead to any goal.
+_MOST_STARTS = 8_000
+
 
 class Edges(NamedTuple):
     always: list[Node]
@@ -26,6 +29,9 @@ def propagate(
         live = _spread(edges_of, [{node for nodes in starts for node in nodes}])
         useful = _leading_to(edges_of, live, goals)
         starts = [useful.keys() & nodes for nodes in starts]
+        if sum(map(bool, starts)) > _MOST_STARTS:
+            every = int("".join("1" if nodes else "0" for nodes in reversed(starts)), 2)
+            return dict.fromkeys(useful, every)
         edges_of = useful.__getitem__
     return _spread(edges_of, starts)
 
