@@ -160,7 +160,7 @@ def _object(
     if isinstance(cls, Class):
         instance = Instance(cls, source)
         instance.shared = not source.free
-        instance.tested = not exact and bool(walk.program.survey.descendants(cls))
+        instance.tested = not exact and any(walk.program.survey.descendants(cls))
         return instance
     if cls in classes.MAPPINGS:
         unseen = Unknown(source)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Hashable
+from itertools import chain
 
 from diffproof.checks.constraints.flow import inputs, numbers, sequences
 from diffproof.checks.constraints.flow.kinds import class_of
@@ -143,7 +144,7 @@ def _known_instance(walk: Walk, value: Value, cls: type | Class) -> bool | None:
             return True
         below = () if value.exact else walk.program.survey.descendants(own)
         is_nominal = cls in classes.MODELLED if isinstance(cls, type) else _is_nominal(cls)
-        may_be = any(one.inherits(cls) or not one.is_readable for one in (own, *below))
+        may_be = any(one.inherits(cls) or not one.is_readable for one in chain([own], below))
         is_subclass = isinstance(cls, Class) and cls.inherits(own) and not value.exact
         return False if is_nominal and not may_be and not is_subclass else None
     real = class_of(value)

@@ -30,7 +30,8 @@ class Survey:
         self._descendants: dict[Class, list[Class]] = {}
         self._stored: dict[str, set[str]] = {}
         self._changed: dict[str, bool] = {}
-        self._children: dict[str, list[tuple[str, ast.ClassDef]]] = {}
+        self._subclassing: dict[str, list[str]] = {}
+        self._redefined: dict[tuple[Class, str], bool] = {}
 
     def is_set_from_outside(self, attribute: str) -> bool:
         """Whether any code assigns an attribute of this name other than through `self`."""
@@ -52,38 +53,46 @@ class Survey:
             self._changed[name] = any(map(pattern.search, texts))
         return self._changed[name]
 
-    def descendants(self, cls: Class) -> list[Class]:
-        if cls not in self._descendants:
-            self._descendants[cls] = []  # Ends a cycle of bases.
-            near = (self._classes.at(path, node) for path, node in self._with_base(cls.name))
-            children = [one for one in near if one is not cls and cls in one.order]
-            below = (one for child in children for one in (child, *self.descendants(child)))
-            self._descendants[cls] = list(dict.fromkeys(below))
-        return self._descendants[cls]
+    def descendants(self, cls: Class) -> Iterator[Class]:
+        """One at a time, since each may cost a parse, and most questions end with the first few."""
+        if cls in self._descendants:
+            yield from self._descendants[cls]
+            return
+        found: dict[Class, None] = {}
+        pending = [cls]
+        while pending:
+            parent = pending.pop()
+            for path, node in self._with_base(parent.name):
+                child = self._classes.at(path, node)
+                if child is not cls and child not in found and parent in child.order:
+                    found[child] = None
+                    pending.append(child)
+                    yield child
+        self._descendants[cls] = list(found)
 
     def is_redefined_below(self, cls: Class, name: str) -> bool:
         """Whether a subclass, or a class that one mixes in, has a member of this name."""
-        return any(
-            not one.is_readable or any(a.mentions(name) for a in one.lineage if a not in cls.order)
-            for one in self.descendants(cls)
-        )
+        if (cls, name) not in self._redefined:
+            self._redefined[cls, name] = any(
+                not one.is_readable
+                or any(a.mentions(name) for a in one.lineage if a not in cls.order)
+                for one in self.descendants(cls)
+            )
+        return self._redefined[cls, name]
 
     def files_naming(self, name: str) -> Iterator[str]:
         """With `(` at the end of the name, only those that call or define it."""
         modules = self._search.modules_with(name.removesuffix("("))
         return (module.path for module in modules if name in module.text)
 
-    def _with_base(self, name: str) -> list[tuple[str, ast.ClassDef]]:
-        if name not in self._children:
-            files = (path for path, words in self._facts(words_in_bases, name) if name in words)
-            self._children[name] = [
-                (path, node)
-                for path in files
-                for node in self._index.scopes(path).opened_by
-                if isinstance(node, ast.ClassDef)
-                if name in map(_base_name, node.bases)
-            ]
-        return self._children[name]
+    def _with_base(self, name: str) -> Iterator[tuple[str, ast.ClassDef]]:
+        if name not in self._subclassing:
+            found = self._facts(words_in_bases, name)
+            self._subclassing[name] = [path for path, words in found if name in words]
+        for path in self._subclassing[name]:
+            for node in self._index.scopes(path).opened_by:
+                if isinstance(node, ast.ClassDef) and name in map(_base_name, node.bases):
+                    yield path, node
 
     def _facts(self, question: Callable[[Module], R], word: str) -> Iterator[tuple[str, R]]:
         return ((one.path, one.fact(question)) for one in self._search.modules_with(word))
