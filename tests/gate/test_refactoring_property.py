@@ -96,7 +96,8 @@ def test_refactoring_is_silent_and_one_added_error_is_found(repo, seed, only):
     write(repo, functions)
     reformat(repo, rng)
     run = repo.check(only=only)
-    assert (run.findings, run.json["existing"], run.json["fixed"]) == ([], 16, 0)
+    assert (run.findings, run.json["fixed"]) == ([], 0)
+    assert 12 <= run.json["existing"] <= 16  # A file that the shuffle left alone is not checked.
 
     victim = rng.choice(functions)
     added = "print(intruder)" if only == "lint" else "print({arg}.intruder)"

@@ -28,7 +28,7 @@ class BlindSpots:
         self._side = side
         self._index = side.index
         self._hierarchy = Hierarchy(side)
-        self._below: dict[str, set[str]] = {}
+        self._is_member_below = cache(self._search_below)
         self._planted = {(f.path, one[1]) for f in findings if (one := _PLANTED.match(f.message))}
 
     def attribute_may_exist(self, finding: Finding) -> bool:
@@ -38,7 +38,7 @@ class BlindSpots:
                 (finding.path, attribute) in self._planted
                 or self._is_only_planted(attribute)
                 or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
-                or attribute in self._members_below(owner)
+                or self._is_member_below(owner, attribute)
             )
         return any(_standard_library_has(name) for name in self._external_names(finding))
 
@@ -112,21 +112,21 @@ class BlindSpots:
         own = rf"(?m)(?:\bself\.|^[ \t]+){assigned}|\bdef {attribute}\("
         return bool(re.search(rf"\.{assigned}", text)) and not re.search(own, text)
 
-    def _members_below(self, owner: str) -> set[str]:
-        """The members that the subclasses of a class have: mixins rely on those."""
-        if owner not in self._below:
-            found = self._below[owner] = set()
-            pending, seen = [owner], {owner}
-            while pending:
-                modules = self._side.search.modules_with(pending.pop())
-                for one in (one for m in modules for one in self._hierarchy.classes_in(m.path)):
+    def _search_below(self, owner: str, attribute: str) -> bool:
+        """Whether a subclass has it: mixins rely on that."""
+        pending, seen = [owner], {owner}
+        while pending:
+            parent = pending.pop()
+            for module in self._side.search.modules_with(parent):
+                for one in self._hierarchy.classes_in(module.path):
                     lineage = self._hierarchy.ancestry(one)
                     above = [*(a.node.name for a in lineage.classes[1:]), *lineage.external]
                     if any(name.rpartition(".")[2] == owner for name in above):
-                        found.update(name for a in lineage.classes for name in members(a.scope))
+                        if any(attribute in members(a.scope) for a in lineage.classes):
+                            return True
                         pending += {one.node.name} - seen
                         seen.add(one.node.name)
-        return self._below[owner]
+        return False
 
 
 def _always_raises(node: ast.AST) -> bool:

@@ -31,9 +31,12 @@ def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
     head = triages[job.head]
     policy = Policy(job, head)
+    # Weighing can search the repository, and is wasted on what will not be reported.
+    on_bases = [set(triages[base].kept) for base in job.bases]
+    old = {f for f in head.kept if not job.touched(f.path) and all(f in one for one in on_bases)}
     return Outcome(
         findings={side: triage.kept for side, triage in triages.items()}
-        | {job.head: [policy.weighed(finding, checkers[finding.path]) for finding in head.kept]},
+        | {job.head: [f if f in old else policy.weighed(f, checkers[f.path]) for f in head.kept]},
         files=sum(len(program.files) for program in programs if program.side is job.head),
         notes=[
             *environment_notes(job, head),
