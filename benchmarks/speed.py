@@ -184,8 +184,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--commits", type=_count, default=50)
     add("--whole-sample", type=_count, default=2, help="runs of each whole-repository baseline")
     add("--cold-sample", type=_count, default=9, help="commits that are checked cold")
-    add("--changed-sample", type=_count, default=17, help="commits for the row `changed`")
+    add("--changed-sample", type=_count, default=50, help="commits for the row `changed`")
     add("--edits", type=_count, default=11, help="so many ordinary edits, and as many breaking")
+    add("--large-budget", type=_count, default=60, help="seconds for an edit of the large project")
     add("--seed", type=int, default=0)
     add("--json", type=Path, help="write every single measurement here")
     add("--command", default=shlex.quote(_program("diffproof")), help="how to start diffproof")
@@ -217,6 +218,7 @@ def main() -> None:
         arguments.cold_sample,
         arguments.changed_sample,
         arguments.edits,
+        arguments.large_budget,
         arguments.seed,
     )
     rows: list[list[str]] = []

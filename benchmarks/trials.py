@@ -23,7 +23,7 @@ from benchmarks.scratch import check_out, clone, git, repository_from, stage
 GROWTH = 10
 _START_UP_RUNS = 21
 # A run that is cut short must not pass for a fast one.
-_NO_BUDGET = "commit_budget_seconds = 3600\ntimeout_seconds = 3600\n"
+_NO_BUDGET = 3600
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Plan:
     cold_sample: int
     changed_sample: int
     edits: int
+    large_budget: int
     seed: int
 
 
@@ -144,7 +145,8 @@ class Trials:
 
     @cached_property
     def large_with_ty(self) -> list[Timing]:
-        options = self._options(self.plan.large_python, '[type_checking]\ntool = "ty"\n')
+        settings = '[type_checking]\ntool = "ty"\n'
+        options = self._options(self.plan.large_python, settings, self.plan.large_budget)
         edits = self._edits(self._large)
         return self._record("large-with-ty", self._edit(self._large, edits, options))
 
@@ -201,9 +203,11 @@ class Trials:
     def _check(self) -> list[str]:
         return ["check", "--staged", "--format=json", *self._options(self.plan.python)]
 
-    def _options(self, python: Path, settings: str = "") -> list[str]:
+    def _options(self, python: Path, settings: str = "", budget: int = _NO_BUDGET) -> list[str]:
         file = self.folder / "diffproof.toml"
-        file.write_text(_NO_BUDGET + settings)
+        file.write_text(
+            f"commit_budget_seconds = {budget}\ntimeout_seconds = {_NO_BUDGET}\n{settings}"
+        )
         return [f"--python={python}", f"--config={file}"]
 
     def _staged(self, count: int) -> Iterator[str]:

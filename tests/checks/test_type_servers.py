@@ -34,7 +34,7 @@ class Asker:
         runner = Runner()
         change = select_change(self.repo.root, Selector(), runner)
         with open_job(change, read_settings(change, None), None, runner) as job:
-            yield replace(job, warm=self.warm)
+            yield replace(job, kept=self.warm, is_warm=True)
 
     def findings(self, *files, base=False, exhaustive=False):
         with self.job() as job:

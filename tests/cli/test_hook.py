@@ -51,14 +51,14 @@ def test_a_push_checks_the_pushed_commits_not_the_checkout(repo):
     repo.git("clone", "--bare", ".", "../remote")
     repo.git("remote", "add", "origin", "../remote")
     repo.git("switch", "-c", "feature")
-    repo.commit({"b.py": "print(pushed)\n"})
+    repo.commit({"a.py": "print(old)\nprint(pushed)\n"})
     repo.git("switch", "main")
     install(repo, "pre-push", "--push --only=lint")
     for target in ("feature", "feature:main"):
         done = repo.shell("git", "push", "origin", target)
         assert done.code != 0
         assert "`pushed`" in done.out
-        assert "1 new error" in done.out
+        assert "1 new error, 1 already there" in done.out
 
 
 def test_past_its_budget_a_commit_goes_through_but_other_runs_wait(repo):
@@ -77,21 +77,21 @@ def test_past_its_budget_a_commit_goes_through_but_other_runs_wait(repo):
 def test_with_nothing_staged_a_branch_is_compared_with_the_default_branch(repo):
     repo.commit({"a.py": "print(old)\n"})
     repo.git("switch", "-c", "feature")
-    repo.commit({"b.py": "print(early)\n"})
+    repo.commit({"a.py": "print(old)\nprint(early)\n"})
     repo.commit({"c.py": "x = 1\n"})
     repo.write({"scratch.py": "print(untracked)\n"})
     run = repo.run("hook", "--only=lint")
     assert run.code == 1
     assert run.out.startswith("Comparing the work tree with its merge base with main")
-    assert run.out.splitlines()[-1].startswith("1 new error")
+    assert run.out.endswith("1 new error, 1 already there\n")
 
 
 def test_on_the_default_branch_the_last_commit_is_checked(repo):
     repo.commit({"a.py": "print(old)\n"})
     assert "every finding counts as new" in repo.run("hook", "--only=lint").out
-    repo.commit({"b.py": "print(last)\n"})
+    repo.commit({"a.py": "print(old)\nprint(last)\n"})
     run = repo.run("hook", "--only=lint")
     assert "the parent of its last commit" in run.out
-    assert run.out.splitlines()[-1].startswith("1 new error")
+    assert run.out.endswith("1 new error, 1 already there\n")
     repo.git("clone", "--depth=1", repo.root.as_uri(), "../shallow")
     assert_refused(repo.at("../shallow").run("hook"), "shallow", "fetch-depth: 0")

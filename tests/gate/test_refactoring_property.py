@@ -95,9 +95,11 @@ def test_refactoring_is_silent_and_one_added_error_is_found(repo, seed, only):
     refactor(rng, functions)
     write(repo, functions)
     reformat(repo, rng)
-    run = repo.check(only=only)
+    run = repo.check("--verbose", only=only)
     assert (run.findings, run.json["fixed"]) == ([], 0)
-    assert 12 <= run.json["existing"] <= 16  # A file that the shuffle left alone is not checked.
+    checked = {line.partition(":")[0] for line in run.err.splitlines() if only in line}
+    counted = [one for one in functions if checked & {one.file, "Every file"}]
+    assert run.json["existing"] == 2 * len(counted) >= 12
 
     victim = rng.choice(functions)
     added = "print(intruder)" if only == "lint" else "print({arg}.intruder)"

@@ -24,10 +24,9 @@ class Job:
     """The files to check, or None for all."""
     exhaustive: bool = False
     """Take no short cut."""
-    warm: Warm | None = None
-    """None unless this process outlives the run."""
     kept: Warm = field(default_factory=Warm)
-    """`warm`, or else one that lasts for this run."""
+    is_warm: bool = False
+    """Whether `kept` outlives the run."""
     afresh: bool = False
     """Use no stored answer."""
     counts_fixed: bool = True

@@ -44,7 +44,7 @@ def open_job(
         _refuse_broken_settings(head)
         diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
         try:
-            yield Job(head, bases, diffs, runner, folder, warm=warm, kept=kept)
+            yield Job(head, bases, diffs, runner, folder, kept=kept, is_warm=warm is not None)
         finally:
             if warm:
                 shelf.tidy(*snapshots)

@@ -1,7 +1,7 @@
 """The files that each check must look at, each with the reason. When unsure, there are more."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from diffproof.checks.job import Job
@@ -10,16 +10,12 @@ from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
-from diffproof.checks.types.checker import Checker, ToolSettings
-from diffproof.checks.types.program import checker_of
-from diffproof.errors import SettingsError
 from diffproof.finding import CheckName
+from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.project.manifest import read_toml
 from diffproof.source.outline.model import RESULT, changed_parts, spoken_place
 from diffproof.source.side import Side
-from diffproof.tables import dig
 
 Reasons = Mapping[str, str]
 EVERY_FILE = ""
@@ -59,6 +55,7 @@ class Reach:
         self._head = job.head
         self._sides = base, job.head
         self._diff = diff
+        self._settings = SettingsChange(base, job.head, diff)
         self.files = sorted(
             path
             for path in diff.changed
@@ -72,16 +69,18 @@ class Reach:
             case "type":
                 return self._for_types
             case "constraint":  # It follows the changed files' functions itself.
-                return {EVERY_FILE: "the source roots changed"} if self._roots_differ else {}
+                return (
+                    {EVERY_FILE: "the source roots changed"} if self._settings.roots_differ else {}
+                )
             case "syntax":  # Wherever a type error may be the echo of a syntax error.
                 return {**self._for_types, **self._for_ruff}
             case "lint":
                 return {**(self._users if self._come_or_gone else {}), **self._for_ruff}
             case "architecture":
-                if self._roots_differ or self._ruff_options_differ:
+                if self._settings.roots_differ or self._settings.ruff_options_differ:
                     return {EVERY_FILE: "the settings changed"}
                 # With its settings alone in scope, it still holds the contracts against the code.
-                return {**self._users, **dict.fromkeys(self._settings_files, "it changed")}
+                return {**self._users, **dict.fromkeys(self._settings.files, "it changed")}
 
     def places_behind(self, path: str, names: Iterable[str], members: Iterable[str]) -> list[Place]:
         """The changed definitions that these words of a file lead to."""
@@ -99,55 +98,13 @@ class Reach:
         return None
 
     @cached_property
-    def _settings_files(self) -> list[str]:
-        return sorted(filter(paths.holds_settings, self._diff.changed))
-
-    @cached_property
     def _come_or_gone(self) -> list[str]:
         return sorted(self._base.snapshot.python_files ^ self._head.snapshot.python_files)
 
     @cached_property
-    def _roots_differ(self) -> bool:
-        before, after = (
-            {
-                folder: (side.import_path.search_roots(project), project.environment)
-                for folder, project in side.layout.projects.items()
-            }
-            for side in self._sides
-        )
-        return before != after
-
-    @cached_property
-    def _ruff_options_differ(self) -> bool:
-        def options(side: Side, path: str) -> object:
-            if path not in side.snapshot:
-                return None
-            if paths.name(path) != "pyproject.toml":
-                return side.snapshot.text(path)  # Any file may be named by `extend`.
-            try:
-                table = read_toml(side.snapshot, path)
-            except SettingsError:
-                return side.snapshot.text(path)
-            return dig(table, "tool", "ruff"), dig(table, "project", "requires-python")
-
-        files = [
-            path
-            for path in self._settings_files
-            if path.endswith(".toml") and paths.name(path) != "diffproof.toml"
-        ]
-        before, after = (
-            [
-                *(options(side, path) for path in files),
-                *(one.oldest_python for one in side.layout.projects.values()),
-            ]
-            for side in self._sides
-        )
-        return before != after
-
-    @cached_property
     def _for_ruff(self) -> Reasons:
         """Ruff reads one file at a time, and is quick enough for a generous guess."""
-        if self._ruff_options_differ or self._roots_differ:
+        if self._settings.ruff_options_differ or self._settings.roots_differ:
             return {EVERY_FILE: "ruff's settings or the oldest Python changed"}
         # Some rules ask which folders are packages, and which imports are first-party.
         for folder in self._base.snapshot.folders ^ self._head.snapshot.folders:
@@ -162,56 +119,23 @@ class Reach:
         }
 
     @cached_property
-    def _folders(self) -> set[str]:
-        """Those in which other settings may begin."""
-        tool_folders = map(paths.parent, self._settings_files)
-        projects = (folder for side in self._sides for folder in side.layout.projects)
-        return {*projects, *self._head.layout.settings.by_folder, *tool_folders}
-
-    @cached_property
-    def _checkers(self) -> list[Checker[ToolSettings]]:
-        settings = self._head.layout.settings
-        samples = (paths.join(folder, "__init__.py") for folder in sorted(self._folders))
-        checked = [path for path in samples if settings.for_path(path).enables("type")]
-        return [checker_of(side, path) for path in checked for side in self._sides]
-
-    @cached_property
     def _follows_returns(self) -> bool:
-        return any(checker.follows_returns for checker in self._checkers)
+        return any(checker.follows_returns for checker in self._settings.checkers)
 
     @cached_property
     def _for_types(self) -> Reasons:
         found = dict(self._users)
-        if not all(checker.is_local() for checker in self._checkers):
+        if not all(checker.is_local() for checker in self._settings.checkers):
             why = "it imports a changed file, and the type checker's settings look past interfaces"
             found = dict.fromkeys(self._sight.importers(self.files), why) | found
-        if governed := list(self._under_other_settings()):
+        if governed := list(self._settings.under_other_type_settings()):
             why = "the type checker's settings changed"
             found = dict.fromkeys(self._sight.importers(governed), why) | found
         return found
 
-    def _under_other_settings(self) -> Iterator[str]:
-        pairs = list(zip(self._checkers[::2], self._checkers[1::2], strict=True))
-        sources = (path for checker in self._checkers for path in checker.settings.files)
-        if self._diff.changed.isdisjoint(sources) and all(
-            before.identity == after.identity for before, after in pairs
-        ):
-            return
-        identities: dict[Checker[ToolSettings], str] = {}
-        for path in self._head.layout.sources:
-            before, after = (
-                (
-                    identities.get(one) or identities.setdefault(one, one.identity),
-                    one.settings.covers(path),
-                )
-                for one in (checker_of(side, path) for side in self._sides)
-            )
-            if before != after:
-                yield path
-
     @cached_property
     def _sight(self) -> Sight:
-        extra = {root for checker in self._checkers for root in checker.extra_roots()}
+        extra = {root for checker in self._settings.checkers for root in checker.extra_roots()}
         return Sight(self._job, self._sides, extra)
 
     @cached_property

@@ -46,6 +46,7 @@ class Sight:
         self._outlines: dict[str, list[Outline]] = {}
         self._versions: dict[str, dict[Module, Side]] = {}
         self._closures: dict[frozenset[str], set[str]] = {}
+        self._imports: dict[frozenset[str], set[str]] = {}
         self._importers: dict[str, list[str]] = {}
         self.files = frozenset[str]().union(*(side.snapshot.python_files for side in sides))
         roots: dict[str, set[str]] = {}
@@ -78,9 +79,12 @@ class Sight:
 
     def imports(self, files: Iterable[str]) -> set[str]:
         """These files, and all that they import."""
-        return _closure(
-            files, lambda path: (f for m in self.modules(path) for f in self.links.imported_by(m))
-        )
+        if (start := frozenset(files)) not in self._imports:
+            self._imports[start] = _closure(start, self._direct_imports)
+        return self._imports[start]
+
+    def _direct_imports(self, path: str) -> Iterable[str]:
+        return (one for module in self.modules(path) for one in self.links.imported_by(module))
 
     def files_with(self, word: str) -> list[str]:
         return list(dict.fromkeys(one.path for one in self.search.modules_with(word)))

@@ -27,7 +27,7 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
 
     def collect(batch: Sequence[Program], answer: Ask) -> None:
         # A language server holds one side at a time, and the last head is this base.
-        workers = 1 if job.warm and not job.exhaustive else None
+        workers = 1 if job.is_warm and not job.exhaustive else None
         for program, findings in zip(batch, job.runner.map(answer, batch, workers), strict=True):
             found[program.side] += findings
 
@@ -42,7 +42,7 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
 
     changed = {path for diff in job.diffs for path in diff.changed}
     first = job.scope if len(job.scope) <= _FEW_FILES else changed
-    if job.warm and not job.counts_fixed:  # Without a server, the sides run at once anyway.
+    if job.is_warm and not job.counts_fixed:  # Without a server, the sides run at once anyway.
         first = frozenset[str]()
     collect([*_narrowed(bases, first), *heads], recall)
     # Of a file with no finding, the base has nothing to tell, unless code was moved out of it.

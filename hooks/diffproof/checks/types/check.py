@@ -51,10 +51,10 @@ def ask(job: Job, program: Program) -> list[Finding]:
     if not program.files:
         return []
     findings = None
-    if job.warm and not job.exhaustive and program.checker.suits_a_server(program.files):
+    if job.is_warm and not job.exhaustive and program.checker.suits_a_server(program.files):
         from diffproof.checks.types.server.pool import Servers  # Slow to import.
 
-        findings = job.warm.get(Servers).ask(program, job)
+        findings = job.kept.get(Servers).ask(program, job)
     if findings is None:
         findings = program.checker.run(program.files, job)
     return sorted(findings, key=lambda finding: finding.place)

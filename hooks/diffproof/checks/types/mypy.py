@@ -19,7 +19,7 @@ from diffproof.checks.job import Job
 from diffproof.checks.types.mypy_output import FLAGS, NO_RULE, placed, read_errors
 from diffproof.checks.types.mypy_search import outside_packages, runs_for
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
-from diffproof.errors import DiffproofError, SettingsError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.process import Completed
@@ -44,10 +44,6 @@ _MOST_STOPS = 20
 
 class Mypy(OptionalChecker[MypySettings]):
     name = "mypy"
-
-    @property
-    def settings_error(self) -> SettingsError | None:
-        return self.settings.error
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         spec = find_spec("mypy")

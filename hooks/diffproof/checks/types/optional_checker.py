@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol, TypeVar
 
-from diffproof.checks.types.checker import Checker, S
-from diffproof.errors import DiffproofError
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.errors import DiffproofError, SettingsError
 from diffproof.git.repository import Repository
 from diffproof.process import Runner
 from diffproof.project.layout import Project
@@ -17,6 +18,14 @@ from diffproof.tables import Table, items, table_of
 
 # Each of these could lead the tool to other modules or settings than the snapshot's.
 _MISLEADING = ("PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "MYPY", "TY_", "CI_PROJECT_DIR")
+
+
+class FallibleSettings(ToolSettings, Protocol):
+    @property
+    def error(self) -> SettingsError | None: ...
+
+
+S = TypeVar("S", bound=FallibleSettings, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,10 @@ class OptionalChecker(Checker[S]):
     @property
     def folder(self) -> str:
         return max(self.project.folder, self.settings.folder, key=len)
+
+    @property
+    def settings_error(self) -> SettingsError | None:
+        return self.settings.error
 
     @property
     def command(self) -> list[str | Path]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
-from diffproof.errors import SettingsError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
@@ -24,10 +23,6 @@ _REPLACED = {"src", "terminal", "baseline", "project-manager"}
 
 class Ty(OptionalChecker[TySettings]):
     name = "ty"
-
-    @property
-    def settings_error(self) -> SettingsError | None:
-        return self.settings.error
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         program = our_ty()

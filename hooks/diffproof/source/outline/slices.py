@@ -14,8 +14,9 @@ from diffproof.source.syntax_tree import Definition, Function, last_name, statem
 _VARIABLE = re.compile(r"(?<![\w.])([^\W\d]\w*)(?:\.(\w+))?")
 _KEYWORDS = frozenset(keyword.kwlist)
 _YIELD = re.compile(r"\byield\b")
+EMPTY_CONTAINER = r"(?:\[\]|\{\}|[\w.]+\((?:list|set|dict)?\))"
 # Type checkers learn what such a container holds from what is done with it later.
-_EMPTY = re.compile(r"=\s*(?:\[\]|\{\}|[\w.]+\((?:list|set|dict)?\))\s*(?:#.*)?$")
+_EMPTY = re.compile(rf"=\s*{EMPTY_CONTAINER}\s*(?:#.*)?$")
 _BLOCK = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match)
 
 

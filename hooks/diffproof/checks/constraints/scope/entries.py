@@ -13,6 +13,7 @@ from diffproof.checks.reach.suspects import suspects
 from diffproof.git.diff import Diff
 from diffproof.source.module import Module
 from diffproof.source.outline.model import Routine
+from diffproof.source.outline.slices import EMPTY_CONTAINER
 from diffproof.source.side import Side
 
 _BOUNDS = re.compile(
@@ -72,15 +73,16 @@ def _registries(sight: Sight, unit: Unit) -> Iterator[Place]:
     routines = (one.routines[name] for one in sight.outlines(path) if name in one.routines)
     for decorator in {one for routine in routines for one in routine.decorators if "." not in name}:
         for home in sight.files_with(decorator):
-            text = "\n".join(module.text for module in sight.modules(home))
-            for outline in sight.outlines(home) if f"def {decorator}(" in text else ():
-                for used in (
-                    outline.routines[decorator].values if decorator in outline.routines else ()
-                ):
-                    if re.search(
-                        rf"(?m)^{used}\b[^=\n]*=\s*(?:\[\]|{{}}|[\w.]+\((?:list|set|dict)?\))", text
-                    ):
-                        yield home, used
+            yield from ((home, used) for used in _containers_used(sight, home, decorator))
+
+
+def _containers_used(sight: Sight, path: str, function: str) -> list[str]:
+    text = "\n".join(module.text for module in sight.modules(path))
+    if f"def {function}(" not in text:
+        return []
+    routines = (one.routines[function] for one in sight.outlines(path) if function in one.routines)
+    used = {name for routine in routines for name in routine.values}
+    return [name for name in used if re.search(rf"(?m)^{name}\b[^=\n]*=\s*{EMPTY_CONTAINER}", text)]
 
 
 def _has_bounds(module: Module) -> bool:

@@ -1,0 +1,101 @@
+"""What a change does to the settings that the tools go by."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.program import checker_of
+from diffproof.errors import SettingsError
+from diffproof.git import paths
+from diffproof.git.diff import Diff
+from diffproof.project.manifest import read_toml
+from diffproof.source.side import Side
+from diffproof.tables import dig
+
+AnyChecker = Checker[ToolSettings]
+
+
+class SettingsChange:
+    def __init__(self, base: Side, head: Side, diff: Diff) -> None:
+        self._base = base
+        self._head = head
+        self._sides = base, head
+        self._diff = diff
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(filter(paths.holds_settings, self._diff.changed))
+
+    @cached_property
+    def roots_differ(self) -> bool:
+        before, after = (
+            {
+                folder: (side.import_path.search_roots(project), project.environment)
+                for folder, project in side.layout.projects.items()
+            }
+            for side in self._sides
+        )
+        return before != after
+
+    @cached_property
+    def ruff_options_differ(self) -> bool:
+        def options(side: Side, path: str) -> object:
+            if path not in side.snapshot:
+                return None
+            if paths.name(path) != "pyproject.toml":
+                return side.snapshot.text(path)  # Any file may be named by `extend`.
+            try:
+                table = read_toml(side.snapshot, path)
+            except SettingsError:
+                return side.snapshot.text(path)
+            return dig(table, "tool", "ruff"), dig(table, "project", "requires-python")
+
+        files = [
+            path
+            for path in self.files
+            if path.endswith(".toml") and paths.name(path) != "diffproof.toml"
+        ]
+        before, after = (
+            [
+                *(options(side, path) for path in files),
+                *(one.oldest_python for one in side.layout.projects.values()),
+            ]
+            for side in self._sides
+        )
+        return before != after
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        """Those in which other settings may begin."""
+        tool_folders = map(paths.parent, self.files)
+        projects = (folder for side in self._sides for folder in side.layout.projects)
+        return {*projects, *self._head.layout.settings.by_folder, *tool_folders}
+
+    @cached_property
+    def _pairs(self) -> list[tuple[AnyChecker, AnyChecker]]:
+        settings = self._head.layout.settings
+        samples = (paths.join(folder, "__init__.py") for folder in sorted(self._folders))
+        return [self._pair(path) for path in samples if settings.for_path(path).enables("type")]
+
+    def _pair(self, path: str) -> tuple[AnyChecker, AnyChecker]:
+        return checker_of(self._base, path), checker_of(self._head, path)
+
+    @cached_property
+    def checkers(self) -> list[AnyChecker]:
+        return [checker for pair in self._pairs for checker in pair]
+
+    def under_other_type_settings(self) -> Iterator[str]:
+        sources = (path for checker in self.checkers for path in checker.settings.files)
+        if self._diff.changed.isdisjoint(sources) and all(
+            before.identity == after.identity for before, after in self._pairs
+        ):
+            return
+
+        @cache  # Many files have equal checkers.
+        def differ(before: AnyChecker, after: AnyChecker) -> bool:
+            return before.identity != after.identity
+
+        for path in self._head.layout.sources:
+            before, after = self._pair(path)
+            if differ(before, after) or before.settings.covers(path) != after.settings.covers(path):
+                yield path
