@@ -1,4 +1,4 @@
-"""Build a small repository with an old error and a bad change, and run diffproof on it."""
+"""Build a small repository with an old error, make two bad changes, and run diffproof on each."""
 
 import os
 import subprocess
@@ -21,12 +21,22 @@ from shop.cart import total
 def checkout(prices: list[int]) -> str:
     return f"{total(prices)} to pay"
 """
-CHANGED_CART = CART.replace("list[int]) -> int", "list[int], currency: str) -> int")
+TEST = """\
+from shop.api import checkout
+
+
+def test_checkout():
+    assert checkout([2, 2, 3]) == "7 to pay"
+"""
+FILES = {"shop/__init__.py": "", "shop/cart.py": CART, "shop/api.py": API, "test_api.py": TEST}
+NEW_PARAMETER = CART.replace("list[int]) -> int", "list[int], currency: str) -> int")
+WRONG_SUM = CART.replace("sum(prices)", "sum(set(prices))")
 
 
 def main() -> None:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "DIFFPROOF_DAEMON": "0"}
+    env["VIRTUAL_ENV"] = sys.prefix  # It has pytest.
     with tempfile.TemporaryDirectory() as name:
         root = Path(name, "shop")
         env["DIFFPROOF_CACHE_DIR"] = str(Path(name, "cache"))
@@ -35,21 +45,33 @@ def main() -> None:
             identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"]
             subprocess.run(["git", "-P", *identity, *arguments], cwd=root, env=env, check=True)
 
+        def stops(*arguments: str) -> bool:
+            print("\n$ diffproof", *arguments, flush=True)
+            command = [sys.executable, "-m", "diffproof", *arguments]
+            return subprocess.run(command, cwd=root, env=env).returncode == 1
+
+        def change(cart: str) -> None:
+            (root / "shop/cart.py").write_text(cart)
+            print("$ git diff", flush=True)
+            git("diff", "--unified=1")
+
         (root / "shop").mkdir(parents=True)
-        for file, text in {"__init__.py": "", "cart.py": CART, "api.py": API}.items():
-            (root / "shop" / file).write_text(text)
+        for file, text in FILES.items():
+            (root / file).write_text(text)
         git("init", "--quiet", "--initial-branch=main")
         git("add", ".")
         git("commit", "--quiet", "--message=Start the shop")
-        (root / "shop" / "cart.py").write_text(CHANGED_CART)
 
-        print("$ git diff", flush=True)
-        git("diff", "--unified=1")
-        print("\n$ diffproof check", flush=True)
-        done = subprocess.run([sys.executable, "-m", "diffproof", "check"], cwd=root, env=env)
-    if done.returncode != 1:
-        sys.exit(f"The change should have been stopped, but the exit code was {done.returncode}.")
-    print("\nExit code 1: the change broke a caller in a file that it never touched.")
+        change(NEW_PARAMETER)
+        if not stops("check"):
+            sys.exit("That change should have been stopped.")
+        print("\nThe change broke a caller in a file that it never touched.\n")
+
+        change(WRONG_SUM)
+        # Where no sandbox starts, the first report says how to get one. This code is our own.
+        if not (stops("review") or stops("review", "--sandbox", "none")):
+            sys.exit("That change should have been stopped.")
+        print("\nNo static check can see this wrong result. The tests, run on both sides, did.")
 
 
 if __name__ == "__main__":

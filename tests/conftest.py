@@ -32,6 +32,8 @@ def isolated(monkeypatch, tmp_path_factory, empty_venv):
         "DIFFPROOF_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "cache"),
         "DIFFPROOF_DAEMON": "0",
         "DIFFPROOF_DEBUG": "1",
+        # So that no test reaches the machine's own engine.
+        "DOCKER_HOST": f"unix://{tmp_path_factory.getbasetemp()}/no-engine.sock",
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)

@@ -1,6 +1,7 @@
 """diffproof's own settings: the model, and reading it from TOML or YAML."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -179,12 +180,38 @@ class Constraints(Section):
     enabled: bool = True
 
 
+def size_in_bytes(size: str) -> int:
+    found = re.fullmatch(r"(\d+)([kmg]?)", size.lower())
+    if not found:
+        raise ValueError('write a size as "512m" or "4g"')
+    return int(found[1]) * 1024 ** " kmg".index(found[2] or " ")
+
+
+def _valid_size(size: str) -> str:
+    size_in_bytes(size)
+    return size
+
+
+Size = Annotated[str, AfterValidator(_valid_size)]
+EnvironmentChoice = Literal["auto", "own", "build"]
+
+
 class Sandbox(Section):
     enabled: bool = True
     timeout_seconds: Seconds = 600
-    memory_limit: Annotated[str, Field(pattern=r"^\d+[kmgKMG]?$")] = "2g"
+    memory_limit: Size = "4g"
     cpu_limit: Annotated[float, Field(gt=0)] = 2
+    process_limit: Annotated[int, Field(ge=1)] = 1024
+    disk_limit: Size = "2g"
+    output_limit: Size = "32m"
     network_disabled: bool = True
+    environment: EnvironmentChoice = "auto"
+    dependencies: Names | None = None
+    install: bool = True
+    variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
+    setup: str = ""
+    test_command: str = ""
+    reruns: Annotated[int, Field(ge=1, le=10)] = 2
 
 
 class AutoFix(Section):

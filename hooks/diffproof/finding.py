@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from diffproof.decision import Decision
+
 CheckName = Literal["syntax", "type", "lint", "architecture", "constraint"]
+Source = CheckName | Literal["test"]
+"""A static check, or the tests that a review runs."""
 Severity = Literal["error", "warning", "info"]
 Status = Literal["ran", "skipped", "failed"]
 Verdict = Literal["pass", "fail", "incomplete"]
@@ -45,7 +49,7 @@ class Counterexample:
 class Finding:
     """One problem. Lines and columns count characters from 1; the end column is exclusive."""
 
-    check: CheckName
+    check: Source
     code: str
     severity: Severity
     path: str
@@ -67,6 +71,8 @@ class Finding:
     """The severity to use should the cause turn out to be a mere annotation."""
     excerpt: str = field(default="", compare=False)
     """The first source line, safe to show."""
+    exception: str = ""
+    """What a replay of the counterexample really raised."""
 
     @property
     def lines(self) -> range:
@@ -86,7 +92,7 @@ class Note:
 
 @dataclass(frozen=True)
 class CheckReport:
-    name: CheckName
+    name: Source
     status: Status
     files: int = 0
     seconds: float = 0.0
@@ -107,3 +113,5 @@ class Result:
     checks: tuple[CheckReport, ...]
     compared: bool = True
     """False when every finding is listed, old ones too."""
+    decisions: tuple[Decision, ...] = ()
+    """Only with `Options.explains`."""

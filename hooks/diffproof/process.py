@@ -62,8 +62,7 @@ class Runner:
         name: str | None = None,
     ) -> Completed:
         name = name or Path(command[0]).name
-        child = self._start(command, cwd, env, name)
-        with child:
+        with self.started(command, cwd=cwd, env=env, name=name) as child:
             try:
                 limit = min(self.timeout_seconds, self._seconds_left())
                 stdout, stderr = child.communicate(stdin, timeout=limit)
@@ -73,13 +72,22 @@ class Runner:
                     f"{name} did not finish within {self.timeout_seconds:g} s",
                     "Raise `timeout_seconds` in the settings, or `exclude` generated code.",
                 ) from None
-            finally:
-                with self._lock:
-                    del self._children[child]
-                _kill(child)
         if self._cancelled:
             self.checkpoint()
         return Completed(child.returncode, stdout, stderr)
+
+    @contextlib.contextmanager
+    def started(
+        self, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str] | None, name: str
+    ) -> Generator[subprocess.Popen[bytes]]:
+        """A child to talk to, which ends with the block. The caller watches the time."""
+        with self._start(command, cwd, env, name) as child:
+            try:
+                yield child
+            finally:
+                with self._lock:
+                    del self._children[child]
+                kill(child)
 
     def map(
         self, work: Callable[[T], R], items: Iterable[T], workers: int | None = None
@@ -128,7 +136,7 @@ class Runner:
         with self._lock:
             self._cancelled = True
             for child in self._children:
-                _kill(child)
+                kill(child)
 
     def _seconds_left(self) -> float:
         if self.budget_seconds is None:
@@ -159,7 +167,7 @@ class Runner:
             return child
 
 
-def _kill(child: subprocess.Popen[bytes]) -> None:
+def kill(child: subprocess.Popen[bytes]) -> None:
     if child.returncode is not None:
         return
     with contextlib.suppress(OSError):

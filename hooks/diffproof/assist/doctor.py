@@ -27,17 +27,18 @@ from diffproof.project.layout import Project
 Section = Generator[str, None, list[str]]
 
 
-def diagnose(start: Path, options: Options, runner: Runner) -> Iterator[str]:
+def diagnose(start: Path, options: Options, runner: Runner, sandboxes: Section) -> Iterator[str]:
     with survey(start, options, runner) as (change, job):
         settings = job.head.layout.settings
         yield f"diffproof {version('diffproof')} on Python {platform.python_version()}"
-        yield _row("repository", change.root if change.repository else f"none at {change.root}")
-        yield _row("cache", cache_folder())
-        yield _row("settings", ", ".join(settings.files.values()) or "none, so the defaults")
-        yield _row("checks", ", ".join(name for name in CHECKS if settings.root.enables(name)))
+        yield row("repository", change.root if change.repository else f"none at {change.root}")
+        yield row("cache", cache_folder())
+        yield row("settings", ", ".join(settings.files.values()) or "none, so the defaults")
+        yield row("checks", ", ".join(name for name in CHECKS if settings.root.enables(name)))
         missing = yield from _architecture(job)
         if change.repository:
             missing += yield from _hook(change.repository, job)
+        missing += yield from sandboxes
         for project in job.head.layout.projects.values():
             missing += yield from _project(job, project)
         yield ""
@@ -45,8 +46,13 @@ def diagnose(start: Path, options: Options, runner: Runner) -> Iterator[str]:
         yield from (f"  - {text}" for text in dict.fromkeys(missing))
 
 
-def _row(label: str, value: object) -> str:
+def row(label: str, value: object) -> str:
     return f"  {label:<14}{value}"
+
+
+def without_extra() -> Section:
+    yield row("review", "not installed; it comes with the extra `bot`")
+    return []
 
 
 def _architecture(job: Job) -> Section:
@@ -56,7 +62,7 @@ def _architecture(job: Job) -> Section:
         for code, rule in RULES.items()
         if rule.find and (rule.always_on or settings.preset or code in settings.rules)
     ]
-    yield _row("rules", f"{', '.join(on)}; {len(settings.conventions)} conventions")
+    yield row("rules", f"{', '.join(on)}; {len(settings.conventions)} conventions")
     declarations, graphs = declared_contracts(job.head.layout), Graphs()
     missing = [note.text for note in declarations.notes]
     for declared in declarations.contracts:
@@ -66,7 +72,7 @@ def _architecture(job: Job) -> Section:
         except SettingsError as error:
             state = "cannot be checked"
             missing.append(str(error))
-        yield _row("contract", f"{declared.label} in {declared.file}: {state}")
+        yield row("contract", f"{declared.label} in {declared.file}: {state}")
     return missing
 
 
@@ -78,12 +84,12 @@ def _hook(repository: Repository, job: Job) -> Section:
         [f"The clone is shallow, so --base may fail. {DEEPEN}"] if repository.is_shallow() else []
     )
     if "diffproof" in installed or (configured and installed):
-        yield _row("hook", "installed")
+        yield row("hook", "installed")
     elif configured:
-        yield _row("hook", "in .pre-commit-config.yaml, but not installed")
+        yield row("hook", "in .pre-commit-config.yaml, but not installed")
         missing.append("Commits are not checked. Run `pre-commit install`.")
     else:
-        yield _row("hook", "none")
+        yield row("hook", "none")
         missing.append("Commits are not checked. Run `diffproof init`.")
     return missing
 
@@ -93,11 +99,11 @@ def _type_checker(job: Job, checker: Checker[ToolSettings]) -> Section:
     try:
         found = checker.version(job.runner)
     except DiffproofError as error:
-        yield _row(checker.name, "cannot be run")
+        yield row(checker.name, "cannot be run")
         return [*missing, str(error)]
     leniency = "every error blocks" if checker.strict else "only likely crashes block"
     using = ", ".join(checker.settings.files) or f"no settings; {leniency}"
-    yield _row(checker.name, f"{found}, with {using}")
+    yield row(checker.name, f"{found}, with {using}")
     return missing
 
 
@@ -113,13 +119,13 @@ def _project(job: Job, project: Project) -> Section:
 
     yield ""
     yield f"Project {project.manifest.name or '(unnamed)'} in {project.folder or '.'}"
-    yield _row("files", f"{len(files)}, of which {checker.name} checks {covered}")
+    yield row("files", f"{len(files)}, of which {checker.name} checks {covered}")
     interpreter = environment.program("python") or environment.prefix
-    yield _row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
-    yield _row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
-    yield _row("source roots", ", ".join(root or "." for root in roots))
+    yield row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
+    yield row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
+    yield row("source roots", ", ".join(root or "." for root in roots))
     using = ruff_settings.path if ruff_settings else "the F rules"
-    yield _row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
+    yield row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
     missing = [doubt] if doubt else []
     missing += yield from _type_checker(job, checker)
     if not environment.dedicated:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 
 from diffproof.checks.architecture.catalogue import RULES as ARCHITECTURE_RULES
 from diffproof.checks.constraints.rules import RULES as CONSTRAINT_RULES
+from diffproof.checks.review_rules import RULES as REVIEW_RULES
 from diffproof.config import Settings, suggest
 from diffproof.errors import SettingsError
 
-RULES = ARCHITECTURE_RULES | CONSTRAINT_RULES
-_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|CON|[a-z]+)\d+$")
+RULES = ARCHITECTURE_RULES | CONSTRAINT_RULES | REVIEW_RULES
+_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|CON|TEST|[a-z]+)\d+$")
 
 
 def refuse_unknown_rules(settings: Settings) -> None:

@@ -55,6 +55,8 @@ class Comparison:
     head: list[Finding] = field(default_factory=list[Finding])
     new: list[Finding] = field(default_factory=list[Finding])
     fixed: list[Finding] = field(default_factory=list[Finding])
+    why_old: dict[Finding, str] = field(default_factory=dict[Finding, str])
+    """For those of the head that took more than a look at an untouched file."""
 
 
 @dataclass

@@ -53,6 +53,10 @@ def write_report(
     else:
         # By name, since some formats are slow to import.
         report = getattr(import_module(f"diffproof.report.{format}"), f"render_{format}")(result)
+    write_output(report, result, output)
+
+
+def write_output(report: str, result: Result, output: Path | None) -> None:
     if output is None:
         sys.stdout.write(report)
         sys.stdout.flush()

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from diffproof.errors import DiffproofError
-from diffproof.finding import CHECK_NAMES, CheckName
+from diffproof.finding import CHECK_NAMES
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
 if TYPE_CHECKING:
     from diffproof.gate.options import Options
+    from diffproof.git.change import Selector
 
 FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
 
@@ -25,17 +26,32 @@ def run_command(arguments: Sequence[str], runner: Runner) -> int:
 
 def _check(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.check import EXIT_CODES, run_check, write_report
-    from diffproof.git.change import Selector
 
-    if options.head and not (options.base or options.all):
-        raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
-    selector = Selector(options.staged, options.base, options.head, options.all)
+    selector = _selector(options)
     chosen = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
     for_people = options.format == "text" and options.output is None
     stream = sys.stdout if for_people else sys.stderr
     result = run_check(selector, chosen, runner, stream if options.verbose else None)
     write_report(result, options.format, options.output)
     return EXIT_CODES[result.verdict]
+
+
+def _review(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import ReviewRequest, load
+
+    gate = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
+    request = ReviewRequest(
+        _selector(options),
+        replace(gate, only=[name for name in gate.only if name in CHECK_NAMES] or ["syntax"]),
+        options.only is None or "test" in options.only,
+        options.sandbox,
+        options.sandbox_checks,
+        options.format,
+        options.output,
+        options.trace,
+        options.verbose,
+    )
+    return load("review")(request, runner)
 
 
 def _hook(options: argparse.Namespace, runner: Runner) -> int:
@@ -74,9 +90,14 @@ def _infer(options: argparse.Namespace, runner: Runner) -> int:
 
 
 def _doctor(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.doctor import diagnose
+    from diffproof.assist.doctor import diagnose, without_extra
+    from diffproof.cli.extension import MissingExtraError, load
 
-    for line in diagnose(Path.cwd(), _gate_options(options), runner):
+    try:
+        sandboxes = load("doctor")(runner)
+    except MissingExtraError:
+        sandboxes = without_extra()
+    for line in diagnose(Path.cwd(), _gate_options(options), runner, sandboxes):
         print(printable(line))
     return 0
 
@@ -95,14 +116,41 @@ def _gate_options(options: argparse.Namespace) -> "Options":
     return Options(only, python=options.python, config=options.config)
 
 
-def _check_names(text: str) -> list[CheckName]:
-    names = [name.strip() for name in text.split(",")]
-    for name in names:
-        if name not in CHECK_NAMES:
-            from diffproof.config import suggest
+def _selector(options: argparse.Namespace) -> "Selector":
+    from diffproof.git.change import Selector
 
-            raise argparse.ArgumentTypeError(f"no check `{name}`; {suggest(name, CHECK_NAMES)}")
-    return [name for name in CHECK_NAMES if name in names]
+    if options.head and not (options.base or options.all):
+        raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
+    return Selector(options.staged, options.base, options.head, options.all)
+
+
+def _add_check_choices(parser: argparse.ArgumentParser, known: tuple[str, ...]) -> None:
+    def check_names(text: str) -> list[str]:
+        names = [name.strip() for name in text.split(",")]
+        for name in names:
+            if name not in known:
+                from diffproof.config import suggest
+
+                raise argparse.ArgumentTypeError(f"no check `{name}`; {suggest(name, known)}")
+        return [name for name in known if name in names]
+
+    parser.add_argument(
+        "--only", metavar="NAMES", type=check_names, help=f"any of {','.join(known)}"
+    )
+    parser.add_argument("--verbose", action="store_true", help="say why each file was checked")
+
+
+def _add_change_choices(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", type=Path, help="report only on these")
+    head = parser.add_mutually_exclusive_group()
+    head.add_argument("--staged", action="store_true", help="check the index")
+    head.add_argument("--head", metavar="REF", type=_ref, help="check this commit")
+    base = parser.add_mutually_exclusive_group()
+    base.add_argument("--base", metavar="REF", type=_ref, help="against the merge base with this")
+    base.add_argument("--all", action="store_true", help="report old findings too; needs no git")
+    parser.add_argument("--exhaustive", action="store_true", help="check every file on both sides")
+    parser.add_argument("--format", choices=formats, default="text")
+    parser.add_argument("--output", metavar="FILE", type=Path, help="write the report here")
 
 
 def _ref(text: str) -> str:
@@ -132,24 +180,29 @@ def _parser() -> argparse.ArgumentParser:
     project.add_argument("--python", metavar="PATH", help="the project's interpreter or virtualenv")
     project.add_argument("--config", metavar="FILE", type=Path, help="another settings file")
     gate = argparse.ArgumentParser(add_help=False, parents=[project])
-    gate.add_argument(
-        "--only", metavar="NAMES", type=_check_names, help=f"any of {','.join(CHECK_NAMES)}"
-    )
-    gate.add_argument("--verbose", action="store_true", help="say why each file was checked")
+    _add_check_choices(gate, CHECK_NAMES)
 
     about = "check a change; by default the work tree against HEAD"
     check = commands.add_parser("check", parents=[gate], help=about, description=about)
     check.set_defaults(command=_check)
-    check.add_argument("paths", metavar="PATH", nargs="*", type=Path, help="report only on these")
-    head = check.add_mutually_exclusive_group()
-    head.add_argument("--staged", action="store_true", help="check the index")
-    head.add_argument("--head", metavar="REF", type=_ref, help="check this commit")
-    base = check.add_mutually_exclusive_group()
-    base.add_argument("--base", metavar="REF", type=_ref, help="against the merge base with this")
-    base.add_argument("--all", action="store_true", help="report old findings too; needs no git")
-    check.add_argument("--exhaustive", action="store_true", help="check every file on both sides")
-    check.add_argument("--format", choices=FORMATS, default="text")
-    check.add_argument("--output", metavar="FILE", type=Path, help="write the report here")
+    _add_change_choices(check, FORMATS)
+
+    about = "check a change, then run its tests in a sandbox; needs the extra `bot`"
+    review = commands.add_parser("review", parents=[project], help=about, description=about)
+    review.set_defaults(command=_review)
+    _add_check_choices(review, (*CHECK_NAMES, "test"))
+    _add_change_choices(review, (*FORMATS, "markdown"))
+    review.add_argument(
+        "--sandbox",
+        choices=("docker", "bubblewrap", "none"),
+        help="by default, whichever starts; `none` runs the code with your own rights",
+    )
+    review.add_argument(
+        "--sandbox-checks", action="store_true", help="run the static checks there too"
+    )
+    review.add_argument(
+        "--trace", metavar="FILE", type=Path, help="write every event here, as JSON lines"
+    )
 
     about = "run as a git or pre-commit hook"
     hook = commands.add_parser("hook", parents=[gate], help=about, description=about)

@@ -6,6 +6,7 @@ from pathlib import Path
 from diffproof.assist.infer.patch import unified_diff, write_patch
 from diffproof.assist.infer.run import Inference, Propose, infer
 from diffproof.cli.progress import progress
+from diffproof.decision import counted
 from diffproof.gate.options import Options
 from diffproof.process import Runner
 
@@ -23,15 +24,11 @@ def run_infer(options: Options, runner: Runner, propose: Propose, *, write: bool
 
 
 def _summary(inference: Inference, verb: str) -> str:
-    files = _counted(len(inference.patch), "file")
+    files = counted(len(inference.patch), "file")
     parts = [
-        f"{_counted(inference.kept, 'annotation')} {verb} in {files}",
+        f"{counted(inference.kept, 'annotation')} {verb} in {files}",
         f"{inference.rejected} left out because of pyright",
     ]
     if inference.unsafe:
         parts.append(f"{inference.unsafe} left out as not safe to write")
     return "; ".join(parts) + "."
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -26,6 +26,7 @@ def compare(job: Job, outcome: Outcome) -> Comparison:
         head=[*head, *apply_choices(job.head, outcome.compared.head)],
         new=[*new.elements(), *apply_choices(job.head, outcome.compared.new)],
         fixed=[*fixed, *outcome.compared.fixed],
+        why_old={finding: why for one in matches for finding, why in one.why_old.items()},
     )
 
 
@@ -45,4 +46,6 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
         new = [f for f in new if job.touched(f.path) or (f.code, f.place) in confirmed]
         if suspects <= {f.path for f in new}:
             break
-    return replace(comparison, new=new)
+    why = "When its file was checked again apart, on both sides, it was not new."
+    cleared = dict.fromkeys(set(comparison.new) - set(new), why)
+    return replace(comparison, new=new, why_old=comparison.why_old | cleared)

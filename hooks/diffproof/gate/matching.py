@@ -24,6 +24,7 @@ Test = Callable[[Anchor, Anchor], bool]
 class Match:
     new: list[Finding]
     fixed: list[Finding]
+    why_old: dict[Finding, str]
 
 
 def match(old: list[Finding], new: list[Finding], base: Side, head: Side, diff: Diff) -> Match:
@@ -44,13 +45,16 @@ def match(old: list[Finding], new: list[Finding], base: Side, head: Side, diff: 
     matcher.old = [Anchor(f, base.index.module(f.path)) for f in beyond(old, new)]
     matcher.new = [Anchor(f, head.index.module(f.path)) for f in beyond(new, old)]
     matcher.run()
-    return Match([a.finding for a in matcher.new], [a.finding for a in matcher.old])
+    fresh, fixed = ([anchor.finding for anchor in left] for left in (matcher.new, matcher.old))
+    return Match(fresh, fixed, matcher.why_old)
 
 
 class _Matcher:
     def __init__(self, base: Side, head: Side, diff: Diff) -> None:
         self.old: list[Anchor] = []
         self.new: list[Anchor] = []
+        self.why_old: dict[Finding, str] = {}
+        self._reason = ""
         self._base = base
         self._head = head
         self._diff = diff
@@ -58,16 +62,17 @@ class _Matcher:
 
     def run(self) -> None:
         """The passes, from the surest to the loosest."""
-        # The line is kept. The symbol comes first, since a diff may pair up look-alike lines.
+        self._reason = "The base has the same finding on the same statement."
+        # The symbol comes first, since a diff may pair up look-alike lines.
         self._on_line(lambda a: (a.symbol, a.subject))
         self._in_file(lambda a: (a.symbol, a.statement, a.subject))
         self._on_line(lambda a: a.subject, self._not_mended)
         self._on_line(_offset_in_line, self._not_mended)
-        # The statement was edited around the problem.
+        self._reason = "The base has it too; the statement was only edited around the problem."
         self._in_file(lambda a: (a.symbol, a.statement, a.gist))
         self._in_file(lambda a: (a.symbol, a.subject), self._both_rewritten)
         self._in_file(lambda a: (a.symbol, a.gist), self._in_same_place)
-        # The code moved, or things in it were renamed.
+        self._reason = "The base has it too; the code moved, or things in it were renamed."
         self._anywhere(lambda a: (a.symbol, a.statement, a.subject), self._moved)
         self._anywhere(lambda a: (a.statement, a.subject), self._moved)
         self._anywhere(lambda a: (a.symbol, _shape(a)), self._renamed)
@@ -75,8 +80,9 @@ class _Matcher:
         self._anywhere(lambda a: (a.name, a.subject, a.gist), self._moved_with_its_symbol)
         self._anywhere(lambda a: (a.subject, a.gist), self._extracted)
         self._anywhere(lambda a: a.subject == (f"${a.name}",) or a.subject, self._redeclared)
-        # The same secret has leaked already, wherever it stands now.
+        self._reason = "The base holds the same secret, so it has leaked already."
         self._anywhere(lambda _: None, lambda old, _: bool(old.finding.value_digest))
+        self._reason = "The base has the same problem in the lines that these replaced."
         self._in_file(
             lambda a: (a.subject, a.gist),
             lambda old, new: self._in_same_place(old, new) and self._not_mended(old, new),
@@ -118,6 +124,7 @@ class _Matcher:
                     if test is None or test(old, new):
                         candidates.remove(old)
                         paired |= {old, new}
+                        self.why_old[new.finding] = self._reason
                         break
         self.old = [a for a in self.old if a not in paired]
         self.new = [a for a in self.new if a not in paired]

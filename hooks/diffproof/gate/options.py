@@ -17,3 +17,5 @@ class Options:
     budgeted: bool = False
     """Stop at `commit_budget_seconds`."""
     exhaustive: bool = False
+    explains: bool = False
+    """Return the decisions too."""

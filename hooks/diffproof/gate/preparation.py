@@ -1,6 +1,6 @@
 """Getting from a change to a job that the checks can take."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,7 +31,9 @@ def open_job(
     python: str | None,
     runner: Runner,
     warm: Warm | None = None,
+    given: Sequence[Environments] = (),
 ) -> Generator[Job]:
+    """`given` has an entry for each side, the head first, where the sides are not to share."""
     runner.timeout_seconds = settings.root.timeout_seconds
     for one in settings.by_folder.values():
         refuse_unknown_rules(one)
@@ -40,7 +42,9 @@ def open_job(
     shelf = kept.get(Shelf)
     with cache.workspace(change.root) as folder, cache.shared_store(folder) as store:
         snapshots = _snapshots(change, settings, folder)
-        head, *bases = open_sides(snapshots, environments, settings, shelf, store)
+        head, *bases = open_sides(
+            snapshots, given or [environments] * len(snapshots), settings, shelf, store
+        )
         _refuse_broken_settings(head)
         diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
         try:
@@ -94,6 +98,8 @@ def file_notes(job: Job) -> Iterator[Note]:
 
 def dependency_notes(job: Job) -> Iterator[Note]:
     for base, diff in zip(job.bases[:1], job.diffs, strict=False):
+        if base.layout.projects[""].environment != job.head.layout.projects[""].environment:
+            continue
         changed = [p for p in diff.changed if paths.lists_dependencies(p) and p in base.snapshot]
         for folder, project in job.head.layout.projects.items():
             old = base.layout.projects.get(folder)

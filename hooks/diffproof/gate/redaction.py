@@ -28,15 +28,11 @@ class Redactor:
         line = lines[finding.line - 1] if finding.line <= len(lines) else ""
         return replace(
             finding,
-            message=self._message(finding.path, finding.message),
+            message=self.masked(finding.path, finding.message),
             excerpt=masking.mask(line, masking.random_spans(line)),
-            steps=tuple(
-                replace(s, message=self._message(s.path, s.message)) for s in finding.steps
-            ),
+            steps=tuple(replace(s, message=self.masked(s.path, s.message)) for s in finding.steps),
             counterexample=self._counterexample(finding),
-            cause=tuple(
-                replace(c, message=self._message(c.path, c.message)) for c in finding.cause
-            ),
+            cause=tuple(replace(c, message=self.masked(c.path, c.message)) for c in finding.cause),
         )
 
     def _counterexample(self, finding: Finding) -> Counterexample | None:
@@ -44,10 +40,11 @@ class Redactor:
         example = finding.counterexample
         if example is None:
             return None
-        inputs = ((self._message(example.path, name), value) for name, value in example.inputs)
+        inputs = ((self.masked(example.path, name), value) for name, value in example.inputs)
         return replace(example, inputs=tuple(inputs))
 
-    def _message(self, path: str, message: str) -> str:
+    def masked(self, path: str, message: str) -> str:
+        """Text about a file, less the secrets of that file and of any other that it quotes."""
         paths = {path, *(holder for text in _quoted(message) for holder in self._holding(text))}
         values = {value for path in paths for value in self._read(path)[1]}
         spans = [span for value in values for span in _occurrences(value, message)]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax, stops_parsing
 from diffproof.checks.types.check import check_types
 from diffproof.checks.warm import Warm
+from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
-from diffproof.gate import preparation
+from diffproof.gate import decisions, preparation
 from diffproof.gate.broken_files import BrokenFiles
 from diffproof.gate.comparison import compare, confirm
 from diffproof.gate.duplicates import distinct, gathered
@@ -54,18 +55,20 @@ def run_gate(
 ) -> Result:
     change = select_change(start, selector, runner)
     settings = read_settings(change, options.config)
-    narrowed = repository_paths(change, options.paths) or [""]
     if options.budgeted:
         runner.budget_seconds = settings.root.commit_budget_seconds
-    with preparation.open_job(change, settings, options.python, runner, warm) as whole:
-        job = replace(whole, exhaustive=options.exhaustive, counts_fixed=not options.budgeted)
-        scope = Scope(job, is_empty=not preparation.affects_python(job))
-        # Syntax always runs: no other check can vouch for a file that does not parse.
-        names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
-        done = runner.map(lambda name: _run(job, scope, name), names, workers=len(names))
-        return _conclude(
-            change, job, scope, options.only, narrowed, dict(zip(names, done, strict=True))
-        )
+    with preparation.open_job(change, settings, options.python, runner, warm) as job:
+        return run_checks(change, job, options)
+
+
+def run_checks(change: Change, whole: Job, options: Options) -> Result:
+    narrowed = repository_paths(change, options.paths) or [""]
+    job = replace(whole, exhaustive=options.exhaustive, counts_fixed=not options.budgeted)
+    scope = Scope(job, is_empty=not preparation.affects_python(job))
+    # Syntax always runs: no other check can vouch for a file that does not parse.
+    names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
+    done = job.runner.map(lambda name: _run(job, scope, name), names, workers=len(names))
+    return _conclude(change, job, scope, options, narrowed, dict(zip(names, done, strict=True)))
 
 
 def _run(job: Job, scope: Scope, name: CheckName) -> _Run:
@@ -96,7 +99,7 @@ def _conclude(
     change: Change,
     job: Job,
     scope: Scope,
-    only: Sequence[CheckName],
+    options: Options,
     narrowed: list[str],
     runs: dict[CheckName, _Run],
 ) -> Result:
@@ -109,9 +112,9 @@ def _conclude(
     no_errors = Outcome({side: [] for side in job.sides}, files=0)
     # Only an error that is itself reported may hide others.
     broken = BrokenFiles(job, syntax.outcome or no_errors, reported(syntax.comparison.new))
-    first = only[0]
+    first = options.only[0]
     unread = {path for run in runs.values() if run.outcome for path in run.outcome.unread}
-    if "syntax" not in only:
+    if "syntax" not in options.only:
         runs = _fold_syntax_into(first, runs)
     _add_notes(runs[first], [*preparation.file_notes(job), *broken.notes(unread)])
     _add_notes(runs.get("type", runs[first]), preparation.dependency_notes(job))
@@ -124,8 +127,12 @@ def _conclude(
     )
     fixed = reported(f for one in comparisons for f in one.fixed if not broken.is_unknowable(f))
     reports = tuple(run.report for run in runs.values())
+    decided: list[Decision] = []
+    if options.explains:
+        old = _old(comparisons, reported(everything))
+        decided = [*decisions.about_scope(job, reports), *decisions.about_old(old)]
     return Result(
-        verdict=_verdict(new, reports, job.head.layout.settings),
+        verdict=verdict_on(new, reports, job.head.layout.settings),
         base=change.base_commit,
         head=change.head_commit,
         findings=tuple(gathered(new)),
@@ -133,7 +140,16 @@ def _conclude(
         fixed=len(fixed),
         checks=reports,
         compared=bool(job.bases),
+        decisions=tuple(decided),
     )
+
+
+def _old(comparisons: list[Comparison], shown: list[Finding]) -> Iterator[tuple[Finding, str]]:
+    new = {finding for one in comparisons for finding in one.new}
+    reasons = {finding: why for one in comparisons for finding, why in one.why_old.items()}
+    for finding in shown:
+        if finding not in new:
+            yield finding, reasons.get(finding, "The base has the very same finding.")
 
 
 def _fold_syntax_into(name: CheckName, runs: dict[CheckName, _Run]) -> dict[CheckName, _Run]:
@@ -154,8 +170,14 @@ def _add_notes(run: _Run, notes: Iterable[Note]) -> None:
         run.report = replace(run.report, notes=(*run.report.notes, *notes))
 
 
-def _verdict(new: list[Finding], reports: Sequence[CheckReport], settings: SettingsMap) -> Verdict:
+def blocks(finding: Finding, settings: SettingsMap) -> bool:
     failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
-    if any(f.severity in failing[settings.for_path(f.path).fail_on] for f in new):
+    return finding.severity in failing[settings.for_path(finding.path).fail_on]
+
+
+def verdict_on(
+    new: Iterable[Finding], reports: Sequence[CheckReport], settings: SettingsMap
+) -> Verdict:
+    if any(blocks(finding, settings) for finding in new):
         return "fail"
     return "incomplete" if any(report.status == "failed" for report in reports) else "pass"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import starmap
 
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.program import checker_of
@@ -85,16 +86,13 @@ class SettingsChange:
         return [checker for pair in self._pairs for checker in pair]
 
     def under_other_type_settings(self) -> Iterator[str]:
-        sources = (path for checker in self.checkers for path in checker.settings.files)
-        if self._diff.changed.isdisjoint(sources) and all(
-            before.identity == after.identity for before, after in self._pairs
-        ):
-            return
-
         @cache  # Many files have equal checkers.
         def differ(before: AnyChecker, after: AnyChecker) -> bool:
-            return before.identity != after.identity
+            return (before.identity, before.environment) != (after.identity, after.environment)
 
+        sources = (path for checker in self.checkers for path in checker.settings.files)
+        if self._diff.changed.isdisjoint(sources) and not any(starmap(differ, self._pairs)):
+            return
         for path in self._head.layout.sources:
             before, after = self._pair(path)
             if differ(before, after) or before.settings.covers(path) != after.settings.covers(path):

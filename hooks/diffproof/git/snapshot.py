@@ -180,8 +180,10 @@ class Snapshot:
         if kind == "other" or content is None or path in self.folders:
             return _Record(version, "other")
         undecodable = ""
+        # PowerShell saves `pip freeze` as UTF-16, and pip reads that.
+        encoding = json.detect_encoding(content) if paths.lists_dependencies(path) else "utf-8-sig"
         try:
-            text = decode_source(content) if kind == "python" else content.decode("utf-8-sig")
+            text = decode_source(content) if kind == "python" else content.decode(encoding)
         except (SyntaxError, ValueError, LookupError) as error:
             text, undecodable = content.decode(errors="replace"), str(error)
         file = self.root / path

@@ -68,7 +68,7 @@ def changed_paths(base: Tree, head: Tree) -> set[str]:
     return {path for path in unshared if base.get(path) != head[path]} | (base.keys() - head.keys())
 
 
-def read(tree: Tree, wanted: Iterable[str]) -> dict[str, bytes]:
+def read(tree: Tree, wanted: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
     """The contents of the wanted files, leaving out those past the size limit."""
     contents: dict[str, bytes] = {}
     in_git: dict[Path, list[str]] = defaultdict(list)
@@ -76,15 +76,16 @@ def read(tree: Tree, wanted: Iterable[str]) -> dict[str, bytes]:
     for path in wanted:
         match store := tree[path].store:
             case bytes():
-                contents[path] = store
+                if len(store) <= limit:
+                    contents[path] = store
             case Path():
-                if store.stat().st_size <= MAX_FILE_BYTES:
+                if store.stat().st_size <= limit:
                     contents[path] = _read_file(store)
             case Repository():
                 repositories[store.root] = store
                 in_git[store.root].append(path)
     for root, stored in in_git.items():
-        blobs = repositories[root].blobs({tree[path].id for path in stored}, MAX_FILE_BYTES)
+        blobs = repositories[root].blobs({tree[path].id for path in stored}, limit)
         contents |= {path: blobs[tree[path].id] for path in stored if tree[path].id in blobs}
     return contents
 

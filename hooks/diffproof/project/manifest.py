@@ -77,7 +77,7 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         pyproject: Table = {}  # Perhaps a template or a fixture. The gate refuses one that matters.
     poetry = dig(pyproject, "tool", "poetry")
     setup_cfg = read_ini(snapshot, paths.join(folder, "setup.cfg"))
-    setup = _setup_arguments(snapshot, folder)
+    setup = setup_arguments(snapshot, folder)
     name = _first(
         dig(pyproject, "project", "name"),
         dig(poetry, "name"),
@@ -119,7 +119,7 @@ def _first(*values: object) -> str | None:
     return next((value for value in values if isinstance(value, str) and value), None)
 
 
-def _setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
+def setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
     """The literal arguments of the `setup()` call, or None if there is no such call."""
     path = paths.join(folder, "setup.py")
     if path not in snapshot.python_files or (folder and is_package(snapshot, folder)):
@@ -129,13 +129,31 @@ def _setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
             module = ast.parse(snapshot.text(path))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    constants = _Constants(module)
     for node in ast.walk(module):
         match node:
             case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
-                return {word.arg: _literal(word.value) for word in node.keywords if word.arg}
+                named = (word for word in node.keywords if word.arg)
+                return {str(word.arg): _literal(constants.visit(word.value)) for word in named}
             case _:
                 pass
     return None
+
+
+class _Constants(ast.NodeTransformer):
+    """Puts the value of a name that the module assigns in its place."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self._values: dict[str, ast.expr] = {}
+        for statement in module.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                    self._values[name] = value
+                case _:
+                    pass
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self._values.get(node.id, node)
 
 
 def _literal(node: ast.expr) -> object:

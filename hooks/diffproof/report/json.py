@@ -14,7 +14,11 @@ _CAUSE_FIELDS = ("path", "line", "message")
 
 
 def render_json(result: Result) -> str:
-    report = {
+    return json.dumps(as_data(result), indent=2) + "\n"
+
+
+def as_data(result: Result) -> dict[str, object]:
+    return {
         "schema": SCHEMA,
         "verdict": result.verdict,
         "base": result.base,
@@ -33,7 +37,6 @@ def render_json(result: Result) -> str:
             for check in result.checks
         ],
     }
-    return json.dumps(report, indent=2) + "\n"
 
 
 def _finding(finding: Finding) -> object:
@@ -42,4 +45,6 @@ def _finding(finding: Finding) -> object:
         "cause": [{name: getattr(one, name) for name in _CAUSE_FIELDS} for one in finding.cause],
         "steps": list(map(asdict, finding.steps)),
         "counterexample": example and asdict(example) | {"inputs": dict(example.inputs)},
+        "reproduced": bool(finding.exception),
+        "exception": finding.exception or None,
     }

@@ -8,4 +8,5 @@ def full_message(finding: Finding) -> str:
     """The message with its steps and causes, since most services show nothing else."""
     causes = [f"Cause: {cause.message} ({cause.path}:{cause.line})" for cause in finding.cause]
     steps = [f"{n}. {s.message} ({s.path}:{s.line})" for n, s in enumerate(finding.steps, start=1)]
-    return "\n".join(map(escaped, [*finding.message.split("\n"), *steps, *causes]))
+    replay = [f"Reproduced: {finding.exception}"] if finding.exception else []
+    return "\n".join(map(escaped, [*finding.message.split("\n"), *steps, *replay, *causes]))

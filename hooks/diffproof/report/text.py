@@ -23,7 +23,7 @@ def render_text(result: Result, *, colour: bool = False, quiet: bool = False) ->
     ]
     if quiet and result.verdict == "pass" and not result.findings:
         return "".join(f"{note}\n" for note in notes)
-    blocks = ["\n".join(_block(finding, colour)) + "\n" for finding in result.findings]
+    blocks = ["\n".join(block(finding, colour)) + "\n" for finding in result.findings]
     return "\n".join([*blocks, *notes, paint(summary(result), "bold", colour)]) + "\n"
 
 
@@ -48,7 +48,7 @@ def summary(result: Result) -> str:
     return ", ".join(parts)
 
 
-def _block(finding: Finding, colour: bool) -> Iterator[str]:
+def block(finding: Finding, colour: bool) -> Iterator[str]:
     def frame(text: str) -> str:
         return paint(text, "frame", colour)
 
@@ -67,6 +67,8 @@ def _block(finding: Finding, colour: bool) -> Iterator[str]:
     for number, step in enumerate(finding.steps, start=1):
         place = f"{printable(step.path)}:{step.line}"
         yield f"{margin} {frame('=')} {number}. {printable(step.message)} ({place})"
+    if finding.exception:
+        yield f"{margin} {frame('=')} reproduced: {printable(finding.exception)}"
     for cause in finding.cause:
         place = f"{printable(cause.path)}:{cause.line}"
         yield f"{margin} {frame('=')} cause: {printable(cause.message)} ({place})"

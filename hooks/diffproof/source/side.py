@@ -52,16 +52,16 @@ class Side:
 
 def open_sides(
     snapshots: Sequence[Snapshot],
-    environments: Environments,
+    environments: Sequence[Environments],
     settings: SettingsMap,
     shelf: Shelf | None = None,
     store: Store | None = None,
 ) -> list[Side]:
     sides: list[Side] = []
     shelf, store = shelf or Shelf(), store or Store(None)
-    for snapshot in snapshots:
-        layout = Layout(snapshot, environments, settings)
-        import_path = ImportPath(layout, environments.work_trees)
+    for snapshot, own in zip(snapshots, environments, strict=True):
+        layout = Layout(snapshot, own, settings)
+        import_path = ImportPath(layout, own.work_trees)
         index = Index(
             partial(shelf.module, snapshot),
             RepositoryFinder(layout, import_path),

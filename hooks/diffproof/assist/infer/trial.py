@@ -31,7 +31,7 @@ class Trials:
         base, scratch = self._job.head, self._job.scratch
         files = tree.overlaid(base.snapshot.tree, {one.path: new for one, new in patch.items()})
         snapshot = Snapshot(files, scratch / "annotated", base.snapshot.root.name)
-        [head] = open_sides([snapshot], self._environments, base.layout.settings)
+        [head] = open_sides([snapshot], [self._environments], base.layout.settings)
         diff = Diff(base.snapshot, snapshot)
         job = _EveryFile(head, [], [], self._job.runner, scratch)
         if self._old is None:

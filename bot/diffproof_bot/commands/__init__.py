@@ -1,0 +1,1 @@
+"""What the `diffproof` command loads through entry points."""

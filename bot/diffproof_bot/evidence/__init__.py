@@ -1,0 +1,1 @@
+"""What is learnt by running things in a sandbox."""

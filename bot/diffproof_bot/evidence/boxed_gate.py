@@ -1,0 +1,74 @@
+"""The static checks inside a sandbox: `python -m` this, with a request and an answer file."""
+
+import pickle
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from diffproof.errors import DiffproofError
+from diffproof.finding import Result
+from diffproof.gate.options import Options
+from diffproof.gate.preparation import open_job
+from diffproof.gate.run import run_checks
+from diffproof.git.change import Change
+from diffproof.process import Runner
+from diffproof.project.discovery import Environments
+from diffproof.project.environment import Environment, open_interpreter
+from diffproof.project.manifest import Manifest
+from diffproof.project.settings import SettingsMap
+
+
+@dataclass(frozen=True)
+class Request:
+    change: Change
+    settings: SettingsMap
+    options: Options
+    prefixes: list[dict[str, str]]
+    """For each side, the head first: the virtualenv of each project, by its folder."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    cause: str
+    remedy: str
+
+
+ANSWER = TypeAdapter[Result | Refusal](Result | Refusal)
+
+
+class _Given(Environments):
+    def __init__(self, change: Change, runner: Runner, prefixes: dict[str, str]) -> None:
+        super().__init__(change, runner, prefixes[""])
+        self._given = {
+            folder: open_interpreter(Path(one), runner) for folder, one in prefixes.items()
+        }
+
+    def own(self, manifest: Manifest, configured: str | None) -> Environment | None:
+        return self._given.get(manifest.folder)
+
+
+def _check(request: Request) -> Result:
+    change, runner = request.change, Runner()
+    given = [_Given(change, runner, prefixes) for prefixes in request.prefixes]
+    with open_job(change, request.settings, None, runner, given=given) as job:
+        return without_digests(run_checks(change, job, request.options))
+
+
+def without_digests(result: Result) -> Result:
+    """They derive from secrets, and only the comparison needs them."""
+    return replace(result, findings=tuple(replace(f, value_digest="") for f in result.findings))
+
+
+def main() -> None:
+    request, answer = map(Path, sys.argv[1:])
+    try:
+        result = _check(pickle.loads(request.read_bytes()))  # Ours, from outside the sandbox.
+    except DiffproofError as error:
+        result = Refusal(error.cause, error.remedy)
+    answer.write_bytes(ANSWER.dump_json(result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""A pytest plugin that orders and selects tests, and writes down what becomes of each.
+
+Its request is the JSON file named by DIFFPROOF_REQUEST; `tests/runs.py` reads the records. In ids,
+paths are relative to the repository.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Generator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import pytest
+
+LONGEST_TEXT = 4000
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder in ("", path) or path.startswith((f"{folder}/", f"{folder}::"))
+
+
+class Recorder:
+    def __init__(self, request: dict[str, Any], config: pytest.Config, runs_tests: bool) -> None:
+        self.request = request
+        self.config = config
+        self.runs_tests = runs_tests
+        self.root: str = request["root"]
+        self.file = os.open(f"{request['out']}/{os.getpid()}.jsonl", os.O_WRONLY | os.O_CREAT)
+        self.watched = {f"{self.root}/{p}": set(lines) for p, lines in request["watched"].items()}
+        self.ids: dict[str, str] = {}
+        self.current: dict[str, Any] = {}
+        self.lines_run: dict[tuple[str, int], None] = {}
+        # Bound now, since tests replace such functions.
+        self.write, self.dumps = os.write, json.dumps
+
+    def record(self, event: str, **facts: object) -> None:
+        self.write(self.file, self.dumps({"event": event, **facts}).encode() + b"\n")
+
+    def relative(self, path: object) -> str:
+        return "" if str(path) == self.root else str(path).replace(f"{self.root}/", "", 1)
+
+    def id_of(self, node: Any) -> str:
+        _, separator, name = node.nodeid.partition("::")
+        return self.relative(getattr(node, "path", None) or node.fspath) + separator + name
+
+    def ignores(self, given: object) -> bool | None:
+        path, files = self.relative(given), self.request["files"]
+        if any(is_within(path, folder) for folder in self.request["ignored"]):
+            return True
+        if files is None or path.endswith("__init__.py"):
+            return None
+        return None if any(is_within(path, one) or is_within(one, path) for one in files) else True
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if not report.passed:
+            text = reason_for_skip(report) if report.skipped else str(report.longrepr)
+            facts = {"outcome": report.outcome, "output": text[-4 * LONGEST_TEXT :]}
+            self.record("collector", id=self.id_of(collector), **facts)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        # Before the other plugins, whose order may be needed, where ours is only useful.
+        distances = self.request["distances"]
+        items.sort(key=lambda item: distances.get(self.id_of(item).partition("::")[0], sys.maxsize))
+        yield
+        self.ids = {item.nodeid: self.id_of(item) for item in items}
+        self.record("collected", ids=list(self.ids.values()))
+        if self.request["tests"] is not None:
+            wanted = set(self.request["tests"])
+            # An id with a random parameter is never seen twice, so its like stand in for it.
+            stems = {one.partition("[")[0] for one in wanted - set(self.ids.values())}
+            items[:] = [
+                item
+                for item in items
+                if self.ids[item.nodeid] in wanted
+                or self.ids[item.nodeid].partition("[")[0] in stems
+                or self.ids[item.nodeid].partition("::")[0] in wanted
+            ]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        name, line = self.ids.get(item.nodeid) or self.id_of(item), (item.location[1] or 0) + 1
+        self.current, self.lines_run = {"id": name, "line": line, "outcome": "passed"}, {}
+        self.record("started", id=name, line=line)
+        earlier = sys.gettrace()
+        if self.watched:
+            sys.settrace(self.on_call)
+        yield
+        if self.watched:
+            sys.settrace(earlier)
+        lines = [(self.relative(file), number) for file, number in self.lines_run]
+        self.record("result", **self.current, lines_run=lines)
+
+    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
+        return self.on_line if frame.f_code.co_filename in self.watched else None
+
+    def on_line(self, frame: FrameType, event: str, _: object) -> Any:
+        place = frame.f_code.co_filename, frame.f_lineno
+        if event == "line" and place[1] in self.watched[place[0]]:
+            self.lines_run.pop(place, None)
+            self.lines_run[place] = None
+        return self.on_line
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.failed and call.excinfo and "frames" not in self.current:
+            self.current.update(self.described(call.excinfo.value))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not self.runs_tests or self.current.get("outcome") == "failed":
+            return
+        if report.failed:
+            self.current["outcome"] = "failed"
+            if not self.current.get("frames"):
+                self.current["error"] = str(report.longrepr)[-LONGEST_TEXT:]
+        elif report.skipped and not hasattr(report, "context"):  # That would be one subtest.
+            self.current.update(outcome="skipped", error=reason_for_skip(report))
+
+    def described(self, error: BaseException) -> dict[str, object]:
+        chain = [error]
+        while len(chain) < 10 and (earlier := chain[-1].__cause__ or chain[-1].__context__):
+            chain.append(earlier)
+        frames = [
+            (self.relative(frame.f_code.co_filename), line)
+            for one in chain
+            for frame, line in traceback.walk_tb(one.__traceback__)
+            if line and frame.f_code.co_filename.startswith(self.root)
+        ]
+        texts = ["".join(traceback.format_exception_only(type(one), one)) for one in chain]
+        if type(error).__name__ in (
+            "FixtureLookupError",
+            "DocTestFailure",
+            "MultipleDoctestFailures",
+        ):
+            frames = []  # pytest's own account says more.
+        context = "".join(texts[1:])[:LONGEST_TEXT]
+        return {"frames": frames[-200:], "error": texts[0][:LONGEST_TEXT], "context": context}
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if not hasattr(self.config, "workerinput"):
+            self.record("finished", status=int(exitstatus))
+
+
+class Ignorer:
+    """Apart, because the hook's parameter has had two names."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return self.recorder.ignores(collection_path)
+
+
+def reason_for_skip(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return f"Expected to fail: {report.wasxfail}".rstrip(": ")
+    reason: Any = report.longrepr
+    return str(report.longrepr[2] if type(reason) is tuple else reason)[:LONGEST_TEXT]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    name = os.environ.get("DIFFPROOF_REQUEST")
+    if name is None:
+        return
+    is_worker = hasattr(config, "workerinput")
+    runs_tests = is_worker or getattr(config.option, "dist", "no") == "no"
+    if runs_tests:  # A pytest that the tests start is none of our business.
+        del os.environ["DIFFPROOF_REQUEST"]
+        os.environ.pop("PYTEST_PLUGINS", None)
+    config.option.maxfail = 0
+    config.option.continue_on_collection_errors = True
+    recorder = Recorder(json.loads(Path(name).read_bytes()), config, runs_tests)
+    config.pluginmanager.register(recorder)
+    if hasattr(pytest, "Stash"):  # Before pytest 7, all is collected, and then deselected.
+        config.pluginmanager.register(Ignorer(recorder))

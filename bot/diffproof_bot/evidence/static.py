@@ -1,0 +1,157 @@
+"""Running the static checks in a sandbox, where each side can have its own environment."""
+
+import os
+import pickle
+import sys
+from dataclasses import replace
+from importlib.metadata import PackageNotFoundError, requires, version
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from pydantic import ValidationError
+
+import diffproof
+import diffproof_bot
+from diffproof import config
+from diffproof.checks.job import Job
+from diffproof.errors import DiffproofError
+from diffproof.finding import Result
+from diffproof.gate.options import Options
+from diffproof.git import tree
+from diffproof.git.change import Change, repository_paths
+from diffproof.git.relevance import SUBMODULE
+from diffproof.git.tree import Tree
+from diffproof_bot.evidence import boxed_gate
+from diffproof_bot.evidence.suites import Suites
+from diffproof_bot.sandbox.choice import limits_of, spoken
+from diffproof_bot.sandbox.environments.plan import Wanted
+from diffproof_bot.sandbox.environments.provisioner import twin_of
+from diffproof_bot.sandbox.environments.runtime import Runtime
+from diffproof_bot.sandbox.host import our_interpreter, parts_of
+from diffproof_bot.sandbox.protocol import OUT, File, Interpreter, Step, Task
+from diffproof_bot.sandbox.workshop import last_words
+
+_OUR_CODE = [Path(package.__path__[0]).resolve() for package in (diffproof, diffproof_bot)]
+_TOOL_RUNS = 3
+
+
+def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites) -> Result:
+    workshop = suites.workshop
+    home = workshop.sandbox.home
+    runtimes, prefixes = _environments(job, suites)
+    steps: list[Step] = []
+    files: dict[str, File] = {}
+    for runtime, name in runtimes.items():
+        step, needed = runtime.overlay(home, name)
+        steps.append(step)
+        files |= needed
+    root = Path(home, "code", change.root.name)
+    narrowed = [root / path for path in repository_paths(change, options.paths)]
+    request = boxed_gate.Request(
+        Change(
+            root,
+            _portable(change.head),
+            tuple(map(_portable, change.bases)),
+            change.head_commit,
+            change.base_commit,
+        ),
+        job.head.layout.settings,
+        replace(options, paths=narrowed),
+        prefixes,
+    )
+    files |= {"request.pickle": File(pickle.dumps(request)), f"code/{root.name}/.keep": File(b"")}
+    interpreter, sites, mounts = _tools(job, suites, next(iter(runtimes)).interpreter)
+    variables = {
+        "HOME": home,
+        "LANG": "C.UTF-8",
+        "DIFFPROOF_CACHE_DIR": f"{home}/cache",
+        "PYTHONPATH": os.pathsep.join(map(str, [*(one.parent for one in _OUR_CODE), *sites])),
+    }
+    arguments = [boxed_gate.__name__, "request.pickle", f"{OUT}/answer.json"]
+    command = [interpreter.program, "-P", "-m", *arguments]
+    steps.append(Step("checks", command, variables=variables))
+    for runtime in runtimes:
+        mounts += [*runtime.packages.mounts, *runtime.interpreter.folders]
+    limits = limits_of(_settings_for_tools(job), workshop.operator)
+    outcome = workshop.run(
+        "run the checks", Task(interpreter, steps, limits, files, [*mounts, *_OUR_CODE])
+    )
+    if outcome.limit:
+        cause = f"The static checks were stopped by {spoken(outcome.limit, limits)}"
+        raise DiffproofError(cause, "Raise it in the settings, or `exclude` generated code.")
+    try:
+        answer = boxed_gate.ANSWER.validate_json(outcome.files.get("answer.json", b""))
+    except ValidationError:
+        cause = f"The static checks failed in the sandbox: {last_words(outcome.last)}"
+        raise DiffproofError(
+            cause, "A container's image needs Python 3.11 or later for them."
+        ) from None
+    if isinstance(answer, boxed_gate.Refusal):
+        raise DiffproofError(answer.cause, answer.remedy)
+    return answer
+
+
+def _environments(job: Job, suites: Suites) -> tuple[dict[Runtime, str], list[dict[str, str]]]:
+    """Each runtime with the name of its virtualenv, and which of those each side's projects get."""
+    names: dict[Runtime, str] = {}
+    prefixes: list[dict[str, str]] = []
+    for side in job.sides:
+        prefixes.append({})
+        for suite in dict.fromkeys([suites.all[0], *suites.reached]):
+            provisioner = suite.provisioner
+            runtime = provisioner.runtime(side if side in provisioner.bases else job.head)
+            name = names.setdefault(replace(runtime, installation=None), f"env-{len(names)}")
+            twin = twin_of(provisioner.project, side)
+            prefixes[-1].setdefault(
+                twin.folder if twin else suite.folder, f"{suites.workshop.sandbox.home}/{name}"
+            )
+    return names, prefixes
+
+
+def _tools(
+    job: Job, suites: Suites, image: Interpreter
+) -> tuple[Interpreter, list[Path], list[Path]]:
+    """The Python for diffproof, and the folders to search and to mount."""
+    if suites.workshop.sandbox.shares_system:
+        sites = [p for p in map(Path, sys.path) if p.name.endswith("-packages") and p.is_dir()]
+        return our_interpreter(), sites, [*parts_of(Path(sys.prefix)), *sites]
+    site = suites.builder.site(image, Wanted(_our_requirements(job)))
+    return image, [site], [site]
+
+
+def _our_requirements(job: Job) -> tuple[str, ...]:
+    """At the versions that are installed here, so that the answer is the same as outside."""
+    tools = {one.type_checking.tool for one in job.head.layout.settings.by_folder.values()}
+    lines: list[str] = []
+    for one in map(Requirement, requires("diffproof") or ()):
+        if not one.marker or any(one.marker.evaluate({"extra": tool}) for tool in tools):
+            try:
+                wanted = f"=={version(one.name)}"
+            except PackageNotFoundError:
+                wanted = str(one.specifier)
+            lines.append(f"{one.name}[{','.join(sorted(one.extras))}]{wanted}")
+    return tuple(lines)
+
+
+def _settings_for_tools(job: Job) -> config.Sandbox:
+    """Limits that were cut to fit the tests would starve pyright."""
+    root, usual = job.head.layout.settings.root, config.Sandbox()
+    sizes = {
+        name: max(getattr(root.sandbox, name), getattr(usual, name), key=config.size_in_bytes)
+        for name in ("memory_limit", "disk_limit")
+    }
+    return usual.model_copy(update={**sizes, "timeout_seconds": root.timeout_seconds * _TOOL_RUNS})
+
+
+def _portable(files: Tree) -> Tree:
+    """With the content that the checks read, since there is no git inside."""
+    read = [
+        p
+        for p, one in files.items()
+        if one.mode != SUBMODULE
+        and (tree.may_be_read(p, one.mode) or p.endswith((".json", ".jsonc", ".json5")))
+    ]
+    contents = tree.read(files, read)
+    too_large = dict.fromkeys(set(read) - contents.keys(), bytes(tree.MAX_FILE_BYTES + 1))
+    contents |= too_large
+    return {path: replace(one, store=contents.get(path, b"")) for path, one in files.items()}

@@ -1,0 +1,127 @@
+"""The projects that a change reaches, each with its tests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from diffproof.checks.job import Job
+from diffproof.checks.reach.sight import Sight
+from diffproof.git import paths
+from diffproof.git.diff import Diff
+from diffproof.project.layout import Project
+from diffproof_bot.evidence.bench import Bench
+from diffproof_bot.sandbox.environments.builder import Builder
+from diffproof_bot.sandbox.environments.provisioner import Provisioner
+from diffproof_bot.sandbox.workshop import Workshop
+
+_SIDESHOWS = {"benchmark", "benchmarks", "doc", "docs", "example", "examples", "sample", "samples"}
+_PYTEST_SETTINGS = re.compile(r"(?m)^\[(tool[.:])?pytest\b")
+_PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+
+
+class Suite:
+    def __init__(
+        self, job: Job, provisioner: Provisioner, workshop: Workshop, *, has_tests: bool
+    ) -> None:
+        self.provisioner = provisioner
+        self.folder = provisioner.project.folder
+        self.has_tests = has_tests
+        self.ignored: list[str] = []
+        """The folders of the other projects inside it."""
+        self.head = Bench(job.head, "head", provisioner, workshop)
+        self.bases: list[tuple[Bench, Diff]] = [
+            (Bench(base, "base", provisioner, workshop), diff)
+            for base, diff in zip(job.bases, job.diffs, strict=True)
+            if base in provisioner.bases
+        ]
+
+    def holds(self, path: str) -> bool:
+        inside = paths.is_within(path, self.folder)
+        return inside and not any(paths.is_within(path, other) for other in self.ignored)
+
+
+class Suites:
+    def __init__(self, job: Job, workshop: Workshop, repository: str) -> None:
+        self.workshop = workshop
+        self.builder = Builder(workshop, repository)
+        self.sight = Sight(job, [job.head])
+        self._job = job
+        self._layout = job.head.layout
+        every = (path for side in job.sides for path in side.snapshot.tree)
+        self.changed = set(filter(job.touched, job.diffs[0].changed if job.diffs else every))
+
+    @cached_property
+    def all(self) -> list[Suite]:
+        """Outer ones first. A project with no tests of its own belongs to the one around it."""
+        tests: dict[Project, list[str]] = defaultdict(list)
+        for path in filter(_looks_like_tests, self._job.head.snapshot.sources):
+            tests[self._owner(path)].append(path)
+        suites: list[Suite] = []
+        for project in self._layout.projects.values():
+            command = self._own_command(project)
+            has_tests = bool(command) or project in tests or self._configures_pytest(project)
+            if not project.folder or (has_tests and self._owner(f"{project.folder}/") is project):
+                pytest = "pytest" in command if command else has_tests
+                provisioner = Provisioner(
+                    self._job, project, self.workshop, self.builder, pytest=pytest
+                )
+                for outer in (one for one in suites if paths.is_within(project.folder, one.folder)):
+                    outer.ignored.append(project.folder)
+                suites.append(Suite(self._job, provisioner, self.workshop, has_tests=has_tests))
+        return suites
+
+    @cached_property
+    def reached(self) -> list[Suite]:
+        return [one for one in self.all if one.head.settings.enabled and self._is_reached(one)]
+
+    def around(self, path: str) -> Suite:
+        return next(suite for suite in self.all if suite.holds(path))
+
+    def _is_reached(self, suite: Suite) -> bool:
+        if any(map(suite.holds, self.changed)):
+            return True
+        if _SIDESHOWS.intersection(suite.folder.split("/")) or not suite.has_tests:
+            return False
+        roots = self._job.head.import_path.search_roots(suite.provisioner.project)
+        borrowed = {self._layout.project_of(f"{root}/") for root in roots}
+        return suite.provisioner.dependencies_changed() or any(
+            self._layout.project_of(path) in borrowed for path in self.changed
+        )
+
+    def _owner(self, path: str) -> Project:
+        """Not a project that is itself test data, is excluded, or falls under an outer command."""
+        lineage = self._layout.project_of(path).lineage
+        settings = self._layout.settings
+        return next(
+            project
+            for project in lineage
+            if not project.folder
+            or not (
+                paths.is_test(f"{project.folder}/")
+                or settings.excludes(f"{project.folder}/any.py")
+                or self._command(project) != self._own_command(project)
+            )
+        )
+
+    def _command(self, project: Project) -> str:
+        return self._layout.settings.for_path(f"{project.folder}/").sandbox.test_command
+
+    def _own_command(self, project: Project) -> str:
+        has_settings = project.folder in self._layout.settings.by_folder
+        return self._command(project) if has_settings else ""
+
+    def _configures_pytest(self, project: Project) -> bool:
+        """Tests may have names of their own, or be doctests."""
+        snapshot = self._job.head.snapshot
+        files: Iterable[str] = (paths.join(project.folder, name) for name in _PYTEST_FILES)
+        texts = (snapshot.text(path) for path in files if path in snapshot)
+        return any(
+            _PYTEST_SETTINGS.search(text) and re.search("python_files|doctest", text)
+            for text in texts
+        )
+
+
+def _looks_like_tests(path: str) -> bool:
+    name = paths.name(path)
+    return name.startswith("test_") or name.endswith("_test.py") or name == "tests.py"

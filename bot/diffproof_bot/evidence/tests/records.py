@@ -1,0 +1,158 @@
+"""What became of each test in one run, read from the sandbox's records and output."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from diffproof.git import paths
+from diffproof_bot.sandbox.workshop import without_colour
+
+START_UP = "(start-up)"
+"""The id under which a failure before any test is judged, like a test."""
+IMPORT = "::(import)"
+"""Ends the id under which a module's import is."""
+
+Place = tuple[str, int]
+
+_FRAME = re.compile(r'(?m)^(?:E?\s*File "(.+?)", line (\d+)|(\S[^\n:]*\.py):(\d+): in )')
+_EXCEPTION = re.compile(r"(?m)^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Configured|NotReady)\b.*)")
+_UNITTEST_FAILURE = re.compile(
+    r"(?ms)^={70}\n(?:FAIL|ERROR): (\S+) \((\S+?)\)(.*?)(?=^={70}|^-{70}\nRan )"
+)
+_UNITTEST_COUNT = re.compile(r"(?m)^Ran (\d+) tests? in ")
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    outcome: Literal["passed", "failed", "skipped"]
+    error: str = ""
+    context: str = ""
+    """The exceptions behind the error."""
+    line: int = 1
+    frames: tuple[Place, ...] = ()
+    """Outermost first."""
+    lines_run: tuple[Place, ...] = ()
+    """Of those that were watched; the latest last."""
+    is_collector: bool = False
+    """A folder, file or class that failed or was skipped as a whole."""
+
+    @property
+    def path(self) -> str:
+        return self.id.partition("::")[0]
+
+    def covers(self, test: str) -> bool:
+        return self.is_collector and (
+            not self.id or test.startswith((f"{self.id}/", f"{self.id}::"))
+        )
+
+
+@dataclass(frozen=True)
+class _Record:
+    event: Literal["collected", "collector", "started", "result", "finished"]
+    id: str = ""
+    ids: tuple[str, ...] = ()
+    line: int = 1
+    output: str = ""
+    status: int = 0
+
+
+_RECORD, _CASE = TypeAdapter(_Record), TypeAdapter(Case)
+
+
+@dataclass
+class Run:
+    cases: dict[str, Case] = field(default_factory=dict[str, Case])
+    collected: set[str] = field(default_factory=set[str])
+    unfinished: dict[str, int] = field(default_factory=dict[str, int])
+    """The tests that were under way when it ended, with their lines."""
+    saw_pytest: bool = False
+    status: int | None = None
+    """pytest's, if it came to its end."""
+    unlisted_passes: int = 0
+    """Where a command only names the tests that fail."""
+    cut_short: str = ""
+    hit_limit: bool = False
+
+    def with_outcome(self, outcome: str) -> list[Case]:
+        return [case for case in self.cases.values() if case.outcome == outcome]
+
+    def case_for(self, test: str, others: set[str]) -> Case | None:
+        """What speaks for a test here. `others` are the tests that are known not to be it."""
+        if case := self.cases.get(test):
+            return case
+        if whole := next((one for one in self.cases.values() if one.covers(test)), None):
+            return whole
+        if test in self.collected:
+            return None
+        stem = stem_of(test)
+        alike = [c for c in self.cases.values() if stem_of(c.id) == stem and c.id not in others]
+        return next((one for one in alike if one.outcome == "failed"), None) or self.cases.get(
+            START_UP
+        )
+
+
+def stem_of(test: str) -> str:
+    """Without its parameters."""
+    path, separator, name = test.partition("::")
+    return path + separator + name.partition("[")[0]
+
+
+def read_records(files: Mapping[str, bytes], root: str, folder: str) -> Run:
+    run = Run()
+    for name, content in sorted(files.items()):
+        for line in content.splitlines() if name.endswith(".jsonl") else ():
+            with contextlib.suppress(ValueError, RecursionError):  # Cut off, or not ours.
+                _take(run, json.loads(line), root, folder)
+    return run
+
+
+def _take(run: Run, data: object, root: str, folder: str) -> None:
+    record = _RECORD.validate_python(data)
+    match record.event:
+        case "collected":
+            run.collected.update(record.ids)
+        case "started":
+            run.unfinished[record.id] = record.line
+        case "finished":
+            run.status = record.status
+        case "collector" | "result":
+            case = replace(_CASE.validate_python(data), is_collector=record.event == "collector")
+            run.unfinished.pop(case.id, None)
+            if case.id not in run.cases or run.cases[case.id].outcome != "failed":
+                run.cases[case.id] = (
+                    described(case, record.output, root, folder) if record.output else case
+                )
+    run.saw_pytest |= not record.id.endswith(IMPORT)
+
+
+def described(case: Case, output: str, root: str, folder: str) -> Case:
+    """With the error and frames that a printed traceback shows. `folder` is where it ran."""
+    text = without_colour(output[-100_000:])
+    frames = [
+        (_in_repository(found[1] or found[3], root, folder), int(found[2] or found[4]))
+        for found in _FRAME.finditer(text)
+    ]
+    errors = _EXCEPTION.findall(text) or text.strip().splitlines()[-1:]
+    error = errors[-1] if errors else case.error
+    return replace(case, error=error, context="\n".join(errors[-10:-1]), frames=tuple(frames))
+
+
+def _in_repository(file: str, root: str, folder: str) -> str:
+    return paths.relative(paths.join(paths.join(root, folder), file), root)
+
+
+def unittest_failures(output: str, root: str, folder: str) -> Iterator[Case]:
+    """As unittest and Django's runner print them."""
+    for name, owner, rest in _UNITTEST_FAILURE.findall(output):
+        test = owner if owner.endswith(f".{name}") else f"{owner}.{name}"
+        yield described(Case(test, "failed"), rest, root, folder)
+
+
+def unittest_count(output: str) -> int:
+    return sum(map(int, _UNITTEST_COUNT.findall(output)))

@@ -1,0 +1,128 @@
+"""One run of some tests on one side."""
+
+import json
+import signal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from diffproof_bot.evidence.bench import SETUP, Bench, script
+from diffproof_bot.evidence.tests.records import (
+    IMPORT,
+    START_UP,
+    Case,
+    Run,
+    described,
+    read_records,
+    unittest_count,
+    unittest_failures,
+)
+from diffproof_bot.sandbox.choice import how_to_raise, spoken
+from diffproof_bot.sandbox.protocol import File, Outcome, Step, StepResult
+from diffproof_bot.sandbox.workshop import last_words
+
+_RECORDER = "diffproof_recorder"
+_TESTS = "tests"
+# Passed, failed, or found no test.
+_ORDERLY_ENDS = (0, 1, 5)
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Collection[str] | None = None
+    """Those to collect, and folders; None for all."""
+    tests: Collection[str] | None = None
+    """Ids, and whole files; None for all that are collected."""
+    imports: Collection[str] = ()
+    """The files of the modules to import."""
+    runs_tests: bool = True
+    ignored: Sequence[str] = ()
+    distances: Mapping[str, int] = field(default_factory=dict[str, int])
+    watched: Mapping[str, Sequence[int]] = field(default_factory=dict[str, Sequence[int]])
+    attempt: int = 0
+
+
+def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
+    order = {
+        "root": bench.root,
+        "out": bench.out,
+        **{
+            name: getattr(request, name)
+            for name in ("files", "tests", "ignored", "distances", "watched")
+        },
+    }
+    files = {
+        f"plugins/{_RECORDER}.py": script(f"{_RECORDER}.py"),
+        "tools/probe.py": script("probe.py"),
+        "request.json": File(json.dumps(order, default=list).encode()),
+    }
+    count = None if request.tests is None else len(request.tests)
+    outcome = bench.run(
+        purpose, _steps(bench, request), files, tests=count, attempt=request.attempt
+    )
+    run = read_records(outcome.files, bench.root, bench.project.folder)
+    _read_ending(run, outcome, bench)
+    return run
+
+
+def _steps(bench: Bench, request: Request) -> list[Step]:
+    # Each attempt has its own order of sets, and the same on both sides.
+    seed = {"PYTHONHASHSEED": str(request.attempt + 1)}
+    steps: list[Step] = []
+    if request.imports:
+        name_of = bench.side.import_path.module_name
+        pairs = [word for path in request.imports for word in (path + IMPORT, name_of(path))]
+        command = ["python", f"{bench.home}/tools/probe.py", f"{bench.out}/imports.jsonl", *pairs]
+        steps.append(bench.step("imports", command, **seed))
+    if request.runs_tests:
+        recording = {"PYTEST_PLUGINS": _RECORDER, "DIFFPROOF_REQUEST": f"{bench.home}/request.json"}
+        command = bench.settings.test_command or ["python", "-m", "pytest", "-q", "--tb=short"]
+        steps.append(bench.step(_TESTS, command, **seed, **recording))
+    return steps
+
+
+def _read_ending(run: Run, outcome: Outcome, bench: Bench) -> None:
+    step = outcome.last
+    if outcome.limit:
+        during = f", in {next(iter(run.unfinished))}" if run.unfinished else ""
+        run.hit_limit = True
+        run.cut_short = (
+            f"The tests at the {bench.label} were stopped by {spoken(outcome.limit, bench.limits)}"
+            f"{during}. {how_to_raise(outcome.limit)}"
+        )
+    elif run.saw_pytest:
+        for test, line in run.unfinished.items():
+            run.cases[test] = Case(
+                test, "failed", f"It ended the interpreter ({_ending(step)})", line=line
+            )
+        if not run.collected and run.status is None:
+            _fail(run, START_UP, step, bench)
+        elif run.status not in _ORDERLY_ENDS:
+            run.cut_short = f"pytest ended early at the {bench.label}: {last_words(step)}"
+    elif step.name == _TESTS and (count := unittest_count(step.output)):
+        failures = unittest_failures(step.output, bench.root, bench.project.folder)
+        named = {case.id: case for case in failures}
+        run.cases |= named
+        run.unlisted_passes = max(0, count - len(named))
+        if step.exit_code and not named:
+            _fail(run, bench.settings.test_command, step, bench)
+    elif step.name in (_TESTS, SETUP):
+        command = bench.settings.test_command
+        is_own = step.name == _TESTS and command and "pytest" not in command
+        if step.exit_code:
+            _fail(run, command if is_own else START_UP, step, bench)
+        else:
+            run.unlisted_passes = 1
+
+
+def _fail(run: Run, test: str, step: StepResult, bench: Bench) -> None:
+    case = Case(test, "failed", f"It ended with {_ending(step)}")
+    run.cases[test] = described(case, step.output, bench.root, bench.project.folder)
+
+
+def _ending(step: StepResult) -> str:
+    is_signal = -step.exit_code in signal.valid_signals()
+    return (
+        signal.strsignal(-step.exit_code) or "a signal"
+        if is_signal
+        else f"exit status {step.exit_code}"
+    )

@@ -1,0 +1,1 @@
+"""A review, for people and for programs."""

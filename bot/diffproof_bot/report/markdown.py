@@ -1,0 +1,21 @@
+"""A review as Markdown."""
+
+from diffproof.report.text import block
+from diffproof_bot.model import Review
+from diffproof_bot.report.markup import code, fenced, prose
+from diffproof_bot.report.outline import headline, sections
+
+
+def render_markdown(review: Review) -> str:
+    parts = [f"# {prose(headline(review))}"]
+    if review.result.findings:
+        parts.append("## New findings" if review.result.compared else "## Findings")
+    for finding in review.result.findings:
+        parts.append(f"### {prose(finding.code)} in {code(f'{finding.path}:{finding.line}')}")
+        parts.append(fenced(list(block(finding, colour=False))))
+    for title, points in sections(review):
+        lines: list[str] = []
+        for point in points:
+            lines += [f"- {prose(point.text)}", *(f"  - {code(one)}" for one in point.details)]
+        parts += [f"## {title}", "\n".join(lines)]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,31 @@
+"""Putting other people's text into Markdown, where it must stay text."""
+
+import re
+
+from diffproof.report.terminal import escaped
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=/]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+# Forges make mentions, references and links of these even when they are escaped.
+_LINKED = re.compile(r"[@#!%&]|:(?=//|\w+:)|(?<=www)\.|(?<=GH)-", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+
+
+def prose(text: str) -> str:
+    unlinked = _LINKED.sub(lambda found: found[0] + _WORD_JOINER, escaped(text).strip())
+    return _MARKUP.sub(lambda found: f"\\{found[0]}", unlinked)
+
+
+def code(text: str) -> str:
+    ticks = "`" * (_longest_run(text) + 1)
+    padding = " " if len(ticks) > 1 else ""
+    return f"{ticks}{padding}{escaped(text)}{padding}{ticks}"
+
+
+def fenced(lines: list[str]) -> str:
+    body = "\n".join(map(escaped, lines))
+    ticks = "`" * max(3, _longest_run(body) + 1)
+    return f"{ticks}text\n{body}\n{ticks}"
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -1,0 +1,74 @@
+"""What the reports for people say after the findings, before any styling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from diffproof.decision import counted, some_of
+from diffproof.report.text import summary
+from diffproof_bot.model import Fate, Review
+
+_MOST_LISTED = 10
+_FATES: dict[Fate, str] = {
+    "broken": "broken by the change",
+    "unjudged": "failing, but not judged",
+    "old_failure": "failing at the base too",
+    "flaky": "flaky",
+    "deleted": "deleted",
+    "newly_skipped": "newly skipped",
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    text: str
+    details: tuple[str, ...] = ()
+    """Names from the repository."""
+
+
+def headline(review: Review) -> str:
+    return f"{review.result.verdict.upper()}: {summary(review.result)}"
+
+
+def sections(review: Review) -> Iterator[tuple[str, list[Point]]]:
+    found = {
+        "Tests": _tests(review),
+        "Decisions": _decisions(review),
+        "Timings": _timings(review),
+        "Notes": _notes(review, gaps=False),
+        "Not checked": _notes(review, gaps=True),
+    }
+    return ((title, listed) for title, points in found.items() if (listed := list(points)))
+
+
+def _tests(review: Review) -> Iterator[Point]:
+    tests = review.tests
+    if tests.passed or tests.failed or tests.skipped:
+        where = "with no sandbox" if tests.sandbox == "none" else f"in {tests.sandbox}"
+        yield Point(
+            f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped, {where}"
+        )
+    for fate, words in _FATES.items():
+        if ids := [result.id for result in tests.results if result.status == fate]:
+            yield Point(f"{counted(len(ids), 'test')} {words}", some_of(ids, _MOST_LISTED))
+
+
+def _decisions(review: Review) -> Iterator[Point]:
+    for _, decision in review.decisions:
+        refused = (f"{one.name}: {con}" for one in decision.alternatives for con in one.cons)
+        is_news = decision.importance == "high"
+        more = "".join(f" Not chosen: {one.rstrip('.')}." for one in refused) if is_news else ""
+        yield Point(f"{decision.title}. {decision.reasoning}{more}")
+
+
+def _timings(review: Review) -> Iterator[Point]:
+    yield Point(", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in review.timings))
+
+
+def _notes(review: Review, *, gaps: bool) -> Iterator[Point]:
+    for check in review.result.checks:
+        for note in check.notes:
+            if gaps == (note.gap or check.status != "ran"):
+                state = {"ran": "", "skipped": " (skipped)", "failed": " (incomplete)"}[
+                    check.status
+                ]
+                yield Point(f"{check.name}{state}: {note.text}")

@@ -1,0 +1,19 @@
+"""A review on a terminal."""
+
+from diffproof.report.terminal import paint, printable
+from diffproof.report.text import block
+from diffproof_bot.model import Review
+from diffproof_bot.report.outline import headline, sections
+
+_STYLES = {"pass": "bold", "fail": "error", "incomplete": "warning"}
+
+
+def render_text(review: Review, *, colour: bool = False) -> str:
+    parts = [[paint(headline(review), _STYLES[review.result.verdict], colour)]]
+    parts += (list(block(finding, colour)) for finding in review.result.findings)
+    for title, points in sections(review):
+        parts.append([paint(title, "bold", colour)])
+        for point in points:
+            parts[-1].append(f"  {printable(point.text)}")
+            parts[-1] += (f"    {printable(detail)}" for detail in point.details)
+    return "\n\n".join(map("\n".join, parts)) + "\n"

@@ -1,0 +1,1 @@
+"""The stages of a review, and their order."""

@@ -1,0 +1,90 @@
+"""A review from start to end. All that it finds goes into the trace, and is read from there."""
+
+import os
+import time
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from diffproof.decision import Decision
+from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.finding import CheckReport, Note, Result
+from diffproof.gate.preparation import open_job
+from diffproof.git.change import Change
+from diffproof.process import Runner
+from diffproof.project.settings import SettingsMap
+from diffproof_bot.model import Review, TestReport
+from diffproof_bot.operator import Operator
+from diffproof_bot.review import stages
+from diffproof_bot.review.stages import Choices, Context
+from diffproof_bot.trace.queries import Timeline
+from diffproof_bot.trace.tracer import Tracer
+
+
+def run_review(
+    change: Change,
+    settings: SettingsMap,
+    choices: Choices,
+    operator: Operator,
+    runner: Runner,
+    tracer: Tracer,
+) -> Review:
+    started, verdict = time.monotonic(), "incomplete"
+    tracer.emit("execution_start", {"base": change.base_commit, "head": change.head_commit})
+    try:
+        with open_job(change, settings, choices.gate.python, runner) as job:
+            verdict = _run_stages(Context(change, job, choices, operator, tracer)).verdict
+    except BaseException as error:
+        if not tracer.timeline().errors():
+            tracer.error(error)
+        raise
+    finally:
+        tracer.emit("execution_end", {"verdict": verdict}, since=started)
+    return read_review(tracer.review_id, tracer.timeline())
+
+
+def _run_stages(context: Context) -> Result:
+    tracer, runner = context.tracer, context.job.runner
+    with tracer.stage("check"):
+        static = stages.check(context)
+        runner.checkpoint()
+        tracer.update(result=replace(static, verdict="incomplete"))
+    with tracer.stage("test"):
+        tests = _tests_or_why_not(context, static)
+        tracer.update(tests=tests)
+    with tracer.stage("reproduce"):
+        static = stages.replay(context, static)
+    with tracer.stage("report"):
+        runner.checkpoint()
+        result = stages.conclude(context, static, tests)
+        tracer.update(result=result)
+    return result
+
+
+def _tests_or_why_not(context: Context, static: Result) -> TestReport:
+    try:
+        return stages.test(context, static)
+    except OutOfTimeError:
+        raise
+    except Exception as error:  # Whatever went wrong, the static findings still have their say.
+        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+            raise
+        context.tracer.error(error)
+        note = Note(str(DiffproofError.wrapping(error)), gap=True)
+        return TestReport(CheckReport("test", "failed", notes=(note,)))
+
+
+def read_review(review_id: str, timeline: Timeline) -> Review:
+    """From the events of a review that has ended."""
+    state, decision = timeline.state(), TypeAdapter(Decision)
+    stage_times = timeline.stats().node_execution_times
+    return Review(
+        review_id,
+        TypeAdapter(Result).validate_python(state["result"]),
+        TypeAdapter(TestReport).validate_python(state["tests"]),
+        tuple(
+            (event.node_name or "", decision.validate_python(event.data))
+            for event in timeline.of_kind("decision")
+        ),
+        tuple((stage, milliseconds / 1000) for stage, milliseconds in stage_times.items()),
+    )

@@ -1,0 +1,1 @@
+"""The interpreter and packages with which a project runs in a sandbox."""

@@ -1,0 +1,112 @@
+"""Writing the log."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import cast
+
+from diffproof.decision import Decision
+from diffproof_bot.trace.events import Data, Event, Kind
+from diffproof_bot.trace.queries import Timeline
+from diffproof_bot.trace.scrubbing import Scrubber
+from diffproof_bot.trace.store import EventStore
+
+
+class Tracer:
+    """Goes on after whatever the store holds. Threads may share it, within one stage."""
+
+    def __init__(self, review_id: str, store: EventStore, secrets: Iterable[str] = ()) -> None:
+        self.review_id = review_id
+        self._store = store
+        self._scrubber = Scrubber(secrets)
+        earlier = store.events()
+        self._count = len(earlier)
+        self._attempts = Counter(one.node_name for one in earlier if one.type == "node_enter")
+        self._stage: str | None = None
+        self._lock = threading.Lock()
+
+    def timeline(self) -> Timeline:
+        return Timeline(self._store.events())
+
+    def emit(
+        self, kind: Kind, data: object, *, since: float | None = None, state: Data | None = None
+    ) -> None:
+        """`data` is a mapping or a dataclass; `since` is a reading of the monotonic clock."""
+        duration = None if since is None else round((time.monotonic() - since) * 1000)
+        safe = cast(Data, self._scrubber.scrubbed(data))
+        with self._lock:
+            self._count += 1
+            stage = self._stage
+            attempt = stage and f"{stage}-{self._attempts[stage]}"
+            number = f"{self.review_id}-{self._count}"
+            now = datetime.now(UTC)
+            self._store.append(Event(number, kind, now, safe, attempt, stage, duration, state))
+
+    def decide(self, decision: Decision) -> None:
+        self.emit("decision", decision)
+
+    def update(self, **state: object) -> None:
+        self.emit("state_update", state)
+
+    def watch(self, name: str, value: object) -> None:
+        self.emit("variable_watch", {"name": name, "value": {name: value}})
+
+    def error(self, error: BaseException) -> None:
+        self.emit("error", {"error_type": type(error).__name__, "message": str(error)})
+
+    def checkpoint(self, name: str) -> None:
+        self.emit("checkpoint_save", {"name": name}, state=self.timeline().state())
+
+    @contextmanager
+    def stage(self, name: str) -> Generator[None]:
+        self._attempts[name] += 1
+        self._stage, started, status = name, time.monotonic(), "failed"
+        self.emit("node_enter", {"attempt": self._attempts[name]})
+        try:
+            yield
+            status = "done"
+        except BaseException as error:
+            self.error(error)
+            raise
+        finally:
+            self.emit("node_exit", {"status": status}, since=started)
+            self._stage = None
+
+    @contextmanager
+    def tool(self, name: str, **arguments: object) -> Generator[dict[str, object]]:
+        """The caller puts the result into the dictionary."""
+        started, result, failure = time.monotonic(), dict[str, object](), None
+        self.emit("tool_call", {"tool_name": name, "arguments": arguments})
+        try:
+            yield result
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            data = {"tool_name": name, "result": result, "error": failure}
+            self.emit("tool_result", data, since=started)
+
+    @contextmanager
+    def model_call(self, model: str, messages: object) -> Generator[Callable[[str], None]]:
+        """The caller hands over the reply, piece by piece."""
+        started, reply, written = time.monotonic(), "", 0
+
+        def write_up_to(end: int) -> None:
+            nonlocal written
+            if end > written:
+                chunk = self._scrubber.masked(reply[:end])[written:]
+                self.emit("llm_stream_chunk", {"model": model, "chunk": chunk})
+                written = end
+
+        def receive(piece: str) -> None:
+            nonlocal reply
+            reply += piece
+            write_up_to(reply.rfind("\n") + 1)  # Whole lines, since a key may come in pieces.
+
+        self.emit("llm_request", {"model": model, "messages": messages})
+        yield receive
+        write_up_to(len(reply))
+        self.emit("llm_response", {"model": model, "content": reply}, since=started)

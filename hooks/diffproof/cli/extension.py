@@ -1,0 +1,40 @@
+"""The commands of the `bot` extra, which are found through entry points and loaded on demand."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from diffproof.errors import DiffproofError
+from diffproof.gate.options import Options
+from diffproof.git.change import Selector
+
+
+class MissingExtraError(DiffproofError):
+    """diffproof was installed without the `bot` extra."""
+
+
+@dataclass(frozen=True)
+class ReviewRequest:
+    selector: Selector
+    gate: Options
+    runs_tests: bool
+    sandbox: str | None
+    sandboxes_checks: bool
+    format: str
+    output: Path | None
+    trace: Path | None
+    verbose: bool
+
+
+def load(name: str) -> Any:
+    lacking = "diffproof's entry points"
+    for entry in entry_points(group="diffproof.extensions", name=name):
+        try:
+            return entry.load()
+        except ModuleNotFoundError as error:
+            lacking = error.name
+    raise MissingExtraError(
+        f"`diffproof review` needs the `bot` extra, and this installation lacks {lacking}",
+        'Run `pip install ".[bot]"` in a clone of diffproof.',
+    )

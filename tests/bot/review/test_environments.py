@@ -1,0 +1,157 @@
+"""Where the packages come from, and that the code under test is the snapshot's."""
+
+import io
+import tarfile
+import uuid
+
+import pytest
+
+from tests.bot.rig.reviews import SHOP, fates, review, said, titles
+from tests.support import Repo
+
+TOTAL = "tests/test_cart.py::test_total"
+PYPROJECT = """
+    [build-system]
+    requires = ["flit_core"]
+    build-backend = "flit_core.buildapi"
+
+    [project]
+    name = "shop"
+    version = "1.0"
+    description = "A shop."
+    dependencies = [{}]
+    scripts = {{ shop-total = "shop.cart:total" }}
+
+    [dependency-groups]
+    test = ["pytest"]
+"""
+INSTALLED = """
+    import importlib.metadata, shutil
+
+    def test_installed():
+        assert importlib.metadata.version("shop") == "1.0"
+        assert shutil.which("shop-total")
+"""
+IN_SRC = {name.replace("shop/", "src/shop/"): text for name, text in SHOP.items()}
+BUILD = {"diffproof.toml": '[sandbox]\nenvironment = "build"\n'}
+
+
+@pytest.fixture
+def library(packages):
+    """Its second version drops a parameter, and gives another result."""
+    name = f"rates{uuid.uuid4().hex[:8]}"
+    for version, text in (("1.0", "rate(day: int) -> int: return 1"), ("2.0", "rate(): return 2")):
+        packages.publish(name, version, {f"{name}/__init__.py": f"def {text}\n"})
+    return name
+
+
+def using(library):
+    test = f"from {library} import rate\n\n\ndef test_rate():\n    assert rate(1) == 1\n"
+    return SHOP | {"tests/test_rate.py": test}
+
+
+def test_an_environment_is_built_once_and_the_project_installed_from_the_snapshot(
+    repo, sandbox, packages, library
+):
+    pyproject = PYPROJECT.format(repr(library))
+    repo.commit(IN_SRC | BUILD | {"pyproject.toml": pyproject, "tests/test_it.py": INSTALLED})
+    repo.replace("src/shop/cart.py", "sum(prices)", "max(prices)")
+    run = review(repo)
+    assert (fates(run), run.json["tests"]["passed"]) == ({TOTAL: "broken"}, 2), said(run)
+    assert run.json["tests"]["sandbox"] == sandbox.name
+    assert f"/{library}/" in packages.requests
+
+    packages.requests.clear()
+    repo.replace("src/shop/cart.py", "max(prices)", "sum(prices, 0)")
+    assert (review(repo).code, packages.requests) == (0, [])
+
+
+@pytest.mark.usefixtures("bubblewrap")
+class TestInBubblewrap:
+    @pytest.mark.parametrize("manner", ["editable", "copy"])
+    def test_the_projects_own_installation_is_not_what_is_tested(self, repo, install, manner):
+        files = {"pyproject.toml": PYPROJECT.format(""), "tests/test_it.py": INSTALLED}
+        repo.commit(IN_SRC | files | {".gitignore": ".venv\n"})
+        install(repo.root / ".venv", "pytest", *["-e"] * (manner == "editable"), repo.root)
+        repo.replace("src/shop/cart.py", "sum(prices)", "max(prices)")
+        run = review(repo, "--python=.venv")
+        assert fates(run) == {TOTAL: "broken"}
+        assert "Use the project's own environment" in titles(run)
+
+    def test_ignored_files_stay_outside(self, repo):
+        test = "import os\n\ndef test_env():\n    assert not os.path.exists({!r})\n"
+        tests = {
+            "tests/test_here.py": test.format(".env"),
+            "tests/test_there.py": test.format(str(repo.root / ".env")),
+        }
+        repo.commit(SHOP | {".gitignore": ".env\n", ".env": "NAME=planted\n"})
+        repo.write(tests)
+        run = review(repo)
+        assert (run.code, run.json["tests"]["passed"]) == (0, 4)
+
+    def test_an_environment_that_lacks_a_requirement_is_not_used(self, repo, library):
+        repo.commit(using(library) | {"requirements.txt": f"{library}<2\n"})
+        repo.write({"shop/__init__.py": "NAME = 'shop'\n"})
+        run = review(repo)
+        assert (run.code, run.json["tests"]["passed"]) == (0, 3)
+        assert f"lacks {library}" in str(run.json["decisions"])
+
+    def test_what_an_upgrade_breaks_is_found_by_tests_and_types(self, repo, library):
+        repo.commit(using(library) | {"requirements.txt": f"{library}==1.0\n"})
+        repo.write({"requirements.txt": f"{library}==2.0\n"})
+        run = review(repo, only="type,test")
+        assert fates(run) == {"tests/test_rate.py::test_rate": "broken"}
+        assert sorted(run.codes) == ["TEST001", "reportCallIssue"]
+        assert "Check each side in its own environment" in titles(run)
+
+    def test_a_lock_file_chooses_the_version(self, repo, library):
+        lock = f'[[package]]\nname = "{library}"\nversion = "1.0"\n'
+        repo.commit(using(library) | {"requirements.txt": f"{library}\n", "uv.lock": lock})
+        repo.write({"shop/__init__.py": "NAME = 'shop'\n"})
+        assert review(repo).json["tests"]["passed"] == 3
+
+    def test_a_package_with_no_wheel_is_not_built(self, repo, packages):
+        with tarfile.open(packages.place("onlysource", "onlysource-1.0.tar.gz"), "w:gz") as sdist:
+            sdist.addfile(tarfile.TarInfo("onlysource-1.0/setup.py"), io.BytesIO())
+        repo.commit(SHOP)
+        repo.write({"requirements.txt": "onlysource\n"})
+        run = review(repo)
+        assert (run.code, run.findings) == (2, [])
+        assert "onlysource" in said(run)
+        assert "DIFFPROOF_ALLOW_SOURCE_BUILDS" in said(run)
+        assert not any(path.endswith(".tar.gz") for path in packages.requests)
+
+    def test_a_direct_url_needs_the_operators_leave(self, repo, packages, library, monkeypatch):
+        address = f"{packages.url}/{library}/{library}-1.0-py3-none-any.whl"
+        repo.commit(using(library) | {"requirements.txt": f"{library} @ {address}\n"})
+        repo.write({"shop/__init__.py": "NAME = 'shop'\n"})
+        refused = review(repo)
+        assert refused.code == 2
+        assert "DIFFPROOF_ALLOW_DIRECT_URLS" in said(refused)
+        monkeypatch.setenv("DIFFPROOF_ALLOW_DIRECT_URLS", "1")
+        assert review(repo).json["tests"]["passed"] == 3
+
+    def test_a_repository_cannot_name_an_index(self, repo, packages, library):
+        requirements = f"--index-url {packages.url}/other\n{library}<2\n"
+        repo.commit(using(library) | {"requirements.txt": requirements})
+        repo.write({"shop/__init__.py": "NAME = 'shop'\n"})
+        assert review(repo).code == 0
+        assert not any(path.startswith("/other") for path in packages.requests)
+
+    def test_the_password_of_an_index_is_never_shown(self, repo, packages, monkeypatch, tmp_path):
+        address = packages.url.replace("//", "//me:open-sesame@")
+        monkeypatch.setenv("DIFFPROOF_INDEX_URLS", address)
+        repo.commit(SHOP)
+        repo.write({"requirements.txt": "unheard-of\n"})
+        run = review(repo, f"--trace={tmp_path / 'trace'}")
+        assert "unheard-of" in said(run)
+        assert "open-sesame" not in run.out + (tmp_path / "trace").read_text()
+
+    def test_in_a_monorepo_only_the_projects_that_a_change_reaches_are_tested(self, repo):
+        for name in ("one", "two"):
+            pyproject = f'[project]\nname = "{name}"\nversion = "1"\n'
+            Repo(repo.root / name, None).write(SHOP | {"pyproject.toml": pyproject})
+        repo.commit()
+        repo.replace("two/shop/cart.py", "sum(prices)", "max(prices)")
+        run = review(repo)
+        assert (fates(run), run.json["tests"]["passed"]) == ({f"two/{TOTAL}": "broken"}, 1)
