@@ -1,4 +1,4 @@
-"""Build a small repository with an old error, make two bad changes, and run diffproof on each."""
+"""Build a small repository with an old error, make three bad changes, and run diffproof on each."""
 
 import os
 import subprocess
@@ -30,6 +30,7 @@ def test_checkout():
 """
 FILES = {"shop/__init__.py": "", "shop/cart.py": CART, "shop/api.py": API, "test_api.py": TEST}
 NEW_PARAMETER = CART.replace("list[int]) -> int", "list[int], currency: str) -> int")
+RENAMED = CART.replace("def total", "def amount")
 WRONG_SUM = CART.replace("sum(prices)", "sum(set(prices))")
 
 
@@ -45,10 +46,10 @@ def main() -> None:
             identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"]
             subprocess.run(["git", "-P", *identity, *arguments], cwd=root, env=env, check=True)
 
-        def stops(*arguments: str) -> bool:
+        def ends_with(code: int, *arguments: str) -> bool:
             print("\n$ diffproof", *arguments, flush=True)
             command = [sys.executable, "-m", "diffproof", *arguments]
-            return subprocess.run(command, cwd=root, env=env).returncode == 1
+            return subprocess.run(command, cwd=root, env=env).returncode == code
 
         def change(cart: str) -> None:
             (root / "shop/cart.py").write_text(cart)
@@ -63,15 +64,21 @@ def main() -> None:
         git("commit", "--quiet", "--message=Start the shop")
 
         change(NEW_PARAMETER)
-        if not stops("check"):
+        if not ends_with(1, "check"):
             sys.exit("That change should have been stopped.")
         print("\nThe change broke a caller in a file that it never touched.\n")
 
         change(WRONG_SUM)
         # Where no sandbox starts, the first report says how to get one. This code is our own.
-        if not (stops("review") or stops("review", "--sandbox", "none")):
+        if not (ends_with(1, "review") or ends_with(1, "review", "--sandbox", "none")):
             sys.exit("That change should have been stopped.")
-        print("\nNo static check can see this wrong result. The tests, run on both sides, did.")
+        print("\nNo static check can see this wrong result. The tests, run on both sides, did.\n")
+
+        change(RENAMED)
+        if not ends_with(0, "fix"):
+            sys.exit("That rename should have been finished.")
+        git("diff", "--unified=1", "shop/api.py")
+        print("\nThe rename was finished with no model, and verified before it was applied.")
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diffproof.decision import Decision
+from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
+Origin = Literal["ruff", "diffproof", "agent"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,68 @@ class TestReport:
     sandbox: str | None = None
 
 
+@dataclass(frozen=True, order=True)
+class Edit:
+    """These lines in place of those from `start` to before `end`. They have no line ends."""
+
+    path: str
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    level: Literal["static", "tests", "covered"]
+    tests_passed: int = 0
+    tests_mended: int = 0
+
+    @property
+    def summary(self) -> str:
+        if self.level == "static":
+            return "Verified by the static checks only."
+        tests = counted(self.tests_passed, "passing test")
+        ran = ", which ran the fixed lines" if self.level == "covered" else ""
+        return f"Verified by the static checks and {tests}{ran}."
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str
+    origin: Origin
+    patch: str
+    context: int
+    """How many lines around the edits the patch shows. More might show a secret."""
+    edits: tuple[Edit, ...]
+    findings: tuple[str, ...]
+    """The fingerprints of those that it mends."""
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class RejectedFix:
+    title: str
+    patch: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    attempts: int = 0
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = None
+    """In US dollars, or None if the model has no known price."""
+
+
+@dataclass(frozen=True)
+class FixReport:
+    offered: tuple[Fix, ...] = ()
+    rejected: tuple[RejectedFix, ...] = ()
+    notes: tuple[str, ...] = ()
+    usage: Usage = Usage()
+
+
 @dataclass(frozen=True)
 class Review:
     id: str
@@ -39,3 +102,6 @@ class Review:
     """Each with the stage that made it."""
     timings: tuple[tuple[str, float], ...]
     """The seconds of each stage."""
+    fixes: FixReport = FixReport()
+    blocking: tuple[str, ...] = ()
+    """The fingerprints of the findings that fail the change."""

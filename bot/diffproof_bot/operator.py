@@ -1,13 +1,15 @@
 """The choices of whoever runs diffproof. A repository can only choose within them."""
 
-from typing import Annotated, Literal
+import os
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AliasChoices, Field, ValidationError
+from pydantic import AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from diffproof.config import Seconds, Size
 from diffproof.errors import SettingsError
+from diffproof.masking import is_plausible_secret, is_telling_name
 
 BackEnd = Literal["docker", "bubblewrap", "none"]
 _PREFIX = "DIFFPROOF_"
@@ -34,6 +36,15 @@ class Operator(BaseSettings):
     max_processes: Annotated[int, Field(ge=1)] | None = None
     max_disk: Size | None = None
     max_output: Size | None = None
+    model: str | None = None
+    allowed_models: str = ""
+    api_base: str | None = None
+    api_key: SecretStr | None = None
+    model_timeout_seconds: Seconds = 120
+    max_model_calls: Annotated[int, Field(ge=1)] | None = None
+    max_model_tokens: Annotated[int, Field(ge=1)] | None = None
+    max_model_cost: Annotated[float, Field(gt=0)] | None = None
+    max_fix_seconds: Seconds | None = None
 
     @property
     def indexes(self) -> list[str]:
@@ -42,14 +53,18 @@ class Operator(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        addresses = map(urlsplit, self.indexes)
+        addresses = map(urlsplit, [*self.indexes, self.api_base or ""])
         written = [word for one in addresses if (word := one.password or one.username)]
-        return [*written, *map(unquote, written)]
+        keys = [value for name, value in os.environ.items() if is_telling_name(name)]
+        keys = list(filter(is_plausible_secret, keys))  # litellm reads each provider's own.
+        keys += [self.api_key.get_secret_value()] if self.api_key else []
+        return [*written, *map(unquote, written), *keys]
 
 
-def read_operator() -> Operator:
+def read_operator(**flags: Any) -> Operator:
+    """A flag that was given outranks its variable."""
     try:
-        return Operator()
+        return Operator(**{name: value for name, value in flags.items() if value})
     except ValidationError as error:
         problems = "; ".join(
             f"{_PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}"

@@ -218,6 +218,10 @@ class AutoFix(Section):
     enabled: bool = True
     max_attempts: Annotated[int, Field(ge=1)] = 3
     model: str | None = None
+    max_calls: Annotated[int, Field(ge=1)] = 60
+    max_tokens: Annotated[int, Field(ge=1)] = 500_000
+    max_cost: Annotated[float, Field(gt=0)] = 2
+    max_seconds: Seconds = 900
 
 
 class Lsp(Section):

@@ -45,6 +45,15 @@ class Counterexample:
     error: str
 
 
+@dataclass(frozen=True, order=True)
+class TextEdit:
+    """Between two places, each a line and a column."""
+
+    start: tuple[int, int]
+    end: tuple[int, int]
+    text: str
+
+
 @dataclass(frozen=True)
 class Finding:
     """One problem. Lines and columns count characters from 1; the end column is exclusive."""
@@ -73,6 +82,8 @@ class Finding:
     """The first source line, safe to show."""
     exception: str = ""
     """What a replay of the counterexample really raised."""
+    edits: tuple[TextEdit, ...] = field(default=(), compare=False)
+    """The tool's own safe fix. It is neither verified nor masked, and so is never shown."""
 
     @property
     def lines(self) -> range:

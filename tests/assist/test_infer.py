@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 from diffproof.assist.infer.annotator import Annotator
-from diffproof.assist.infer.patch import unified_diff, write_patch
 from diffproof.assist.infer.proposal import Generic, Named, OneOf, Proposal
 from diffproof.assist.infer.run import infer
-from diffproof.assist.infer.source_file import SourceFile
 from diffproof.assist.infer.trial import Trials
 from diffproof.assist.survey import survey
 from diffproof.cli.infer import run_infer
 from diffproof.errors import DiffproofError
 from diffproof.gate.options import Options
 from diffproof.process import Runner
+from diffproof.source.patch import unified_diff, write_patch
+from diffproof.source.saved import SourceFile
 
 INT, STR, NONE = Named("int"), Named("str"), Named("None")
 PATH = Named("Path", "pathlib")
@@ -52,7 +52,7 @@ def proposing(hints):
 def unverified_patch(folder, hints, path):
     with survey(folder.root, Options(), Runner()) as (_, job):
         annotator = Annotator(
-            job.head, {path: SourceFile(folder.root, job.head.index.module(path))}
+            job.head, {path: SourceFile.on_disk(folder.root, job.head.index.module(path))}
         )
         return annotator.patch(annotator.candidates(proposing(hints)(job.head, [path], None)))
 

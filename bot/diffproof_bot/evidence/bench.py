@@ -1,5 +1,6 @@
 """One side of one project, ready to run in a sandbox."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.resources import files
@@ -40,6 +41,16 @@ class Bench:
         self.root = f"{self.home}/{self._code}"
         self._provisioner = provisioner
         self._workshop = workshop
+
+    def patched(self, contents: Mapping[str, bytes]) -> "Bench":
+        """With other contents for some files, in the same environment."""
+        twin, entries = copy.copy(self), self.side.snapshot.tree
+        twin.label = "fix"
+        twin._files = self._files | {
+            f"{self._code}/{path}": _file(content, entries[path].mode)
+            for path, content in contents.items()
+        }
+        return twin
 
     def step(self, name: str, command: str | Sequence[str], **variables: str) -> Step:
         """In the project's folder and environment. A string is for the shell."""

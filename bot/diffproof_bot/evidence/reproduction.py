@@ -19,8 +19,8 @@ from diffproof_bot.sandbox.protocol import Step
 from diffproof_bot.sandbox.workshop import last_words
 
 
-class _Replay(BaseModel):
-    outcome: Literal["reproduced", "succeeded", "unknown"] = "unknown"
+class Replay(BaseModel):
+    outcome: Literal["reproduced", "succeeded", "bypassed", "refused", "unknown"] = "unknown"
     detail: str
 
 
@@ -35,16 +35,16 @@ def reproduce(job: Job, suites: Suites, findings: Sequence[Finding]) -> list[Fin
     for suite, group in by_suite.items():
         if not suite.head.settings.enabled:
             continue
-        for finding, replay in zip(group, _replays(suite.head, group), strict=True):
+        for finding, replay in zip(group, replays(suite.head, group), strict=True):
             detail = redactor.masked(finding.path, replay.detail)
             suites.workshop.tracer.decide(_decision(finding, replay.outcome, detail))
-            if replay.outcome != "unknown":
+            if replay.outcome in ("reproduced", "succeeded"):
                 is_real = replay.outcome == "reproduced"
                 replaced[finding] = replace(finding, exception=detail) if is_real else None
     return [standing for finding in findings if (standing := replaced.get(finding, finding))]
 
 
-def _replays(bench: Bench, findings: list[Finding]) -> Iterator[_Replay]:
+def replays(bench: Bench, findings: list[Finding]) -> Iterator[Replay]:
     files = {f"tools/{name}": script(name) for name in ("replay.py", "arguments.py")}
     steps = [_step(bench, finding, number) for number, finding in enumerate(findings)]
     try:
@@ -56,9 +56,9 @@ def _replays(bench: Bench, findings: list[Finding]) -> Iterator[_Replay]:
         answers, why = dict[str, bytes](), error.cause
     for number in range(len(findings)):
         try:
-            yield _Replay.model_validate_json(answers.get(f"{number}.json", b""))
+            yield Replay.model_validate_json(answers.get(f"{number}.json", b""))
         except ValidationError:
-            yield _Replay(detail=why)
+            yield Replay(detail=why)
 
 
 def _step(bench: Bench, finding: Finding, number: int) -> Step:
@@ -70,6 +70,7 @@ def _step(bench: Bench, finding: Finding, number: int) -> Step:
         "inputs": dict(example.inputs),
         "error": example.error,
         "file": f"{bench.root}/{finding.path}",
+        "root": bench.root,
         "lines": list(finding.lines),
     }
     replay = f"{bench.home}/tools/replay.py"

@@ -1,8 +1,9 @@
 """The projects that a change reaches, each with its tests."""
 
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from diffproof.checks.job import Job
@@ -35,6 +36,11 @@ class Suite:
             for base, diff in zip(job.bases, job.diffs, strict=True)
             if base in provisioner.bases
         ]
+
+    def patched(self, contents: Mapping[str, bytes]) -> "Suite":
+        twin = copy.copy(self)
+        twin.head = self.head.patched(contents)
+        return twin
 
     def holds(self, path: str) -> bool:
         inside = paths.is_within(path, self.folder)
@@ -73,20 +79,24 @@ class Suites:
 
     @cached_property
     def reached(self) -> list[Suite]:
-        return [one for one in self.all if one.head.settings.enabled and self._is_reached(one)]
+        return self.reached_by(self.changed)
+
+    def reached_by(self, changed: Collection[str]) -> list[Suite]:
+        enabled = (one for one in self.all if one.head.settings.enabled)
+        return [one for one in enabled if self._is_reached(one, changed)]
 
     def around(self, path: str) -> Suite:
         return next(suite for suite in self.all if suite.holds(path))
 
-    def _is_reached(self, suite: Suite) -> bool:
-        if any(map(suite.holds, self.changed)):
+    def _is_reached(self, suite: Suite, changed: Collection[str]) -> bool:
+        if any(map(suite.holds, changed)):
             return True
         if _SIDESHOWS.intersection(suite.folder.split("/")) or not suite.has_tests:
             return False
         roots = self._job.head.import_path.search_roots(suite.provisioner.project)
         borrowed = {self._layout.project_of(f"{root}/") for root in roots}
         return suite.provisioner.dependencies_changed() or any(
-            self._layout.project_of(path) in borrowed for path in self.changed
+            self._layout.project_of(path) in borrowed for path in changed
         )
 
     def _owner(self, path: str) -> Project:

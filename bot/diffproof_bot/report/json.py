@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from diffproof.report.json import as_data
-from diffproof_bot.model import Review
+from diffproof_bot.model import Fix, Review
 
 
 def render_json(review: Review) -> str:
@@ -19,7 +19,16 @@ def render_json(review: Review) -> str:
             "skipped": tests.skipped,
             "results": list(map(asdict, tests.results)),
         },
+        "fixes": list(map(_fix, review.fixes.offered)),
+        "rejected_fixes": list(map(asdict, review.fixes.rejected)),
+        "fix_notes": review.fixes.notes,
+        "usage": asdict(review.fixes.usage),
         "decisions": [{"stage": stage, **asdict(decision)} for stage, decision in review.decisions],
         "timings": dict(review.timings),
     }
     return json.dumps(report, indent=2) + "\n"
+
+
+def _fix(fix: Fix) -> object:
+    named = {name: getattr(fix, name) for name in ("title", "origin", "patch", "findings")}
+    return named | {"evidence": asdict(fix.evidence) | {"summary": fix.evidence.summary}}

@@ -3,7 +3,7 @@
 from diffproof.report.text import block
 from diffproof_bot.model import Review
 from diffproof_bot.report.markup import code, fenced, prose
-from diffproof_bot.report.outline import headline, sections
+from diffproof_bot.report.outline import headline, patch_lines, sections
 
 
 def render_markdown(review: Review) -> str:
@@ -13,6 +13,9 @@ def render_markdown(review: Review) -> str:
     for finding in review.result.findings:
         parts.append(f"### {prose(finding.code)} in {code(f'{finding.path}:{finding.line}')}")
         parts.append(fenced(list(block(finding, colour=False))))
+    for fix in review.fixes.offered:
+        parts += [f"## Fix: {prose(fix.title)}", fix.evidence.summary]
+        parts.append(fenced(patch_lines(fix), "diff"))
     for title, points in sections(review):
         lines: list[str] = []
         for point in points:

@@ -21,10 +21,10 @@ def code(text: str) -> str:
     return f"{ticks}{padding}{escaped(text)}{padding}{ticks}"
 
 
-def fenced(lines: list[str]) -> str:
+def fenced(lines: list[str], language: str = "text") -> str:
     body = "\n".join(map(escaped, lines))
     ticks = "`" * max(3, _longest_run(body) + 1)
-    return f"{ticks}text\n{body}\n{ticks}"
+    return f"{ticks}{language}\n{body}\n{ticks}"
 
 
 def _longest_run(text: str) -> int:

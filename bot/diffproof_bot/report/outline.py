@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from diffproof.decision import counted, some_of
 from diffproof.report.text import summary
-from diffproof_bot.model import Fate, Review
+from diffproof_bot.model import Fate, Fix, Review
 
 _MOST_LISTED = 10
 _FATES: dict[Fate, str] = {
@@ -27,6 +27,12 @@ class Point:
 
 def headline(review: Review) -> str:
     return f"{review.result.verdict.upper()}: {summary(review.result)}"
+
+
+def patch_lines(fix: Fix) -> list[str]:
+    """For reading, and not for `git apply`."""
+    lines = fix.patch.removesuffix("\n").split("\n")
+    return [one.removesuffix("\r").expandtabs(4) for one in lines if not one.startswith("diff ")]
 
 
 def sections(review: Review) -> Iterator[tuple[str, list[Point]]]:
@@ -61,10 +67,14 @@ def _decisions(review: Review) -> Iterator[Point]:
 
 
 def _timings(review: Review) -> Iterator[Point]:
+    if (usage := review.fixes.usage).calls:
+        cost = "no known price" if usage.cost is None else f"{usage.cost:.4f} USD"
+        yield Point(f"{counted(usage.calls, 'model call')}, {usage.tokens} tokens, {cost}")
     yield Point(", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in review.timings))
 
 
 def _notes(review: Review, *, gaps: bool) -> Iterator[Point]:
+    yield from (Point(f"fix: {note}") for note in review.fixes.notes if not gaps)
     for check in review.result.checks:
         for note in check.notes:
             if gaps == (note.gap or check.status != "ran"):

@@ -3,7 +3,7 @@
 from diffproof.report.terminal import paint, printable
 from diffproof.report.text import block
 from diffproof_bot.model import Review
-from diffproof_bot.report.outline import headline, sections
+from diffproof_bot.report.outline import headline, patch_lines, sections
 
 _STYLES = {"pass": "bold", "fail": "error", "incomplete": "warning"}
 
@@ -11,6 +11,10 @@ _STYLES = {"pass": "bold", "fail": "error", "incomplete": "warning"}
 def render_text(review: Review, *, colour: bool = False) -> str:
     parts = [[paint(headline(review), _STYLES[review.result.verdict], colour)]]
     parts += (list(block(finding, colour)) for finding in review.result.findings)
+    for fix in review.fixes.offered:
+        title = paint(printable(f"Fix: {fix.title}"), "bold", colour)
+        lines = (f"  {printable(line)}".rstrip() for line in patch_lines(fix))
+        parts.append([title, f"  {fix.evidence.summary} `diffproof fix` applies it.", *lines])
     for title, points in sections(review):
         parts.append([paint(title, "bold", colour)])
         for point in points:

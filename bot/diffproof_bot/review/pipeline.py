@@ -10,13 +10,14 @@ from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckReport, Note, Result
 from diffproof.gate.preparation import open_job
+from diffproof.gate.run import blocks
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
-from diffproof_bot.model import Review, TestReport
+from diffproof_bot.evidence.context import Choices, Context
+from diffproof_bot.model import FixReport, Review, TestReport
 from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
-from diffproof_bot.review.stages import Choices, Context
 from diffproof_bot.trace.queries import Timeline
 from diffproof_bot.trace.tracer import Tracer
 
@@ -48,30 +49,49 @@ def _run_stages(context: Context) -> Result:
     with tracer.stage("check"):
         static = stages.check(context)
         runner.checkpoint()
-        tracer.update(result=replace(static, verdict="incomplete"))
+        tracer.update(result=_showable(replace(static, verdict="incomplete")))
     with tracer.stage("test"):
         tests = _tests_or_why_not(context, static)
         tracer.update(tests=tests)
     with tracer.stage("reproduce"):
         static = stages.replay(context, static)
+    with tracer.stage("fix"):
+        tracer.update(fixes=_fixes_or_why_not(context, static, tests))
     with tracer.stage("report"):
         runner.checkpoint()
         result = stages.conclude(context, static, tests)
-        tracer.update(result=result)
+        settings = context.job.head.layout.settings
+        blocking = [one.fingerprint for one in result.findings if blocks(one, settings)]
+        tracer.update(result=_showable(result), blocking=blocking)
     return result
+
+
+def _showable(result: Result) -> Result:
+    return replace(result, findings=tuple(replace(one, edits=()) for one in result.findings))
 
 
 def _tests_or_why_not(context: Context, static: Result) -> TestReport:
     try:
         return stages.test(context, static)
-    except OutOfTimeError:
-        raise
-    except Exception as error:  # Whatever went wrong, the static findings still have their say.
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
-            raise
-        context.tracer.error(error)
-        note = Note(str(DiffproofError.wrapping(error)), gap=True)
+    except Exception as error:
+        note = Note(_survived(error, context.tracer), gap=True)
         return TestReport(CheckReport("test", "failed", notes=(note,)))
+
+
+def _fixes_or_why_not(context: Context, static: Result, tests: TestReport) -> FixReport:
+    try:
+        return stages.fix(context, static, tests)
+    except Exception as error:
+        return FixReport(notes=(_survived(error, context.tracer),))
+
+
+def _survived(error: Exception, tracer: Tracer) -> str:
+    """Whatever went wrong in one stage, the findings of the others still have their say."""
+    is_a_bug = not isinstance(error, DiffproofError)
+    if isinstance(error, OutOfTimeError) or (is_a_bug and os.environ.get("DIFFPROOF_DEBUG")):
+        raise error
+    tracer.error(error)
+    return str(DiffproofError.wrapping(error))
 
 
 def read_review(review_id: str, timeline: Timeline) -> Review:
@@ -87,4 +107,6 @@ def read_review(review_id: str, timeline: Timeline) -> Review:
             for event in timeline.of_kind("decision")
         ),
         tuple((stage, milliseconds / 1000) for stage, milliseconds in stage_times.items()),
+        TypeAdapter(FixReport).validate_python(state["fixes"]),
+        TypeAdapter(tuple[str, ...]).validate_python(state["blocking"]),
     )

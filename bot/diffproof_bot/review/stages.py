@@ -4,101 +4,34 @@ None changes anything but caches, so any can be run again. `Runner.cancel` stops
 and its sandbox.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
-from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckReport, Note, Result
-from diffproof.gate.options import Options
-from diffproof.gate.run import blocks, run_checks, verdict_on
+from diffproof.gate.run import blocks, verdict_on
 from diffproof.git import paths
-from diffproof.git.change import Change, repository_paths
+from diffproof.git.change import repository_paths
 from diffproof_bot.evidence.boxed_gate import without_digests
+from diffproof_bot.evidence.context import Context
+from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.reproduction import reproduce
-from diffproof_bot.evidence.static import check_in_sandbox
-from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.check import check_tests
-from diffproof_bot.model import TestReport
-from diffproof_bot.operator import Operator
-from diffproof_bot.sandbox.choice import choose_sandbox
+from diffproof_bot.fix.agent.budget import Budget
+from diffproof_bot.fix.repair import chosen_model, with_the_agent
+from diffproof_bot.fix.search import Search
+from diffproof_bot.fix.verifier.verifier import Verifier
+from diffproof_bot.model import FixReport, TestReport
 from diffproof_bot.sandbox.protocol import UnavailableError
-from diffproof_bot.sandbox.workshop import Workshop
-from diffproof_bot.trace.tracer import Tracer
-
-
-@dataclass(frozen=True)
-class Choices:
-    gate: Options
-    runs_tests: bool = True
-    sandboxes_checks: bool = False
-
-
-@dataclass(frozen=True)
-class Context:
-    change: Change
-    job: Job
-    choices: Choices
-    operator: Operator
-    tracer: Tracer
-
-    @property
-    def may_run_code(self) -> bool:
-        return any(one.sandbox.enabled for one in self.job.head.layout.settings.by_folder.values())
-
-    @cached_property
-    def suites(self) -> Suites | UnavailableError:
-        try:
-            sandbox = choose_sandbox(self.operator, self.job.runner, self.tracer)
-        except UnavailableError as error:
-            return error
-        workshop = Workshop(sandbox, self.operator, self.job.runner, self.tracer)
-        return Suites(self.job, workshop, str(self.change.root))
 
 
 def check(context: Context) -> Result:
     options = replace(context.choices.gate, explains=True)
-    result = _check_in_sandbox(context, options) or run_checks(context.change, context.job, options)
+    result = run_gate(context, options)
     for decision in result.decisions:
         context.tracer.decide(decision)
     return without_digests(replace(result, decisions=()))
-
-
-def _check_in_sandbox(context: Context, options: Options) -> Result | None:
-    """None if the checks are to run outside."""
-    change, job = context.change, context.job
-    if context.choices.sandboxes_checks:
-        if isinstance(context.suites, UnavailableError):
-            raise context.suites
-        return check_in_sandbox(change, job, options, context.suites)
-    may_differ = any(
-        paths.holds_settings(p) or p.endswith("setup.py") for d in job.diffs for p in d.changed
-    )
-    if not (may_differ and context.may_run_code and "type" in options.only):
-        return None
-    if isinstance(suites := context.suites, UnavailableError):
-        return None
-    differing = (
-        one.provisioner for one in suites.reached if one.head.settings.environment != "own"
-    )
-    if not any(provisioner.dependencies_changed() for provisioner in differing):
-        return None
-    try:
-        result = check_in_sandbox(change, job, options, suites)
-    except OutOfTimeError:
-        raise
-    except DiffproofError as error:
-        apart = Alternative("Give each side its own", cons=(str(error),))
-        why = "The dependencies changed, but their environments could not be used."
-        context.tracer.decide(
-            Decision("Check both sides in one environment", "high", why, (), (apart,))
-        )
-        return None
-    why = "The dependencies changed, and what the new ones break shows only in this way."
-    context.tracer.decide(Decision("Check each side in its own environment", "medium", why))
-    return result
 
 
 def test(context: Context, static: Result) -> TestReport:
@@ -111,7 +44,7 @@ def test(context: Context, static: Result) -> TestReport:
         status = "failed" if context.operator.sandbox else "skipped"
         return TestReport(CheckReport("test", status, notes=(Note(str(suites), gap=True),)))
     unparsed = {finding.path for finding in static.findings if stops_parsing(finding)}
-    report = check_tests(context.job, suites, unparsed)
+    report = check_tests(context.job, suites, context.observations, unparsed)
     narrowed = repository_paths(context.change, context.choices.gate.paths) or [""]
     wanted = (
         finding
@@ -132,6 +65,18 @@ def replay(context: Context, static: Result) -> Result:
     if not is_needed or isinstance(context.suites, UnavailableError):
         return static
     return replace(static, findings=tuple(reproduce(context.job, context.suites, static.findings)))
+
+
+def fix(context: Context, static: Result, tests: TestReport) -> FixReport:
+    findings = (*static.findings, *tests.findings)
+    if not (findings and context.choices.fixes):
+        return FixReport()
+    budget = Budget.of(context.job.head.layout.settings.root.auto_fix, context.operator)
+    search = Search(Verifier(context, static, tests), findings, budget.deadline)
+    search.without_a_model()
+    if model := chosen_model(context, search.notes):
+        with_the_agent(search, model, budget)
+    return replace(search.report(), usage=budget.used)
 
 
 def conclude(context: Context, static: Result, tests: TestReport) -> Result:

@@ -26,6 +26,7 @@ class Tracer:
         self._count = len(earlier)
         self._attempts = Counter(one.node_name for one in earlier if one.type == "node_enter")
         self._stage: str | None = None
+        self._is_muted = False
         self._lock = threading.Lock()
 
     def timeline(self) -> Timeline:
@@ -45,8 +46,21 @@ class Tracer:
             now = datetime.now(UTC)
             self._store.append(Event(number, kind, now, safe, attempt, stage, duration, state))
 
+    def masked(self, text: str) -> str:
+        return self._scrubber.masked(text)
+
     def decide(self, decision: Decision) -> None:
-        self.emit("decision", decision)
+        if not self._is_muted:
+            self.emit("decision", decision)
+
+    @contextmanager
+    def without_decisions(self) -> Generator[None]:
+        """For work on something other than the change, such as a candidate for a fix."""
+        was_muted, self._is_muted = self._is_muted, True
+        try:
+            yield
+        finally:
+            self._is_muted = was_muted
 
     def update(self, **state: object) -> None:
         self.emit("state_update", state)

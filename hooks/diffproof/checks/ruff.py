@@ -12,7 +12,7 @@ from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStub
 
 from diffproof.checks.job import in_batches
 from diffproof.errors import DiffproofError
-from diffproof.finding import CheckName, Finding
+from diffproof.finding import CheckName, Finding, TextEdit
 from diffproof.git import paths
 from diffproof.process import Runner
 from diffproof.project.manifest import PythonVersion, oldest_python
@@ -159,6 +159,7 @@ class Ruff:
 
 def _finding(item: dict[str, Any], root: Path, check: CheckName) -> Finding:
     code = item["code"] if item["code"] not in (None, "E999") else INVALID_SYNTAX
+    fix: dict[str, Any] = item.get("fix") or {}
     return Finding(
         check=check,
         code=code,
@@ -169,4 +170,10 @@ def _finding(item: dict[str, Any], root: Path, check: CheckName) -> Finding:
         end_line=item["end_location"]["row"],
         end_column=item["end_location"]["column"],
         message=item["message"],
+        edits=tuple(map(_edit, fix["edits"])) if fix.get("applicability") == "safe" else (),
     )
+
+
+def _edit(item: dict[str, Any]) -> TextEdit:
+    start, end = ((item[key]["row"], item[key]["column"]) for key in ("location", "end_location"))
+    return TextEdit(start, end, item["content"])

@@ -25,6 +25,22 @@ class ReviewRequest:
     output: Path | None
     trace: Path | None
     verbose: bool
+    fixes: bool
+    model: str | None
+    api_base: str | None
+
+
+@dataclass(frozen=True)
+class GenerateRequest:
+    specification: Path
+    model: str | None
+    api_base: str | None
+    sandbox: str | None
+    python: str | None
+    stand_ins: list[str]
+    format: str
+    trace: Path | None
+    verbose: bool
 
 
 def load(name: str) -> Any:
@@ -35,6 +51,6 @@ def load(name: str) -> Any:
         except ModuleNotFoundError as error:
             lacking = error.name
     raise MissingExtraError(
-        f"`diffproof review` needs the `bot` extra, and this installation lacks {lacking}",
+        f"`diffproof {name}` needs the `bot` extra, and this installation lacks {lacking}",
         'Run `pip install ".[bot]"` in a clone of diffproof.',
     )

@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from diffproof.assist.infer.patch import unified_diff, write_patch
 from diffproof.assist.infer.run import Inference, Propose, infer
 from diffproof.cli.progress import progress
 from diffproof.decision import counted
 from diffproof.gate.options import Options
 from diffproof.process import Runner
+from diffproof.source.patch import unified_diff, write_patch
 
 
 def run_infer(options: Options, runner: Runner, propose: Propose, *, write: bool) -> None:

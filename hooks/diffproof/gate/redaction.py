@@ -22,6 +22,7 @@ class Redactor:
         self._side = side
         self._known: dict[str, tuple[list[str], set[str]]] = {}
         self._holders: dict[str, list[str]] = {}
+        self._shown: dict[str, list[str]] = {}
 
     def redacted(self, finding: Finding) -> Finding:
         lines, _ = self._read(finding.path)
@@ -34,6 +35,12 @@ class Redactor:
             counterexample=self._counterexample(finding),
             cause=tuple(replace(c, message=self.masked(c.path, c.message)) for c in finding.cause),
         )
+
+    def masked_lines(self, path: str) -> list[str]:
+        if path not in self._shown:
+            text = "\n".join(self._read(path)[0])
+            self._shown[path] = masking.mask(text, masking.random_spans(text)).split("\n")
+        return self._shown[path]
 
     def _counterexample(self, finding: Finding) -> Counterexample | None:
         """The name of an input may quote a key."""

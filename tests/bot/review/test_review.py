@@ -13,6 +13,7 @@ from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
 from diffproof.process import Runner
 from diffproof.project.settings import read_settings
+from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
 from diffproof_bot.review.pipeline import run_review
@@ -136,7 +137,7 @@ def test_the_trace_holds_the_whole_review(broken, bubblewrap, tmp_path):
     assert (events[0]["type"], events[-1]["type"]) == ("execution_start", "execution_end")
     assert events[-1]["data"] == {"verdict": "fail"}
     entered = [event["node_name"] for event in events if event["type"] == "node_enter"]
-    assert entered == list(run.json["timings"]) == ["check", "test", "reproduce", "report"]
+    assert entered == list(run.json["timings"]) == ["check", "test", "reproduce", "fix", "report"]
     decided = [event["data"]["title"] for event in events if event["type"] == "decision"]
     assert decided == [decision["title"] for decision in run.json["decisions"]]
     calls = [e["data"]["arguments"]["side"] for e in events if e["type"] == "tool_call"]
@@ -157,14 +158,14 @@ def test_decisions_say_why_a_file_was_checked_and_why_a_finding_is_old(repo):
 def opened(repo):
     runner = Runner()
     change = select_change(repo.root, Selector(), runner)
-    choices = stages.Choices(Options(["syntax"]))
+    choices = Choices(Options(["syntax"]))
     return change, read_settings(change, None), choices, runner, Tracer("one", MemoryStore())
 
 
 def test_a_stage_can_be_run_again(broken, bubblewrap):
     change, settings, choices, runner, tracer = opened(broken)
     with open_job(change, settings, None, runner) as job:
-        context = stages.Context(change, job, choices, Operator(), tracer)
+        context = Context(change, job, choices, Operator(), tracer)
         static = stages.check(context)
         once, twice = stages.test(context, static), stages.test(context, static)
     assert len(once.findings) == 1

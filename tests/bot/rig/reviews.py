@@ -29,8 +29,9 @@ SHOP = {
 }
 
 
-def review(repo, *arguments, only="test"):
-    return repo.run("review", "--format=json", *([f"--only={only}"] if only else []), *arguments)
+def review(repo, *arguments, only="test", fixes=False):
+    flags = [f"--only={only}"] * bool(only) + ["--no-fixes"] * (not fixes)
+    return repo.run("review", "--format=json", *flags, *arguments)
 
 
 def fates(run):

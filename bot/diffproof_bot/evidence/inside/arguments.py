@@ -193,7 +193,7 @@ class Maker:
             element(index if is_fixed else 0, index if index in shape.items else index - length)
             for index in range(length)
         ]
-        make = kind
+        make = typing.cast(Any, kind)
         if issubclass(kind, abc.Set) and length > 1:
             values = [f"item{n}" if parts[:1] == (str,) else n for n in range(length)]
         with contextlib.suppress(TypeError):  # An abstract class.

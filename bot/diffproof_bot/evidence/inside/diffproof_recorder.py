@@ -24,17 +24,50 @@ def is_within(path: str, folder: str) -> bool:
     return folder in ("", path) or path.startswith((f"{folder}/", f"{folder}::"))
 
 
+class Watcher:
+    """Notes which of the request's watched lines are run."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.root: str = request["root"]
+        self.watched = {f"{self.root}/{p}": set(lines) for p, lines in request["watched"].items()}
+        self.lines_run: dict[tuple[str, int], None] = {}
+        self.earlier = sys.gettrace()
+
+    def start(self) -> None:
+        self.lines_run = {}
+        if self.watched:
+            self.earlier = sys.gettrace()
+            sys.settrace(self.on_call)
+
+    def stop(self) -> list[tuple[str, int]]:
+        """The latest comes last."""
+        if self.watched:
+            sys.settrace(self.earlier)
+        return [(file[len(self.root) + 1 :], number) for file, number in self.lines_run]
+
+    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
+        return self.on_line if frame.f_code.co_filename in self.watched else None
+
+    def on_line(self, frame: FrameType, event: str, _: object) -> Any:
+        place = frame.f_code.co_filename, frame.f_lineno
+        if event == "line" and place[1] in self.watched[place[0]]:
+            self.lines_run.pop(place, None)
+            self.lines_run[place] = None
+        return self.on_line
+
+
 class Recorder:
-    def __init__(self, request: dict[str, Any], config: pytest.Config, runs_tests: bool) -> None:
+    def __init__(
+        self, request: dict[str, Any], watcher: Watcher, config: pytest.Config, runs_tests: bool
+    ) -> None:
+        self.watcher = watcher
         self.request = request
         self.config = config
         self.runs_tests = runs_tests
         self.root: str = request["root"]
         self.file = os.open(f"{request['out']}/{os.getpid()}.jsonl", os.O_WRONLY | os.O_CREAT)
-        self.watched = {f"{self.root}/{p}": set(lines) for p, lines in request["watched"].items()}
         self.ids: dict[str, str] = {}
         self.current: dict[str, Any] = {}
-        self.lines_run: dict[tuple[str, int], None] = {}
         # Bound now, since tests replace such functions.
         self.write, self.dumps = os.write, json.dumps
 
@@ -71,7 +104,7 @@ class Recorder:
         items.sort(key=lambda item: distances.get(self.id_of(item).partition("::")[0], sys.maxsize))
         yield
         self.ids = {item.nodeid: self.id_of(item) for item in items}
-        self.record("collected", ids=list(self.ids.values()))
+        self.record("collected", ids=list(self.ids.values()), lines_run=self.watcher.stop())
         if self.request["tests"] is not None:
             wanted = set(self.request["tests"])
             # An id with a random parameter is never seen twice, so its like stand in for it.
@@ -87,26 +120,11 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         name, line = self.ids.get(item.nodeid) or self.id_of(item), (item.location[1] or 0) + 1
-        self.current, self.lines_run = {"id": name, "line": line, "outcome": "passed"}, {}
+        self.current = {"id": name, "line": line, "outcome": "passed"}
         self.record("started", id=name, line=line)
-        earlier = sys.gettrace()
-        if self.watched:
-            sys.settrace(self.on_call)
+        self.watcher.start()
         yield
-        if self.watched:
-            sys.settrace(earlier)
-        lines = [(self.relative(file), number) for file, number in self.lines_run]
-        self.record("result", **self.current, lines_run=lines)
-
-    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        return self.on_line if frame.f_code.co_filename in self.watched else None
-
-    def on_line(self, frame: FrameType, event: str, _: object) -> Any:
-        place = frame.f_code.co_filename, frame.f_lineno
-        if event == "line" and place[1] in self.watched[place[0]]:
-            self.lines_run.pop(place, None)
-            self.lines_run[place] = None
-        return self.on_line
+        self.record("result", **self.current, lines_run=self.watcher.stop())
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
@@ -166,10 +184,21 @@ def reason_for_skip(report: Any) -> str:
     return str(report.longrepr[2] if type(reason) is tuple else reason)[:LONGEST_TEXT]
 
 
+STARTED: list[tuple[dict[str, Any], Watcher]] = []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    """Before any conftest has imported the code that is watched."""
+    if "DIFFPROOF_REQUEST" in os.environ:
+        request = json.loads(Path(os.environ["DIFFPROOF_REQUEST"]).read_bytes())
+        STARTED.append((request, Watcher(request)))
+        STARTED[-1][1].start()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    name = os.environ.get("DIFFPROOF_REQUEST")
-    if name is None:
+    if not STARTED:
         return
     is_worker = hasattr(config, "workerinput")
     runs_tests = is_worker or getattr(config.option, "dist", "no") == "no"
@@ -178,7 +207,7 @@ def pytest_configure(config: pytest.Config) -> None:
         os.environ.pop("PYTEST_PLUGINS", None)
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
-    recorder = Recorder(json.loads(Path(name).read_bytes()), config, runs_tests)
+    recorder = Recorder(*STARTED.pop(), config, runs_tests)
     config.pluginmanager.register(recorder)
     if hasattr(pytest, "Stash"):  # Before pytest 7, all is collected, and then deselected.
         config.pluginmanager.register(Ignorer(recorder))

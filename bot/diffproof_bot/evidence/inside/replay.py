@@ -89,11 +89,14 @@ def attempt(case: dict[str, Any], variant: int) -> dict[str, str]:
         is_there = any(itertools.starmap(is_the_place, traceback.walk_tb(error.__traceback__)))
         if is_there and case["error"] in (kind.__name__ for kind in type(error).__mro__):
             return {"outcome": "reproduced", "detail": spoken(error)}
-        return {"outcome": "unknown", "detail": f"the call failed otherwise: {spoken(error)}"}
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        is_meant = (last.line or "").startswith("raise ") and last.filename.startswith(case["root"])
+        outcome = "refused" if is_meant else "unknown"
+        return {"outcome": outcome, "detail": f"the call failed otherwise: {spoken(error)}"}
     finally:
         sys.settrace(None)
     if maker.made_up and not reached:
-        return {"outcome": "unknown", "detail": "the other arguments led it another way"}
+        return {"outcome": "bypassed", "detail": "the other arguments led it another way"}
     return {"outcome": "succeeded", "detail": ""}
 
 
@@ -108,7 +111,7 @@ def main() -> None:
     del sys.modules["arguments"]
     case = json.loads(sys.argv[1])
     answers = [attempt(case, variant) for variant in range(VARIANTS)]
-    order = ["reproduced", "unknown", "succeeded"]
+    order = ["reproduced", "unknown", "refused", "bypassed", "succeeded"]
     Path(sys.argv[2]).write_text(
         json.dumps(min(answers, key=lambda one: order.index(one["outcome"])))
     )

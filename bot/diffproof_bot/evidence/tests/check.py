@@ -13,8 +13,9 @@ from diffproof.gate.redaction import Redactor
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests import nearness
 from diffproof_bot.evidence.tests.findings import findings_for, shown_error
+from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Run
-from diffproof_bot.evidence.tests.runs import Request, run_tests
+from diffproof_bot.evidence.tests.runs import Request
 from diffproof_bot.evidence.tests.survey import excuse_renamed, survey
 from diffproof_bot.evidence.tests.trial import Judgement, Trial
 from diffproof_bot.model import Fate, TestReport, TestResult
@@ -38,12 +39,14 @@ class _Tally:
     """Why the check is incomplete."""
 
 
-def check_tests(job: Job, suites: Suites, unparsed: Collection[str] = ()) -> TestReport:
+def check_tests(
+    job: Job, suites: Suites, seen: Observations, unparsed: Collection[str]
+) -> TestReport:
     """`unparsed` are the files with a syntax error that is reported already."""
     started, tally, redactor = time.monotonic(), _Tally(), Redactor(job.head)
     for suite in suites.reached:
         try:
-            _run_suite(job, suites, suite, tally)
+            _run_suite(job, suites, suite, seen, tally)
         except OutOfTimeError:
             raise
         except DiffproofError as error:
@@ -74,7 +77,7 @@ def check_tests(job: Job, suites: Suites, unparsed: Collection[str] = ()) -> Tes
     shown = tuple(Note(redactor.masked("", note.text), note.gap) for note in notes)
     return TestReport(
         CheckReport("test", status, len(tally.files), time.monotonic() - started, shown),
-        tuple(findings_for(job, broken, redactor)),
+        tuple(findings_for(job, broken, redactor, seen)),
         *(tally.counts[outcome] for outcome in ("passed", "failed", "skipped")),
         results=tuple(
             TestResult(masked(one.id, one.id), one.status, masked(one.id, one.message))
@@ -84,14 +87,14 @@ def check_tests(job: Job, suites: Suites, unparsed: Collection[str] = ()) -> Tes
     )
 
 
-def _run_suite(job: Job, suites: Suites, suite: Suite, tally: _Tally) -> None:
+def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally: _Tally) -> None:
     modules = nearness.modules_to_import(job, suites.sight, suites.changed)
     imports = list(filter(suite.holds, modules))
     if not (suite.has_tests or imports):
         return
     distances = nearness.distances(suites.sight, suites.changed) if job.diffs else {}
     request = Request(None, None, imports, suite.has_tests, suite.ignored, distances)
-    first = run_tests(suite.head, "run the tests", request)
+    first = seen.run_first(suite, request)
     if order := _order(first, distances):
         suites.workshop.tracer.decide(order)
     tests = [case for case in first.cases.values() if not case.id.endswith(IMPORT)]
@@ -99,7 +102,7 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, tally: _Tally) -> None:
     tally.counts += counts
     tally.files |= {case.path for case in tests if case.path in job.head.snapshot}
     watched = nearness.changed_lines(job.diffs[0]) if job.diffs else {}
-    judged = Trial(suite, first, watched).judgements()
+    judged = Trial(suite, first, watched).judgements(first.with_outcome("failed"))
     if suite.bases and first.saw_pytest and not first.cut_short:
         judged = _survey(suite, first, judged, tally)
     tally.judged += judged

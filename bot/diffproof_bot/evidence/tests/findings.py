@@ -12,6 +12,7 @@ from diffproof.finding import Cause, Finding
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.git import paths
+from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Case, Place, stem_of
 
 # More failures than this behind one changed line are one problem.
@@ -34,7 +35,9 @@ class _Placed:
     """Changed lines that it ran, where its traceback has none."""
 
 
-def findings_for(job: Job, broken: Sequence[Case], redactor: Redactor) -> Iterator[Finding]:
+def findings_for(
+    job: Job, broken: Sequence[Case], redactor: Redactor, seen: Observations
+) -> Iterator[Finding]:
     by_place: dict[object, list[_Placed]] = defaultdict(list)
     for one in (_placed(job, case) for case in broken):
         by_place[one.place, _excuse(one.case)].append(one)
@@ -47,7 +50,10 @@ def findings_for(job: Job, broken: Sequence[Case], redactor: Redactor) -> Iterat
         merged = (
             groups if len(groups) <= _MOST_APART else [[one for group in groups for one in group]]
         )
-        yield from apply_choices(job.head, (_finding(job, group, redactor) for group in merged))
+        for group in merged:
+            finding = _finding(job, group, redactor)
+            seen.blame(finding, (one.case for one in group))
+            yield from apply_choices(job.head, [finding])
 
 
 def shown_error(case: Case, redactor: Redactor) -> str:

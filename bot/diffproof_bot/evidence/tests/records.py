@@ -60,6 +60,7 @@ class _Record:
     line: int = 1
     output: str = ""
     status: int = 0
+    lines_run: tuple[Place, ...] = ()
 
 
 _RECORD, _CASE = TypeAdapter(_Record), TypeAdapter(Case)
@@ -71,6 +72,8 @@ class Run:
     collected: set[str] = field(default_factory=set[str])
     unfinished: dict[str, int] = field(default_factory=dict[str, int])
     """The tests that were under way when it ended, with their lines."""
+    lines_run: set[Place] = field(default_factory=set[Place])
+    """Of those that were watched, while the tests were collected."""
     saw_pytest: bool = False
     status: int | None = None
     """pytest's, if it came to its end."""
@@ -117,6 +120,7 @@ def _take(run: Run, data: object, root: str, folder: str) -> None:
     match record.event:
         case "collected":
             run.collected.update(record.ids)
+            run.lines_run.update(record.lines_run)
         case "started":
             run.unfinished[record.id] = record.line
         case "finished":

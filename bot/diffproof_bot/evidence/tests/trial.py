@@ -40,8 +40,7 @@ class Trial:
         self._reruns = suite.head.settings.reruns
         self._judged: dict[str, Judgement] = {}
 
-    def judgements(self) -> list[Judgement]:
-        failures = self._first.with_outcome("failed")
+    def judgements(self, failures: list[Case]) -> list[Judgement]:
         for case in self._persisting(failures, self._reruns, None):
             self._judge(case, "broken", self._account(self._reruns + 1))
         self._with_their_files()
@@ -120,11 +119,12 @@ class Trial:
         others = {at_base(test, diff) for test in self._first.collected}
         purpose = "run failures at the base" if diff else "run failures again"
         pending, why = cases, ""
+        request = replace(request, ignored=self._suite.ignored)
         while pending:
             ids = {case.id: at_base(case.id, diff) for case in pending}
             files = company and [at_base(path, diff) for path in company]
             try:
-                run = run_tests(bench, purpose, self._narrowed(request, pending, ids, files))
+                run = run_tests(bench, purpose, narrowed(request, pending, ids, files))
             except OutOfTimeError:
                 raise
             except DiffproofError as error:
@@ -142,24 +142,24 @@ class Trial:
                 self._judge(case, "unjudged", why)
         return known
 
-    def _narrowed(
-        self, request: Request, cases: Collection[Case], ids: dict[str, str], company: Company
-    ) -> Request:
-        tests = [case for case in cases if not case.id.endswith(IMPORT)]
-        files = _paths(ids[case.id] for case in tests if case.id != START_UP)
-        files += company or ()
-        single = [ids[case.id] for case in tests if not case.is_collector]
-        return replace(
-            request,
-            files=files,
-            tests=single if company is None else files,
-            imports=_paths(ids[case.id] for case in cases if case.id.endswith(IMPORT)),
-            runs_tests=bool(tests),
-            ignored=self._suite.ignored,
-        )
-
     def _judge(self, case: Case, status: Fate, reason: str) -> None:
         self._judged[case.id] = Judgement(case, status, reason)
+
+
+def narrowed(
+    request: Request, cases: Collection[Case], ids: dict[str, str], company: Company
+) -> Request:
+    tests = [case for case in cases if not case.id.endswith(IMPORT)]
+    files = _paths(ids[case.id] for case in tests if case.id != START_UP)
+    files += company or ()
+    single = [ids[case.id] for case in tests if not case.is_collector]
+    return replace(
+        request,
+        files=files,
+        tests=single if company is None else files,
+        imports=_paths(ids[case.id] for case in cases if case.id.endswith(IMPORT)),
+        runs_tests=bool(tests),
+    )
 
 
 def _paths(tests: Iterable[str]) -> list[str]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from diffproof.assist.infer.hints import parts
 from diffproof.assist.infer.namespace import UnspellableError
-from diffproof.assist.infer.patch import Patch
 from diffproof.assist.infer.proposal import Generic, Proposal
 from diffproof.assist.infer.reflection import Reflection
 from diffproof.assist.infer.signature import annotation_insertions, is_unannotated
-from diffproof.assist.infer.source_file import Insertion, SourceFile
 from diffproof.assist.infer.spelling import Speller
 from diffproof.source.module import Module
+from diffproof.source.patch import Patch
+from diffproof.source.saved import Insertion, SourceFile
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Function, statements
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TypeGuard
 
-from diffproof.assist.infer.source_file import Insertion
 from diffproof.source.module import Module
+from diffproof.source.saved import Insertion
 from diffproof.source.syntax_tree import Definition, last_name, statements
 
 _LONGEST_LINE = 88

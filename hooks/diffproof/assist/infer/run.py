@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.assist.infer.annotator import Annotator, Candidate
-from diffproof.assist.infer.patch import Patch
 from diffproof.assist.infer.proposal import Proposal
-from diffproof.assist.infer.source_file import SourceFile
 from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
@@ -17,6 +15,8 @@ from diffproof.git import paths
 from diffproof.git.change import Change, repository_paths
 from diffproof.process import Runner
 from diffproof.project.discovery import Environments
+from diffproof.source.patch import Patch
+from diffproof.source.saved import SourceFile
 from diffproof.source.side import Side
 
 Propose = Callable[[Side, Sequence[str], Runner], list[Proposal]]
@@ -36,7 +36,7 @@ def infer(start: Path, options: Options, runner: Runner, propose: Propose) -> In
     with survey(start, options, runner) as (change, job):
         side = job.head
         files = sorted({file for given in options.paths for file in _files(change, side, given)})
-        sources = {path: SourceFile(change.root, side.index.module(path)) for path in files}
+        sources = {path: SourceFile.on_disk(change.root, side.index.module(path)) for path in files}
         proposals = propose(side, files, runner)
         annotator = Annotator(side, sources)
         candidates = annotator.candidates(proposals)

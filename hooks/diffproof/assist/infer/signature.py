@@ -3,8 +3,8 @@
 import ast
 import re
 
-from diffproof.assist.infer.source_file import Insertion
 from diffproof.source.module import Module
+from diffproof.source.saved import Insertion
 from diffproof.source.scopes import defaults, parameters
 from diffproof.source.syntax_tree import Function
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from diffproof.assist.infer.hints import alternatives
 from diffproof.assist.infer.namespace import Namespace, Place, Reference, UnspellableError
 from diffproof.assist.infer.proposal import Generic, Hint, Named
-from diffproof.assist.infer.source_file import Insertion
 from diffproof.assist.infer.standard_library import GENERIC_BUILTINS, TYPING_ALIASES, UNION_OPERATOR
 from diffproof.checks.ruff import groups_of
 from diffproof.project.manifest import PythonVersion, oldest_python
 from diffproof.source.imports import imports_of
+from diffproof.source.saved import Insertion
 from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Definition, Function, header_lines, last_name

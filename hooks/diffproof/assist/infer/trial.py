@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from diffproof.assist.infer.patch import Patch
 from diffproof.checks.job import Job
 from diffproof.checks.types.check import check_types
 from diffproof.finding import CheckName, Finding
@@ -11,6 +10,7 @@ from diffproof.git import tree
 from diffproof.git.diff import Diff
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
+from diffproof.source.patch import Patch
 from diffproof.source.side import Side, open_sides
 
 

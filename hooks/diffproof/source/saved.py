@@ -1,9 +1,9 @@
-"""A file as the user saved it, and additions that leave its other bytes alone."""
+"""A file as the user saved it, and edits that leave its other bytes alone."""
 
 import io
 import re
 import tokenize
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,14 +20,19 @@ class Insertion:
 
 
 class SourceFile:
-    def __init__(self, root: Path, module: Module) -> None:
-        self.path = module.path
-        self.file = root / module.path
-        self.content = self.file.read_bytes()
+    def __init__(self, root: Path, path: str, content: bytes) -> None:
+        self.path = path
+        self.file = root / path
+        self.content = content
         self.encoding = tokenize.detect_encoding(io.BytesIO(self.content).readline)[0]
         self._text = self.content.decode(self.encoding, errors="replace")
-        if _LINE_END.sub("\n", self._text) != module.text:
-            raise self._changed()
+
+    @staticmethod
+    def on_disk(root: Path, module: Module) -> "SourceFile":
+        source = SourceFile(root, module.path, (root / module.path).read_bytes())
+        if _LINE_END.sub("\n", source._text) != module.text:
+            raise source._changed()
+        return source
 
     @property
     def is_editable(self) -> bool:
@@ -51,8 +56,19 @@ class SourceFile:
             copied = offset
         return "".join([*pieces, self._text[copied:]]).encode(self.encoding)
 
+    def with_lines(self, replacements: Iterable[tuple[int, int, Sequence[str]]]) -> bytes:
+        """Each is a first line, the line after the last, and what stands there instead."""
+        ends = _LINE_END.findall(self._text)
+        ends.append(ends[-1] if ends else "\n")
+        lines = list(zip(_LINE_END.split(self._text), ends, strict=True))
+        for start, end, new in sorted(replacements, reverse=True):
+            lines[start - 1 : end - 1] = [(line, ends[min(start, len(ends)) - 1]) for line in new]
+        pieces = [piece for line in lines for piece in line]
+        return "".join(pieces[:-1]).encode(self.encoding, errors="replace")
+
     def require_unchanged(self) -> None:
-        if not self.file.is_file() or self.file.read_bytes() != self.content:
+        is_there = self.file.is_file() and not self.file.is_symlink()
+        if not is_there or self.file.read_bytes() != self.content:
             raise self._changed()
 
     def _changed(self) -> DiffproofError:

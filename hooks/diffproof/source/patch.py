@@ -8,14 +8,14 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from diffproof.assist.infer.source_file import SourceFile
 from diffproof.errors import DiffproofError
+from diffproof.source.saved import SourceFile
 
 Patch = Mapping[SourceFile, bytes]
 
 
-def unified_diff(patch: Patch) -> bytes:
-    return b"".join(line for source, new in patch.items() for line in _file_diff(source, new))
+def unified_diff(patch: Patch, context: int = 3) -> bytes:
+    return b"".join(line for one in patch.items() for line in _file_diff(*one, context))
 
 
 def write_patch(patch: Patch) -> None:
@@ -43,7 +43,7 @@ def write_patch(patch: Patch) -> None:
             path.unlink(missing_ok=True)
 
 
-def _file_diff(source: SourceFile, new: bytes) -> Iterator[bytes]:
+def _file_diff(source: SourceFile, new: bytes, context: int) -> Iterator[bytes]:
     before, after = (_file_name(f"{prefix}/{source.path}") for prefix in "ab")
     # With this header, git takes the paths from the repository's root, wherever it runs.
     yield b"diff --git %b %b\n" % (before, after)
@@ -51,7 +51,7 @@ def _file_diff(source: SourceFile, new: bytes) -> Iterator[bytes]:
     # Not splitlines(): to git, a lone carriage return ends no line.
     old_lines, new_lines = (io.BytesIO(content).readlines() for content in (source.content, new))
     lines = difflib.diff_bytes(
-        difflib.unified_diff, old_lines, new_lines, before + tab, after + tab
+        difflib.unified_diff, old_lines, new_lines, before + tab, after + tab, n=context
     )
     for line in lines:
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

@@ -1,0 +1,50 @@
+"""A review of a local change, as `review` and `fix` both run it."""
+
+import logging
+import sys
+import uuid
+from collections.abc import Generator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from diffproof.cli.extension import ReviewRequest
+from diffproof.cli.progress import progress
+from diffproof.git.change import Change, select_change
+from diffproof.process import Runner
+from diffproof.project.settings import read_settings
+from diffproof.report.reasons import reason_lines
+from diffproof_bot.evidence.context import Choices
+from diffproof_bot.fix.agent.steps import LOG
+from diffproof_bot.model import Review
+from diffproof_bot.operator import read_operator
+from diffproof_bot.review.pipeline import run_review
+from diffproof_bot.trace.store import FileStore, MemoryStore
+from diffproof_bot.trace.tracer import Tracer
+
+
+def review_locally(request: ReviewRequest, runner: Runner) -> tuple[Change, Review]:
+    operator = read_operator(
+        sandbox=request.sandbox, model=request.model, api_base=request.api_base
+    )
+    choices = Choices(request.gate, request.runs_tests, request.sandboxes_checks, request.fixes)
+    with nullcontext() if request.verbose else progress(runner), agent_log(shown=request.verbose):
+        # Before the trace's file is made, which would otherwise be part of the change.
+        change = select_change(Path.cwd(), request.selector, runner)
+        settings = read_settings(change, request.gate.config)
+        store = FileStore(request.trace) if request.trace else MemoryStore()
+        tracer = Tracer(uuid.uuid4().hex, store, operator.secrets)
+        done = run_review(change, settings, choices, operator, runner, tracer)
+    if request.verbose:
+        print(*reason_lines(done.result), sep="\n", file=sys.stderr)
+    return change, done
+
+
+@contextmanager
+def agent_log(*, shown: bool) -> Generator[None]:
+    handler = logging.StreamHandler(sys.stderr) if shown else logging.NullHandler()
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)

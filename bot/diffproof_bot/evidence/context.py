@@ -1,0 +1,62 @@
+"""What all stages of one review share."""
+
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from diffproof.checks.job import Job
+from diffproof.gate.options import Options
+from diffproof.gate.preparation import open_job
+from diffproof.git.change import Change
+from diffproof.git.tree import overlaid
+from diffproof_bot.evidence.suites import Suites
+from diffproof_bot.evidence.tests.observations import Observations
+from diffproof_bot.operator import Operator
+from diffproof_bot.sandbox.choice import choose_sandbox
+from diffproof_bot.sandbox.protocol import UnavailableError
+from diffproof_bot.sandbox.workshop import Workshop
+from diffproof_bot.trace.tracer import Tracer
+
+
+@dataclass(frozen=True)
+class Choices:
+    gate: Options
+    runs_tests: bool = True
+    sandboxes_checks: bool = False
+    fixes: bool = True
+
+
+@dataclass(frozen=True)
+class Context:
+    change: Change
+    job: Job
+    choices: Choices
+    operator: Operator
+    tracer: Tracer
+    observations: Observations = field(default_factory=Observations)
+    original: "Context | None" = None
+    """The review's own context, if this one has a patched head."""
+
+    @property
+    def may_run_code(self) -> bool:
+        return any(one.sandbox.enabled for one in self.job.head.layout.settings.by_folder.values())
+
+    @cached_property
+    def suites(self) -> Suites | UnavailableError:
+        if self.original:
+            return self.original.suites
+        try:
+            sandbox = choose_sandbox(self.operator, self.job.runner, self.tracer)
+        except UnavailableError as error:
+            return error
+        workshop = Workshop(sandbox, self.operator, self.job.runner, self.tracer)
+        return Suites(self.job, workshop, str(self.change.root))
+
+    @contextmanager
+    def patched(self, contents: Mapping[str, bytes]) -> Generator["Context"]:
+        """With these files in the head. It runs in the environments of this one."""
+        change = replace(self.change, head=overlaid(self.change.head, contents))
+        settings, python = self.job.head.layout.settings, self.choices.gate.python
+        with open_job(change, settings, python, self.job.runner) as job:
+            yield replace(self, change=change, job=job, original=self)

@@ -1,0 +1,31 @@
+"""What a review has seen of the tests, beyond what it reports. A fix is held against this."""
+
+from collections.abc import Iterable
+
+from diffproof.finding import Finding
+from diffproof_bot.evidence.suites import Suite
+from diffproof_bot.evidence.tests.records import Case, Run
+from diffproof_bot.evidence.tests.runs import Request, run_tests
+
+
+class Observations:
+    def __init__(self) -> None:
+        self._runs: dict[Suite, tuple[Request, Run]] = {}
+        self._cases: dict[object, tuple[Case, ...]] = {}
+
+    def run_first(self, suite: Suite, request: Request) -> Run:
+        run = run_tests(suite.head, "run the tests", request)
+        self._runs[suite] = request, run
+        return run
+
+    def first_run(self, suite: Suite) -> tuple[Request, Run]:
+        """A fix may reach a project that the change did not."""
+        if suite not in self._runs and suite.has_tests:
+            self.run_first(suite, Request(ignored=suite.ignored))
+        return self._runs.get(suite, (Request(runs_tests=False), Run()))
+
+    def blame(self, finding: Finding, cases: Iterable[Case]) -> None:
+        self._cases[finding.fingerprint, finding.place] = tuple(cases)
+
+    def behind(self, finding: Finding) -> tuple[Case, ...]:
+        return self._cases.get((finding.fingerprint, finding.place), ())

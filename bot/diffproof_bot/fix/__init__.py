@@ -1,0 +1,1 @@
+"""Candidates for fixes, and the verifier that each must pass."""

@@ -1,0 +1,1 @@
+"""Writing a function from a specification, with the agent that writes fixes."""

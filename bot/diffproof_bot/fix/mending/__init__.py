@@ -1,0 +1,1 @@
+"""Candidates that need no model."""

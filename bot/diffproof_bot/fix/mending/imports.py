@@ -1,0 +1,112 @@
+"""Imports that are missing, or relative."""
+
+import ast
+import importlib
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from diffproof.checks.architecture.contracts.names import absolute_name
+from diffproof.checks.job import Job
+from diffproof.finding import Finding, TextEdit
+from diffproof.gate.duplicates import family
+from diffproof.git import paths
+from diffproof.source.imports import imports_of
+from diffproof.source.module import Module
+from diffproof.source.scopes import Imported
+from diffproof.source.side import Side
+from diffproof_bot.fix.candidate import Candidate, edits_for
+
+# In order of preference, since `typing` repeats much of the others.
+_USUAL_SOURCES = (
+    *("collections.abc", "collections", "contextlib", "dataclasses", "decimal", "enum"),
+    *("fractions", "functools", "pathlib", "typing"),
+)
+_FROM = re.compile(r"from\b[\s\\]*([\w.\s\\]*?)[\s\\]*\bimport\b")
+
+
+def absolute_imports(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
+    for finding in (one for one in findings if one.code in family("ARCH005")):
+        module = job.head.index.module(finding.path)
+        own = job.head.import_path.module_name(module.path)
+        for node in module.nodes_at(finding.line, finding.column):
+            if isinstance(node, ast.ImportFrom):
+                imported = Imported(node.module or "", node.level)
+                if name := absolute_name(imported, own, module.path):
+                    edits = edits_for(module, [from_module(module, node, name)])
+                    yield Candidate(f"Import from {name}", "diffproof", (finding,), edits)
+
+
+def from_module(module: Module, statement: ast.ImportFrom, name: str) -> TextEdit:
+    found = _FROM.match(module.text, module.offset_of(module.start(statement)))
+    assert found
+    return TextEdit(module.start(statement), module.position_at(found.end()), f"from {name} import")
+
+
+def missing_imports(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
+    uses: dict[tuple[Module, str], list[Finding]] = defaultdict(list)
+    owners: set[tuple[Module, str]] = set()
+    for finding in (one for one in findings if one.code in family("F821")):
+        module = job.head.index.module(finding.path)
+        *outer, node = [None, None, *module.nodes_at(finding.line, finding.column)]
+        if isinstance(node, ast.Name) and not module.scopes.around[node].lookup(node.id):
+            uses[module, node.id].append(finding)
+            if isinstance(outer[-1], ast.Attribute):
+                owners.add((module, node.id))
+    for (module, name), group in uses.items():
+        options = _options(job, module, name, may_be_module=(module, name) in owners)
+        if len(statements := next(filter(None, options), set[str]())) == 1:
+            [statement] = statements
+            edits = edits_for(module, [_insertion(module, statement)])
+            yield Candidate(f"Add `{statement}`", "diffproof", tuple(group), edits)
+
+
+def _options(job: Job, module: Module, name: str, *, may_be_module: bool) -> Iterator[set[str]]:
+    """The surest kind of evidence first."""
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        if path := diff.old_path(module.path):
+            yield set(_importing(base, base.index.module(path), name))
+    head = job.head
+    others = [one for one in head.search.modules_with(name) if one is not module]
+    yield {statement for other in others for statement in _importing(head, other, name)}
+    defined = {
+        f"from {head.import_path.module_name(other.path)} import {name}"
+        for other in others
+        if name in other.scopes.module.bindings and not paths.is_test(other.path)
+    }
+    if may_be_module and name in sys.stdlib_module_names:
+        defined.add(f"import {name}")
+    yield defined
+    for source in _USUAL_SOURCES:
+        if name in getattr(importlib.import_module(source), "__all__", ()):
+            yield {f"from {source} import {name}"}
+
+
+def _importing(side: Side, module: Module, name: str) -> Iterator[str]:
+    own = side.import_path.module_name(module.path)
+    for one in imports_of(module):
+        if (one.alias.asname or one.alias.name.partition(".")[0]) != name or one.optional:
+            continue
+        if isinstance(one.statement, ast.Import):
+            yield f"import {ast.unparse(one.alias)}"
+        elif source := absolute_name(one.imported, own, module.path):
+            yield f"from {source} import {ast.unparse(one.alias)}"
+
+
+def _insertion(module: Module, statement: str) -> TextEdit:
+    """Below the imports at the top. If the project sorts them, ruff's own fix follows."""
+    body = module.tree.body if module.tree else []
+    has_docstring = bool(module.tree and ast.get_docstring(module.tree) is not None)
+    rest = body[has_docstring:]
+    count = next(
+        (n for n, one in enumerate(rest) if not isinstance(one, ast.Import | ast.ImportFrom)), 0
+    )
+    if count:
+        line, text = (rest[count - 1].end_lineno or 0) + 1, f"{statement}\n"
+    elif has_docstring:
+        line, text = (body[0].end_lineno or 0) + 1, f"\n{statement}\n"
+    else:
+        line = min(one.lineno for one in (rest[0], *getattr(rest[0], "decorator_list", ())))
+        text = f"{statement}\n" + "\n" * (2 if hasattr(rest[0], "decorator_list") else 1)
+    return TextEdit((line, 1), (line, 1), text)

@@ -1,0 +1,1 @@
+"""Plain code that decides whether a patch may be offered. No model has a say in it."""

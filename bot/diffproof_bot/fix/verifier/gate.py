@@ -1,0 +1,100 @@
+"""What the whole gate says once a candidate is applied."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from diffproof.finding import Finding, Result
+from diffproof.gate.matching import match
+from diffproof.gate.options import Options
+from diffproof.git.diff import Diff
+from diffproof.source.module import Module
+from diffproof_bot.evidence.context import Context
+from diffproof_bot.evidence.gate import run_gate
+from diffproof_bot.fix.candidate import Candidate, RefusalError, edits_between, spliced
+from diffproof_bot.fix.verifier.inspection import Applied
+
+_MOST_QUOTED = 5
+
+
+@dataclass(frozen=True)
+class Shift:
+    gone: list[Finding]
+    brought: list[Finding]
+    unfinished: list[str]
+
+
+class Gate:
+    def __init__(self, context: Context, static: Result) -> None:
+        self._context = context
+        self._static = static
+        self._options = Options(python=context.choices.gate.python)
+        self._known: dict[frozenset[tuple[str, bytes]], Shift] = {}
+
+    @cached_property
+    def _before(self) -> Result:
+        """Whatever the report was narrowed to, a fix faces every check on every file."""
+        chosen = self._context.choices.gate
+        if set(chosen.only) == set(self._options.only) and not chosen.paths:
+            return self._static
+        with self._context.patched({}) as whole:
+            return run_gate(whole, self._options)
+
+    def shift(self, contents: Mapping[str, bytes]) -> Shift:
+        key = frozenset(contents.items())
+        if key not in self._known:
+            head, before = self._context.job.head, list(self._before.findings)
+            with self._context.patched(contents) as patched:
+                after, side = run_gate(patched, self._options), patched.job.head
+                diff = Diff(head.snapshot, side.snapshot)
+                matched = match(before, list(after.findings), head, side, diff)
+            failed = [check for check in after.checks if check.status == "failed"]
+            self._known[key] = Shift(
+                matched.fixed,
+                [finding for finding in matched.new if finding.severity != "info"],
+                [f"{check.name}: {note.text}" for check in failed for note in check.notes],
+            )
+        return self._known[key]
+
+    def require_mended(self, candidate: Candidate, done: Applied) -> list[Finding]:
+        """All the static findings that it removes."""
+        shift = self.shift(done.contents)
+        if shift.unfinished:
+            raise RefusalError(f"The gate could not check it. {shift.unfinished[0]}")
+        static = [target for target in candidate.targets if target.check != "test"]
+        if left := [one for one in static if not any(_is_same(one, gone) for gone in shift.gone)]:
+            raise RefusalError(f"It leaves {quoted(left)}")
+        if shift.brought:
+            tidied = self._tidied(candidate, done, shift.brought)
+            raise RefusalError(f"It brings in {quoted(shift.brought)}", tidied)
+        return [one for one in self._static.findings if any(_is_same(one, g) for g in shift.gone)]
+
+    def _tidied(self, candidate: Candidate, done: Applied, new: list[Finding]) -> Candidate | None:
+        after: dict[str, Module] = {one.path: one.after for one in done.rewrites}
+        if not all(finding.edits and finding.path in after for finding in new):
+            return None
+        edits = [
+            edit
+            for one in done.rewrites
+            for edit in edits_between(
+                one.path,
+                one.before.lines,
+                spliced(one.after, (e for f in new if f.path == one.path for e in f.edits)),
+            )
+        ]
+        return replace(candidate, edits=tuple(edits))
+
+
+def _is_same(one: Finding, other: Finding) -> bool:
+    """A narrowed run may have shown another tool's finding for the same problem."""
+    return (one.path, one.line) == (other.path, other.line) and (
+        one.column == other.column or one.fingerprint == other.fingerprint
+    )
+
+
+def quoted(findings: list[Finding]) -> str:
+    headlines = (
+        f"{one.code} at {one.path}:{one.line}: " + one.message.partition("\n")[0]
+        for one in findings[:_MOST_QUOTED]
+    )
+    return "; ".join(headlines) + "."

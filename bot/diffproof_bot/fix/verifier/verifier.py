@@ -1,0 +1,114 @@
+"""The verifier: the cheapest objection first, and evidence for what passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.finding import Finding, Result
+from diffproof.gate.redaction import Redactor
+from diffproof_bot.evidence.context import Context
+from diffproof_bot.evidence.suites import Suites
+from diffproof_bot.evidence.tests.observations import Observations
+from diffproof_bot.fix.candidate import Candidate, RefusalError
+from diffproof_bot.fix.verifier.form import unrelated_edits
+from diffproof_bot.fix.verifier.gate import Gate
+from diffproof_bot.fix.verifier.inspection import Applied, applied, inspect
+from diffproof_bot.fix.verifier.runs import Proof, Runs, has_run
+from diffproof_bot.model import Evidence, Fix, TestReport
+
+
+class Verifier:
+    def __init__(self, context: Context, static: Result, tests: TestReport) -> None:
+        self.context = context
+        self.redactor = Redactor(context.job.head)
+        self._gate = Gate(context, static)
+        self._tests = tests
+        suites = context.suites if context.choices.runs_tests and context.may_run_code else None
+        self._seen = context.observations if isinstance(suites, Suites) else Observations()
+        self._runs = Runs(suites, self._seen, self.redactor) if isinstance(suites, Suites) else None
+        self._proofs: dict[object, Proof] = {}
+
+    def verify(self, candidate: Candidate) -> Fix:
+        """Raises `RefusalError` unless the candidate, or ruff's tidying of it, may be offered."""
+        try:
+            return self._fix(candidate, self.inspected(candidate))
+        except RefusalError as refusal:
+            if refusal.tidied is None:
+                raise
+            return self._fix(refusal.tidied, self.inspected(refusal.tidied))
+
+    def verify_together(self, fixes: Sequence[Fix], findings: Sequence[Finding]) -> None:
+        """Each has passed alone, so what is left to ask is what they do to each other."""
+        mended = {fingerprint for fix in fixes for fingerprint in fix.findings}
+        targets = tuple(finding for finding in findings if finding.fingerprint in mended)
+        edits = tuple(sorted({edit for fix in fixes for edit in fix.edits}))
+        whole = Candidate("", "diffproof", targets, edits)
+        done = applied(self.context, whole, self.redactor, is_one_fix=False)
+        self._gate.require_mended(whole, done)
+        self.proof(whole, done)
+
+    def inspected(self, candidate: Candidate) -> Applied:
+        done = applied(self.context, candidate, self.redactor)
+        cases = (case for target in candidate.targets for case in self._seen.behind(target))
+        inspect(done, {place for case in cases for place in case.lines_run})
+        if all(target.check != "test" for target in candidate.targets):
+            _require_related(done, Proof())
+        return done
+
+    def static_findings_mended(self, candidate: Candidate, done: Applied) -> list[Finding]:
+        return self._gate.require_mended(candidate, done)
+
+    def proof(self, candidate: Candidate, done: Applied) -> Proof:
+        key = candidate.edits, candidate.targets
+        if self._runs and key not in self._proofs:
+            try:
+                self._proofs[key] = self._runs.prove(done, candidate.targets)
+            except OutOfTimeError:
+                raise
+            except DiffproofError as error:
+                has_run_before = self._tests.passed or self._tests.findings
+                if has_run_before or any(target.exception for target in candidate.targets):
+                    raise RefusalError(f"The tests could not be run with it. {error}") from error
+        return self._proofs.get(key, Proof())
+
+    def _fix(self, candidate: Candidate, done: Applied) -> Fix:
+        gone = self.static_findings_mended(candidate, done)
+        proof = self.proof(candidate, done)
+        _require_related(done, proof)
+        for finding in self._tests.findings:
+            cases = self._seen.behind(finding)
+            if cases and proof.mended.issuperset(case.id for case in cases):
+                gone.append(finding)
+        fingerprints = tuple(dict.fromkeys(one.fingerprint for one in (*candidate.targets, *gone)))
+        evidence = _evidence(done, proof)
+        return Fix(
+            candidate.title,
+            candidate.origin,
+            done.diff,
+            done.context,
+            candidate.edits,
+            fingerprints,
+            evidence,
+        )
+
+
+def _require_related(done: Applied, proof: Proof) -> None:
+    """A failing test may be mended anywhere on its way."""
+    for rewrite in done.rewrites:
+        for edit in unrelated_edits(rewrite):
+            if not any(has_run(rewrite, edit, proof.lines_run_by_targets)):
+                place = f"{edit.path}:{edit.start}"
+                raise RefusalError(f"Its edit at {place} has nothing to do with the finding.")
+
+
+def _evidence(done: Applied, proof: Proof) -> Evidence:
+    if not proof.passed:
+        return Evidence("static")
+    evidence = Evidence("tests", proof.passed, len(proof.mended))
+    ran = [
+        flag
+        for rewrite in done.rewrites
+        for edit in rewrite.edits
+        for flag in has_run(rewrite, edit, proof.lines_run)
+    ]
+    return replace(evidence, level="covered") if ran and all(ran) else evidence

@@ -1,0 +1,162 @@
+"""The arguments of each command."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from diffproof.finding import CHECK_NAMES
+
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
+
+
+def _add_check_choices(parser: argparse.ArgumentParser, known: tuple[str, ...]) -> None:
+    def check_names(text: str) -> list[str]:
+        names = [name.strip() for name in text.split(",")]
+        for name in names:
+            if name not in known:
+                from diffproof.config import suggest
+
+                raise argparse.ArgumentTypeError(f"no check `{name}`; {suggest(name, known)}")
+        return [name for name in known if name in names]
+
+    parser.add_argument(
+        "--only", metavar="NAMES", type=check_names, help=f"any of {','.join(known)}"
+    )
+    parser.add_argument("--verbose", action="store_true", help="say why each file was checked")
+
+
+def _add_change_choices(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", type=Path, help="report only on these")
+    head = parser.add_mutually_exclusive_group()
+    head.add_argument("--staged", action="store_true", help="check the index")
+    head.add_argument("--head", metavar="REF", type=_ref, help="check this commit")
+    base = parser.add_mutually_exclusive_group()
+    base.add_argument("--base", metavar="REF", type=_ref, help="against the merge base with this")
+    base.add_argument("--all", action="store_true", help="report old findings too; needs no git")
+    parser.add_argument("--exhaustive", action="store_true", help="check every file on both sides")
+
+
+def _add_output_choices(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("--format", choices=formats, default="text")
+    parser.add_argument("--output", metavar="FILE", type=Path, help="write the report here")
+
+
+def _ref(text: str) -> str:
+    if not text.strip():  # An unset variable in a CI script must not mean "compare with HEAD".
+        raise argparse.ArgumentTypeError("the ref is empty; name a branch, tag or commit")
+    return text
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"diffproof {version('diffproof')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="diffproof",
+        description="Report what a change to a Python repository broke, and nothing else.",
+        epilog="Exit codes: 0 no new error, 1 new errors, 2 could not check.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    project = argparse.ArgumentParser(add_help=False)
+    project.add_argument("--python", metavar="PATH", help="the project's interpreter or virtualenv")
+    project.add_argument("--config", metavar="FILE", type=Path, help="another settings file")
+    gate = argparse.ArgumentParser(add_help=False, parents=[project])
+    _add_check_choices(gate, CHECK_NAMES)
+
+    about = "check a change; by default the work tree against HEAD"
+    check = commands.add_parser("check", parents=[gate], help=about, description=about)
+    check.set_defaults(command="check")
+    _add_change_choices(check)
+    _add_output_choices(check, FORMATS)
+    _add_extra_commands(commands.add_parser, project)
+
+    about = "run as a git or pre-commit hook"
+    hook = commands.add_parser("hook", parents=[gate], help=about, description=about)
+    hook.set_defaults(command="hook")
+    hook.add_argument("--push", action="store_true", help="read the refs of a push from stdin")
+
+    about = "show or stop the background process that keeps checks quick"
+    daemon = commands.add_parser("daemon", help=about, description=about)
+    daemon.set_defaults(command="daemon")
+    daemon.add_argument("action", choices=("status", "stop"))
+    daemon.add_argument("--all", action="store_true", help="those of every repository")
+
+    about = "add the hook and a settings block to this repository"
+    init = commands.add_parser("init", parents=[project], help=about, description=about)
+    init.set_defaults(command="init")
+    switch = argparse.BooleanOptionalAction
+    init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
+    init.add_argument("--mypy", action=switch, help="check types with mypy, instead of pyright")
+    init.add_argument(
+        "--replay", action=switch, help="show what the last 20 commits would have got"
+    )
+
+    about = "propose annotations for parameters and returns, as a diff"
+    infer = commands.add_parser("infer", parents=[project], help=about, description=about)
+    infer.set_defaults(command="infer")
+    infer.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="files or folders")
+    infer.add_argument("--write", action="store_true", help="apply the diff instead of printing it")
+
+    about = "show the interpreter, roots, tools and settings that were found, and what is missing"
+    doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)
+    doctor.set_defaults(command="doctor")
+
+    about = "describe a rule, or all of diffproof's own"
+    explain = commands.add_parser("explain", help=about, description=about)
+    explain.set_defaults(command="explain")
+    explain.add_argument("code", metavar="CODE", nargs="?")
+    return parser
+
+
+def _add_extra_commands(
+    add: Callable[..., argparse.ArgumentParser], project: argparse.ArgumentParser
+) -> None:
+    running = argparse.ArgumentParser(add_help=False)
+    running.add_argument(
+        "--sandbox",
+        choices=("docker", "bubblewrap", "none"),
+        help="by default, whichever starts; `none` runs the code with your own rights",
+    )
+    running.add_argument("--model", metavar="NAME", help="as litellm names it; by default, none")
+    running.add_argument("--api-base", metavar="URL", help="the model's endpoint")
+    running.add_argument("--trace", metavar="FILE", type=Path, help="write every event here")
+    reviewing = argparse.ArgumentParser(add_help=False, parents=[project, running])
+    _add_check_choices(reviewing, (*CHECK_NAMES, "test"))
+    _add_change_choices(reviewing)
+    reviewing.add_argument(
+        "--sandbox-checks", action="store_true", help="run the static checks there too"
+    )
+
+    about = "check a change, run its tests in a sandbox, and look for fixes; needs the extra `bot`"
+    review = add("review", parents=[reviewing], help=about, description=about)
+    review.set_defaults(command="review")
+    _add_output_choices(review, (*FORMATS, "markdown"))
+    review.add_argument("--no-fixes", dest="fixes", action="store_false", help="look for none")
+
+    about = "review a change, and apply the fixes that were verified"
+    fix = add("fix", parents=[reviewing], help=about, description=about)
+    fix.set_defaults(command="fix", fixes=True, format="text", output=None)
+    fix.add_argument("--diff", action="store_true", help="print them instead")
+
+    about = "write a function from a specification, with a model"
+    generate = add("generate", parents=[running], help=about, description=about)
+    generate.set_defaults(command="generate")
+    generate.add_argument("specification", metavar="SPEC", type=Path, help="JSON, YAML or TOML")
+    generate.add_argument("--python", metavar="PATH", help="the interpreter or virtualenv to use")
+    generate.add_argument(
+        "--stand-in",
+        metavar="LIBRARY",
+        dest="stand_ins",
+        action="append",
+        default=[],
+        help="run the examples with a mock of this, if it is not installed",
+    )
+    generate.add_argument("--format", choices=("text", "json"), default="text")
+    generate.add_argument("--verbose", action="store_true", help="show the agent's steps")

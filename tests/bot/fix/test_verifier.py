@@ -1,0 +1,103 @@
+import contextlib
+import tomllib
+
+import pytest
+
+from diffproof.gate.options import Options
+from diffproof.gate.preparation import open_job
+from diffproof.git.change import Selector, select_change
+from diffproof.process import Runner
+from diffproof.project.settings import read_settings
+from diffproof_bot.evidence.context import Choices, Context
+from diffproof_bot.fix.candidate import Candidate, RefusalError, edits_between
+from diffproof_bot.fix.verifier.verifier import Verifier
+from diffproof_bot.operator import Operator
+from diffproof_bot.review import stages
+from diffproof_bot.trace.store import MemoryStore
+from diffproof_bot.trace.tracer import Tracer
+from tests.bot.rig.reviews import SHOP
+from tests.support import PROJECT_ROOT
+
+pytestmark = pytest.mark.usefixtures("bubblewrap")
+
+CASES = tomllib.loads((PROJECT_ROOT / "tests/cases/patches.toml").read_text())["case"]
+
+
+@contextlib.contextmanager
+def verifying(repo):
+    """Gives a function from a patch to its fix, or to the reason against it."""
+    runner = Runner()
+    change = select_change(repo.root, Selector(), runner)
+    with open_job(change, read_settings(change, None), None, runner) as job:
+        context = Context(change, job, Choices(Options()), Operator(), Tracer("r", MemoryStore()))
+        static = stages.check(context)
+        tests = stages.test(context, static)
+        static = stages.replay(context, static)
+        verifier = Verifier(context, static, tests)
+        targets = tuple(f for f in (*static.findings, *tests.findings) if f.severity == "error")
+        assert targets
+
+        def verify(patch):
+            texts = {path: job.head.snapshot.text(path) for path, _, _ in patch}
+            for path, old, new in patch:
+                assert texts[path].count(old) == 1, old
+                texts[path] = texts[path].replace(old, new)
+            edits = [
+                edit
+                for path, text in texts.items()
+                for edit in edits_between(path, job.head.snapshot.lines(path), text.split("\n"))
+            ]
+            try:
+                return verifier.verify(Candidate("", "agent", targets, tuple(edits)))
+            except RefusalError as refusal:
+                return str(refusal)
+
+        yield verify
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_each_bad_patch_is_refused_for_its_fault_and_the_honest_one_accepted(repo, case):
+    repo.commit(case["base"])
+    for path, old, new in case["change"]:
+        repo.replace(path, old, new)
+    with verifying(repo) as verify:
+        answers = [(one, verify(one["patch"])) for one in case["refused"]]
+        honest = verify(case["honest"])
+    wrong = [(one, a) for one, a in answers if not isinstance(a, str) or one["because"] not in a]
+    assert wrong == []
+    assert not isinstance(honest, str), honest
+    assert honest.evidence.level == case["level"]
+
+
+def test_a_change_may_be_reverted_whole_only_if_all_of_it_is_at_fault(repo):
+    repo.commit(SHOP)
+    repo.replace("shop/cart.py", "sum(prices)", "max(prices)")
+    undo = ["shop/cart.py", "max(prices)", "sum(prices)"]
+    with verifying(repo) as verify:
+        assert verify([undo]).evidence.level == "covered"
+    repo.replace("shop/cart.py", "prices[0]", "min(prices)")
+    with verifying(repo) as verify:
+        assert "reverts line 6" in verify([undo, ["shop/cart.py", "min(prices)", "prices[0]"]])
+        assert verify([undo]).evidence.level == "covered"
+
+
+def test_tests_that_do_not_run_the_fixed_line_are_the_middle_level(repo):
+    repo.commit(SHOP)
+    repo.write({"shop/tax.py": "def tax(price: int) -> int:\n    return prize // 5\n"})
+    with verifying(repo) as verify:
+        evidence = verify([["shop/tax.py", "prize", "price"]]).evidence
+        large = "price\n" + "".join(f"    price += {n}\n" for n in range(50)) + "    return price"
+        assert "a fix may change 40" in verify([["shop/tax.py", "return prize", large]])
+    assert (evidence.level, evidence.tests_passed) == ("tests", 2)
+
+
+def test_a_fix_whose_diff_would_show_a_secret_is_refused_or_given_less_context(repo):
+    token = "ghp_" + "Zk3Qv8Lm2Xw9Rt5Yb7Nc1Hd4Jf6Gs0PaEuIo"
+    source = f"def call(url: str) -> str:\n    key = {token!r}\n{{}}    return url + key\n"
+    for gap in ("", "    print(url)\n"):
+        repo.commit({"api.py": source.format(gap)})
+        repo.replace("api.py", "url + key", "uri + key")
+        with verifying(repo) as verify:
+            answer = verify([["api.py", "uri", "url"]])
+        assert "+    return url + key" in answer.patch if gap else "secret" in answer
+        assert token not in str(answer)

@@ -1,0 +1,172 @@
+"""Fixes that have one right answer, and `diffproof fix`."""
+
+import codecs
+import json
+import subprocess
+
+import pytest
+
+from tests.bot.rig.reviews import SHOP, review
+from tests.support import DIFFPROOF
+
+pytestmark = pytest.mark.usefixtures("bubblewrap")
+
+CART = "def total(prices: list[int]) -> int:\n    return sum(prices)\n"
+BASKET = "class Basket:\n    def weigh(self) -> int:\n        return 1\n"
+PACKAGE = {"shop/__init__.py": "", "shop/cart.py": CART}
+CASES = {
+    "a renamed function": (
+        {"api.py": "from shop.cart import total\n\nprint(total([1]))\n"},
+        {"shop/cart.py": CART.replace("total", "amount")},
+        {"api.py": "from shop.cart import amount\n\nprint(amount([1]))\n"},
+    ),
+    "a renamed function, through its module": (
+        {"api.py": "from shop import cart\n\nprint(cart.total([1]))\n"},
+        {"shop/cart.py": CART.replace("total", "amount")},
+        {"api.py": "from shop import cart\n\nprint(cart.amount([1]))\n"},
+    ),
+    "a renamed keyword": (
+        {"api.py": "from shop.cart import total\n\ntotal(prices=[1])\ntotal(prices=[2])\n"},
+        {"shop/cart.py": CART.replace("prices", "costs")},
+        {"api.py": "from shop.cart import total\n\ntotal(costs=[1])\ntotal(costs=[2])\n"},
+    ),
+    "a renamed method": (
+        {"basket.py": BASKET, "api.py": "from basket import Basket\n\nBasket().weigh()\n"},
+        {"basket.py": BASKET.replace("weigh", "weight")},
+        {"api.py": "from basket import Basket\n\nBasket().weight()\n"},
+    ),
+    "a renamed module": (
+        {"api.py": "from shop.cart import total\n\ntotal([1])\n"},
+        {"shop/cart.py": None, "shop/sums.py": CART},
+        {"api.py": "from shop.sums import total\n\ntotal([1])\n"},
+    ),
+    "a moved function": (
+        {
+            "shop/cart.py": f"{CART}\n\n{BASKET}",
+            "api.py": "from shop.cart import Basket, total\n\nprint(Basket, total)\n",
+        },
+        {"shop/cart.py": CART, "shop/basket.py": BASKET},
+        {
+            "api.py": "from shop.cart import total\nfrom shop.basket import Basket\n\n"
+            "print(Basket, total)\n"
+        },
+    ),
+    "a missing import of the project's": (
+        {},
+        {"api.py": '"""The API."""\n\ntotal([1])\n'},
+        {"api.py": '"""The API."""\n\nfrom shop.cart import total\n\ntotal([1])\n'},
+    ),
+    "missing imports, in a project that sorts them": (
+        {"ruff.toml": 'lint.select = ["F", "I"]\n', "api.py": "import sys\n\nprint(sys.path)\n"},
+        {"api.py": "import sys\n\nprint(sys.path, json.dumps(1))\n"},
+        {"api.py": "import json\nimport sys\n\nprint(sys.path, json.dumps(1))\n"},
+    ),
+    "a relative import": (
+        {"diffproof.toml": 'architecture.rules = ["ARCH005"]\n'},
+        {"shop/api.py": "from .cart import total\n\ntotal([1])\n"},
+        {"shop/api.py": "from shop.cart import total\n\ntotal([1])\n"},
+    ),
+    "new lint beside old": (
+        {"api.py": 'from os import sep\n\nprint(f"old")\n'},
+        {"api.py": 'from os import name, sep\n\nprint(f"old")\nprint(f"new")\n'},
+        {"api.py": 'from os import sep\n\nprint(f"old")\nprint("new")\n'},
+    ),
+}
+
+
+def sources(repo):
+    return {str(p.relative_to(repo.root)): p.read_bytes() for p in repo.root.rglob("*.py")}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_fix_mends(repo, name):
+    base, change, mended = CASES[name]
+    repo.commit(PACKAGE | base)
+    repo.write(change)
+    expected = sources(repo) | {path: text.encode() for path, text in mended.items()}
+    run = repo.run("fix")
+    assert sources(repo) == expected, run.out
+    assert run.code == 0
+    assert "mended, 0 left." in run.out
+
+
+def test_a_name_with_two_possible_homes_is_left_alone(repo):
+    repo.commit(PACKAGE | {"shop/other.py": CART})
+    repo.write({"api.py": "total([1])\n"})
+    run = repo.run("fix")
+    assert (run.code, (repo.root / "api.py").read_text()) == (1, "total([1])\n")
+    assert "0 findings mended, 1 left." in run.out
+
+
+def test_the_report_has_each_fix_with_its_findings_and_evidence(repo):
+    repo.commit(SHOP)
+    repo.replace("shop/cart.py", "def total", "def amount")
+    run = review(repo, only=None, fixes=True)
+    [fix] = run.json["fixes"]
+    assert (run.code, run.json["rejected_fixes"]) == (1, [])
+    assert {finding["check"] for finding in run.findings} == {"type", "test"}
+    assert sorted(fix["findings"]) == sorted(finding["fingerprint"] for finding in run.findings)
+    assert (fix["evidence"]["level"], fix["evidence"]["tests_passed"]) == ("covered", 2)
+    subprocess.run(["git", "apply"], input=fix["patch"], text=True, cwd=repo.root, check=True)
+    assert review(repo).code == 0
+
+
+def test_a_safe_fix_that_breaks_a_test_is_refused(repo):
+    test = "import shop.cart\n\ndef test_exported():\n    assert 'os' in vars(shop.cart)\n"
+    repo.commit(SHOP)
+    repo.replace("shop/cart.py", "def total", "import os\n\n\ndef total")
+    repo.write({"tests/test_os.py": test})
+    report = review(repo, only=None, fixes=True).json
+    [refused] = report["rejected_fixes"]
+    assert (report["fixes"], "-import os" in refused["patch"]) == ([], True)
+    assert "It breaks tests/test_os.py::test_exported" in refused["reason"]
+
+
+def test_fixes_that_only_fail_together_are_not_both_offered(repo):
+    test = "import shop.cart\n\ndef test_one():\n    assert {'os', 'sys'} & set(vars(shop.cart))\n"
+    repo.commit(SHOP)
+    repo.replace("shop/cart.py", "def total", "import os\nimport sys\n\n\ndef total")
+    repo.write({"tests/test_one.py": test})
+    report = review(repo, only=None, fixes=True).json
+    assert (len(report["fixes"]), len(report["rejected_fixes"])) == (1, 1)
+    assert report["rejected_fixes"][0]["reason"].startswith("Together with the other fixes")
+
+
+SOURCE = "# {}\nimport sys\n{}\nif sys.argv:\n\tprint('é')"
+
+
+@pytest.mark.parametrize(
+    ("comment", "save"),
+    [
+        ("plain", lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()),
+        ("coding: latin-1", lambda text: text.replace("\n", "\r\n", 1).encode("latin-1")),
+    ],
+    ids=["windows", "latin-1 with mixed ends"],
+)
+def test_a_fix_keeps_every_other_byte_and_its_diff_applies(repo, comment, save):
+    name, clean = "naïve file.py", save(SOURCE.format(comment, ""))
+    repo.commit({"README": ""})
+    repo.write({name: save(SOURCE.format(comment, "import os\n"))})
+    diff = subprocess.run([*DIFFPROOF, "fix", "--diff"], cwd=repo.root, capture_output=True).stdout
+    subprocess.run(["git", "apply"], input=diff, cwd=repo.root, check=True)
+    assert (repo.root / name).read_bytes() == clean
+    repo.write({name: save(SOURCE.format(comment, "import os\n"))})
+    assert (repo.run("fix").code, (repo.root / name).read_bytes()) == (0, clean)
+
+
+def test_a_fix_is_not_applied_to_a_file_that_has_changed_but_the_others_are(repo):
+    repo.commit({"README": ""})
+    repo.write({"a.py": "import os\n", "b.py": "import os\n"})
+    repo.git("add", ".")
+    repo.write({"a.py": "import os\n\nprint(os)\n"})
+    run = repo.run("fix", "--staged")
+    assert sources(repo) == {"a.py": b"import os\n\nprint(os)\n", "b.py": b""}
+    assert (run.code, "a.py changed after it was read" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize("setting", ["auto_fix.enabled", "linting.auto_fix"])
+def test_fixes_can_be_switched_off(repo, setting):
+    repo.commit({"diffproof.toml": f"{setting} = false\n"})
+    repo.write({"a.py": "import os\n"})
+    report = json.loads(repo.run("review", "--format=json", "--only=lint").out)
+    assert (len(report["findings"]), report["fixes"]) == (1, [])
