@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import sys
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, requires, version
@@ -15,7 +16,7 @@ import diffproof_bot
 from diffproof import config
 from diffproof.checks.job import Job
 from diffproof.errors import DiffproofError
-from diffproof.finding import Result
+from diffproof.finding import CheckReport, Result
 from diffproof.gate.options import Options
 from diffproof.git import tree
 from diffproof.git.change import Change, repository_paths
@@ -88,7 +89,15 @@ def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites)
         ) from None
     if isinstance(answer, boxed_gate.Refusal):
         raise DiffproofError(answer.cause, answer.remedy)
-    return answer
+    return replace(answer, checks=tuple(_reworded(check, home) for check in answer.checks))
+
+
+def _reworded(check: CheckReport, home: str) -> CheckReport:
+    """Nobody can install anything into an environment in the sandbox."""
+    advice = re.compile(rf"at {re.escape(home)}/env-\d+( lacks .*?)Install .*")
+    ours = r"for the sandbox\1Declare them, or see `sandbox.dependencies`."
+    notes = (replace(note, text=advice.sub(ours, note.text)) for note in check.notes)
+    return replace(check, notes=tuple(notes))
 
 
 def _environments(job: Job, suites: Suites) -> tuple[dict[Runtime, str], list[dict[str, str]]]:

@@ -61,7 +61,9 @@ class Suites:
     def all(self) -> list[Suite]:
         """Outer ones first. A project with no tests of its own belongs to the one around it."""
         tests: dict[Project, list[str]] = defaultdict(list)
-        for path in filter(_looks_like_tests, self._job.head.snapshot.sources):
+        # The base's too, so that a change that deletes them all has that listed.
+        every = {path for side in self._job.sides for path in side.snapshot.sources}
+        for path in filter(_looks_like_tests, sorted(every)):
             tests[self._owner(path)].append(path)
         suites: list[Suite] = []
         for project in self._layout.projects.values():
@@ -93,11 +95,19 @@ class Suites:
             return True
         if _SIDESHOWS.intersection(suite.folder.split("/")) or not suite.has_tests:
             return False
+        if any(self._is_shared_with(suite, path) for path in changed):
+            return True
         roots = self._job.head.import_path.search_roots(suite.provisioner.project)
         borrowed = {self._layout.project_of(f"{root}/") for root in roots}
         return suite.provisioner.dependencies_changed() or any(
             self._layout.project_of(path) in borrowed for path in changed
         )
+
+    def _is_shared_with(self, suite: Suite, path: str) -> bool:
+        """A file of a workspace itself, such as a conftest or some data, may serve any member."""
+        is_above = self._layout.project_of(path) in suite.provisioner.project.lineage
+        is_prose = path.endswith((".md", ".rst")) or path.startswith(".")
+        return is_above and not is_prose and not _looks_like_tests(path)
 
     def _owner(self, path: str) -> Project:
         """Not a project that is itself test data, is excluded, or falls under an outer command."""

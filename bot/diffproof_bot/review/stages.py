@@ -38,7 +38,10 @@ def test(context: Context, static: Result) -> TestReport:
     if not context.choices.runs_tests:
         return _without_tests("--only leaves them out.")
     if not context.may_run_code:
-        return _without_tests("Switched off in the settings.")
+        job = context.job
+        is_edited = job.diffs and any(map(job.touched, job.head.layout.settings.files.values()))
+        edited = ", which this change edits" if is_edited else ""
+        return _without_tests(f"Switched off in the settings{edited}.")
     if isinstance(suites := context.suites, UnavailableError):
         # A back end that was asked for by name is no optional part.
         status = "failed" if context.operator.sandbox else "skipped"

@@ -15,8 +15,9 @@ A test file cannot be collected, or pytest or the `setup` command fails before a
 """,
     "TEST003": """A changed module no longer imports.
 
-Each is imported in a process of its own, whether or not a test uses it. New modules, and scripts
-that nothing imports, are left alone.
+Each is imported in a process of its own, whether or not a test uses it. New modules, scripts that
+nothing imports, and modules that need Django to be set up are left alone. It only warns where the
+change reads a variable, or imports a library, that the sandbox lacks.
 """,
 }
 RULES = {code: Rule(code, text) for code, text in _DOCUMENTATION.items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 
 from diffproof import masking
@@ -57,6 +58,25 @@ class Redactor:
         spans = [span for value in values for span in _occurrences(value, message)]
         return masking.mask(message, [*spans, *masking.random_spans(message)])
 
+    def masked_output(self, path: str, text: str) -> str:
+        """What a program printed, which may hold a value of any file, whole or with a gap."""
+        values = {*self._named_values, *self._read(path)[1]}
+        spans = [span for value in values for span in _occurrences(value, text)]
+        spans += (span for value in values for span in _around_gaps(value, text))
+        return self.masked(path, masking.mask(text, spans))
+
+    @cached_property
+    def _named_values(self) -> set[str]:
+        """More than SEC002 would report, since a password may be made of words."""
+        snapshot = self._side.snapshot
+        texts = map(snapshot.text, snapshot.python_files)
+        values = {text[s.start : s.end] for text in texts for s in masking.secret_spans(text)}
+        long_words = filter(re.compile(r"\S{16,}").fullmatch, values)
+        return {
+            *filter(masking.is_plausible_secret, values),
+            *(value for value in long_words if not masking.is_placeholder(value)),
+        }
+
     def _holding(self, text: str) -> list[str]:
         """The files in which a string starts like this quotation, or holds its start."""
         # Only a few characters, since the string may be written in pieces.
@@ -102,6 +122,17 @@ def _within_quotes(module: Module, span: Span) -> Span:
         r"(?s)[a-zA-Z]{0,2}(\"{3}|'{3}|[\"'])(.*)\1", module.text[span.start : span.end]
     )
     return Span(span.start + quoted.start(2), span.start + quoted.end(2)) if quoted else span
+
+
+def _around_gaps(value: str, text: str) -> Iterator[Span]:
+    """The start of a value before `...`, or its end after that, as pytest shortens them."""
+    lengths = range(min(len(value), 200), 3, -1)
+    for gap in re.finditer(r"\.\.\.|…", text):
+        start, end = gap.span()
+        yield Span(
+            start - next((n for n in lengths if text.endswith(value[:n], 0, start)), 0), start
+        )
+        yield Span(end, end + next((n for n in lengths if text.startswith(value[-n:], end)), 0))
 
 
 def _occurrences(value: str, text: str, *, whole: bool = False) -> Iterator[Span]:

@@ -79,3 +79,26 @@ def test_a_command_that_fails_on_both_sides_is_incomplete(repo):
 def test_a_command_that_selects_no_test_is_no_pass_of_the_tests(repo):
     run = review_with(repo, 'test_command = "pytest -k nothing_at_all"')
     assert run.statuses["test"] == "skipped"
+
+
+def test_what_follows_pytest_runs_and_is_judged_even_after_an_old_failure(repo):
+    files = {
+        "verify.py": "from shop.cart import total\n\nassert total([1, 2]) == 3\n",
+        "tests/test_old.py": "def test_old():\n    assert 0\n",
+    }
+    run = review_with(repo, "test_command = \"pytest -k 'not total' && python verify.py\"", files)
+    assert fates(run) == {"tests/test_old.py::test_old": "old_failure", "(test command)": "broken"}
+    assert run.errors == ["verify.py:3"]
+
+
+def test_an_old_failing_subtest_hides_no_new_one(repo):
+    cases = """
+        def test_many(self):
+            for prices in ([1, 2], [5]):
+                with self.subTest(prices=prices):
+                    self.assertEqual(total(prices), 3)
+    """
+    command = 'test_command = "python -m unittest discover tests"'
+    run = review_with(repo, command, {"tests/test_cart.py": UNITTEST + cases})
+    assert fates(run)["test_cart.Cart.test_many (prices=[1, 2])"] == "broken"
+    assert fates(run)["test_cart.Cart.test_many (prices=[5])"] == "old_failure"

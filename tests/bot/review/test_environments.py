@@ -155,3 +155,7 @@ class TestInBubblewrap:
         repo.replace("two/shop/cart.py", "sum(prices)", "max(prices)")
         run = review(repo)
         assert (fates(run), run.json["tests"]["passed"]) == ({f"two/{TOTAL}": "broken"}, 1)
+
+        repo.git("checkout", ".")
+        repo.write({"shared.json": "{}"})
+        assert review(repo).json["tests"]["passed"] == 4

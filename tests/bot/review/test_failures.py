@@ -265,3 +265,55 @@ def test_a_secret_in_a_failure_is_masked_in_the_report_and_the_trace(repo, tmp_p
     run = review(repo, f"--trace={tmp_path / 'trace.jsonl'}")
     assert "ValueError" in run.findings[0]["message"]
     assert token[8:28] not in run.out + (tmp_path / "trace.jsonl").read_text()
+
+
+def test_a_secret_that_pytest_shortens_is_masked_at_both_ends(repo):
+    password = "k9#Vx2!qLm7$Zp4&" + "Tn8@Rw3^Yb6%Hd1"
+    repo.commit(SHOP | {"shop/keys.py": f"DB_PASSWORD = {password!r}\n"})
+    test = "from shop import keys\n\ndef test_key():\n    assert [keys.DB_PASSWORD, 1] == ''\n"
+    repo.write({"tests/test_key.py": test, "tests/test_too.py": test.replace("1]", "][0]")})
+    run = review(repo)
+    assert run.out.count("...") >= 2
+    assert password[:6] not in run.out
+    assert password[-6:] not in run.out
+
+
+def test_a_real_want_of_the_network_warns_but_a_mocked_one_blocks(repo):
+    tests = """
+        from unittest.mock import Mock
+
+
+        def test_from_a_library():
+            exec("raise OSError('Network is unreachable')")
+
+        def test_mocked():
+            Mock(side_effect=OSError("Network is unreachable"))()
+    """
+    repo.commit(SHOP)
+    repo.write({"tests/test_net.py": tests})
+    run = review(repo)
+    assert (run.warnings, run.errors) == (["tests/test_net.py:5"], ["tests/test_net.py:8"])
+
+
+def test_an_import_that_wants_what_the_sandbox_lacks_only_warns(repo):
+    repo.commit(SHOP | {"shop/plot.py": "", "shop/site.py": "import os\n"})
+    repo.write(
+        {"shop/plot.py": "import tabulate\n", "shop/site.py": "import os\nos.environ['A']\n"}
+    )
+    run = review(repo)
+    assert (run.code, sorted(run.warnings)) == (0, ["shop/plot.py:1", "shop/site.py:2"])
+
+
+def test_a_module_that_exits_on_import_is_blamed(repo):
+    repo.commit(SHOP)
+    repo.replace("shop/cart.py", "def total", "raise SystemExit(0)\n\n\ndef total")
+    run = review(repo)
+    assert (run.code, set(run.errors)) == (1, {"shop/cart.py:1"})
+
+
+def test_deleting_every_test_or_deselecting_one_is_listed(repo):
+    repo.commit(SHOP)
+    repo.write({"pytest.ini": "[pytest]\naddopts = -k 'not total'\n"})
+    assert fates(review(repo)) == {TOTAL: "newly_skipped"}
+    repo.write({"pytest.ini": None, "tests/test_cart.py": None})
+    assert fates(review(repo)) == {TOTAL: "deleted", FIRST: "deleted"}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Generator
@@ -18,6 +19,7 @@ from typing import Any
 import pytest
 
 LONGEST_TEXT = 4000
+DOCTEST_VERDICT = re.compile(r"(?ms)^(Expected.*?^Got.*?\n\n|UNEXPECTED EXCEPTION.*?$)")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -68,6 +70,7 @@ class Recorder:
         self.file = os.open(f"{request['out']}/{os.getpid()}.jsonl", os.O_WRONLY | os.O_CREAT)
         self.ids: dict[str, str] = {}
         self.current: dict[str, Any] = {}
+        self.has_failures = False
         # Bound now, since tests replace such functions.
         self.write, self.dumps = os.write, json.dumps
 
@@ -102,9 +105,11 @@ class Recorder:
         # Before the other plugins, whose order may be needed, where ours is only useful.
         distances = self.request["distances"]
         items.sort(key=lambda item: distances.get(self.id_of(item).partition("::")[0], sys.maxsize))
+        every = {self.id_of(item) for item in items}
         yield
         self.ids = {item.nodeid: self.id_of(item) for item in items}
         self.record("collected", ids=list(self.ids.values()), lines_run=self.watcher.stop())
+        self.record("deselected", ids=list(every.difference(self.ids.values())))
         if self.request["tests"] is not None:
             wanted = set(self.request["tests"])
             # An id with a random parameter is never seen twice, so its like stand in for it.
@@ -132,13 +137,19 @@ class Recorder:
         if report.failed and call.excinfo and "frames" not in self.current:
             self.current.update(self.described(call.excinfo.value))
 
+    def pytest_collectreport(self, report: Any) -> None:
+        self.has_failures |= report.failed
+
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self.has_failures |= report.failed
         if not self.runs_tests or self.current.get("outcome") == "failed":
             return
         if report.failed:
             self.current["outcome"] = "failed"
             if not self.current.get("frames"):
-                self.current["error"] = str(report.longrepr)[-LONGEST_TEXT:]
+                text = str(report.longrepr)[-LONGEST_TEXT:]
+                found = DOCTEST_VERDICT.search(text)
+                self.current["error"] = " ".join(found[0].split()) if found else text
         elif report.skipped and not hasattr(report, "context"):  # That would be one subtest.
             self.current.update(outcome="skipped", error=reason_for_skip(report))
 
@@ -159,12 +170,27 @@ class Recorder:
             "MultipleDoctestFailures",
         ):
             frames = []  # pytest's own account says more.
-        context = "".join(texts[1:])[:LONGEST_TEXT]
-        return {"frames": frames[-200:], "error": texts[0][:LONGEST_TEXT], "context": context}
+        return {
+            "frames": frames[-200:],
+            "error": texts[0][:LONGEST_TEXT],
+            "context": "".join(texts[1:])[:LONGEST_TEXT],
+            "is_staged": self.is_staged(chain[-1]),
+        }
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        if not hasattr(self.config, "workerinput"):
-            self.record("finished", status=int(exitstatus))
+    def is_staged(self, error: BaseException) -> bool:
+        for last in traceback.extract_tb(error.__traceback__)[-1:]:
+            is_ours = last.filename.startswith(self.root) and (last.line or "").startswith("raise")
+            return is_ours or last.filename.endswith("mock.py")
+        return True
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        if hasattr(self.config, "workerinput"):
+            return
+        self.record("finished", status=int(exitstatus))
+        # What is on record is judged from there. The rest of `pytest && other` must still run.
+        is_explained = self.has_failures or self.request["tests"] is not None
+        if exitstatus == 5 or (exitstatus == 1 and is_explained):
+            session.exitstatus = 0
 
 
 class Ignorer:

@@ -10,8 +10,11 @@ import subprocess
 import sys
 
 SECONDS = 60
+# Not 0, with which a module may end the interpreter itself.
+IMPORTED = 86
 # Threads that a module starts must not keep it from ending.
-IMPORT = "import importlib, os, sys; importlib.import_module(sys.argv.pop()); os._exit(0)"
+IMPORT = f"import importlib, os, sys; importlib.import_module(sys.argv.pop()); os._exit({IMPORTED})"
+NEEDS_DJANGO = ("exceptions.ImproperlyConfigured: Requested setting", ".AppRegistryNotReady")
 
 
 def probed(name: str) -> dict[str, str]:
@@ -22,8 +25,12 @@ def probed(name: str) -> dict[str, str]:
         )
     except subprocess.TimeoutExpired:
         return {"outcome": "failed", "output": f"The import did not end within {SECONDS} s"}
-    output = done.stderr.decode(errors="replace")[-16_000:] or f"Exit status {done.returncode}"
-    return {"outcome": "failed", "output": output} if done.returncode else {"outcome": "passed"}
+    if done.returncode == IMPORTED:
+        return {"outcome": "passed"}
+    output = done.stderr.decode(errors="replace")[-16_000:]
+    if any(words in output for words in NEEDS_DJANGO):
+        return {"outcome": "skipped"}
+    return {"outcome": "failed", "output": output or f"It exits, with status {done.returncode}"}
 
 
 def main() -> None:

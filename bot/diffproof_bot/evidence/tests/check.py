@@ -14,7 +14,7 @@ from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests import nearness
 from diffproof_bot.evidence.tests.findings import findings_for, shown_error
 from diffproof_bot.evidence.tests.observations import Observations
-from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Run
+from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Run
 from diffproof_bot.evidence.tests.runs import Request
 from diffproof_bot.evidence.tests.survey import excuse_renamed, survey
 from diffproof_bot.evidence.tests.trial import Judgement, Trial
@@ -30,6 +30,7 @@ _TITLES: dict[Fate, str] = {
 
 @dataclass
 class _Tally:
+    redactor: Redactor
     counts: Counter[str] = field(default_factory=Counter[str])
     files: set[str] = field(default_factory=set[str])
     judged: list[Judgement] = field(default_factory=list[Judgement])
@@ -43,7 +44,8 @@ def check_tests(
     job: Job, suites: Suites, seen: Observations, unparsed: Collection[str]
 ) -> TestReport:
     """`unparsed` are the files with a syntax error that is reported already."""
-    started, tally, redactor = time.monotonic(), _Tally(), Redactor(job.head)
+    started, redactor = time.monotonic(), Redactor(job.head)
+    tally = _Tally(redactor)
     for suite in suites.reached:
         try:
             _run_suite(job, suites, suite, seen, tally)
@@ -72,9 +74,9 @@ def check_tests(
         )
 
     def masked(test: str, text: str) -> str:
-        return redactor.masked(test.partition("::")[0], text)
+        return redactor.masked_output(test.partition("::")[0], text)
 
-    shown = tuple(Note(redactor.masked("", note.text), note.gap) for note in notes)
+    shown = tuple(Note(redactor.masked_output("", note.text), note.gap) for note in notes)
     return TestReport(
         CheckReport("test", status, len(tally.files), time.monotonic() - started, shown),
         tuple(findings_for(job, broken, redactor, seen)),
@@ -97,7 +99,7 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     first = seen.run_first(suite, request)
     if order := _order(first, distances):
         suites.workshop.tracer.decide(order)
-    tests = [case for case in first.cases.values() if not case.id.endswith(IMPORT)]
+    tests = [case for case in first.cases.values() if not case.id.endswith((IMPORT, COMMAND))]
     counts = Counter[str](case.outcome for case in tests) + Counter(passed=first.unlisted_passes)
     tally.counts += counts
     tally.files |= {case.path for case in tests if case.path in job.head.snapshot}
@@ -106,13 +108,14 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     if suite.bases and first.saw_pytest and not first.cut_short:
         judged = _survey(suite, first, judged, tally)
     tally.judged += judged
-    tally.failures += _shortfalls(first, judged, counts)
+    tally.failures += _shortfalls(first, judged, counts, tally.redactor)
     if old := [
         one.case.id for one in judged if one.case.is_collector and one.status == "old_failure"
     ]:
         tally.notes.append(Note(f"On both sides, {listed(old)} cannot be collected.", gap=True))
-    if first.status == 1 and not counts["failed"]:
-        tally.notes.append(Note("No test failed, but a plugin made pytest end with status 1."))
+    if any(one.case.id == COMMAND and one.status != "broken" for one in judged):
+        text = "The test command fails apart from any test, and not through this change."
+        tally.notes.append(Note(f"{text} What follows in it was not run.", gap=True))
     if not suite.head.settings.network_disabled and not suites.workshop.operator.allow_network:
         text = "The settings ask for the network, which only DIFFPROOF_ALLOW_NETWORK=1 allows."
         tally.notes.append(Note(text))
@@ -134,7 +137,9 @@ def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) ->
     return judged
 
 
-def _shortfalls(first: Run, judged: list[Judgement], counts: Counter[str]) -> Iterator[str]:
+def _shortfalls(
+    first: Run, judged: list[Judgement], counts: Counter[str], redactor: Redactor
+) -> Iterator[str]:
     not_run = first.collected - first.cases.keys()
     if first.cut_short or not_run:
         rest = f" {len(not_run)} of {len(first.collected)} did not finish." if not_run else ""
@@ -144,7 +149,8 @@ def _shortfalls(first: Run, judged: list[Judgement], counts: Counter[str]) -> It
             yield f"Failures could not be judged. {one.reason}"
     # Unless the change is to blame, such a failure has hidden every test from us.
     hiding = [j for j in judged if j.case.id == START_UP and j.status in ("old_failure", "flaky")]
-    old = [j for j in judged if j.status == "old_failure" and not j.case.id.endswith(IMPORT)]
+    old = [j for j in judged if j.status == "old_failure"]
+    old = [j for j in old if not j.case.id.endswith((IMPORT, COMMAND))]
     total = counts["passed"] + counts["failed"]
     if hiding or len(old) > total / 2:
         what = (
@@ -152,7 +158,7 @@ def _shortfalls(first: Run, judged: list[Judgement], counts: Counter[str]) -> It
             if hiding
             else f"{len(old)} of {total} tests fail on both sides"
         )
-        error = (hiding or old)[0].case.error.strip().partition("\n")[0][:300]
+        error = shown_error((hiding or old)[0].case, redactor).partition("\n")[0]
         yield (
             f"{what}, so they say little about the change ({error}). "
             "See `sandbox.dependencies`, `setup` and `test_command` in docs/review.md."
@@ -178,13 +184,13 @@ def _order(first: Run, distances: dict[str, int]) -> Decision | None:
 def _decisions(judged: list[Judgement], redactor: Redactor) -> Iterator[Decision]:
     alike: dict[tuple[Fate, str], list[str]] = defaultdict(list)
     for one in judged:
-        alike[one.status, one.reason].append(redactor.masked(one.case.path, one.case.id))
+        alike[one.status, one.reason].append(redactor.masked_output(one.case.path, one.case.id))
     for (status, reason), tests in alike.items():
         blocking = Alternative("Blame the change", cons=("It would be blocked without proof",))
         yield Decision(
             _TITLES[status].format(counted(len(tests), "failure")),
             "high" if status in ("broken", "unjudged") else "medium",
-            redactor.masked("", reason),
+            redactor.masked_output("", reason),
             some_of(tests),
             () if status == "broken" else (blocking,),
             (Impact("verdict", "It is incomplete", "negative"),) if status == "unjudged" else (),

@@ -1,7 +1,6 @@
 """Broken tests as findings, each placed as near to its cause as can be shown."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,19 +11,15 @@ from diffproof.finding import Cause, Finding
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.git import paths
+from diffproof_bot.evidence.tests.excuses import excuse_for
 from diffproof_bot.evidence.tests.observations import Observations
-from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Case, Place, stem_of
+from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Case, Place, stem_of
 
 # More failures than this behind one changed line are one problem.
 _MOST_APART = 3
 _MOST_NAMED = 20
 _MOST_CAUSES = 3
 _LONGEST_ERROR = 300
-_WANTS_WHAT_IS_SHUT_OUT = re.compile(
-    "Network is unreachable|Temporary failure in name resolution|Name or service not known"
-    "|NameResolutionError|not a git repository"
-)
-_WANTS_DJANGO = re.compile("ImproperlyConfigured|AppRegistryNotReady")
 
 
 @dataclass(frozen=True)
@@ -40,12 +35,12 @@ def findings_for(
 ) -> Iterator[Finding]:
     by_place: dict[object, list[_Placed]] = defaultdict(list)
     for one in (_placed(job, case) for case in broken):
-        by_place[one.place, _excuse(one.case)].append(one)
+        by_place[one.place, excuse_for(job, one.case)].append(one)
     by_cause: dict[object, list[list[_Placed]]] = defaultdict(list)
     for key, group in by_place.items():
-        by_cause[(group[0].causes[0], _excuse(group[0].case)) if group[0].causes else key].append(
-            group
-        )
+        by_cause[
+            (group[0].causes[0], excuse_for(job, group[0].case)) if group[0].causes else key
+        ].append(group)
     for groups in by_cause.values():
         merged = (
             groups if len(groups) <= _MOST_APART else [[one for group in groups for one in group]]
@@ -60,7 +55,7 @@ def shown_error(case: Case, redactor: Redactor) -> str:
     """Less the secrets of every file on its way."""
     text = case.error.strip()
     for path in {case.path, *(path for path, _ in case.frames)}:
-        text = redactor.masked(path, text)
+        text = redactor.masked_output(path, text)
     lines = [line.rstrip() for line in text.splitlines() if line.strip()][:5]
     return "\n".join(
         line if len(line) <= _LONGEST_ERROR else f"{line[:_LONGEST_ERROR]}..." for line in lines
@@ -101,35 +96,27 @@ def _first_written(job: Job, path: str) -> Place:
     return path, next((line for line in range(1, count + 1) if _wrote(job, path, line)), 1)
 
 
-def _excuse(case: Case) -> str:
-    text = f"{case.error}\n{case.context}"
-    if _WANTS_WHAT_IS_SHUT_OUT.search(text):
-        return "It seems to need the network or git's history, which the sandbox does not have."
-    if case.id.endswith(IMPORT) and _WANTS_DJANGO.search(text):
-        return "It seems to need Django to be set up first."
-    return ""
-
-
 def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
     group = sorted(group, key=lambda one: _rule(job, one.case)[0], reverse=True)
     case, (path, line) = group[0].case, group[0].place
     code, headline = _rule(job, case)
+    excuse = excuse_for(job, case)
     error, *details = shown_error(case, redactor).split("\n")
     others = [f"Also fails: {one.case.id}" for one in group[1 : _MOST_NAMED + 1]]
     if len(group) > 1:
         headline += f" (and {counted(len(group) - 1, 'more test')})"
-    lines = [f"{headline}: {error}".rstrip(": "), *filter(None, [_excuse(case)]), *details, *others]
+    lines = [f"{headline}: {error}".rstrip(": "), *filter(None, [excuse.hint]), *details, *others]
     text = job.head.snapshot.lines(path)[line - 1] if path in job.head.snapshot else ""
     finding = Finding(
         "test",
         code,
-        "warning" if _excuse(case) else "error",
+        "warning" if excuse.only_warns else "error",
         path,
         line,
         len(text) - len(text.lstrip()) + 1,
         line,
         len(text.rstrip()) + 1,
-        "\n".join(lines),
+        redactor.masked_output(case.path, "\n".join(lines)),
         hashlib.sha256(ascii((code, stem_of(case.id), path)).encode()).hexdigest()[:32],
         in_diff=bool(job.diffs) and _wrote(job, path, line),
         cause=tuple(_cause(job, place) for place in group[0].causes),
@@ -142,6 +129,8 @@ def _rule(job: Job, case: Case) -> tuple[str, str]:
         return "TEST003", f"{job.head.import_path.module_name(case.path)} no longer imports"
     if case.id == START_UP:
         return "TEST002", "The tests no longer start"
+    if case.id == COMMAND:
+        return "TEST001", "The test command fails"
     if case.is_collector:
         return "TEST002", f"{case.id or 'The project'} cannot be collected"
     return "TEST001", f"{case.id} fails"

@@ -14,13 +14,19 @@ from diffproof_bot.sandbox.workshop import without_colour
 
 START_UP = "(start-up)"
 """The id under which a failure before any test is judged, like a test."""
+COMMAND = "(test command)"
+"""The id under which a failure is judged that no test accounts for, such as too little coverage."""
 IMPORT = "::(import)"
 """Ends the id under which a module's import is."""
+
+# Passed, failed, or found no test.
+ORDERLY_ENDS = (0, 1, 5)
 
 Place = tuple[str, int]
 
 _FRAME = re.compile(r'(?m)^(?:E?\s*File "(.+?)", line (\d+)|(\S[^\n:]*\.py):(\d+): in )')
 _EXCEPTION = re.compile(r"(?m)^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Configured|NotReady)\b.*)")
+_VERDICT = re.compile(r"(?m)^(?:FAIL|ERROR)\b.*")
 _UNITTEST_FAILURE = re.compile(
     r"(?ms)^={70}\n(?:FAIL|ERROR): (\S+) \((\S+?)\)(.*?)(?=^={70}|^-{70}\nRan )"
 )
@@ -41,6 +47,10 @@ class Case:
     """Of those that were watched; the latest last."""
     is_collector: bool = False
     """A folder, file or class that failed or was skipped as a whole."""
+    is_staged: bool = False
+    """The first exception came from a mock or the project's own `raise`, not from the system."""
+    is_from_output: bool = False
+    """Only a run of the whole command shows it."""
 
     @property
     def path(self) -> str:
@@ -54,7 +64,7 @@ class Case:
 
 @dataclass(frozen=True)
 class _Record:
-    event: Literal["collected", "collector", "started", "result", "finished"]
+    event: Literal["collected", "deselected", "collector", "started", "result", "finished"]
     id: str = ""
     ids: tuple[str, ...] = ()
     line: int = 1
@@ -70,6 +80,7 @@ _RECORD, _CASE = TypeAdapter(_Record), TypeAdapter(Case)
 class Run:
     cases: dict[str, Case] = field(default_factory=dict[str, Case])
     collected: set[str] = field(default_factory=set[str])
+    deselected: set[str] = field(default_factory=set[str])
     unfinished: dict[str, int] = field(default_factory=dict[str, int])
     """The tests that were under way when it ended, with their lines."""
     lines_run: set[Place] = field(default_factory=set[Place])
@@ -121,10 +132,12 @@ def _take(run: Run, data: object, root: str, folder: str) -> None:
         case "collected":
             run.collected.update(record.ids)
             run.lines_run.update(record.lines_run)
+        case "deselected":
+            run.deselected.update(record.ids)
         case "started":
             run.unfinished[record.id] = record.line
         case "finished":
-            run.status = record.status
+            run.status = record.status if run.status in (None, *ORDERLY_ENDS) else run.status
         case "collector" | "result":
             case = replace(_CASE.validate_python(data), is_collector=record.event == "collector")
             run.unfinished.pop(case.id, None)
@@ -137,12 +150,12 @@ def _take(run: Run, data: object, root: str, folder: str) -> None:
 
 def described(case: Case, output: str, root: str, folder: str) -> Case:
     """With the error and frames that a printed traceback shows. `folder` is where it ran."""
-    text = without_colour(output[-100_000:])
+    text = without_colour(output[-100_000:]).replace("INTERNALERROR> ", "")
     frames = [
         (_in_repository(found[1] or found[3], root, folder), int(found[2] or found[4]))
         for found in _FRAME.finditer(text)
     ]
-    errors = _EXCEPTION.findall(text) or text.strip().splitlines()[-1:]
+    errors = _EXCEPTION.findall(text) or _VERDICT.findall(text) or text.strip().splitlines()[-1:]
     error = errors[-1] if errors else case.error
     return replace(case, error=error, context="\n".join(errors[-10:-1]), frames=tuple(frames))
 
@@ -155,8 +168,10 @@ def unittest_failures(output: str, root: str, folder: str) -> Iterator[Case]:
     """As unittest and Django's runner print them."""
     for name, owner, rest in _UNITTEST_FAILURE.findall(output):
         test = owner if owner.endswith(f".{name}") else f"{owner}.{name}"
-        yield described(Case(test, "failed"), rest, root, folder)
+        subtest = rest.partition("\n")[0]
+        yield described(Case(test + subtest, "failed", is_from_output=True), rest, root, folder)
 
 
-def unittest_count(output: str) -> int:
-    return sum(map(int, _UNITTEST_COUNT.findall(output)))
+def unittest_count(output: str) -> int | None:
+    counts = _UNITTEST_COUNT.findall(output)
+    return sum(map(int, counts)) if counts else None

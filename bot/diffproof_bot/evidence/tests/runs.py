@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from diffproof_bot.evidence.bench import SETUP, Bench, script
 from diffproof_bot.evidence.tests.records import (
+    COMMAND,
     IMPORT,
+    ORDERLY_ENDS,
     START_UP,
     Case,
     Run,
@@ -22,8 +24,6 @@ from diffproof_bot.sandbox.workshop import last_words
 
 _RECORDER = "diffproof_recorder"
 _TESTS = "tests"
-# Passed, failed, or found no test.
-_ORDERLY_ENDS = (0, 1, 5)
 
 
 @dataclass(frozen=True)
@@ -94,28 +94,34 @@ def _read_ending(run: Run, outcome: Outcome, bench: Bench) -> None:
             run.cases[test] = Case(
                 test, "failed", f"It ended the interpreter ({_ending(step)})", line=line
             )
-        if not run.collected and run.status is None:
+        if not run.collected and run.status not in ORDERLY_ENDS:
             _fail(run, START_UP, step, bench)
-        elif run.status not in _ORDERLY_ENDS:
+        elif run.status not in ORDERLY_ENDS:
             run.cut_short = f"pytest ended early at the {bench.label}: {last_words(step)}"
-    elif step.name == _TESTS and (count := unittest_count(step.output)):
-        failures = unittest_failures(step.output, bench.root, bench.project.folder)
-        named = {case.id: case for case in failures}
-        run.cases |= named
-        run.unlisted_passes = max(0, count - len(named))
-        if step.exit_code and not named:
-            _fail(run, bench.settings.test_command, step, bench)
+        elif step.exit_code and not run.unfinished:
+            _read_output(run, step, bench, COMMAND)
     elif step.name in (_TESTS, SETUP):
         command = bench.settings.test_command
         is_own = step.name == _TESTS and command and "pytest" not in command
-        if step.exit_code:
-            _fail(run, command if is_own else START_UP, step, bench)
-        else:
-            run.unlisted_passes = 1
+        _read_output(run, step, bench, command if is_own else START_UP)
+
+
+def _read_output(run: Run, step: StepResult, bench: Bench, whole: str) -> None:
+    """`whole` is the id for a failure in which no test is named."""
+    named = {
+        case.id: case for case in unittest_failures(step.output, bench.root, bench.project.folder)
+    }
+    run.cases |= named
+    failing = {test.partition(" ")[0] for test in named}
+    count = unittest_count(step.output)
+    run.unlisted_passes = int(not step.exit_code) if count is None else max(0, count - len(failing))
+    # unittest has 5 for finding no test.
+    if step.exit_code and not named and (count, step.exit_code) != (0, 5):
+        _fail(run, whole, step, bench)
 
 
 def _fail(run: Run, test: str, step: StepResult, bench: Bench) -> None:
-    case = Case(test, "failed", f"It ended with {_ending(step)}")
+    case = Case(test, "failed", f"It ended with {_ending(step)}", is_from_output=test != START_UP)
     run.cases[test] = described(case, step.output, bench.root, bench.project.folder)
 
 

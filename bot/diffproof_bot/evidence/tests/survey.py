@@ -7,7 +7,7 @@ from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.suites import Suite
-from diffproof_bot.evidence.tests.records import Run, stem_of
+from diffproof_bot.evidence.tests.records import IMPORT, Run, stem_of
 from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.evidence.tests.trial import Judgement, at_base, moved
 from diffproof_bot.model import TestResult
@@ -25,7 +25,7 @@ class Survey:
 
 def survey(suite: Suite, head: Run, bench: Bench, diff: Diff) -> Survey:
     """One run at the base, which collects the changed test files and runs what the head skips."""
-    skipped = head.with_outcome("skipped")
+    skipped = [case for case in head.with_outcome("skipped") if not case.id.endswith(IMPORT)]
     with_tests = {at_base(test, diff).partition("::")[0] for test in head.collected}
     changed = [path for path in diff.changed if path in diff.base and suite.holds(path)]
     files = {p for p in changed if p in with_tests or (paths.is_test(p) and p.endswith(".py"))}
@@ -43,7 +43,10 @@ def survey(suite: Suite, head: Run, bench: Bench, diff: Diff) -> Survey:
     lacking = [test for test in sorted(base.collected) if now[test] not in head.collected]
     wholes = [case for case in head.cases.values() if case.is_collector]
     gone = [test for test in lacking if not any(whole.covers(now[test]) for whole in wholes)]
-    results = [TestResult(test, "deleted") for test in _not_replaced(gone, now, head, diff)]
+    results = [
+        TestResult(test, "newly_skipped" if now[test] in head.deselected else "deleted")
+        for test in _not_replaced(gone, now, head, diff)
+    ]
     for case in base.cases.values():
         later = head.case_for(now.get(case.id, ""), head.collected)
         if case.id in now and case.outcome != "skipped" and later and later.outcome == "skipped":

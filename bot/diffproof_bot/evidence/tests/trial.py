@@ -153,10 +153,11 @@ def narrowed(
     files = _paths(ids[case.id] for case in tests if case.id != START_UP)
     files += company or ()
     single = [ids[case.id] for case in tests if not case.is_collector]
+    is_whole = any(case.is_from_output for case in cases)
     return replace(
         request,
-        files=files,
-        tests=single if company is None else files,
+        files=None if is_whole or START_UP in ids else files,
+        tests=None if is_whole else single if company is None else files,
         imports=_paths(ids[case.id] for case in cases if case.id.endswith(IMPORT)),
         runs_tests=bool(tests),
     )

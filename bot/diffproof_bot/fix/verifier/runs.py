@@ -108,8 +108,9 @@ class Runs:
             raise RefusalError(f"It still fails {self._quoted(failing)}")
 
     def _quoted(self, cases: list[Case]) -> str:
+        redactor = self._redactor
         return "; ".join(
-            f"{self._redactor.masked(case.path, case.id)}: {shown_error(case, self._redactor)}"
+            f"{redactor.masked_output(case.path, case.id)}: {shown_error(case, redactor)}"
             for case in cases[:_MOST_QUOTED]
         )
 
@@ -124,7 +125,7 @@ class Runs:
             # A guard that now turns the input away is a proper fix.
             has_passed = replay.outcome in ("succeeded", "bypassed", "refused")
             if replay.outcome == "reproduced" or (finding.exception and not has_passed):
-                detail = self._redactor.masked(finding.path, replay.detail)
+                detail = self._redactor.masked_output(finding.path, replay.detail)
                 raise RefusalError(f"The counterexample still fails: {detail}")
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -48,9 +49,18 @@ class Provisioner:
         self._runtimes: dict[Side, Runtime | DiffproofError] = {}
         self._builds: bool | None = None
 
-    @property
+    @cached_property
     def settings(self) -> config.Sandbox:
-        return self._job.head.layout.settings.for_path(f"{self.project.folder}/").sandbox
+        folder, snapshot = self.project.folder, self._job.head.snapshot
+        settings = self._job.head.layout.settings.for_path(f"{folder}/").sandbox
+        if settings.test_command or paths.join(folder, "manage.py") not in snapshot:
+            return settings
+        # pytest can run Django's tests only if it has been told of them.
+        files = (p for p in snapshot.tree if paths.holds_settings(p) or p.endswith("conftest.py"))
+        is_told = any(re.search("pytest.django|DJANGO_SETTINGS", snapshot.text(p)) for p in files)
+        if is_told or "django" not in snapshot.text(paths.join(folder, "manage.py")):
+            return settings
+        return settings.model_copy(update={"test_command": "python manage.py test"})
 
     @property
     def bases(self) -> list[Side]:
