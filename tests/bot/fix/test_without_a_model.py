@@ -25,6 +25,18 @@ CASES = {
         {"shop/cart.py": CART.replace("total", "amount")},
         {"api.py": "from shop import cart\n\nprint(cart.amount([1]))\n"},
     ),
+    "a renamed function, through a re-export and into files that pyright leaves out": (
+        {
+            "pyrightconfig.json": '{"include": ["shop"]}',
+            "shop/__init__.py": "from .cart import total as total\n\n__all__ = ['total']\n",
+            "test_it.py": "import shop\n\n\ndef test_it():\n    assert shop.total([1]) == 1\n",
+        },
+        {"shop/cart.py": CART.replace("total", "due")},
+        {
+            "shop/__init__.py": "from .cart import due as due\n\n__all__ = ['due']\n",
+            "test_it.py": "import shop\n\n\ndef test_it():\n    assert shop.due([1]) == 1\n",
+        },
+    ),
     "a renamed keyword": (
         {"api.py": "from shop.cart import total\n\ntotal(prices=[1])\ntotal(prices=[2])\n"},
         {"shop/cart.py": CART.replace("prices", "costs")},
@@ -36,9 +48,9 @@ CASES = {
         {"api.py": "from basket import Basket\n\nBasket().weight()\n"},
     ),
     "a renamed module": (
-        {"api.py": "from shop.cart import total\n\ntotal([1])\n"},
+        {"shop/api.py": "import shop.cart\nfrom .cart import total\n\nprint(total, shop.cart)\n"},
         {"shop/cart.py": None, "shop/sums.py": CART},
-        {"api.py": "from shop.sums import total\n\ntotal([1])\n"},
+        {"shop/api.py": "import shop.sums\nfrom .sums import total\n\nprint(total, shop.sums)\n"},
     ),
     "a moved function": (
         {

@@ -66,21 +66,31 @@ def _options(job: Job, module: Module, name: str, *, may_be_module: bool) -> Ite
     """The surest kind of evidence first."""
     for base, diff in zip(job.bases, job.diffs, strict=True):
         if path := diff.old_path(module.path):
-            yield set(_importing(base, base.index.module(path), name))
+            before = base.index.module(path)
+            yield set(_importing(base, before, name))
+            if any(not one.imported for one in before.scopes.module.bindings.get(name, ())):
+                yield _definers(job.head, module, name)
+                return  # It was the file's own, so only its new home will do.
     head = job.head
     others = [one for one in head.search.modules_with(name) if one is not module]
-    yield {statement for other in others for statement in _importing(head, other, name)}
-    defined = {
-        f"from {head.import_path.module_name(other.path)} import {name}"
-        for other in others
-        if name in other.scopes.module.bindings and not paths.is_test(other.path)
-    }
+    itself = f"from {head.import_path.module_name(module.path)} import {name}"
+    yield {line for other in others for line in _importing(head, other, name)} - {itself}
+    defined = _definers(head, module, name)
     if may_be_module and name in sys.stdlib_module_names:
         defined.add(f"import {name}")
     yield defined
     for source in _USUAL_SOURCES:
         if name in getattr(importlib.import_module(source), "__all__", ()):
             yield {f"from {source} import {name}"}
+
+
+def _definers(side: Side, user: Module, name: str) -> set[str]:
+    return {
+        f"from {side.import_path.module_name(other.path)} import {name}"
+        for other in side.search.modules_with(name)
+        if any(not one.imported for one in other.scopes.module.bindings.get(name, ()))
+        and (paths.is_test(user.path) or not paths.is_test(other.path))
+    }
 
 
 def _importing(side: Side, module: Module, name: str) -> Iterator[str]:
@@ -91,7 +101,8 @@ def _importing(side: Side, module: Module, name: str) -> Iterator[str]:
         if isinstance(one.statement, ast.Import):
             yield f"import {ast.unparse(one.alias)}"
         elif source := absolute_name(one.imported, own, module.path):
-            yield f"from {source} import {ast.unparse(one.alias)}"
+            written = name if one.alias.name == name else ast.unparse(one.alias)
+            yield f"from {source} import {written}"
 
 
 def _insertion(module: Module, statement: str) -> TextEdit:

@@ -1,8 +1,9 @@
 """Finishing a rename or a move: the imports, attributes and keywords that it left behind."""
 
 import ast
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
@@ -10,25 +11,35 @@ from diffproof.finding import Finding, TextEdit
 from diffproof.source.module import Module
 from diffproof.source.modules import Location
 from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import Located, last_name
+from diffproof.source.syntax_tree import dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.mending.history import Renames, renames_in
 from diffproof_bot.fix.mending.imports import from_module
 from diffproof_bot.fix.mending.lint import removals_of
+from diffproof_bot.fix.mending.uses import (
+    Change,
+    attribute_renamed,
+    global_renamed,
+    keyword_renamed,
+    replaced,
+)
 
-Mending = tuple[str, list[TextEdit]]
-"""A title, which is the same for all that one rename left behind, and the changes to one file."""
+_NAME_RULES = ("F821", "F822")
+
+Mending = tuple[str, Iterable[Change]]
+"""A title, which is the same for all that one rename left behind, and some changes."""
 
 
 def rename_fixes(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
     renames = renames_in(job)
     targets: dict[str, list[Finding]] = defaultdict(list)
-    changes: dict[str, dict[Module, list[TextEdit]]] = defaultdict(lambda: defaultdict(list))
-    for finding in (one for one in findings if one.check == "type" or one.code == "F821"):
-        module = job.head.index.module(finding.path)
-        for title, made in _Mender(job, renames, module).around(finding):
+    changes: dict[str, dict[Module, set[TextEdit]]] = defaultdict(lambda: defaultdict(set))
+    for finding in (one for one in findings if one.check == "type" or one.code in _NAME_RULES):
+        mender = _Mender(job, renames, job.head.index.module(finding.path))
+        for title, made in mender.around(finding):
             targets[title] += [] if finding in targets[title] else [finding]
-            changes[title][module] += made
+            for module, change in made:
+                changes[title][module].add(change)
     for title, by_module in changes.items():
         edits = (edit for module, made in by_module.items() for edit in edits_for(module, made))
         yield Candidate(title, "diffproof", tuple(targets[title]), tuple(edits))
@@ -43,88 +54,91 @@ class _Mender:
     def around(self, finding: Finding) -> Iterator[Mending]:
         """Type checkers differ in where they point, so the whole statement is looked through."""
         chain = self._module.nodes_at(finding.line, finding.column)
-        named = {word.strip("\"`'") for word in finding.message.replace(".", " ").split()}
+        named = set(re.findall(r"\w+", finding.message.partition("\n")[0]))
         for statement in [node for node in chain if isinstance(node, ast.stmt)][-1:]:
             if isinstance(statement, ast.ImportFrom):
                 yield from self._import_from(statement, named)
-            for node in ast.walk(statement):
-                if isinstance(node, Located) and node.lineno <= finding.end_line + 20:
-                    yield from self._expression(node, named)
+                continue
+            for node in header(statement):
+                yield from self._part(node, named)
 
-    def _expression(self, node: Located, named: set[str]) -> Iterator[Mending]:
+    def _part(self, node: ast.AST, named: set[str]) -> Iterator[Mending]:
         module, renames = self._module, self._renames
         match node:
             case ast.Call():
-                for keyword in (one for one in node.keywords if one.arg and one.arg in named):
-                    old = keyword.arg or ""
-                    if new := _only(renames.keywords.get((last_name(node.func), old))):
-                        line, column = start = module.start(keyword)
-                        yield _title(old, new), [TextEdit(start, (line, column + len(old)), new)]
+                callee = last_name(node.func)
+                for old in (one.arg for one in node.keywords if one.arg and one.arg in named):
+                    if new := _only(renames.keywords.get((callee, old))):
+                        yield _title(old, new), keyword_renamed(self._side, callee, old, new)
             case ast.Attribute(attr=old) if old in named:
                 owners = self._side.index.resolve(module.path, node.value)
-                files = [one.file or "" for one in owners if isinstance(one, Location)]
-                new = self._within(files[0], old) if files else _only(renames.members.get(old))
-                if new:
-                    line, column = end = module.end(node)
-                    yield _title(old, new), [TextEdit((line, column - len(old)), end, new)]
-            case ast.Name(id=old) if old in named and (new := self._within(module.path, old)):
-                yield _title(old, new), [self._replaced(node, new)]
-            case ast.alias(name=old) if old in renames.modules and (node.asname or "." not in old):
+                if files := [one.file or "" for one in owners if isinstance(one, Location)]:
+                    yield from self._global(files[0], old)
+                elif new := _only(renames.members.get(old)):
+                    yield _title(old, new), [attribute_renamed(module, node, new)]
+            case ast.Name(id=old) | ast.Constant(value=str(old)) if old in named:
+                yield from self._global(module.path, old)
+            case ast.alias(name=old) if old in renames.modules:
                 new = renames.modules[old]
-                yield _title(old, new), [self._replaced(node, f"{new} as {node.asname or old}")]
+                yield _title(old, new), self._module_renamed(node, new)
             case _:
                 pass
 
     def _import_from(self, statement: ast.ImportFrom, named: set[str]) -> Iterator[Mending]:
-        module, side = self._module, self._side
+        module, side, modules = self._module, self._side, self._renames.modules
         imported = Imported(statement.module or "", statement.level)
         source = absolute_name(imported, side.import_path.module_name(module.path), module.path)
-        if moved := self._renames.modules.get(source):
-            yield _title(source, moved), [from_module(module, statement, moved)]
+        if moved := modules.get(source):
+            yield _title(source, moved), [self._from(statement, moved)]
             return
         location = side.index.finder.find(module.path, imported)
+        file = (location and location.file) or ""
         for alias in (one for one in statement.names if one.name in named):
-            package, _, last = self._renames.modules.get(f"{source}.{alias.name}", "").rpartition(
-                "."
-            )
-            file = (location and location.file) or ""
+            old = f"{source}.{alias.name}"
+            package, _, last = modules.get(old, "").rpartition(".")
+            home = self._renames.names.get((file, alias.name))
             if last and package == source:
-                yield _title(f"{source}.{alias.name}", f"{source}.{last}"), self._as(alias, last)
-            elif new := self._within(file, alias.name):
-                yield _title(alias.name, new), self._as(alias, new)
-            elif home := self._renames.names.get((file, alias.name)):
+                yield _title(old, modules[old]), self._module_renamed(alias, last)
+            elif home and home[0] != file:
                 name = side.import_path.module_name(home[0])
                 yield f"Import {alias.name} from {name}", self._moved(statement, alias, name)
+            else:
+                yield from self._global(file, alias.name)
 
-    def _as(self, alias: ast.alias, new: str) -> list[TextEdit]:
-        """With every use of it in the file."""
-        if alias.asname:
-            local = new if alias.asname == alias.name else alias.asname
-            return [self._replaced(alias, f"{new} as {local}")]
-        uses = [
-            node
-            for node, scope in self._module.scopes.around.items()
-            if isinstance(node, ast.Name)
-            and node.id == alias.name
-            and any(binding.imported for binding in scope.lookup(node.id))
-        ]
-        return [self._replaced(node, new) for node in (alias, *uses)]
+    def _global(self, path: str, old: str) -> Iterator[Mending]:
+        home, new = self._renames.names.get((path, old), ("", ""))
+        if home == path and new != old:
+            yield _title(old, new), global_renamed(self._side, home, old, new)
 
-    def _moved(self, statement: ast.ImportFrom, alias: ast.alias, home: str) -> list[TextEdit]:
+    def _module_renamed(self, alias: ast.alias, new: str) -> Iterator[Change]:
+        module = self._module
+        yield replaced(module, alias, f"{new} as {alias.asname}" if alias.asname else new)
+        for node, scope in module.scopes.around.items() if not alias.asname else ():
+            if isinstance(node, ast.expr) and dotted_name(node) == alias.name:
+                bindings = scope.lookup(alias.name.partition(".")[0])
+                if any(binding.imported for binding in bindings):
+                    yield replaced(module, node, new)
+
+    def _moved(self, statement: ast.ImportFrom, alias: ast.alias, home: str) -> list[Change]:
         module = self._module
         if len(statement.names) == 1:
-            return [from_module(module, statement, home)]
+            return [self._from(statement, home)]
         below = (statement.end_lineno or statement.lineno) + 1, 1
         margin = module.line(statement.lineno)[: statement.col_offset]
-        line = f"{margin}from {home} import {ast.unparse(alias)}\n"
-        return [*removals_of(module, statement.names, {alias}), TextEdit(below, below, line)]
+        line = f"{margin}from {self._spelt(statement, home)} import {ast.unparse(alias)}\n"
+        made = [*removals_of(module, statement.names, {alias}), TextEdit(below, below, line)]
+        return [(module, one) for one in made]
 
-    def _within(self, path: str, old: str) -> str | None:
-        home, new = self._renames.names.get((path, old), ("", ""))
-        return new if home == path and new != old else None
+    def _from(self, statement: ast.ImportFrom, name: str) -> Change:
+        return self._module, from_module(self._module, statement, self._spelt(statement, name))
 
-    def _replaced(self, node: Located, text: str) -> TextEdit:
-        return TextEdit(self._module.start(node), self._module.end(node), text)
+    def _spelt(self, statement: ast.ImportFrom, name: str) -> str:
+        """A relative import stays one, if it can."""
+        path = self._module.path
+        own = self._side.import_path.module_name(path)
+        start = absolute_name(Imported("", statement.level), own, path)
+        is_below = start and name.startswith(f"{start}.")
+        return "." * statement.level + name.removeprefix(f"{start}.") if is_below else name
 
 
 def _only(names: set[str] | None) -> str | None:

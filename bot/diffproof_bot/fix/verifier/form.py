@@ -13,12 +13,11 @@ from diffproof.source.module import Module
 from diffproof.source.saved import SourceFile
 from diffproof.source.syntax_tree import Function
 from diffproof_bot.fix.candidate import Candidate, edited, overlap
-from diffproof_bot.fix.verifier.rewrite import Rewrite, nodes
+from diffproof_bot.fix.verifier.rewrite import Rewrite, is_rename, nodes
 from diffproof_bot.model import Edit
 
 _MOST_LINES, _MORE_FOR_EACH_FINDING, _MOST_CHARACTERS = 40, 6, 20_000
 _TOOLS_FILES = ("setup.py", "noxfile.py", "tasks.py", "sitecustomize.py", "usercustomize.py")
-_WORD = re.compile(r"\w+")
 
 
 def why_not_editable(job: Job, path: str) -> str | None:
@@ -46,8 +45,10 @@ def outline_objections(job: Job, candidate: Candidate) -> Iterator[str]:
         yield "Its edits do not fit the file."
 
 
-def size_objections(candidate: Candidate) -> Iterator[str]:
-    edits = candidate.edits
+def size_objections(job: Job, candidate: Candidate) -> Iterator[str]:
+    """A rename is as large as it has to be."""
+    module = job.head.index.module
+    edits = [e for e in candidate.edits if not is_rename(module(e.path), e, candidate.targets)]
     size = sum(max(edit.end - edit.start, len(edit.lines)) for edit in edits)
     most = _MOST_LINES + _MORE_FOR_EACH_FINDING * (len(candidate.targets) - 1)
     if size > most:
@@ -117,7 +118,6 @@ def unrelated_edits(rewrite: Rewrite) -> list[Edit]:
             first = min(one.lineno for one in (node, *getattr(node, "decorator_list", ())))
             lines = range(first, (node.end_lineno or first) + 1)
             related.update(lines if named.intersection(lines) else ())
-    words = {word for one in rewrite.targets for word in _WORD.findall(one.message)}
     if module.tree is None or (named and _only_imports_differ(rewrite.before, rewrite.after)):
         return []
 
@@ -126,7 +126,7 @@ def unrelated_edits(rewrite: Rewrite) -> list[Edit]:
         if related.intersection(lines) or not any(map(str.strip, _both(module, edit))):
             return True
         alone = Module(module.path, "\n".join(edited(module.path, module.lines, [edit])))
-        return _only_imports_differ(module, alone) or _is_rename(module, edit, words)
+        return _only_imports_differ(module, alone) or is_rename(module, edit, rewrite.targets)
 
     return [edit for edit in rewrite.edits if not is_related(edit)]
 
@@ -139,10 +139,3 @@ def _only_imports_differ(before: Module, after: Module) -> bool:
         return list(filter(str.strip, kept))
 
     return after.tree is not None and rest(before) == rest(after)
-
-
-def _is_rename(module: Module, edit: Edit, mentioned: set[str]) -> bool:
-    old, new = "\n".join(module.lines[edit.start - 1 : edit.end - 1]), "\n".join(edit.lines)
-    pairs = zip(_WORD.findall(old), _WORD.findall(new), strict=False)
-    is_alike = _WORD.sub("", old) == _WORD.sub("", new)
-    return is_alike and all(a == b or (a in mentioned and a.isidentifier()) for a, b in pairs)

@@ -53,7 +53,7 @@ def applied(
 ) -> Applied:
     """The very bytes that would be offered."""
     job = context.job
-    too_large = form.size_objections(candidate) if is_one_fix else ()
+    too_large = form.size_objections(job, candidate) if is_one_fix else ()
     if objection := next(chain(form.outline_objections(job, candidate), too_large), None):
         raise RefusalError(objection)
     rewrites: list[Rewrite] = []

@@ -1,6 +1,7 @@
 """One file before and after a candidate."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from diffproof.source.syntax_tree import Definition, Function, header_lines
 from diffproof_bot.model import Edit
 
 H = TypeVar("H", bound=Hashable)
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,17 @@ def annotations(module: Module) -> Iterator[ast.expr]:
     for node in nodes(module):
         if found := getattr(node, "annotation", None) or getattr(node, "returns", None):
             yield found
+
+
+def is_rename(module: Module, edit: Edit, targets: Iterable[Finding]) -> bool:
+    """Whether it only replaces names that a static finding speaks of."""
+    messages = (one.message for one in targets if one.check != "test")
+    mentioned = {word for message in messages for word in _WORD.findall(message)}
+    old, new = "\n".join(module.lines[edit.start - 1 : edit.end - 1]), "\n".join(edit.lines)
+    pairs = zip(_WORD.findall(old), _WORD.findall(new), strict=False)
+    return _WORD.sub("w", old) == _WORD.sub("w", new) and all(
+        a == b or (a in mentioned and a.isidentifier() and b.isidentifier()) for a, b in pairs
+    )
 
 
 def is_filler(statement: ast.AST) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from diffproof.git import paths
 from diffproof.source.module import Module
 from diffproof.source.syntax_tree import last_name
-from diffproof_bot.fix.verifier.rewrite import Rewrite, functions, nodes
+from diffproof_bot.fix.verifier.rewrite import Rewrite, functions, is_rename, nodes
 
 
 def reverted_interfaces(rewrite: Rewrite) -> Iterator[str]:
@@ -67,7 +67,8 @@ def edited_tests(rewrite: Rewrite) -> Iterator[str]:
     """A test may follow a new interface, but must go on asking for the same."""
     if not paths.is_test(rewrite.path):
         return
-    if not rewrite.flagged:
+    only_renames = all(is_rename(rewrite.before, one, rewrite.targets) for one in rewrite.edits)
+    if not (rewrite.flagged or only_renames):
         yield f"It edits {rewrite.path}. A failing test is to be satisfied, not changed."
     elif rewrite.lost(_demands) or rewrite.gained(_verdicts):
         yield f"It changes what a test in {rewrite.path} asserts."
