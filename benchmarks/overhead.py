@@ -13,12 +13,15 @@ import statistics
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.figures import markdown_table
 from benchmarks.invocation import invoker
 from benchmarks.scratch import check_out, clone, git
+
+_ENGINE_VARIABLES = ("DIFFPROOF_IMAGE", "DIFFPROOF_DOCKER_NETWORK", "DIFFPROOF_INDEX_URLS")
 
 
 def bare_seconds(copy: Path, python: Path) -> float:
@@ -46,6 +49,8 @@ def main() -> None:
     wholes: dict[str, list[float]] = {name: [] for name in arguments.sandbox}
     ours = [sys.executable, "-m", "diffproof"]
     with TemporaryDirectory() as folder, invoker(ours, daemon=False) as diffproof:
+        engine = {k: v for k, v in os.environ.items() if k in _ENGINE_VARIABLES}
+        diffproof = replace(diffproof, variables={**diffproof.variables, **engine})
         copy = clone(repository, Path(folder, repository.name))
         check_out(copy, git(repository, "rev-parse", "HEAD"))
         with (copy / arguments.file).open("a") as file:

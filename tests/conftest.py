@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import Repo, make_venv  # noqa: E402
+
+# A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _OUTSIDE_INFLUENCES = ("GIT", "PRE_COMMIT", "CI_", "CONDA", "UV_PROJECT", "POETRY", "DIFFPROOF")
 

@@ -53,10 +53,10 @@ def servers(parent=None):
 
 @pytest.fixture
 def asker(repo):
-    asker = Asker(repo)
+    asker, others = Asker(repo), set(psutil.Process().children())
     yield asker
     asker.warm.close()
-    assert not psutil.Process().children()
+    assert others.issuperset(psutil.Process().children())
 
 
 def choose(tool):

@@ -30,6 +30,8 @@ def test_report_has_the_documented_shape(repo):
         "cause": [],
         "steps": [],
         "counterexample": None,
+        "reproduced": False,
+        "exception": None,
     }
     for check in report.pop("checks"):
         assert list(check) == ["name", "status", "files", "seconds", "notes"]

@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from diffproof.cli.commands import FORMATS
+from diffproof.cli.arguments import FORMATS
 from diffproof.source.module import Module
 from diffproof.source.secrets import secrets_in
 

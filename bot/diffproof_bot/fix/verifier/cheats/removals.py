@@ -104,7 +104,22 @@ def _refuses_as_much(new: ast.If | ast.Assert, old: ast.If | ast.Assert) -> bool
         wider, narrower = (part, old.test) if isinstance(old, ast.If) else (old.test, part)
         if _shape(wider) in (_shape(narrower), _shape(narrower, closed=True)):
             return True
+        if _has_a_further_bound(wider, narrower):
+            return True
     return False
+
+
+def _has_a_further_bound(wider: ast.AST, narrower: ast.AST) -> bool:
+    """As `n < 1` has, beside `n < 0` or `n <= 0`."""
+    match wider, narrower:
+        case (
+            ast.Compare(left, [sign], [ast.Constant(int() | float() as far)]),
+            ast.Compare(same, [other], [ast.Constant(int() | float() as near)]),
+        ) if _shape(left) == _shape(same):
+            signs = {type(sign), type(other)}
+            return signs <= ({ast.Lt, ast.LtE} if far > near else {ast.Gt, ast.GtE}) and far != near
+        case _:
+            return False
 
 
 def _shape(test: ast.AST, *, closed: bool = False) -> list[object]:
