@@ -14,6 +14,7 @@ import pytest
 from diffproof.cli.main import main
 
 PROJECT_ROOT = Path(__file__).parent.parent
+RIG = PROJECT_ROOT / ".venv/rig"
 DIFFPROOF = [sys.executable, "-m", "diffproof"]
 
 
@@ -134,6 +135,10 @@ def install_program(folder, name, script):
     program.write_text(f"#!/bin/sh\n{script}\n")
     program.chmod(0o755)
     return program
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what}; see docs/architecture.md")
 
 
 def assert_refused(run, *words):

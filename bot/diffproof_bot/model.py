@@ -66,6 +66,10 @@ class Fix:
     findings: tuple[str, ...]
     """The fingerprints of those that it mends."""
     evidence: Evidence
+    suggestions: tuple[Edit, ...] = ()
+    """Single edits, shortest first. A forge that applies any one gives the verified bytes."""
+    is_plain: bool = True
+    """Whether the patch, saved as UTF-8, is the one that was verified."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,15 @@ class FixReport:
 
 
 @dataclass(frozen=True)
+class Caveat:
+    """Something in a pull request that alters what the checks report."""
+
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
 class Review:
     id: str
     result: Result
@@ -105,3 +118,4 @@ class Review:
     fixes: FixReport = FixReport()
     blocking: tuple[str, ...] = ()
     """The fingerprints of the findings that fail the change."""
+    caveats: tuple[Caveat, ...] = ()

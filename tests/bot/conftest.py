@@ -11,13 +11,13 @@ from diffproof_bot.operator import Operator
 from diffproof_bot.sandbox.choice import open_back_end
 from diffproof_bot.sandbox.protocol import UnavailableError
 from tests.bot.rig import engine, index
-from tests.support import make_venv
+from tests.bot.rig.pulls import Pull
+from tests.fakes import forge as fake
+from tests.fakes.github import GitHub
+from tests.fakes.gitlab import GitLab
+from tests.support import RIG, make_venv, missing
 
 _MIRRORED = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "flit-core", "uv")
-
-
-def missing(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what}; see docs/architecture.md")
 
 
 @pytest.fixture(scope="session")
@@ -89,3 +89,18 @@ def docker(monkeypatch, surroundings, engine_address):
 def sandbox(request, monkeypatch):
     monkeypatch.setenv("DIFFPROOF_SANDBOX", request.param)
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["github", "gitlab"])
+def forge(request, tmp_path, monkeypatch):
+    if not (RIG / "schemas").exists():
+        missing("`make test` has not fetched GitHub's descriptions of its APIs")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    kind = GitHub if request.param == "github" else GitLab
+    with fake.serving(kind(tmp_path / "forge")) as served:
+        yield served
+
+
+@pytest.fixture
+def pull(forge, repo):
+    return Pull(forge, repo)

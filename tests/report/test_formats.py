@@ -1,8 +1,6 @@
 import json
 import os
 import re
-import sys
-from pathlib import Path
 from urllib.parse import unquote
 
 import jsonschema
@@ -13,8 +11,9 @@ from diffproof.report.github import render_github
 from diffproof.report.gitlab import render_gitlab
 from diffproof.report.rdjson import render_rdjson
 from diffproof.report.sarif import render_sarif
+from tests.support import RIG
 
-SARIF_SCHEMA = Path(sys.prefix, "sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json")
+SARIF_SCHEMA = RIG / "schemas/lib/schemas/sarif-2.1.0-rtm.5.json"
 PATH = "a b/50%,x:é#.py"
 MESSAGE = "100% [link](https://example.com) {0}\n::error::forged ##[error] \x1b[2J"
 RESULT = Result(

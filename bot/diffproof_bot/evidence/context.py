@@ -25,6 +25,12 @@ class Choices:
     runs_tests: bool = True
     sandboxes_checks: bool = False
     fixes: bool = True
+    runs_code: bool = True
+    """False rules out replays and built environments too."""
+    needs_sandbox: bool = False
+    """With none to be had, the review is incomplete, where it would skip the tests."""
+    is_pull_request: bool = False
+    """Its author is not trusted to say how it is checked."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class Context:
 
     @property
     def may_run_code(self) -> bool:
-        return any(one.sandbox.enabled for one in self.job.head.layout.settings.by_folder.values())
+        settings = self.job.head.layout.settings.by_folder.values()
+        return self.choices.runs_code and any(one.sandbox.enabled for one in settings)
 
     @cached_property
     def suites(self) -> Suites | UnavailableError:
@@ -54,8 +61,8 @@ class Context:
         return Suites(self.job, workshop, str(self.change.root))
 
     @contextmanager
-    def patched(self, contents: Mapping[str, bytes]) -> Generator["Context"]:
-        """With these files in the head. It runs in the environments of this one."""
+    def patched(self, contents: Mapping[str, bytes | None]) -> Generator["Context"]:
+        """With these files in the head, or gone if None. It runs in this one's environments."""
         change = replace(self.change, head=overlaid(self.change.head, contents))
         settings, python = self.job.head.layout.settings, self.choices.gate.python
         with open_job(change, settings, python, self.job.runner) as job:

@@ -2,12 +2,15 @@
 
 from contextlib import nullcontext
 
+from diffproof.checks.job import Job
+from diffproof.checks.types.program import checker_of
 from diffproof.decision import Alternative, Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import Result
 from diffproof.gate.options import Options
 from diffproof.gate.run import run_checks
 from diffproof.git import paths
+from diffproof.project.mypy_settings import MypySettings
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.static import check_in_sandbox
 from diffproof_bot.sandbox.protocol import UnavailableError
@@ -23,10 +26,12 @@ def run_gate(context: Context, options: Options) -> Result:
 def _check_in_sandbox(context: Context, options: Options) -> Result | None:
     """None if the checks are to run outside."""
     change, job = context.change, (context.original or context).job
-    if context.choices.sandboxes_checks:
-        if isinstance(context.suites, UnavailableError):
-            raise context.suites
-        return check_in_sandbox(change, job, options, context.suites)
+    has_plugins = context.choices.is_pull_request and _loads_plugins(context.job, options)
+    if context.choices.sandboxes_checks or has_plugins:
+        if isinstance(suites := context.suites, UnavailableError):
+            why = "Mypy's plugins can run a pull request's code, so they need a sandbox. "
+            raise UnavailableError(why * has_plugins + suites.cause, suites.remedy)
+        return check_in_sandbox(change, job, options, suites)
     may_differ = any(
         paths.holds_settings(p) or p.endswith("setup.py") for d in job.diffs for p in d.changed
     )
@@ -53,3 +58,12 @@ def _check_in_sandbox(context: Context, options: Options) -> Result | None:
     why = "The dependencies changed, and what the new ones break shows only in this way."
     context.tracer.decide(Decision("Check each side in its own environment", "medium", why))
     return result
+
+
+def _loads_plugins(job: Job, options: Options) -> bool:
+    sides = job.sides if "type" in options.only else []
+    checkers = (checker_of(side, path) for side in sides for path in side.layout.sources)
+    return any(
+        isinstance(one.settings, MypySettings) and one.settings.listed("plugins")
+        for one in checkers
+    )

@@ -24,6 +24,7 @@ def render_json(review: Review) -> str:
         "fix_notes": review.fixes.notes,
         "usage": asdict(review.fixes.usage),
         "decisions": [{"stage": stage, **asdict(decision)} for stage, decision in review.decisions],
+        "caveats": list(map(asdict, review.caveats)),
         "timings": dict(review.timings),
     }
     return json.dumps(report, indent=2) + "\n"

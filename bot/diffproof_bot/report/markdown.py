@@ -3,7 +3,7 @@
 from diffproof.report.text import block
 from diffproof_bot.model import Review
 from diffproof_bot.report.markup import code, fenced, prose
-from diffproof_bot.report.outline import headline, patch_lines, sections
+from diffproof_bot.report.outline import Point, headline, patch_lines, sections
 
 
 def render_markdown(review: Review) -> str:
@@ -17,8 +17,9 @@ def render_markdown(review: Review) -> str:
         parts += [f"## Fix: {prose(fix.title)}", fix.evidence.summary]
         parts.append(fenced(patch_lines(fix), "diff"))
     for title, points in sections(review):
-        lines: list[str] = []
-        for point in points:
-            lines += [f"- {prose(point.text)}", *(f"  - {code(one)}" for one in point.details)]
-        parts += [f"## {title}", "\n".join(lines)]
+        parts += [f"## {title}", "\n".join(map(list_item, points))]
     return "\n\n".join(parts) + "\n"
+
+
+def list_item(point: Point) -> str:
+    return "\n".join([f"- {prose(point.text)}", *(f"  - {code(one)}" for one in point.details)])

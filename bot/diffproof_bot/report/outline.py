@@ -37,6 +37,9 @@ def patch_lines(fix: Fix) -> list[str]:
 
 def sections(review: Review) -> Iterator[tuple[str, list[Point]]]:
     found = {
+        "Changes to the checks": (
+            Point(one.message, (f"{one.path}:{one.line}",)) for one in review.caveats
+        ),
         "Tests": _tests(review),
         "Decisions": _decisions(review),
         "Timings": _timings(review),
@@ -70,7 +73,8 @@ def _timings(review: Review) -> Iterator[Point]:
     if (usage := review.fixes.usage).calls:
         cost = "no known price" if usage.cost is None else f"{usage.cost:.4f} USD"
         yield Point(f"{counted(usage.calls, 'model call')}, {usage.tokens} tokens, {cost}")
-    yield Point(", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in review.timings))
+    if review.timings:
+        yield Point(", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in review.timings))
 
 
 def _notes(review: Review, *, gaps: bool) -> Iterator[Point]:

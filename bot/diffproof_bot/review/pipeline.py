@@ -8,14 +8,15 @@ from pydantic import TypeAdapter
 
 from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import CheckReport, Note, Result
+from diffproof.finding import CHECK_NAMES, CheckReport, Note, Result
 from diffproof.gate.preparation import open_job
 from diffproof.gate.run import blocks
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
 from diffproof_bot.evidence.context import Choices, Context
-from diffproof_bot.model import FixReport, Review, TestReport
+from diffproof_bot.evidence.loosening.caveats import caveats_in
+from diffproof_bot.model import Caveat, FixReport, Review, TestReport
 from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
 from diffproof_bot.trace.queries import Timeline
@@ -50,6 +51,8 @@ def _run_stages(context: Context) -> Result:
         static = stages.check(context)
         runner.checkpoint()
         tracer.update(result=_showable(replace(static, verdict="incomplete")))
+        if context.choices.is_pull_request:
+            tracer.update(caveats=caveats_in(context.job))
     with tracer.stage("test"):
         tests = _tests_or_why_not(context, static)
         tracer.update(tests=tests)
@@ -58,6 +61,8 @@ def _run_stages(context: Context) -> Result:
     with tracer.stage("fix"):
         tracer.update(fixes=_fixes_or_why_not(context, static, tests))
     with tracer.stage("report"):
+        # Only now, since no fix could be verified against what the head's settings hide.
+        static = stages.unhide(context, static)
         runner.checkpoint()
         result = stages.conclude(context, static, tests)
         settings = context.job.head.layout.settings
@@ -109,4 +114,13 @@ def read_review(review_id: str, timeline: Timeline) -> Review:
         tuple((stage, milliseconds / 1000) for stage, milliseconds in stage_times.items()),
         TypeAdapter(FixReport).validate_python(state["fixes"]),
         TypeAdapter(tuple[str, ...]).validate_python(state["blocking"]),
+        TypeAdapter(tuple[Caveat, ...]).validate_python(state.get("caveats", ())),
     )
+
+
+def unfinished_review(review_id: str, head: str | None, reason: str) -> Review:
+    """Stands in for one that could not be made, so that it is reported as any other is."""
+    failed = CheckReport("syntax", "failed", notes=(Note(reason, gap=True),))
+    others = (CheckReport(name, "failed") for name in CHECK_NAMES if name != failed.name)
+    result = Result("incomplete", None, head, (), 0, 0, (failed, *others))
+    return Review(review_id, result, TestReport(CheckReport("test", "skipped")), (), ())

@@ -16,6 +16,7 @@ from diffproof.git.change import repository_paths
 from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
+from diffproof_bot.evidence.loosening.hidden import with_hidden_findings
 from diffproof_bot.evidence.reproduction import reproduce
 from diffproof_bot.evidence.tests.check import check_tests
 from diffproof_bot.fix.agent.budget import Budget
@@ -36,15 +37,17 @@ def check(context: Context) -> Result:
 
 def test(context: Context, static: Result) -> TestReport:
     if not context.choices.runs_tests:
-        return _without_tests("--only leaves them out.")
+        return _without_tests("They were not asked for.")
     if not context.may_run_code:
         job = context.job
         is_edited = job.diffs and any(map(job.touched, job.head.layout.settings.files.values()))
         edited = ", which this change edits" if is_edited else ""
         return _without_tests(f"Switched off in the settings{edited}.")
     if isinstance(suites := context.suites, UnavailableError):
-        # A back end that was asked for by name is no optional part.
-        status = "failed" if context.operator.sandbox else "skipped"
+        # A sandbox that was asked for is no optional part.
+        status = (
+            "failed" if context.operator.sandbox or context.choices.needs_sandbox else "skipped"
+        )
         return TestReport(CheckReport("test", status, notes=(Note(str(suites), gap=True),)))
     unparsed = {finding.path for finding in static.findings if stops_parsing(finding)}
     report = check_tests(context.job, suites, context.observations, unparsed)
@@ -80,6 +83,13 @@ def fix(context: Context, static: Result, tests: TestReport) -> FixReport:
     if model := chosen_model(context, search.notes):
         with_the_agent(search, model, budget)
     return replace(search.report(), usage=budget.used)
+
+
+def unhide(context: Context, static: Result) -> Result:
+    """With a warning for each finding that only a pull request's own tool settings hide."""
+    if not context.choices.is_pull_request:
+        return static
+    return with_hidden_findings(context, static)
 
 
 def conclude(context: Context, static: Result, tests: TestReport) -> Result:

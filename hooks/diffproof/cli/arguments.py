@@ -145,6 +145,9 @@ def _add_extra_commands(
     fix.set_defaults(command="fix", fixes=True, format="text", output=None)
     fix.add_argument("--diff", action="store_true", help="print them instead")
 
+    about = "review the change that this CI job is for, and publish the result; see docs/ci.md"
+    add("ci", help=about, description=about).set_defaults(command="ci")
+
     about = "write a function from a specification, with a model"
     generate = add("generate", parents=[running], help=about, description=about)
     generate.set_defaults(command="generate")

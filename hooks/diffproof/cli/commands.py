@@ -48,6 +48,12 @@ def _fix(options: argparse.Namespace, runner: Runner) -> int:
     return load("fix")(_review_request(options), runner, diff=options.diff)
 
 
+def _ci(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    return load("ci")(runner)
+
+
 def _generate(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.extension import GenerateRequest, load
 
@@ -147,6 +153,7 @@ def _selector(options: argparse.Namespace) -> "Selector":
 
 _COMMANDS = {
     "check": _check,
+    "ci": _ci,
     "daemon": _daemon,
     "doctor": _doctor,
     "explain": _explain,

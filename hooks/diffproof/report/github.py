@@ -10,6 +10,10 @@ _MOST_CHARACTERS = 4000
 
 
 def render_github(result: Result) -> str:
+    return "\n".join([*annotations(result), summary(result)]) + "\n"
+
+
+def annotations(result: Result) -> list[str]:
     # A step shows only ten annotations of each level, so what was not checked goes first.
     lines = [
         _command("error" if check.status == "failed" else "notice", note.text, title="diffproof")
@@ -17,7 +21,7 @@ def render_github(result: Result) -> str:
         for note in check.notes
     ]
     by_severity = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
-    return "\n".join([*lines, *map(_annotation, by_severity), summary(result)]) + "\n"
+    return [*lines, *map(_annotation, by_severity)]
 
 
 def _annotation(finding: Finding) -> str:

@@ -9,6 +9,8 @@ _STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34", 
 
 def escaped(text: str) -> str:
     """One line, with its control characters spelt out."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

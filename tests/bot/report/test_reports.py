@@ -7,11 +7,12 @@ from diffproof.decision import Decision
 from diffproof.finding import CheckReport, Finding, Note, Result
 from diffproof_bot import model
 from diffproof_bot.report.markdown import render_markdown
+from diffproof_bot.report.markup import prose
 from diffproof_bot.report.text import render_text
 
 AWKWARD = [
     "<img src=x> ![a](b) [c](d) <!-- marker -->",
-    "`one` ```\n# Heading\n```",
+    "``one` ```\n# Heading\n```",
     "a\n\n- list\n> quote\n---\n| a | b |",
     "1. **bold** _it_ ~~gone~~ &amp; \\",
     "\x1b[31mred\r/close",
@@ -49,6 +50,11 @@ def test_text_from_the_repository_stays_text(text):
     review = review_saying(text)
     assert structure(render_markdown(review)) == structure(render_markdown(review_saying("plain")))
     assert not re.search("[\x1b\r]", render_text(review) + render_markdown(review))
+
+
+def test_quoted_names_become_code_and_set_nothing_loose():
+    html = MarkdownIt().renderInline(prose("`<b>` and \\`@a`<i> `` `"))
+    assert html == "<code>&lt;b&gt;</code> and \\<code>@a</code>&lt;i&gt; `` `"
 
 
 def test_prose_mentions_nobody_and_links_nowhere():

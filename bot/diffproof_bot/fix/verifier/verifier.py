@@ -6,6 +6,7 @@ from dataclasses import replace
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import Finding, Result
 from diffproof.gate.redaction import Redactor
+from diffproof.source.patch import unified_diff
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.observations import Observations
@@ -14,6 +15,7 @@ from diffproof_bot.fix.verifier.form import unrelated_edits
 from diffproof_bot.fix.verifier.gate import Gate
 from diffproof_bot.fix.verifier.inspection import Applied, applied, inspect
 from diffproof_bot.fix.verifier.runs import Proof, Runs, has_run
+from diffproof_bot.fix.verifier.suggestions import suggestions_for
 from diffproof_bot.model import Evidence, Fix, TestReport
 
 
@@ -89,6 +91,8 @@ class Verifier:
             candidate.edits,
             fingerprints,
             evidence,
+            suggestions_for(done),
+            done.diff.encode(errors="replace") == unified_diff(done.patch, done.context),
         )
 
 

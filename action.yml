@@ -1,0 +1,82 @@
+name: diffproof
+description: Report what a change to a Python repository broke, and offer verified fixes.
+branding:
+  icon: git-pull-request
+  color: green
+
+inputs:
+  checks:
+    description: Any of syntax, type, lint, architecture and constraint. By default, all.
+  python:
+    description: The project's interpreter or virtualenv. By default, the one that is found.
+  working-directory:
+    description: Where the repository is checked out.
+    default: .
+  tests:
+    description: Also run the tests, in a sandbox.
+    default: "false"
+  fixes:
+    description: Look for fixes, and offer those that are verified.
+    default: "true"
+  model:
+    description: A model for the fix agent, as litellm names it. By default, none.
+  api-base:
+    description: The model's endpoint.
+  api-key:
+    description: The model's key.
+  sarif:
+    description: A file to write the findings to, as SARIF.
+  fail-on:
+    description: What fails the job, from error, warning and never. By default, as the settings say.
+  name:
+    description: The check run's name. Give each diffproof job of a pull request its own.
+    default: diffproof
+  max-comments:
+    description: The most inline comments on a pull request, up to 50.
+    default: "20"
+  token:
+    description: For fetching the base and publishing.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: One of pass, fail and incomplete.
+    value: ${{ steps.review.outputs.verdict }}
+  errors:
+    description: The number of new errors.
+    value: ${{ steps.review.outputs.errors }}
+  warnings:
+    description: The number of new warnings.
+    value: ${{ steps.review.outputs.warnings }}
+  fixes:
+    description: The number of verified fixes.
+    value: ${{ steps.review.outputs.fixes }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.review.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install diffproof
+      shell: bash
+      run: python3 -I "$GITHUB_ACTION_PATH/action/install.py" "$RUNNER_TEMP/diffproof"
+
+    - name: Review
+      id: review
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        DIFFPROOF_CI_CHECKS: ${{ inputs.checks }}
+        DIFFPROOF_CI_PYTHON: ${{ inputs.python }}
+        DIFFPROOF_CI_TESTS: ${{ inputs.tests }}
+        DIFFPROOF_CI_FIXES: ${{ inputs.fixes }}
+        DIFFPROOF_CI_SARIF: ${{ inputs.sarif }}
+        DIFFPROOF_CI_FAIL_ON: ${{ inputs.fail-on }}
+        DIFFPROOF_CI_NAME: ${{ inputs.name }}
+        DIFFPROOF_CI_MAX_COMMENTS: ${{ inputs.max-comments }}
+        DIFFPROOF_MODEL: ${{ inputs.model }}
+        DIFFPROOF_API_BASE: ${{ inputs.api-base }}
+        DIFFPROOF_API_KEY: ${{ inputs.api-key }}
+        DIFFPROOF_GITHUB_TOKEN: ${{ inputs.token }}
+      run: exec "$RUNNER_TEMP/diffproof/bin/python" -I -m diffproof ci

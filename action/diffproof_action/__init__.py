@@ -1,0 +1,1 @@
+"""One review inside a CI job."""

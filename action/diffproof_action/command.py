@@ -1,0 +1,137 @@
+"""`diffproof ci`."""
+
+import os
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+from diffproof.cli.check import EXIT_CODES
+from diffproof.errors import DiffproofError
+from diffproof.gate.options import Options
+from diffproof.git.change import Change, Selector, select_change
+from diffproof.git.repository import Repository
+from diffproof.process import Runner
+from diffproof.project.settings import SettingsMap, read_settings
+from diffproof.report.sarif import render_sarif
+from diffproof.report.terminal import printable
+from diffproof_action.github_actions import GitHubActions
+from diffproof_action.gitlab_ci import GitLabCi
+from diffproof_action.history import History
+from diffproof_action.inputs import Inputs, read_inputs
+from diffproof_action.service import Assignment, Service, take_secret, write_file
+from diffproof_bot.evidence.context import Choices
+from diffproof_bot.evidence.loosening.own_settings import settings_of_target
+from diffproof_bot.forges.publisher import Delivery, Publisher
+from diffproof_bot.model import Review
+from diffproof_bot.operator import read_operator
+from diffproof_bot.report.text import render_text
+from diffproof_bot.review.pipeline import run_review, unfinished_review
+from diffproof_bot.trace.scrubbing import Scrubber
+from diffproof_bot.trace.store import MemoryStore
+from diffproof_bot.trace.tracer import Tracer
+
+
+def ci(runner: Runner) -> int:
+    service = _service()
+    scrubber = Scrubber(service.secrets)
+    try:
+        inputs = read_inputs()
+        assignment = service.assignment(inputs.name)
+    except DiffproofError as error:
+        review = unfinished_review(uuid.uuid4().hex, None, scrubber.masked(str(error)))
+        service.report(None, review, Delivery())
+        raise
+    is_advisory = inputs.fail_on == "never"
+    publisher = None
+    if forge := assignment.forge:
+        publisher = Publisher(forge, most_threads=inputs.max_comments, is_advisory=is_advisory)
+    try:
+        if publisher:
+            publisher.begin()
+        review = _review_or_why_not(assignment, inputs, service.secrets, runner)
+        print(render_text(review), end="", flush=True)
+        delivery = publisher.publish(review) if publisher else Delivery()
+    except BaseException:
+        if publisher:
+            publisher.abandon("The job was stopped")
+        raise
+    delivery = replace(delivery, omissions=tuple(map(scrubber.masked, delivery.omissions)))
+    if delivery.is_superseded:
+        print("diffproof: A newer commit was pushed, so nothing was posted.")
+    for omission in delivery.omissions:
+        print(f"diffproof: Not posted: {printable(omission)}")
+    service.report(assignment.site, review, delivery)
+    if inputs.sarif:
+        write_file(inputs.sarif, render_sarif(review.result))
+    return 0 if is_advisory else EXIT_CODES[review.result.verdict]
+
+
+def _service() -> Service:
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        return GitHubActions()
+    if os.environ.get("GITLAB_CI"):
+        return GitLabCi()
+    raise DiffproofError(
+        "This is no job of GitHub Actions or GitLab CI",
+        "Elsewhere, run `diffproof review --base REF`.",
+    )
+
+
+def _review_or_why_not(
+    assignment: Assignment, inputs: Inputs, secrets: list[str], runner: Runner
+) -> Review:
+    review_id = uuid.uuid4().hex
+    try:
+        operator = read_operator()
+        secrets = [*secrets, *operator.secrets]
+        take_secret("DIFFPROOF_API_KEY")
+        if operator.sandbox == "none":
+            raise DiffproofError(
+                "With no sandbox, the code under test could read the job's tokens",
+                "Unset DIFFPROOF_SANDBOX.",
+            )
+        change, settings = _change_and_settings(assignment, runner)
+        choices = Choices(
+            Options(inputs.checks, python=inputs.python),
+            runs_tests=inputs.tests,
+            fixes=inputs.fixes,
+            runs_code=inputs.tests,
+            needs_sandbox=inputs.tests,
+            is_pull_request=assignment.target is not None,
+        )
+        tracer = Tracer(review_id, MemoryStore(), secrets)
+        return run_review(change, _failing_on(inputs, settings), choices, operator, runner, tracer)
+    except Exception as error:
+        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+            raise
+        reason = Scrubber(secrets).masked(str(DiffproofError.wrapping(error)))
+        return unfinished_review(review_id, assignment.site.head, reason)
+
+
+def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change, SettingsMap]:
+    """The head is read from git. A test merge in the checkout has other line numbers."""
+    repository = Repository.find(Path.cwd(), runner)
+    if repository is None:
+        raise DiffproofError(
+            f"{Path.cwd()} is not a git checkout",
+            "Check the repository out first, with git installed, and name its folder.",
+        )
+    history = History(repository, assignment.remote)
+    head = history.commit(assignment.site.head)
+    base = assignment.base and history.commit(assignment.base)
+    target = assignment.target and history.commit(assignment.target)
+    if base:
+        history.connect(base, head)
+    change = select_change(Path.cwd(), Selector(base=base, head=head, everything=not base), runner)
+    if target:
+        return change, settings_of_target(change, repository, target)
+    return change, read_settings(change, None)
+
+
+def _failing_on(inputs: Inputs, settings: SettingsMap) -> SettingsMap:
+    """`never` spares the job, and leaves the verdict true."""
+    if inputs.fail_on in (None, "never"):
+        return settings
+    chosen = {"fail_on": inputs.fail_on}
+    folders = {folder: one.model_copy(update=chosen) for folder, one in settings.by_folder.items()}
+    return replace(settings, by_folder=folders)

@@ -1,0 +1,1 @@
+"""Putting a review on a pull request."""

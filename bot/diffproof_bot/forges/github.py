@@ -1,0 +1,230 @@
+"""GitHub and GitHub Enterprise, through PyGithub."""
+
+import json
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import requests
+from github import Github, GithubException
+from github.Auth import Auth
+
+from diffproof.decision import counted
+from diffproof.finding import Finding
+from diffproof.report.plain import full_message
+from diffproof_bot.forges.diffs import Anchor, FileDiff
+from diffproof_bot.forges.markers import digest
+from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
+from diffproof_bot.forges.protocol import (
+    TIMEOUT_SECONDS,
+    AnchorError,
+    DeniedError,
+    ForgeError,
+    UnsureError,
+    error_for,
+)
+from diffproof_bot.report.markup import prose
+
+_API_VERSION = "2022-11-28"
+_PAGE = 100
+_MOST_FILES = 3000
+_ANNOTATIONS_AT_ONCE = 50
+_LONGEST_MESSAGE = 4000
+_LEVELS = {"error": "failure", "warning": "warning", "info": "notice"}
+_POSTED = """
+query($owner: String!, $name: String!, $number: Int!, $threads: String, $comments: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      headRefOid
+      threads: reviewThreads(first: 100, after: $threads) {
+        pageInfo { hasNextPage endCursor }
+        nodes {
+          id isResolved isOutdated path line startLine diffSide
+          comments(first: 1) { nodes { fullDatabaseId body viewerDidAuthor } }
+        }
+      }
+      comments(first: 100, after: $comments) {
+        pageInfo { hasNextPage endCursor }
+        nodes { fullDatabaseId body viewerDidAuthor }
+      }
+    }
+  }
+}
+"""
+
+
+class _InvalidError(ForgeError):
+    """A 422."""
+
+
+class GitHub:
+    def __init__(self, site: Site, api_url: str, repository: str, auth: Auth) -> None:
+        self.site = site
+        self._repository = repository
+        # By default it would send a POST again after a 502, and so post it twice.
+        self._requester = Github(
+            auth=auth,
+            base_url=api_url.rstrip("/"),
+            timeout=TIMEOUT_SECONDS,
+            user_agent="diffproof",
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            api_version=_API_VERSION,
+        ).requester
+        # A fork's check run names no pull request, so this does. Its annotations' digest follows.
+        self._our_id = f"diffproof:{site.number or 0}:"
+        self._run: Any = None
+
+    def begin(self) -> None:
+        self._run = self._latest_run() or self._new_run()
+
+    def conclude(self, conclusion: Conclusion) -> None:
+        """Annotations can only be appended, so it goes on after those that the run has."""
+        run, self._run = self._run or self._latest_run(), None
+        if conclusion.state == "cancelled" and (run is None or run["status"] == "completed"):
+            return
+        annotations = list(map(_annotation, conclusion.findings))
+        external_id = self._our_id + digest(annotations)
+        present: int = run["output"]["annotations_count"] if run else 0
+        if not run or (present and run["external_id"] != external_id):
+            run, present = self._new_run(), 0
+        output = {"title": conclusion.title, "summary": conclusion.summary, "text": conclusion.text}
+        # The verdict goes with the first batch, so that a later failure cannot cost it.
+        for start in range(present, len(annotations), _ANNOTATIONS_AT_ONCE) or [len(annotations)]:
+            batch = annotations[start : start + _ANNOTATIONS_AT_ONCE]
+            fields = {"external_id": external_id, "conclusion": conclusion.state}
+            body = fields | {"output": output | {"annotations": batch}}
+            self._call("PATCH", f"check-runs/{run['id']}", body)
+
+    def posted(self) -> Posted:
+        owner, name = self._repository.split("/")
+        variables = {"owner": owner, "name": name, "number": self.site.number}
+        found: dict[str, list[Any]] = {"threads": [], "comments": []}
+        while True:
+            with _translated():
+                answer = self._requester.graphql_query(_POSTED, variables)[1]
+                pull = answer["data"]["repository"]["pullRequest"]
+            for key, nodes in found.items():
+                nodes += filter(None, pull[key]["nodes"])
+                variables[key] = pull[key]["pageInfo"]["endCursor"] or variables.get(key)
+            if not any(pull[key]["pageInfo"]["hasNextPage"] for key in found):
+                threads = (thread for node in found["threads"] for thread in _thread(node))
+                return Posted(pull["headRefOid"], tuple(threads), tuple(_ours(found["comments"])))
+
+    def diffs(self, wanted: Collection[str]) -> Diffs:
+        found: dict[str, FileDiff] = {}
+        for page in range(1, _MOST_FILES // _PAGE + 1):
+            files = self._call("GET", f"pulls/{self.site.number}/files", per_page=_PAGE, page=page)
+            for file in files:
+                if (path := file["filename"]) in wanted:
+                    old_path = file.get("previous_filename", path)
+                    found[path] = FileDiff(path, old_path, file.get("patch", ""))
+            if len(files) < _PAGE or len(found) == len(wanted):
+                break
+        return found
+
+    def open_threads(self, threads: Sequence[NewThread]) -> None:
+        review = {
+            "commit_id": self.site.head,
+            "event": "COMMENT",
+            "body": f"{prose(self.site.name)} found {counted(len(threads), 'new problem')}.",
+            "comments": [{"body": thread.body, **_position(thread.anchor)} for thread in threads],
+        }
+        try:
+            self._call("POST", f"pulls/{self.site.number}/reviews", review)
+        except _InvalidError as error:  # It does not say which comment it means.
+            raise AnchorError(str(error), threads) from error
+
+    def edit_thread(self, thread: Thread, body: str) -> None:
+        self._call("PATCH", f"pulls/comments/{thread.opening.id}", {"body": body})
+
+    def set_resolved(self, thread: Thread, resolved: bool) -> None:
+        mutation = "resolveReviewThread" if resolved else "unresolveReviewThread"
+        with _translated():
+            self._requester.graphql_named_mutation(
+                mutation, {"threadId": thread.id}, "thread { isResolved }"
+            )
+
+    def write_summary(self, existing: Comment | None, body: str) -> None:
+        if existing:
+            self._call("PATCH", f"issues/comments/{existing.id}", {"body": body})
+        else:
+            self._call("POST", f"issues/{self.site.number}/comments", {"body": body})
+
+    def _latest_run(self) -> Any:
+        query = {"check_name": self.site.name, "filter": "all", "per_page": _PAGE}
+        runs = self._call("GET", f"commits/{self.site.head}/check-runs", **query)["check_runs"]
+        ours = (run for run in runs if (run["external_id"] or "").startswith(self._our_id))
+        return max(ours, key=lambda run: run["id"], default=None)
+
+    def _new_run(self) -> Any:
+        run = {"name": self.site.name, "head_sha": self.site.head, "status": "in_progress"}
+        details = {"details_url": self.site.details_url} if self.site.details_url else {}
+        return self._call("POST", "check-runs", run | details | {"external_id": self._our_id})
+
+    def _call(self, verb: str, path: str, body: object = None, **query: object) -> Any:
+        with _translated():
+            url = f"/repos/{self._repository}/{path}"
+            headers, answer = self._requester.requestJsonAndCheck(verb, url, query, input=body)
+        if "json" not in headers.get("content-type", ""):
+            raise UnsureError("The answer is not JSON")
+        return answer
+
+
+@contextmanager
+def _translated() -> Generator[None]:
+    try:
+        yield
+    except GithubException as error:
+        raise _error_from(error) from error
+    except (requests.RequestException, ValueError, LookupError, TypeError) as error:
+        raise UnsureError(f"No usable answer: {type(error).__name__}") from error
+
+
+def _error_from(error: GithubException) -> ForgeError:
+    data: Any = error.data or {}
+    details: list[Any] = data.get("errors") or []
+    words = (one if isinstance(one, str) else one.get("message", "") for one in details)
+    message = " ".join([data.get("message") or "", *words]).strip() or "No reason given"
+    # GraphQL's refusals come inside a 200, which PyGithub turns into a 400.
+    if '"FORBIDDEN"' in json.dumps(details):
+        return DeniedError(message)
+    status = 429 if '"RATE_LIMIT' in json.dumps(details) else error.status
+    if status == 422:
+        return _InvalidError(f"422: {message[:200]}")
+    return error_for(status, message, error.headers or {})
+
+
+def _ours(comments: list[Any]) -> Iterator[Comment]:
+    return (Comment(str(c["fullDatabaseId"]), c["body"]) for c in comments if c["viewerDidAuthor"])
+
+
+def _thread(node: Any) -> Iterator[Thread]:
+    last: int | None = node["line"]
+    is_current = last and not node["isOutdated"] and node["diffSide"] == "RIGHT"
+    lines = range(node["startLine"] or last, last + 1) if last and is_current else None
+    for opening in _ours(node["comments"]["nodes"]):
+        yield Thread(node["id"], opening, node["path"], lines, node["isResolved"])
+
+
+def _position(anchor: Anchor) -> dict[str, object]:
+    side = "RIGHT" if anchor.line else "LEFT"
+    start = {"start_line": anchor.start, "start_side": side} if anchor.start else {}
+    return {"path": anchor.path, "line": anchor.line or anchor.old_line, "side": side, **start}
+
+
+def _annotation(finding: Finding) -> dict[str, object]:
+    columns = {
+        "start_column": finding.column,
+        "end_column": max(finding.column, finding.end_column - 1),
+    }
+    return {
+        "path": finding.path,
+        "start_line": finding.line,
+        "end_line": finding.end_line,
+        **(columns if finding.line == finding.end_line else {}),
+        "annotation_level": _LEVELS[finding.severity],
+        "title": finding.code[:255],
+        "message": full_message(finding)[:_LONGEST_MESSAGE],
+    }

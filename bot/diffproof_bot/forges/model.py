@@ -1,0 +1,79 @@
+"""What stands on a pull request, and what is to be put there, as values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from diffproof.finding import Finding
+from diffproof_bot.forges.diffs import Anchor, FileDiff
+
+Dialect = Literal["github", "gitlab"]
+State = Literal["success", "failure", "neutral", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a review is published."""
+
+    dialect: Dialect
+    web_url: str
+    """The repository's page."""
+    head: str
+    number: int | None
+    """The pull request's; a push has none."""
+    name: str = "diffproof"
+    """The check's. Reviews under different names leave each other's comments alone."""
+    details_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    opening: Comment
+    path: str
+    lines: range | None
+    """The head's lines that it stands on; None if it is outdated, or on a removed line."""
+    is_resolved: bool
+
+
+@dataclass(frozen=True)
+class Posted:
+    """Only what the token's own user wrote, since anyone can paste a marker."""
+
+    head: str
+    threads: tuple[Thread, ...] = ()
+    comments: tuple[Comment, ...] = ()
+
+
+Diffs = Mapping[str, FileDiff]
+
+
+@dataclass(frozen=True)
+class NewThread:
+    key: str
+    """The fingerprint of its first finding."""
+    anchor: Anchor
+    body: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    thread: Thread
+    body: str
+    resolved: bool | None = None
+    """What to make of it first, if anything."""
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    state: State
+    title: str
+    summary: str = ""
+    text: str = ""
+    findings: tuple[Finding, ...] = ()

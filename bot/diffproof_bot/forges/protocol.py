@@ -1,0 +1,74 @@
+"""What publishing needs of a forge. An adapter never sends a write twice by itself."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
+
+from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
+
+TIMEOUT_SECONDS = 30
+_USUAL_WAIT_SECONDS = 60.0
+
+
+class ForgeError(Exception):
+    """The forge refused, and would do so again."""
+
+
+class DeniedError(ForgeError):
+    """The token lacks the right."""
+
+
+class UnsureError(ForgeError):
+    """It is worth trying again, though a write may have been stored."""
+
+    def __init__(self, message: str, wait_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.wait_seconds = wait_seconds
+
+
+class AnchorError(ForgeError):
+    """These threads were not opened, because of where one of them would stand."""
+
+    def __init__(self, message: str, threads: Sequence[NewThread]) -> None:
+        super().__init__(message)
+        self.threads = threads
+
+
+class Forge(Protocol):
+    site: Site
+
+    def begin(self) -> None:
+        """Show that the review is under way. This and `conclude` may be repeated."""
+
+    def conclude(self, conclusion: Conclusion) -> None: ...
+
+    def posted(self) -> Posted: ...
+
+    def diffs(self, wanted: Collection[str]) -> Diffs:
+        """Of those of the wanted files that the forge shows."""
+        ...
+
+    def open_threads(self, threads: Sequence[NewThread]) -> None: ...
+
+    def edit_thread(self, thread: Thread, body: str) -> None: ...
+
+    def set_resolved(self, thread: Thread, resolved: bool) -> None: ...
+
+    def write_summary(self, existing: Comment | None, body: str) -> None: ...
+
+
+def error_for(status: int, message: str, headers: Mapping[str, str]) -> ForgeError:
+    """`headers` must answer to names in lower case."""
+    said = f"{status}: {' '.join(message.split())[:200]}"
+    is_spent = headers.get("x-ratelimit-remaining") == "0"
+    says_so = "retry-after" in headers or is_spent or "rate limit" in message.lower()
+    if status == 429 or (status == 403 and says_so):
+        wait, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+        if wait.isdecimal():
+            return UnsureError(said, float(wait))
+        if is_spent and reset.isdecimal():
+            return UnsureError(said, max(0, int(reset) - time.time()) + 1)
+        return UnsureError(said, _USUAL_WAIT_SECONDS)
+    if status >= 500 or status in (408, 409):
+        return UnsureError(said)
+    return DeniedError(said) if status in (401, 403) else ForgeError(said)

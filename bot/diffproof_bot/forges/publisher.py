@@ -1,0 +1,163 @@
+"""Carrying out a plan. After any failure it looks again and plans anew, so nothing is doubled."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from diffproof.decision import counted
+from diffproof_bot.forges.model import Conclusion, Diffs
+from diffproof_bot.forges.plan import MOST_THREADS, Allowance, Plan, paths_to_anchor, plan_for
+from diffproof_bot.forges.protocol import AnchorError, DeniedError, Forge, ForgeError, UnsureError
+from diffproof_bot.forges.reports import conclusion_of
+from diffproof_bot.model import Review
+
+T = TypeVar("T")
+
+_PAUSES = (1, 2, 4, 8, 16)
+_PATIENCE_SECONDS = 150
+
+
+@dataclass(frozen=True)
+class Delivery:
+    has_verdict: bool = False
+    """Whether the check or status shows it."""
+    is_superseded: bool = False
+    omissions: tuple[str, ...] = ()
+
+
+class _SupersededError(Exception):
+    pass
+
+
+class Publisher:
+    """It raises no `ForgeError`. What it could not do is in the delivery."""
+
+    def __init__(
+        self,
+        forge: Forge,
+        *,
+        most_threads: int = MOST_THREADS,
+        is_advisory: bool = False,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """An advisory review shows its verdict, and blocks nothing."""
+        self._forge = forge
+        self._first_allowance = self._allowance = Allowance(most_threads)
+        self._is_advisory = is_advisory
+        self._sleep = sleep
+        self._patience: float = _PATIENCE_SECONDS
+        self._has_begun = False
+        self._omissions: list[str] = []
+
+    def begin(self) -> None:
+        """One try is enough, since `publish` does not rely on it."""
+        site = self._forge.site
+        with contextlib.suppress(ForgeError):
+            if site.number is None or self._forge.posted().head == site.head:
+                self._has_begun = True
+                self._forge.begin()
+
+    def abandon(self, reason: str) -> None:
+        if self._has_begun:
+            with contextlib.suppress(ForgeError):
+                self._forge.conclude(Conclusion("cancelled", reason, reason))
+
+    def publish(self, review: Review) -> Delivery:
+        site = self._forge.site
+        self._allowance, self._omissions = self._first_allowance, []
+        self._patience = _PATIENCE_SECONDS
+        try:
+            if site.number is not None:
+                self._comment(review)
+        except _SupersededError:
+            self.abandon("A newer commit was pushed")
+            return Delivery(is_superseded=True)
+        except ForgeError as error:
+            self._omissions = [*self._allowance.omissions, _omission("The comments", error)]
+        self._patience = _PATIENCE_SECONDS  # The verdict gets its own share.
+        conclusion = conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
+        try:
+            self._patiently(lambda: self._forge.conclude(conclusion))
+        except ForgeError as error:
+            what = "The check run" if site.dialect == "github" else "The commit status"
+            return Delivery(omissions=(*self._omissions, _omission(what, error)))
+        return Delivery(has_verdict=True, omissions=tuple(self._omissions))
+
+    def _comment(self, review: Review) -> None:
+        diffs: Diffs = {}
+        try:
+            if wanted := paths_to_anchor(review):
+                diffs = self._patiently(lambda: self._forge.diffs(wanted))
+        except ForgeError as error:
+            self._leave_out("The diff", error)
+        while True:
+            try:
+                plan = self._patiently(lambda: self._write_threads(review, diffs))
+                break
+            except AnchorError as error:
+                keys = {thread.key for thread in error.threads}
+                self._allowance = replace(self._allowance, refused=self._allowance.refused | keys)
+                self._leave_out(counted(len(keys), "inline comment"), error)
+            except ForgeError as error:
+                if not self._allowance.may_write_threads:
+                    raise
+                self._allowance = replace(self._allowance, may_write_threads=False)
+                self._leave_out("Inline comments", error)
+        self._omissions = plan.omissions
+        self._write_summary(plan, lambda: self._plan(review, diffs))
+
+    def _plan(self, review: Review, diffs: Diffs) -> Plan:
+        site, posted = self._forge.site, self._forge.posted()
+        if posted.head != site.head:
+            raise _SupersededError
+        return plan_for(site, review, posted, diffs, self._allowance)
+
+    def _write_threads(self, review: Review, diffs: Diffs) -> Plan:
+        plan = self._plan(review, diffs)
+        for revision in plan.revisions:
+            if revision.resolved is not None:
+                try:
+                    self._forge.set_resolved(revision.thread, revision.resolved)
+                except DeniedError:
+                    self._allowance = replace(self._allowance, may_resolve=False)
+                    return self._write_threads(review, diffs)
+            self._forge.edit_thread(revision.thread, revision.body)
+        if plan.new_threads:
+            self._forge.open_threads(plan.new_threads)
+        return plan
+
+    def _write_summary(self, first: Plan, anew: Callable[[], Plan]) -> None:
+        unused = [first]
+
+        def write() -> None:
+            if summary := (unused.pop() if unused else anew()).summary:
+                self._forge.write_summary(*summary)
+
+        try:
+            self._patiently(write)
+        except ForgeError as error:
+            self._omissions.append(_omission("The summary comment", error))
+
+    def _leave_out(self, what: str, error: ForgeError) -> None:
+        omissions = (*self._allowance.omissions, _omission(what, error))
+        self._allowance = replace(self._allowance, omissions=omissions)
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        """The step must look at what is there before it writes."""
+        for pause in _PAUSES:
+            try:
+                return step()
+            except UnsureError as error:
+                wait = pause if error.wait_seconds is None else error.wait_seconds
+                if wait > self._patience:
+                    raise
+                self._patience -= wait
+                self._sleep(wait)
+        return step()
+
+
+def _omission(what: str, error: ForgeError) -> str:
+    why = "The token lacks the right" if isinstance(error, DeniedError) else "The forge failed"
+    return f"{what}. {'The forge refused' if isinstance(error, AnchorError) else why} ({error})."

@@ -1,0 +1,137 @@
+"""What the summary comment, the check and a job's own page say."""
+
+from collections.abc import Collection, Sequence
+
+from diffproof.decision import counted
+from diffproof.finding import SEVERITIES, Finding
+from diffproof_bot.forges.layout import MOST_BYTES, Section, clipped, fitted, link
+from diffproof_bot.forges.markers import Marker, digest
+from diffproof_bot.forges.model import Conclusion, Site, State
+from diffproof_bot.forges.threads import finding_line, fix_line
+from diffproof_bot.model import Fix, Review
+from diffproof_bot.report.markdown import list_item
+from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
+from diffproof_bot.report.outline import headline, patch_lines, sections
+
+_NOT_CHECKED = "Not checked"
+_CAVEATS = "Changes to the checks"
+
+
+def by_weight(review: Review) -> list[Finding]:
+    blocking = set(review.blocking)
+    return sorted(
+        review.result.findings,
+        key=lambda one: (one.fingerprint not in blocking, SEVERITIES.index(one.severity)),
+    )
+
+
+def is_clean(review: Review) -> bool:
+    only_hints = all(finding.severity == "info" for finding in review.result.findings)
+    return review.result.verdict == "pass" and only_hints and not review.caveats
+
+
+def summary_body(
+    site: Site, review: Review, suggested: Collection[Fix], omissions: Sequence[str]
+) -> tuple[Marker, str]:
+    news = _news(site, review, suggested, omissions)
+    marker = Marker("summary", digest(site.name), digest(news))
+    # GitLab's status has no page of its own.
+    more = _account(review, is_folded=True) if site.dialect == "gitlab" else []
+    details = [f"[Details]({site.details_url})"] if site.details_url else []
+    return marker, marker.heading(fitted([*news, *more, Section("", details)]))
+
+
+def full_report(site: Site, review: Review, omissions: Sequence[str], most: int) -> str:
+    return fitted([*_news(site, review, (), omissions), *_account(review, is_folded=False)], most)
+
+
+def conclusion_of(
+    site: Site, review: Review, omissions: Sequence[str], *, is_advisory: bool
+) -> Conclusion:
+    # Branch protection takes `neutral` for a pass, so an incomplete review must fail.
+    bad: State = "neutral" if is_advisory else "failure"
+    has_gaps = any(note.gap for check in review.result.checks for note in check.notes)
+    is_partial = has_gaps and review.result.verdict == "pass"
+    return Conclusion(
+        "success" if review.result.verdict == "pass" else bad,
+        headline(review) + ", but not all was checked" * is_partial,
+        fitted(_news(site, review, (), omissions)),
+        fitted(_account(review, is_folded=False), MOST_BYTES),
+        tuple(by_weight(review)),
+    )
+
+
+def _news(
+    site: Site, review: Review, suggested: Collection[Fix], omissions: Sequence[str]
+) -> list[Section]:
+    """Nothing in it differs between two runs on one commit."""
+    title = f"### {prose(site.name)}: {prose(headline(review))}"
+    gaps = dict(sections(review)).get(_NOT_CHECKED, [])
+    caveats = (
+        f"- {link(site, one.path, one.line)}: {prose(one.message)}" for one in review.caveats
+    )
+    return [
+        Section("", [title, f"Reviewed at {code(site.head[:8])}."]),
+        Section("New findings", [_entry(site, finding) for finding in by_weight(review)]),
+        Section("Verified fixes", [_offer(fix, fix in suggested) for fix in review.fixes.offered]),
+        Section(_CAVEATS, list(caveats)),
+        Section(_NOT_CHECKED, list(map(list_item, gaps))),
+        Section("Left out", [f"- {prose(one)}" for one in omissions]),
+    ]
+
+
+def _entry(site: Site, finding: Finding) -> str:
+    causes = (f"\n  - Cause: {prose(clipped(cause.message))}" for cause in finding.cause[:1])
+    return f"- {finding_line(site, finding)}{''.join(causes)}"
+
+
+def _offer(fix: Fix, is_suggested: bool) -> str:
+    if is_suggested:
+        return f"{fix_line(fix)} It is a suggestion in the diff."
+    if fix.is_plain and is_copyable(fix.patch):
+        patch = verbatim(fix.patch.removesuffix("\n"), "diff")
+        return f"{fix_line(fix)} Apply it with `git apply`, or `diffproof fix`.\n\n{patch}"
+    how = "A copy from here would lose the file's encoding or line ends, so use `diffproof fix`."
+    return f"{fix_line(fix)} {how}\n\n{fenced(patch_lines(fix), 'diff')}"
+
+
+def _account(review: Review, *, is_folded: bool) -> list[Section]:
+    """How the verdict was reached."""
+    rejected = [
+        f"{prose(clipped(one.title))}: {prose(clipped(one.reason))}\n\n"
+        + fenced(one.patch.removesuffix("\n").expandtabs(4).split("\n"), "diff")
+        for one in review.fixes.rejected
+    ]
+    parts = {"Checks": [_table_of_checks(review)]}
+    for title, points in sections(review):
+        if title not in (_NOT_CHECKED, _CAVEATS):
+            parts[title] = list(map(list_item, points))
+    parts |= {"Rejected fixes": rejected, "Stages": [_picture(review)] if review.timings else []}
+    return [Section(title, blocks, is_folded) for title, blocks in parts.items()]
+
+
+def _table_of_checks(review: Review) -> str:
+    states = {"ran": "Ran", "skipped": "Skipped", "failed": "**Did not finish**"}
+    rows = ["| Check | | Files | New findings | Seconds |", "|---|---|--:|--:|--:|"]
+    for check in review.result.checks:
+        found = sum(finding.check == check.name for finding in review.result.findings)
+        cells = (check.name, states[check.status], check.files, found, f"{check.seconds:.1f}")
+        rows.append(f"| {' | '.join(map(str, cells))} |")
+    return "\n".join(rows)
+
+
+def _picture(review: Review) -> str:
+    findings, tests = review.result.findings, review.tests
+    has_run = tests.check.status != "skipped"
+    outcomes = {
+        "check": counted(sum(one.check != "test" for one in findings), "finding"),
+        "test": f"{tests.passed} passed, {tests.failed} failed" if has_run else "skipped",
+        "reproduce": f"{sum(bool(one.exception) for one in findings)} reproduced",
+        "fix": f"{len(review.fixes.offered)} verified, {len(review.fixes.rejected)} rejected",
+        "report": review.result.verdict,
+    }
+    nodes = (
+        f'{stage}["{stage}, {seconds:.1f} s<br>{outcomes[stage]}"]'
+        for stage, seconds in review.timings
+    )
+    return fenced(["flowchart LR", f"  {' --> '.join(nodes)}"], "mermaid")

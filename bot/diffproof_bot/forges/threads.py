@@ -1,0 +1,77 @@
+"""What a thread says."""
+
+from dataclasses import replace
+
+from diffproof.decision import counted
+from diffproof.finding import Finding
+from diffproof_bot.forges.layout import Section, clipped, fitted, link
+from diffproof_bot.forges.markers import Kind, Marker, digest, short
+from diffproof_bot.forges.model import Site, Thread
+from diffproof_bot.forges.problems import Problem
+from diffproof_bot.model import Edit, Fix
+from diffproof_bot.report.markup import code, fenced, prose, verbatim
+
+_MOST_PLACES = 20
+_MOST_DETAIL_LINES = 12
+_SEVERITIES = {"error": "Error", "warning": "Warning", "info": "Hint"}
+
+
+def finding_line(site: Site, finding: Finding) -> str:
+    return f"{link(site, finding.path, finding.line)}: {_headline(finding)}"
+
+
+def thread_body(site: Site, problem: Problem, offers: list[str]) -> tuple[Marker, str]:
+    text = _text(site, problem, offers)
+    # A link to an earlier head still leads to the right line, so a push alone is no news.
+    says = digest(text.replace(site.head, ""))
+    checks = tuple(sorted({finding.check for finding in problem.findings}))
+    ids = tuple(short(finding.fingerprint) for finding in problem.findings)
+    marker = Marker("open", digest(site.name), says, checks, problem.likeness, ids)
+    return marker, marker.heading(text)
+
+
+def closing_body(site: Site, thread: Thread, marker: Marker, kind: Kind) -> str:
+    """It keeps the headline, for the sake of the replies, and drops any suggestion."""
+    headline = "".join(thread.opening.body.splitlines()[1:2])
+    text = f"No longer found, as of {code(site.head[:8])}.\n\n> {headline}"
+    return replace(marker, kind=kind, says="").heading(text)
+
+
+def suggestion(site: Site, fix: Fix, edit: Edit) -> str:
+    reach = f":-{edit.end - edit.start - 1}+0" if site.dialect == "gitlab" else ""
+    return f"{fix_line(fix)}\n\n{verbatim(chr(10).join(edit.lines), f'suggestion{reach}')}"
+
+
+def fix_line(fix: Fix) -> str:
+    return f"**Fix:** {prose(clipped(fix.title))}. {fix.evidence.summary}"
+
+
+def _headline(finding: Finding) -> str:
+    message = prose(clipped(finding.message.partition("\n")[0]))
+    return f"**{_SEVERITIES[finding.severity]}** {code(finding.code)} {message}"
+
+
+def _text(site: Site, problem: Problem, offers: list[str]) -> str:
+    first, count = problem.first, len(problem.findings)
+    places = [f"- {finding_line(site, one)}" for one in problem.findings[:_MOST_PLACES]]
+    if count > _MOST_PLACES:
+        places.append(f"- and {count - _MOST_PLACES} more")
+    if problem.cause:
+        is_error = any(finding.severity == "error" for finding in problem.findings)
+        effect = f"This {'breaks' if is_error else 'affects'} {counted(count, 'other place')}"
+        opening = [f"**{effect}:** {prose(clipped(problem.cause.message))}.", "\n".join(places)]
+    elif count > 1:
+        opening = [f"**{count} findings**", "\n".join(places)]
+    else:
+        opening = [f"{_headline(first)} ({link(site, first.path, first.line)})"]
+    return fitted([Section("", [*opening, *(_evidence(site, first) * (count == 1)), *offers])])
+
+
+def _evidence(site: Site, finding: Finding) -> list[str]:
+    details = [clipped(line) for line in finding.message.split("\n")[1 : _MOST_DETAIL_LINES + 1]]
+    steps = [
+        f"{number}. {prose(clipped(step.message))} ({link(site, step.path, step.line)})"
+        for number, step in enumerate(finding.steps, start=1)
+    ]
+    replay = finding.exception and f"Reproduced in the sandbox: {code(clipped(finding.exception))}"
+    return [one for one in (fenced(details) if details else "", "\n".join(steps), replay) if one]

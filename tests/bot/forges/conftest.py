@@ -1,0 +1,41 @@
+import pytest
+from github.Auth import Token
+
+from diffproof_bot.forges.github import GitHub
+from diffproof_bot.forges.gitlab import GitLab, Pipeline
+from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.publisher import Publisher
+from tests.fakes.forge import NUMBER, REPOSITORY, TOKEN
+from tests.fakes.gitlab import PIPELINE, PROJECT
+
+
+@pytest.fixture
+def waits():
+    return []
+
+
+@pytest.fixture
+def publisher(forge, waits):
+    """Makes a new one, as each job does, for the head as it stands."""
+
+    def make(token=TOKEN, name="diffproof", **options):
+        site = Site(forge.dialect, f"{forge.url}/{REPOSITORY}", forge.head, NUMBER, name)
+        if forge.dialect == "github":
+            adapter = GitHub(site, forge.api_url, REPOSITORY, Token(token))
+        else:
+            adapter = GitLab(
+                site, forge.url, PROJECT, token, Pipeline(PIPELINE, PROJECT, site.head)
+            )
+        return Publisher(adapter, sleep=waits.append, **options)
+
+    return make
+
+
+@pytest.fixture
+def publish(publisher):
+    def run(review, **options):
+        one = publisher(**options)
+        one.begin()
+        return one.publish(review)
+
+    return run

@@ -1,0 +1,265 @@
+"""What the fake forges share: a repository served over HTTP, one pull request, and faults."""
+
+import base64
+import contextlib
+import difflib
+import http.server
+import itertools
+import json
+import os
+import re
+import subprocess
+import threading
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlsplit
+
+from markdown_it import MarkdownIt
+
+REPOSITORY, NUMBER, BRANCH = "acme/shop", 7, "topic"
+BOT, PERSON = "bot", "ada"
+TOKEN, READ_TOKEN = "fake-that-may-write", "fake-that-may-read"
+
+
+class Refusal(Exception):
+    def __init__(self, status, body, headers=None):
+        self.answer = status, body, headers or {}
+
+
+@dataclass
+class Request:
+    verb: str
+    path: str
+    query: dict
+    body: object
+    token: str
+
+    @property
+    def is_write(self):
+        if self.path.endswith("/graphql"):
+            return self.body["query"].lstrip().startswith("mutation")
+        return self.verb != "GET"
+
+
+@dataclass
+class Fault:
+    pattern: str
+    status: int
+    message: str = "Bad Gateway"
+    headers: dict = field(default_factory=dict)
+    stored: bool = False
+    times: int = 1
+    skip: int = 0
+
+
+@dataclass
+class Note:
+    id: int
+    author: str
+    body: str
+    path: str | None = None
+    lines: range | None = None
+    """At `commit`; None on a removed line."""
+    commit: str | None = None
+    resolved: bool = False
+
+
+class Forge:
+    def __init__(self, folder):
+        self.url = ""
+        self.bare = folder / f"{REPOSITORY}.git"
+        self._folder = folder
+        self.bare.mkdir(parents=True)
+        self.git("init", "--bare", "-b", "main")
+        self.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        self.notes = []
+        self.requests = []
+        self.faults = []
+        self.violations = []
+        self.may_resolve = True
+        self.ids = itertools.count(3_000_000_000)
+
+    def git(self, *arguments):
+        done = subprocess.run(["git", *arguments], cwd=self.bare, capture_output=True, check=True)
+        return done.stdout.decode(errors="replace").removesuffix("\n")
+
+    @property
+    def head(self):
+        return (self.bare / "refs/heads" / BRANCH).read_text().strip()
+
+    @property
+    def merge_base(self):
+        return self.git("merge-base", "main", BRANCH)
+
+    @property
+    def threads(self):
+        return [note for note in self.notes if note.path and note.author == BOT]
+
+    @property
+    def comments(self):
+        return [note for note in self.notes if not note.path and note.author == BOT]
+
+    @property
+    def comment_writes(self):
+        verdicts = re.compile("check-runs|statuses")
+        return [one for one in self.requests if one.is_write and not verdicts.search(one.path)]
+
+    def fail(self, pattern, status, *arguments, **details):
+        """`pattern` is searched for in a request's verb and path."""
+        self.faults.append(Fault(pattern, status, *arguments, **details))
+
+    def add_note(self, author, body, path=None, lines=None):
+        self.notes.append(Note(next(self.ids), author, body, path, lines, self.head))
+        return self.notes[-1]
+
+    def own_note(self, number):
+        for note in self.notes:
+            if note.id == int(number) and note.author == BOT:
+                return note
+        raise Refusal(404, {"message": "Not Found"})
+
+    def files(self):
+        """Each changed file's old path, new path and hunks."""
+        sides = self.merge_base, BRANCH
+        words = iter(self.git("diff", "-M", "-z", "--name-status", *sides).split("\0")[:-1])
+        patches = re.split(r"(?m)^diff --git .*\n", self.git("diff", "-M", *sides))[1:]
+        for status, patch in zip(words, patches, strict=True):
+            old = next(words)
+            start = re.search(r"(?m)^@@", patch)
+            yield (
+                old,
+                next(words) if status[0] == "R" else old,
+                patch[start.start() :] if start else "",
+            )
+
+    def rows(self, path):
+        """The diff's lines, each as its hunk, old line and new line."""
+        patch = next((patch for _, new, patch in self.files() if new == path), "")
+        for number, hunk in enumerate(re.split(r"(?m)^(?=@@)", patch)[1:]):
+            header, *lines = hunk.splitlines()
+            old, new = (itertools.count(int(n)) for n in re.findall(r"[-+](\d+)", header)[:2])
+            for sign in (line[0] for line in lines if line[0] != "\\"):
+                yield number, next(old) if sign != "+" else None, next(new) if sign != "-" else None
+
+    def lines_now(self, note):
+        """Where a thread stands after the pushes since; None if it is outdated."""
+        if note.lines is None or note.commit == self.head:
+            return note.lines
+        try:
+            texts = [self.git("show", f"{one}:{note.path}") for one in (note.commit, BRANCH)]
+        except subprocess.CalledProcessError:
+            return None
+        matcher = difflib.SequenceMatcher(None, *(text.split("\n") for text in texts))
+        for old, new, size in matcher.get_matching_blocks():
+            if old < note.lines[0] and note.lines[-1] <= old + size:
+                return range(note.lines.start + new - old, note.lines.stop + new - old)
+        return None
+
+    def suggestion(self, note):
+        """A thread's fence: its info string and its content."""
+        fences = (token for token in MarkdownIt().parse(note.body) if token.type == "fence")
+        return next(((f.info, f.content) for f in fences if f.info.startswith("suggestion")), None)
+
+    def apply(self, note, work_tree):
+        info, content = self.suggestion(note)
+        replaced = self.replaced_lines(self.lines_now(note), info)
+        lines = (work_tree / note.path).read_bytes().splitlines(keepends=True)
+        lines[replaced.start - 1 : replaced.stop - 1] = [content.encode()]
+        (work_tree / note.path).write_bytes(b"".join(lines))
+
+    def answer(self, request):
+        self.requests.append(request)
+        self.check(request)
+        kind = "mutation" if request.path.endswith("/graphql") and request.is_write else ""
+        for fault in self.faults:
+            if fault.times and re.search(fault.pattern, f"{request.verb} {request.path}{kind}"):
+                fault.skip -= 1
+                if fault.skip < 0:
+                    fault.times -= 1
+                    if fault.stored:
+                        self.route(request)
+                    raise Refusal(fault.status, {"message": fault.message}, fault.headers)
+        return self.route(request)
+
+    def check(self, request):
+        pass
+
+    def route(self, request):
+        if request.token not in self.tokens:
+            raise Refusal(401, {"message": "Bad credentials"})
+        for pattern, handler in self.routes().items():
+            if found := re.fullmatch(pattern, f"{request.verb} {request.path}"):
+                return handler(request, *found.groups())
+        raise AssertionError(f"No route for {request.verb} {request.path}")
+
+    def serve_git(self, handler, body):
+        logins = handler.headers.get_all("Authorization") or []
+        passwords = [base64.b64decode(one.split()[1]).decode().split(":")[1] for one in logins]
+        if len(passwords) != 1 or passwords[0] not in (TOKEN, READ_TOKEN):
+            return 400 if len(passwords) > 1 else 401, b"", {"WWW-Authenticate": "Basic"}
+        address = urlsplit(handler.path)
+        variables = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(self._folder),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": handler.headers.get("Git-Protocol", ""),
+            "HTTP_CONTENT_ENCODING": handler.headers.get("Content-Encoding", ""),
+            "CONTENT_TYPE": handler.headers.get("Content-Type", ""),
+            "REQUEST_METHOD": handler.command,
+            "PATH_INFO": address.path,
+            "QUERY_STRING": address.query,
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=variables, capture_output=True
+        )
+        top, _, content = done.stdout.partition(b"\r\n\r\n")
+        return 200, content, dict(line.split(": ", 1) for line in top.decode().splitlines())
+
+
+def page_of(items, query, usual):
+    size, number = min(int(query.get("per_page", usual)), 100), int(query.get("page", 1))
+    return items[(number - 1) * size : number * size], number + 1 if number * size < len(
+        items
+    ) else ""
+
+
+@contextlib.contextmanager
+def serving(forge):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def handle_any(self):
+            content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            address = urlsplit(self.path)
+            if ".git/" in address.path:
+                return self.send(*forge.serve_git(self, content))
+            token = self.headers.get("Private-Token") or self.headers.get("Authorization", " ")
+            query, body = dict(parse_qsl(address.query)), json.loads(content or "null")
+            request = Request(self.command, address.path, query, body, token.split(" ")[-1])
+            try:
+                status, body, headers = forge.answer(request)
+            except Refusal as refusal:
+                status, body, headers = refusal.answer
+            except Exception as error:
+                forge.violations.append(f"{request.verb} {request.path}: {error!r}")
+                status, body, headers = 418, {"message": repr(error)}, {}
+            kind = {"Content-Type": "application/json"}
+            return self.send(status, json.dumps(body).encode(), kind | headers)
+
+        do_GET = do_POST = do_PUT = do_PATCH = handle_any
+
+        def send(self, status, content, headers):
+            self.send_response(status)
+            for name, value in {**headers, "Content-Length": len(content)}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        forge.url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            yield forge
+        finally:
+            server.shutdown()
+    assert not forge.violations

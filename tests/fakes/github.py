@@ -1,0 +1,202 @@
+"""GitHub Enterprise, as far as a review needs it."""
+
+import graphql
+
+from tests.fakes import github_descriptions as descriptions
+from tests.fakes.forge import BOT, NUMBER, READ_TOKEN, REPOSITORY, TOKEN, Forge, Refusal, page_of
+
+_REST = "/api/v3"
+_NO_RIGHT = "Resource not accessible by integration"
+
+
+def _invalid(message):
+    return Refusal(422, {"message": "Unprocessable Entity", "errors": [message]})
+
+
+def _short_enough(body):
+    if len(body) > 65_536:
+        raise _invalid("Body is too long (maximum is 65536 characters)")
+    return body
+
+
+def _connection(items):
+    def resolve(_, first, after=None):
+        assert 1 <= first <= 100
+        start = int(after or 0)
+        nodes = items()[start : start + first + 1]
+        end = str(start + len(nodes[:first])) if nodes else None
+        return {
+            "nodes": nodes[:first],
+            "pageInfo": {"hasNextPage": len(nodes) > first, "endCursor": end},
+        }
+
+    return resolve
+
+
+class GitHub(Forge):
+    dialect = "github"
+    tokens = (TOKEN, READ_TOKEN)
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.runs = []
+        self.reviews = []
+
+    @property
+    def api_url(self):
+        return self.url + _REST
+
+    @property
+    def verdicts(self):
+        """Those shown for the head, oldest first."""
+        words = {"success": "pass", "failure": "fail", None: "running"}
+        shown = [run["conclusion"] for run in self.runs if run["head_sha"] == self.head]
+        return [words.get(one, one) for one in shown]
+
+    def replaced_lines(self, lines, info):
+        assert info == "suggestion"
+        return lines
+
+    def check(self, request):
+        if request.path != "/api/graphql":
+            path = request.path.removeprefix(_REST)
+            descriptions.check_request(request.verb, path, request.query, request.body)
+
+    def route(self, request):
+        if request.path == "/api/graphql":
+            return super().route(request)
+        if request.is_write and request.token == READ_TOKEN:
+            raise Refusal(403, {"message": _NO_RIGHT})
+        status, body = super().route(request)
+        descriptions.check_response(request.verb, request.path.removeprefix(_REST), status, body)
+        return status, body, {}
+
+    def routes(self):
+        root = f"{_REST}/repos/{REPOSITORY}"
+        return {
+            "POST /api/graphql": self._graphql,
+            rf"GET {root}/commits/(\w+)/check-runs": self._list_runs,
+            f"POST {root}/check-runs": self._create_run,
+            rf"PATCH {root}/check-runs/(\d+)": self._update_run,
+            f"GET {root}/pulls/{NUMBER}/files": self._list_files,
+            f"POST {root}/pulls/{NUMBER}/reviews": self._create_review,
+            f"POST {root}/issues/{NUMBER}/comments": self._create_comment,
+            rf"PATCH {root}/(pulls|issues)/comments/(\d+)": self._edit_comment,
+        }
+
+    def _shown(self, run):
+        fields = {name: run.get(name) for name in ("id", "external_id", "status", "conclusion")}
+        return fields | {"output": {"annotations_count": len(run["annotations"])}}
+
+    def _list_runs(self, request, commit):
+        wanted = commit, request.query["check_name"]
+        runs = [self._shown(run) for run in self.runs if (run["head_sha"], run["name"]) == wanted]
+        return 200, {"total_count": len(runs), "check_runs": runs[::-1]}
+
+    def _create_run(self, request):
+        self.runs.append(
+            {"id": next(self.ids), "conclusion": None, "annotations": []} | request.body
+        )
+        return 201, self._shown(self.runs[-1])
+
+    def _update_run(self, request, number):
+        [run] = [run for run in self.runs if run["id"] == int(number)]
+        output = request.body["output"]
+        if not (output["title"] and output["summary"]):
+            raise _invalid("The output needs a title and a summary")
+        if any(len(output.get(name, "").encode()) > 65_535 for name in ("summary", "text")):
+            raise _invalid("Only 65535 bytes are allowed")
+        for one in output.get("annotations", []):
+            if "start_column" in one and one["start_line"] != one["end_line"]:
+                raise _invalid("Columns are allowed on one line only")
+            if len(one["message"].encode()) > 65_536 or len(one["title"]) > 255:
+                raise _invalid("The annotation is too long")
+        run["annotations"] += output.get("annotations", [])
+        run |= request.body | ({"status": "completed"} if "conclusion" in request.body else {})
+        return 200, self._shown(run)
+
+    def _list_files(self, request):
+        files = [
+            {"filename": new}
+            | ({"previous_filename": old} if old != new else {})
+            | ({"patch": patch} if 0 < len(patch) < 500_000 else {})
+            for old, new, patch in self.files()
+        ]
+        return 200, page_of(files[:3000], request.query, 30)[0]
+
+    def _create_review(self, request):
+        review = request.body
+        assert (review["event"], review["commit_id"]) == ("COMMENT", self.head)
+        assert review["body"]
+        rows = {path: list(self.rows(path)) for path in {c["path"] for c in review["comments"]}}
+        for one in review["comments"]:
+            side = 2 if one["side"] == "RIGHT" else 1
+            ends = one.get("start_line", one["line"]), one["line"]
+            hunks = [[row[0] for row in rows[one["path"]] if row[side] == end] for end in ends]
+            if not hunks[0] or hunks[0] != hunks[1] or one.get("start_line", 0) >= one["line"]:
+                raise _invalid("Line could not be resolved")
+            _short_enough(one["body"])
+        self.reviews.append(review)
+        for one in review["comments"]:
+            lines = range(one.get("start_line", one["line"]), one["line"] + 1)
+            self.add_note(BOT, one["body"], one["path"], lines if one["side"] == "RIGHT" else None)
+        return 200, {"id": next(self.ids)}
+
+    def _create_comment(self, request):
+        return 201, {"id": self.add_note(BOT, _short_enough(request.body["body"])).id}
+
+    def _edit_comment(self, request, kind, number):
+        note = self.own_note(number)
+        assert (kind == "pulls") == bool(note.path)
+        note.body = _short_enough(request.body["body"])
+        return 200, {"id": note.id}
+
+    def _graphql(self, request):
+        def comment(note):
+            return {
+                "fullDatabaseId": str(note.id),
+                "body": note.body,
+                "viewerDidAuthor": note.author == BOT,
+            }
+
+        def thread(note):
+            lines = self.lines_now(note)
+            return {
+                "id": f"thread-{note.id}",
+                "path": note.path,
+                "isResolved": note.resolved,
+                "isOutdated": bool(note.lines and not lines),
+                "line": lines and lines[-1],
+                "startLine": lines[0] if lines and len(lines) > 1 else None,
+                "diffSide": "RIGHT" if note.lines else "LEFT",
+                "comments": _connection(lambda: [comment(note)]),
+            }
+
+        def setting(resolved):
+            def mutate(_, input):
+                [note] = [one for one in self.notes if f"thread-{one.id}" == input["threadId"]]
+                note.resolved = resolved
+                return {"thread": thread(note)}
+
+            return mutate
+
+        def repository(_, owner, name, **__):
+            assert f"{owner}/{name}" == REPOSITORY
+            return {"pullRequest": lambda _, number: {NUMBER: pull}[number]}
+
+        schema, query = descriptions.graphql_schema(), graphql.parse(request.body["query"])
+        assert not graphql.validate(schema, query)
+        if request.is_write and (request.token == READ_TOKEN or not self.may_resolve):
+            return 200, {"data": None, "errors": [{"type": "FORBIDDEN", "message": _NO_RIGHT}]}, {}
+        pull = {
+            "headRefOid": self.head,
+            "reviewThreads": _connection(lambda: [thread(one) for one in self.notes if one.path]),
+            "comments": _connection(lambda: [comment(one) for one in self.notes if not one.path]),
+        }
+        root = {"repository": repository, "resolveReviewThread": setting(True)}
+        root["unresolveReviewThread"] = setting(False)
+        result = graphql.execute_sync(
+            schema, query, root, variable_values=request.body["variables"]
+        )
+        assert not result.errors, result.errors
+        return 200, {"data": result.data}, {}

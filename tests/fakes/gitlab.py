@@ -1,0 +1,151 @@
+"""A self-managed GitLab, as far as a review needs it."""
+
+import itertools
+import re
+
+from markdown_it import MarkdownIt
+
+from tests.fakes.forge import BOT, NUMBER, PERSON, TOKEN, Forge, Refusal, page_of
+
+PROJECT, PIPELINE = "12", 345
+_USERS = {BOT: 1, PERSON: 2}
+
+
+class GitLab(Forge):
+    dialect = "gitlab"
+    tokens = (TOKEN,)
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.statuses = []
+        self.looks_without_diff = 0
+
+    @property
+    def api_url(self):
+        return f"{self.url}/api/v4"
+
+    @property
+    def verdicts(self):
+        words = {"success": "pass", "failed": "fail", "canceled": "cancelled"}
+        shown = [status["status"] for status in self.statuses if status["sha"] == self.head]
+        return [words.get(one, one) for one in shown]
+
+    def replaced_lines(self, lines, info):
+        above, below = map(int, re.fullmatch(r"suggestion:-(\d+)\+(\d+)", info).groups())
+        assert max(above, below) <= 100
+        return range(lines.start - above, lines.stop + below)
+
+    def apply(self, note, work_tree):
+        super().apply(note, work_tree)
+        note.resolved = True
+
+    def routes(self):
+        project = f"/api/v4/projects/{PROJECT}"
+        request = f"{project}/merge_requests/{NUMBER}"
+        return {
+            "GET /api/v4/user": lambda _: (200, {"id": _USERS[BOT]}, {}),
+            f"GET {request}": self._merge_request,
+            f"GET {request}/diffs": self._list_diffs,
+            f"GET {request}/discussions": self._list_discussions,
+            f"POST {request}/discussions": self._create_discussion,
+            rf"PUT {request}/discussions/d(\d+)": self._resolve,
+            rf"PUT {request}(?:/discussions/d\d+)?/notes/(\d+)": self._edit_note,
+            f"POST {request}/notes": self._create_note,
+            rf"GET {project}/repository/commits/(\w+)/statuses": self._list_statuses,
+            rf"POST {project}/statuses/(\w+)": self._set_status,
+        }
+
+    def _refs(self):
+        start = self.git("rev-parse", "main")
+        return {"base_sha": self.merge_base, "start_sha": start, "head_sha": self.head}
+
+    def _merge_request(self, _):
+        self.looks_without_diff -= 1
+        refs = self._refs() if self.looks_without_diff < 0 else None
+        return 200, {"iid": NUMBER, "sha": self.head, "diff_refs": refs}, {}
+
+    def _page(self, request, items):
+        page, following = page_of(items, request.query, 20)
+        return 200, page, {"X-Next-Page": following}
+
+    def _list_diffs(self, request):
+        files = [
+            {"old_path": old, "new_path": new, "diff": patch if len(patch) < 200_000 else ""}
+            for old, new, patch in self.files()
+        ]
+        return self._page(request, files[:3000])
+
+    def _list_discussions(self, request):
+        def shown(note):
+            fields = {"id": note.id, "body": note.body, "system": False}
+            fields["author"] = {"id": _USERS[note.author]}
+            if note.path:
+                now = self.lines_now(note)
+                line, commit = (
+                    (now[0], head) if now else (note.lines and note.lines[0], note.commit)
+                )
+                position = {"new_path": note.path, "new_line": line, "head_sha": commit}
+                fields |= {"position": position, "resolved": note.resolved}
+            return {"id": f"d{note.id}", "individual_note": not note.path, "notes": [fields]}
+
+        head = self.head
+        return self._page(request, list(map(shown, self.notes)))
+
+    def _text(self, request):
+        body = request.body["body"]
+        if len(body) > 1_000_000:
+            raise Refusal(400, {"message": "Note is too long"})
+        for before, token in itertools.pairwise(MarkdownIt().parse(body)):
+            if before.type == "paragraph_open" and before.level == 0:
+                assert not re.search(r"(?m)^/\w", token.content), "It ran a quick action"
+        return body
+
+    def _create_discussion(self, request):
+        position = request.body["position"]
+        assert position["position_type"] == "text"
+        assert self._refs().items() <= position.items()
+        paths = position["old_path"], position["new_path"]
+        lines = position.get("old_line"), position.get("new_line")
+        is_in_diff = any(row[1:] == lines for row in self.rows(paths[1]))
+        if not is_in_diff or paths not in [file[:2] for file in self.files()]:
+            raise Refusal(400, {"message": 'Note {:line_code=>["must be a valid line code"]}'})
+        line = lines[1]
+        note = self.add_note(BOT, self._text(request), paths[1], line and range(line, line + 1))
+        return 201, {"id": f"d{note.id}"}, {}
+
+    def _resolve(self, request, number):
+        if not self.may_resolve:
+            raise Refusal(403, {"message": "403 Forbidden"})
+        self.own_note(number).resolved = request.body["resolved"]
+        return 200, {"id": f"d{number}"}, {}
+
+    def _edit_note(self, request, number):
+        self.own_note(number).body = self._text(request)
+        return 200, {"id": int(number)}, {}
+
+    def _create_note(self, request):
+        return 201, {"id": self.add_note(BOT, self._text(request)).id}, {}
+
+    def _statuses_of(self, commit, name):
+        return [one for one in self.statuses if (one["sha"], one["name"]) == (commit, name)]
+
+    def _list_statuses(self, request, commit):
+        return 200, self._statuses_of(commit, request.query["name"])[-1:], {}
+
+    def _set_status(self, request, commit):
+        given = request.body
+        assert given["state"] in ("pending", "running", "success", "failed", "canceled", "skipped")
+        assert given["pipeline_id"] == PIPELINE
+        if any(len(given.get(name, "")) > 255 for name in ("description", "target_url")):
+            raise Refusal(400, {"message": "is too long (maximum is 255 characters)"})
+        unfinished = ("pending", "running")
+        rows = [
+            one for one in self._statuses_of(commit, given["name"]) if one["status"] in unfinished
+        ]
+        if rows and given["state"] in ("pending", rows[0]["status"]):
+            raise Refusal(400, {"message": "Cannot transition status via :run from :running"})
+        if not rows:
+            rows = [{"id": next(self.ids), "sha": commit, "name": given["name"]}]
+            self.statuses += rows
+        rows[0] |= {"status": given["state"], "description": given["description"]}
+        return 201, rows[0], {}
