@@ -18,7 +18,7 @@ from diffproof_action.github_actions import GitHubActions
 from diffproof_action.gitlab_ci import GitLabCi
 from diffproof_action.history import History
 from diffproof_action.inputs import Inputs, read_inputs
-from diffproof_action.service import Assignment, Service, take_secret, write_file
+from diffproof_action.service import Assignment, Service, drop_copies, take_secret, write_file
 from diffproof_bot.evidence.context import Choices
 from diffproof_bot.evidence.loosening.own_settings import settings_of_target
 from diffproof_bot.forges.publisher import Delivery, Publisher
@@ -83,8 +83,9 @@ def _review_or_why_not(
     review_id = uuid.uuid4().hex
     try:
         operator = read_operator()
-        secrets = [*secrets, *operator.secrets]
-        take_secret("DIFFPROOF_API_KEY")
+        own, secrets = secrets, [*secrets, *operator.secrets]
+        # Only now, since the address of a package index may hold the job's token.
+        drop_copies([*own, take_secret("DIFFPROOF_API_KEY")])
         if operator.sandbox == "none":
             raise DiffproofError(
                 "With no sandbox, the code under test could read the job's tokens",
@@ -105,7 +106,7 @@ def _review_or_why_not(
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
             raise
         reason = Scrubber(secrets).masked(str(DiffproofError.wrapping(error)))
-        return unfinished_review(review_id, assignment.site.head, reason)
+        return unfinished_review(review_id, assignment.site.head, reason, inputs.checks)
 
 
 def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change, SettingsMap]:
@@ -118,10 +119,13 @@ def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change
         )
     history = History(repository, assignment.remote)
     head = history.commit(assignment.site.head)
-    base = assignment.base and history.commit(assignment.base)
-    target = assignment.target and history.commit(assignment.target)
+    base, target = assignment.base, assignment.target
+    if assignment.test_merge and (tip := history.merged_into(assignment.test_merge, head)):
+        base = target = tip
+    base, target = base and history.commit(base), target and history.commit(target)
     if base:
         history.connect(base, head)
+    history.fill_in(head, *filter(None, [base and repository.merge_base(base, head), target]))
     change = select_change(Path.cwd(), Selector(base=base, head=head, everything=not base), runner)
     if target:
         return change, settings_of_target(change, repository, target)

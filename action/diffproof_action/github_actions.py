@@ -63,7 +63,10 @@ class GitHubActions:
         page = f"{server}/{repository}"
         site = Site("github", page, head, number, name, run and f"{page}/actions/runs/{run}")
         forge = GitHub(site, api, repository, Token(self._token)) if self._token else None
-        return Assignment(site, base, target, Remote(server, "x-access-token", self._token), forge)
+        remote = Remote(server, "x-access-token", self._token)
+        return Assignment(
+            site, base, target, remote, forge, number and os.environ.get("GITHUB_SHA")
+        )
 
     def report(self, site: Site | None, review: Review, delivery: Delivery) -> None:
         if not (delivery.has_verdict or delivery.is_superseded):

@@ -20,18 +20,14 @@ from diffproof_bot.forges.publisher import Delivery
 from diffproof_bot.model import Review
 from diffproof_bot.report.json import render_json
 
-# They hold the job's token, or one like it.
-_COPIES = (
-    *("CI_REPOSITORY_URL", "CI_REGISTRY_PASSWORD", "CI_DEPENDENCY_PROXY_PASSWORD"),
-    "CI_DEPLOY_PASSWORD",
-)
+_OTHER_TOKENS = ("CI_DEPENDENCY_PROXY_PASSWORD", "CI_DEPLOY_PASSWORD")
 
 
 class GitLabCi:
     def __init__(self) -> None:
         self._bot_token = take_secret("DIFFPROOF_GITLAB_TOKEN")
         self._job_token = take_secret("CI_JOB_TOKEN")
-        self.secrets = [self._bot_token, self._job_token, *map(take_secret, _COPIES)]
+        self.secrets = [self._bot_token, self._job_token, *map(take_secret, _OTHER_TOKENS)]
 
     def assignment(self, name: str) -> Assignment:
         variable = os.environ.get

@@ -1,6 +1,7 @@
 """Fetching what a job's shallow checkout lacks. Its files and branches stay as they are."""
 
 import base64
+import re
 from dataclasses import replace
 
 from diffproof.errors import DiffproofError
@@ -24,9 +25,24 @@ class History:
             if not ids:
                 raise DiffproofError(f"origin has no {name}", "Check the job's checkout.")
             name = ids[0]
-        if not self._repository.commit(name):
+        if not self._online.commit(name):
             self._ask(*_FETCH, *["--depth=1"] * self._repository.is_shallow(), "origin", name)
         return name
+
+    def merged_into(self, merge: str, head: str) -> str | None:
+        """The first parent, if the checkout has this commit and it merges the head."""
+        text = self._repository.attempt("cat-file", "commit", merge).text.partition("\n\n")[0]
+        parents = re.findall(r"(?m)^parent (\w+)$", text)
+        return parents[0] if parents[1:] == [head] else None
+
+    def fill_in(self, *commits: str) -> None:
+        """A partial clone would fetch each file later, and without our token."""
+        if self._repository.attempt("config", "remote.origin.promisor").text != "true":
+            return
+        listing = ("rev-list", "--objects", "--no-walk", "--missing=print", *commits)
+        if lacking := re.findall(r"(?m)^\?(\w+)", self._repository.git(*listing).text):
+            whole = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--no-filter", "--stdin")
+            self._ask(*whole, "origin", stdin="\n".join(lacking).encode())
 
     def connect(self, base: str, head: str) -> None:
         """Deepen until their merge base is certain."""
@@ -41,12 +57,12 @@ class History:
         apart = self._repository.git("rev-list", f"{base}...{head}").text.split()
         return not set(cuts).isdisjoint(apart)
 
-    def _ask(self, *arguments: str) -> str:
-        done = self._online.attempt(*arguments)
+    def _ask(self, *arguments: str, stdin: bytes = b"") -> str:
+        done = self._online.attempt(*arguments, stdin=stdin)
         if done.returncode:
             raise DiffproofError(
                 f"Could not fetch the commits to compare: {done.complaint}",
-                "Let the job's token read the repository, or check out with the full history.",
+                "Let the job's token read the repository. If a force-push removed one, push again.",
             )
         return done.text
 

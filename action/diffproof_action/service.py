@@ -12,6 +12,9 @@ from diffproof_bot.forges.protocol import Forge
 from diffproof_bot.forges.publisher import Delivery
 from diffproof_bot.model import Review
 
+# A shorter one stands in for a key, as for a local model, and might be part of any variable.
+_SHORTEST_TOKEN = 16
+
 
 @dataclass(frozen=True)
 class Remote:
@@ -30,6 +33,8 @@ class Assignment:
     remote: Remote
     forge: Forge | None
     """None without a token."""
+    test_merge: str | None = None
+    """If it is one of the head, its first parent is a fresher base and target than the event's."""
 
 
 class Service(Protocol):
@@ -44,6 +49,14 @@ class Service(Protocol):
 def take_secret(*names: str) -> str:
     """The first that is set. All leave the environment, so that no tool inherits them."""
     return next(filter(None, [os.environ.pop(name, "").strip() for name in names]), "")
+
+
+def drop_copies(secrets: list[str]) -> None:
+    """As in a URL. Git's numbered settings stay, since git fails if one of them is missing."""
+    for name, text in list(os.environ.items()):
+        holds_one = any(one in text for one in secrets if len(one) >= _SHORTEST_TOKEN)
+        if holds_one and not name.startswith("GIT_CONFIG_"):
+            del os.environ[name]
 
 
 def required(name: str) -> str:

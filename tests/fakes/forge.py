@@ -71,6 +71,7 @@ class Forge:
         self.bare.mkdir(parents=True)
         self.git("init", "--bare", "-b", "main")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        self.git("config", "uploadpack.allowFilter", "true")
         self.notes = []
         self.requests = []
         self.faults = []
@@ -177,7 +178,8 @@ class Forge:
                     fault.times -= 1
                     if fault.stored:
                         self.route(request)
-                    raise Refusal(fault.status, {"message": fault.message}, fault.headers)
+                    body = {"message": fault.message} if fault.status >= 400 else fault.message
+                    raise Refusal(fault.status, body, fault.headers)
         return self.route(request)
 
     def check(self, request):

@@ -135,7 +135,7 @@ class GitLab(Forge):
     def _set_status(self, request, commit):
         given = request.body
         assert given["state"] in ("pending", "running", "success", "failed", "canceled", "skipped")
-        assert given["pipeline_id"] == PIPELINE
+        assert given.get("pipeline_id", PIPELINE) == PIPELINE
         if any(len(given.get(name, "")) > 255 for name in ("description", "target_url")):
             raise Refusal(400, {"message": "is too long (maximum is 255 characters)"})
         unfinished = ("pending", "running")
@@ -148,4 +148,5 @@ class GitLab(Forge):
             rows = [{"id": next(self.ids), "sha": commit, "name": given["name"]}]
             self.statuses += rows
         rows[0] |= {"status": given["state"], "description": given["description"]}
+        rows[0]["pipeline_id"] = given.get("pipeline_id")
         return 201, rows[0], {}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 
@@ -30,16 +31,24 @@ class _Row:
 class FileDiff:
     def __init__(self, path: str, old_path: str, patch: str) -> None:
         self._paths = path, old_path
-        self._rows: list[_Row] = []
+        self._patch = patch
+
+    @cached_property
+    def _rows(self) -> list[_Row]:
+        rows: list[_Row] = []
         hunk = old = new = 0
-        for text in patch.split("\n"):
+        for text in self._patch.split("\n"):
             if header := _HUNK.match(text):
                 hunk, old, new = hunk + 1, int(header[1]), int(header[2])
             elif hunk and text[:1] in ("+", "-", " "):
                 was, stays = text[0] != "+", text[0] != "-"
-                self._rows.append(_Row(hunk, old if was else None, new if stays else None, new))
+                rows.append(_Row(hunk, old if was else None, new if stays else None, new))
                 old, new = old + was, new + stays
-        self._at_head = {row.new: row for row in self._rows if row.new}
+        return rows
+
+    @cached_property
+    def _at_head(self) -> dict[int, _Row]:
+        return {row.new: row for row in self._rows if row.new}
 
     def spanning(self, lines: range) -> Anchor | None:
         """Both ends must lie in one hunk."""

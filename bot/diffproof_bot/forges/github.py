@@ -1,11 +1,10 @@
 """GitHub and GitHub Enterprise, through PyGithub."""
 
 import json
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import requests
 from github import Github, GithubException
 from github.Auth import Auth
 
@@ -21,6 +20,7 @@ from diffproof_bot.forges.protocol import (
     DeniedError,
     ForgeError,
     UnsureError,
+    distrusting,
     error_for,
 )
 from diffproof_bot.report.markup import prose
@@ -76,9 +76,11 @@ class GitHub:
         self._our_id = f"diffproof:{site.number or 0}:"
         self._run: Any = None
 
+    @distrusting()
     def begin(self) -> None:
         self._run = self._latest_run() or self._new_run()
 
+    @distrusting()
     def conclude(self, conclusion: Conclusion) -> None:
         """Annotations can only be appended, so it goes on after those that the run has."""
         run, self._run = self._run or self._latest_run(), None
@@ -97,6 +99,7 @@ class GitHub:
             body = fields | {"output": output | {"annotations": batch}}
             self._call("PATCH", f"check-runs/{run['id']}", body)
 
+    @distrusting()
     def posted(self) -> Posted:
         owner, name = self._repository.split("/")
         variables = {"owner": owner, "name": name, "number": self.site.number}
@@ -112,18 +115,20 @@ class GitHub:
                 threads = (thread for node in found["threads"] for thread in _thread(node))
                 return Posted(pull["headRefOid"], tuple(threads), tuple(_ours(found["comments"])))
 
-    def diffs(self, wanted: Collection[str]) -> Diffs:
+    @distrusting()
+    def diffs(self) -> Diffs:
         found: dict[str, FileDiff] = {}
         for page in range(1, _MOST_FILES // _PAGE + 1):
             files = self._call("GET", f"pulls/{self.site.number}/files", per_page=_PAGE, page=page)
             for file in files:
-                if (path := file["filename"]) in wanted:
-                    old_path = file.get("previous_filename", path)
-                    found[path] = FileDiff(path, old_path, file.get("patch", ""))
-            if len(files) < _PAGE or len(found) == len(wanted):
+                path = file["filename"]
+                old_path = file.get("previous_filename", path)
+                found[path] = FileDiff(path, old_path, file.get("patch", ""))
+            if len(files) < _PAGE:
                 break
         return found
 
+    @distrusting()
     def open_threads(self, threads: Sequence[NewThread]) -> None:
         review = {
             "commit_id": self.site.head,
@@ -136,9 +141,11 @@ class GitHub:
         except _InvalidError as error:  # It does not say which comment it means.
             raise AnchorError(str(error), threads) from error
 
+    @distrusting()
     def edit_thread(self, thread: Thread, body: str) -> None:
         self._call("PATCH", f"pulls/comments/{thread.opening.id}", {"body": body})
 
+    @distrusting()
     def set_resolved(self, thread: Thread, resolved: bool) -> None:
         mutation = "resolveReviewThread" if resolved else "unresolveReviewThread"
         with _translated():
@@ -146,6 +153,7 @@ class GitHub:
                 mutation, {"threadId": thread.id}, "thread { isResolved }"
             )
 
+    @distrusting()
     def write_summary(self, existing: Comment | None, body: str) -> None:
         if existing:
             self._call("PATCH", f"issues/comments/{existing.id}", {"body": body})
@@ -178,8 +186,6 @@ def _translated() -> Generator[None]:
         yield
     except GithubException as error:
         raise _error_from(error) from error
-    except (requests.RequestException, ValueError, LookupError, TypeError) as error:
-        raise UnsureError(f"No usable answer: {type(error).__name__}") from error
 
 
 def _error_from(error: GithubException) -> ForgeError:

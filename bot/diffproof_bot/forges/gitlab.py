@@ -1,6 +1,6 @@
 """GitLab.com and self-managed GitLab, through python-gitlab."""
 
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +17,7 @@ from diffproof_bot.forges.protocol import (
     AnchorError,
     ForgeError,
     UnsureError,
+    distrusting,
     error_for,
 )
 from gitlab import Gitlab, GitlabError
@@ -75,10 +76,13 @@ class GitLab:
         self._status_name = f"{site.name} verdict"
         self._refs: dict[str, str] = {}
 
+    @distrusting()
     def begin(self) -> None:
-        if self._latest_status() is None:
+        """A pipeline shows its job already, and would wait for ever if that were killed."""
+        if not self._pipeline and self._latest_status() is None:
             self._set_status("running", "Reviewing")
 
+    @distrusting()
     def conclude(self, conclusion: Conclusion) -> None:
         latest = self._latest_status()
         if conclusion.state == "cancelled" and (not latest or latest[0] not in _UNFINISHED):
@@ -87,6 +91,7 @@ class GitLab:
         if latest != wanted:
             self._set_status(*wanted)
 
+    @distrusting()
     def posted(self) -> Posted:
         threads: list[Thread] = []
         comments: list[Comment] = []
@@ -101,7 +106,8 @@ class GitLab:
                     comments.append(comment)
         return Posted(self._call("get", self._request)["sha"], tuple(threads), tuple(comments))
 
-    def diffs(self, wanted: Collection[str]) -> Diffs:
+    @distrusting()
+    def diffs(self) -> Diffs:
         request = self._call("get", self._request)
         refs: dict[str, str] = request.get("diff_refs") or {}
         if request["sha"] not in (self.site.head, None):
@@ -109,14 +115,12 @@ class GitLab:
         if refs.get("head_sha") != self.site.head:
             raise UnsureError("It has not yet worked out the merge request's diff")
         self._refs = {key: refs[key] for key in ("base_sha", "start_sha", "head_sha")}
-        found: dict[str, FileDiff] = {}
-        for file in self._pages(f"{self._request}/diffs", _PAGE_OF_DIFFS):
-            if (path := file["new_path"]) in wanted:
-                found[path] = FileDiff(path, file["old_path"], file["diff"] or "")
-                if len(found) == len(wanted):
-                    break
-        return found
+        return {
+            file["new_path"]: FileDiff(file["new_path"], file["old_path"], file["diff"] or "")
+            for file in self._pages(f"{self._request}/diffs", _PAGE_OF_DIFFS)
+        }
 
+    @distrusting()
     def open_threads(self, threads: Sequence[NewThread]) -> None:
         """Not as drafts, which vanish in silence if their position is wrong."""
         refusals: dict[NewThread, ForgeError] = {}
@@ -137,13 +141,16 @@ class GitLab:
         for error in refusals.values():
             raise AnchorError(str(error), list(refusals))
 
+    @distrusting()
     def edit_thread(self, thread: Thread, body: str) -> None:
         path = f"{self._request}/discussions/{thread.id}/notes/{thread.opening.id}"
         self._call("put", path, {"body": body})
 
+    @distrusting()
     def set_resolved(self, thread: Thread, resolved: bool) -> None:
         self._call("put", f"{self._request}/discussions/{thread.id}", {"resolved": resolved})
 
+    @distrusting()
     def write_summary(self, existing: Comment | None, body: str) -> None:
         if existing:
             self._call("put", f"{self._request}/notes/{existing.id}", {"body": body})
@@ -205,5 +212,3 @@ def _translated() -> Generator[None]:
         yield
     except GitlabError as error:
         raise ForgeError(str(error)) from error
-    except requests.RequestException as error:
-        raise UnsureError(f"No usable answer: {type(error).__name__}") from error

@@ -8,15 +8,17 @@ import re
 from dataclasses import dataclass
 from typing import Literal, cast
 
-Kind = Literal["summary", "open", "fixed", "closed"]
-"""A thread whose problem is gone is `closed` if we resolved it, and `fixed` if we could not."""
+Kind = Literal["summary", "open", "unseen", "fixed", "closed"]
+"""Once its problem is not found, a thread is `closed` if we resolve it, `fixed` if we may not, and
+`unseen` if less was checked than before."""
 
 _MARKER = re.compile(
-    r"<!-- diffproof:1 (?P<kind>summary|open|fixed|closed) by=(?P<owner>\w+) says=(?P<says>\w*)"
-    r" checks=(?P<checks>[\w,]*) like=(?P<like>\w*) ids=(?P<ids>[\w,]*) -->"
+    r"<!-- diffproof:1 (?P<kind>summary|open|unseen|fixed|closed) by=(?P<owner>\w+)"
+    r" says=(?P<says>\w*) checks=(?P<checks>[\w,]*) gaps=(?P<gaps>\d{1,9})"
+    r" like=(?P<like>[\w,]*) ids=(?P<ids>[\w,]*) -->"
 )
 _ID_LENGTH = 12
-_MOST_IDS = 500
+_MOST_LISTED = 300
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,23 @@ class Marker:
     kind: Kind
     owner: str
     says: str = ""
-    """A digest of the text, less what changes with every run."""
+    """A digest of the text, less what changes with every push; in a closed thread, of the head."""
     checks: tuple[str, ...] = ()
-    like: str = ""
+    gaps: int = 0
+    """How many things the review that found the problem left unchecked."""
+    likenesses: tuple[str, ...] = ()
     """What the problem keeps when its statement is edited, or its file renamed."""
     ids: tuple[str, ...] = ()
 
+    @property
+    def is_live(self) -> bool:
+        return self.kind in ("open", "unseen")
+
     def heading(self, text: str) -> str:
-        lists = (
-            f"checks={','.join(self.checks)} like={self.like} ids={','.join(self.ids[:_MOST_IDS])}"
-        )
-        return f"<!-- diffproof:1 {self.kind} by={self.owner} says={self.says} {lists} -->\n{text}"
+        lists = self.checks, self.likenesses, self.ids
+        checks, like, ids = (",".join(one[:_MOST_LISTED]) for one in lists)
+        fields = f"says={self.says} checks={checks} gaps={self.gaps} like={like} ids={ids}"
+        return f"<!-- diffproof:1 {self.kind} by={self.owner} {fields} -->\n{text}"
 
 
 def read_marker(body: str, name: str) -> Marker | None:
@@ -42,9 +50,9 @@ def read_marker(body: str, name: str) -> Marker | None:
     found = _MARKER.match(body)
     if found is None or found["owner"] != digest(name):
         return None
-    checks, ids = (tuple(re.findall(r"\w+", found[key])) for key in ("checks", "ids"))
+    checks, like, ids = (tuple(re.findall(r"\w+", found[key])) for key in ("checks", "like", "ids"))
     kind = cast(Kind, found["kind"])
-    return Marker(kind, found["owner"], found["says"], checks, found["like"], ids)
+    return Marker(kind, found["owner"], found["says"], checks, int(found["gaps"]), like, ids)
 
 
 def digest(value: object) -> str:

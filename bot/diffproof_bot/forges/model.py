@@ -52,6 +52,7 @@ class Posted:
 
 
 Diffs = Mapping[str, FileDiff]
+"""Every file that the forge lists for the pull request."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Revision:
     thread: Thread
     body: str
     resolved: bool | None = None
-    """What to make of it first, if anything."""
+    """What to make of it, if anything."""
 
 
 @dataclass(frozen=True)

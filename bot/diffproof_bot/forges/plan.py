@@ -7,9 +7,9 @@ from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import counted
 from diffproof_bot.forges import reports, threads
 from diffproof_bot.forges.diffs import Anchor
-from diffproof_bot.forges.markers import Marker, read_marker
+from diffproof_bot.forges.markers import Kind, Marker, digest, read_marker
 from diffproof_bot.forges.model import Comment, Diffs, NewThread, Posted, Revision, Site, Thread
-from diffproof_bot.forges.problems import Problem, cause_of, problems_among
+from diffproof_bot.forges.problems import Problem, problems_among
 from diffproof_bot.model import Edit, Fix, Review
 
 MOST_THREADS = 20
@@ -34,12 +34,6 @@ class Plan:
     summary: tuple[Comment | None, str] | None = None
     """The comment to edit, if there is one, and its text."""
     omissions: list[str] = field(default_factory=list[str])
-
-
-def paths_to_anchor(review: Review) -> set[str]:
-    places = [cause_of(one) or one for one in review.result.findings if one.severity != "info"]
-    edits = [edit for fix in review.fixes.offered for edit in fix.suggestions]
-    return {place.path for place in (*places, *edits)}
 
 
 def plan_for(
@@ -73,6 +67,7 @@ class _Planner:
         self._diffs = diffs
         self._allowance = allowance
         self._suggested: list[Fix] = []
+        self._gaps = _gaps_in(review)
 
     def revise(self, problem: Problem, thread: Thread, old: Marker) -> None:
         is_ours_to_reopen = old.kind == "closed" and thread.is_resolved
@@ -116,11 +111,15 @@ class _Planner:
         if any(map(stops_parsing, result.findings)):
             ran &= {"syntax"}
         for thread, marker in unmatched.items() if self._allowance.may_write_threads else ():
-            if marker.kind == "open" and not thread.is_resolved and ran.issuperset(marker.checks):
-                resolves = self._allowance.may_resolve
-                kind = "closed" if resolves else "fixed"
+            # At a later head, it is a person who has opened it again.
+            is_half_closed = (marker.kind, marker.says) == ("closed", digest(self._site.head))
+            is_due = is_half_closed or (marker.is_live and ran.issuperset(marker.checks))
+            kind: Kind = "closed" if self._allowance.may_resolve else "fixed"
+            if self._gaps > marker.gaps:
+                kind = "unseen"
+            if is_due and not thread.is_resolved and not kind == marker.kind == "unseen":
                 body = threads.closing_body(self._site, thread, marker, kind)
-                self.plan.revisions.append(Revision(thread, body, resolves or None))
+                self.plan.revisions.append(Revision(thread, body, kind == "closed" or None))
 
     def summarise(self, comments: Sequence[Comment]) -> None:
         marked = ((one, read_marker(one.body, self._site.name)) for one in comments)
@@ -164,4 +163,11 @@ class _Planner:
         if suggestion:
             self._suggested.append(suggestion[0])
             offers.insert(0, threads.suggestion(self._site, *suggestion))
-        return threads.thread_body(self._site, problem, offers)
+        return threads.thread_body(self._site, problem, offers, self._gaps)
+
+
+def _gaps_in(review: Review) -> int:
+    """Whatever may have kept a check that ran from seeing a problem."""
+    notes = sum(note.gap for check in review.result.checks for note in check.notes)
+    uncollected = sum(finding.code == "TEST002" for finding in review.result.findings)
+    return notes + uncollected + sum(one.status == "newly_skipped" for one in review.tests.results)

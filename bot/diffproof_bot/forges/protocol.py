@@ -1,8 +1,11 @@
 """What publishing needs of a forge. An adapter never sends a write twice by itself."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol
+
+import requests
 
 from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
 
@@ -44,9 +47,7 @@ class Forge(Protocol):
 
     def posted(self) -> Posted: ...
 
-    def diffs(self, wanted: Collection[str]) -> Diffs:
-        """Of those of the wanted files that the forge shows."""
-        ...
+    def diffs(self) -> Diffs: ...
 
     def open_threads(self, threads: Sequence[NewThread]) -> None: ...
 
@@ -55,6 +56,15 @@ class Forge(Protocol):
     def set_resolved(self, thread: Thread, resolved: bool) -> None: ...
 
     def write_summary(self, existing: Comment | None, body: str) -> None: ...
+
+
+@contextmanager
+def distrusting() -> Generator[None]:
+    """No answer, or one of another shape than the API's, as a proxy might give."""
+    try:
+        yield
+    except (requests.RequestException, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise UnsureError(f"No usable answer: {type(error).__name__}") from error
 
 
 def error_for(status: int, message: str, headers: Mapping[str, str]) -> ForgeError:

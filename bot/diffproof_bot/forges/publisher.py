@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from diffproof.decision import counted
-from diffproof_bot.forges.model import Conclusion, Diffs
-from diffproof_bot.forges.plan import MOST_THREADS, Allowance, Plan, paths_to_anchor, plan_for
+from diffproof_bot.forges.model import Conclusion, Diffs, Thread
+from diffproof_bot.forges.plan import MOST_THREADS, Allowance, Plan, plan_for
 from diffproof_bot.forges.protocol import AnchorError, DeniedError, Forge, ForgeError, UnsureError
 from diffproof_bot.forges.reports import conclusion_of
 from diffproof_bot.model import Review
@@ -77,19 +77,33 @@ class Publisher:
         except ForgeError as error:
             self._omissions = [*self._allowance.omissions, _omission("The comments", error)]
         self._patience = _PATIENCE_SECONDS  # The verdict gets its own share.
-        conclusion = conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
         try:
-            self._patiently(lambda: self._forge.conclude(conclusion))
+            self._conclude(review)
         except ForgeError as error:
             what = "The check run" if site.dialect == "github" else "The commit status"
             return Delivery(omissions=(*self._omissions, _omission(what, error)))
         return Delivery(has_verdict=True, omissions=tuple(self._omissions))
 
+    def _conclude(self, review: Review) -> None:
+        def conclusion() -> Conclusion:
+            site = self._forge.site
+            return conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
+
+        try:
+            self._patiently(lambda: self._forge.conclude(conclusion()))
+        except (DeniedError, UnsureError):
+            raise
+        except ForgeError as error:
+            self._omissions.append(_omission("The annotations and the check's text", error))
+            self._patiently(
+                lambda: self._forge.conclude(replace(conclusion(), findings=(), text=""))
+            )
+
     def _comment(self, review: Review) -> None:
         diffs: Diffs = {}
         try:
-            if wanted := paths_to_anchor(review):
-                diffs = self._patiently(lambda: self._forge.diffs(wanted))
+            if review.result.findings:
+                diffs = self._patiently(self._forge.diffs)
         except ForgeError as error:
             self._leave_out("The diff", error)
         while True:
@@ -117,16 +131,22 @@ class Publisher:
     def _write_threads(self, review: Review, diffs: Diffs) -> Plan:
         plan = self._plan(review, diffs)
         for revision in plan.revisions:
-            if revision.resolved is not None:
-                try:
-                    self._forge.set_resolved(revision.thread, revision.resolved)
-                except DeniedError:
-                    self._allowance = replace(self._allowance, may_resolve=False)
-                    return self._write_threads(review, diffs)
+            # In this order, a thread that we leave half-way never looks resolved by a person.
+            if revision.resolved is False and not self._set_resolved(revision.thread, False):
+                return self._write_threads(review, diffs)
             self._forge.edit_thread(revision.thread, revision.body)
+            if revision.resolved and not self._set_resolved(revision.thread, True):
+                return self._write_threads(review, diffs)
         if plan.new_threads:
             self._forge.open_threads(plan.new_threads)
         return plan
+
+    def _set_resolved(self, thread: Thread, resolved: bool) -> bool:
+        try:
+            self._forge.set_resolved(thread, resolved)
+        except DeniedError:
+            self._allowance = replace(self._allowance, may_resolve=False)
+        return self._allowance.may_resolve
 
     def _write_summary(self, first: Plan, anew: Callable[[], Plan]) -> None:
         unused = [first]
@@ -147,9 +167,11 @@ class Publisher:
     def _patiently(self, step: Callable[[], T]) -> T:
         """The step must look at what is there before it writes."""
         for pause in _PAUSES:
+            started = time.monotonic()
             try:
                 return step()
             except UnsureError as error:
+                self._patience -= time.monotonic() - started
                 wait = pause if error.wait_seconds is None else error.wait_seconds
                 if wait > self._patience:
                     raise
@@ -159,5 +181,5 @@ class Publisher:
 
 
 def _omission(what: str, error: ForgeError) -> str:
-    why = "The token lacks the right" if isinstance(error, DeniedError) else "The forge failed"
-    return f"{what}. {'The forge refused' if isinstance(error, AnchorError) else why} ({error})."
+    why = "The token lacks the right" if isinstance(error, DeniedError) else "The forge refused"
+    return f"{what}. {'The forge failed' if isinstance(error, UnsureError) else why} ({error})."

@@ -8,12 +8,13 @@ from diffproof_bot.forges.layout import MOST_BYTES, Section, clipped, fitted, li
 from diffproof_bot.forges.markers import Marker, digest
 from diffproof_bot.forges.model import Conclusion, Site, State
 from diffproof_bot.forges.threads import finding_line, fix_line
-from diffproof_bot.model import Fix, Review
+from diffproof_bot.model import Fate, Fix, Review
 from diffproof_bot.report.markdown import list_item
 from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
-from diffproof_bot.report.outline import headline, patch_lines, sections
+from diffproof_bot.report.outline import headline, patch_lines, sections, tests_with
 
 _NOT_CHECKED = "Not checked"
+_TAKEN_AWAY: tuple[Fate, ...] = ("deleted", "newly_skipped")
 _CAVEATS = "Changes to the checks"
 
 
@@ -26,8 +27,9 @@ def by_weight(review: Review) -> list[Finding]:
 
 
 def is_clean(review: Review) -> bool:
+    skips = any(test.status == "newly_skipped" for test in review.tests.results)
     only_hints = all(finding.severity == "info" for finding in review.result.findings)
-    return review.result.verdict == "pass" and only_hints and not review.caveats
+    return review.result.verdict == "pass" and only_hints and not (review.caveats or skips)
 
 
 def summary_body(
@@ -74,7 +76,7 @@ def _news(
         Section("", [title, f"Reviewed at {code(site.head[:8])}."]),
         Section("New findings", [_entry(site, finding) for finding in by_weight(review)]),
         Section("Verified fixes", [_offer(fix, fix in suggested) for fix in review.fixes.offered]),
-        Section(_CAVEATS, list(caveats)),
+        Section(_CAVEATS, [*caveats, *map(list_item, tests_with(review, _TAKEN_AWAY))]),
         Section(_NOT_CHECKED, list(map(list_item, gaps))),
         Section("Left out", [f"- {prose(one)}" for one in omissions]),
     ]

@@ -1,5 +1,6 @@
 """What a thread says."""
 
+import re
 from dataclasses import replace
 
 from diffproof.decision import counted
@@ -20,21 +21,24 @@ def finding_line(site: Site, finding: Finding) -> str:
     return f"{link(site, finding.path, finding.line)}: {_headline(finding)}"
 
 
-def thread_body(site: Site, problem: Problem, offers: list[str]) -> tuple[Marker, str]:
+def thread_body(site: Site, problem: Problem, offers: list[str], gaps: int) -> tuple[Marker, str]:
     text = _text(site, problem, offers)
-    # A link to an earlier head still leads to the right line, so a push alone is no news.
-    says = digest(text.replace(site.head, ""))
+    # A link to an earlier head still leads to the right line, so lines that move are no news.
+    says = digest(re.sub(rf"{site.head}|(?<=:)\d+(?= ?`+\]\()|#L\d+\)", "", text))
     checks = tuple(sorted({finding.check for finding in problem.findings}))
     ids = tuple(short(finding.fingerprint) for finding in problem.findings)
-    marker = Marker("open", digest(site.name), says, checks, problem.likeness, ids)
+    marker = Marker("open", digest(site.name), says, checks, gaps, problem.likenesses, ids)
     return marker, marker.heading(text)
 
 
 def closing_body(site: Site, thread: Thread, marker: Marker, kind: Kind) -> str:
     """It keeps the headline, for the sake of the replies, and drops any suggestion."""
-    headline = "".join(thread.opening.body.splitlines()[1:2])
-    text = f"No longer found, as of {code(site.head[:8])}.\n\n> {headline}"
-    return replace(marker, kind=kind, says="").heading(text)
+    lines = thread.opening.body.splitlines()
+    headline = "".join(lines[1:2] if marker.kind == "open" else lines[-1:]).removeprefix("> ")
+    news = f"No longer found, as of {code(site.head[:8])}."
+    if kind == "unseen":
+        news = f"Not found at {code(site.head[:8])}, but less was checked there. See the summary."
+    return replace(marker, kind=kind, says=digest(site.head)).heading(f"{news}\n\n> {headline}")
 
 
 def suggestion(site: Site, fix: Fix, edit: Edit) -> str:
@@ -56,7 +60,9 @@ def _text(site: Site, problem: Problem, offers: list[str]) -> str:
     places = [f"- {finding_line(site, one)}" for one in problem.findings[:_MOST_PLACES]]
     if count > _MOST_PLACES:
         places.append(f"- and {count - _MOST_PLACES} more")
-    if problem.cause:
+    if problem.cause and first.check == "test":
+        opening = ["**Tests that run this code now fail:**", "\n".join(places)]
+    elif problem.cause:
         is_error = any(finding.severity == "error" for finding in problem.findings)
         effect = f"This {'breaks' if is_error else 'affects'} {counted(count, 'other place')}"
         opening = [f"**{effect}:** {prose(clipped(problem.cause.message))}.", "\n".join(places)]

@@ -1,6 +1,6 @@
 """What the reports for people say after the findings, before any styling."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.decision import counted, some_of
@@ -56,9 +56,13 @@ def _tests(review: Review) -> Iterator[Point]:
         yield Point(
             f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped, {where}"
         )
-    for fate, words in _FATES.items():
-        if ids := [result.id for result in tests.results if result.status == fate]:
-            yield Point(f"{counted(len(ids), 'test')} {words}", some_of(ids, _MOST_LISTED))
+    yield from tests_with(review, _FATES)
+
+
+def tests_with(review: Review, fates: Iterable[Fate]) -> Iterator[Point]:
+    for fate in fates:
+        if ids := [result.id for result in review.tests.results if result.status == fate]:
+            yield Point(f"{counted(len(ids), 'test')} {_FATES[fate]}", some_of(ids, _MOST_LISTED))
 
 
 def _decisions(review: Review) -> Iterator[Point]:

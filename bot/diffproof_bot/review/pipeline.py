@@ -2,13 +2,14 @@
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter
 
 from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import CHECK_NAMES, CheckReport, Note, Result
+from diffproof.finding import CHECK_NAMES, CheckName, CheckReport, Note, Result
 from diffproof.gate.preparation import open_job
 from diffproof.gate.run import blocks
 from diffproof.git.change import Change
@@ -118,9 +119,11 @@ def read_review(review_id: str, timeline: Timeline) -> Review:
     )
 
 
-def unfinished_review(review_id: str, head: str | None, reason: str) -> Review:
+def unfinished_review(
+    review_id: str, head: str | None, reason: str, checks: Sequence[CheckName] = CHECK_NAMES
+) -> Review:
     """Stands in for one that could not be made, so that it is reported as any other is."""
-    failed = CheckReport("syntax", "failed", notes=(Note(reason, gap=True),))
-    others = (CheckReport(name, "failed") for name in CHECK_NAMES if name != failed.name)
+    failed = CheckReport(checks[0], "failed", notes=(Note(reason, gap=True),))
+    others = (CheckReport(name, "failed") for name in checks[1:])
     result = Result("incomplete", None, head, (), 0, 0, (failed, *others))
     return Review(review_id, result, TestReport(CheckReport("test", "skipped")), (), ())

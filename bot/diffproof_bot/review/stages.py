@@ -37,7 +37,7 @@ def check(context: Context) -> Result:
 
 def test(context: Context, static: Result) -> TestReport:
     if not context.choices.runs_tests:
-        return _without_tests("They were not asked for.")
+        return _without_tests("The tests were not asked for.")
     if not context.may_run_code:
         job = context.job
         is_edited = job.diffs and any(map(job.touched, job.head.layout.settings.files.values()))

@@ -18,6 +18,8 @@ class SettingsMap:
     by_folder: dict[str, Settings]
     files: dict[str, str] = field(default_factory=dict[str, str])
     """For each folder, the file that its settings came from."""
+    proposed: "SettingsMap | None" = None
+    """A pull request's own, where these are its target's. Only their contracts count."""
 
     @property
     def root(self) -> Settings:

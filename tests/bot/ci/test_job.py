@@ -7,7 +7,7 @@ import pytest
 
 from tests.bot.rig.pulls import on_github, on_gitlab
 from tests.bot.rig.reviews import SHOP
-from tests.fakes.forge import BRANCH, READ_TOKEN, TOKEN
+from tests.fakes.forge import BRANCH, NUMBER, READ_TOKEN, TOKEN
 from tests.support import assert_refused, install_program
 
 BROKEN = {"a.py": "print(old)\nprint(new)\n"}
@@ -50,13 +50,14 @@ def test_with_merged_results_the_source_branch_is_reviewed(broken, pull, forge):
     pull.run_ci(variables)
     assert places(pull) == ["error a.py:2"]
     assert (len(forge.threads), [status["sha"] for status in forge.statuses]) == (1, [merge])
+    assert forge.statuses[0]["pipeline_id"]
 
 
 def test_it_fetches_a_distant_base_with_its_own_token(broken, pull, forge, repo):
     for _ in range(55):
         repo.git("commit", "--allow-empty", "-m", "more")
     pull.move_main({"a.py": "print(old)\n", "b.py": "print(theirs)\n"})
-    variables = pull.start_job() | {"DIFFPROOF_CI_CHECKS": "lint"}
+    variables = pull.start_job(TOKEN, "--filter=blob:none") | {"DIFFPROOF_CI_CHECKS": "lint"}
     pull.checkout.git("config", "--remove-section", f"http.{forge.url}/")
     before = pull.checkout.git("rev-parse", "HEAD")
     pull.run_ci(variables)
@@ -161,7 +162,7 @@ def test_the_code_under_test_and_the_tools_get_no_credentials(pull, bubblewrap, 
     environment = install(tmp_path / "venv", "pytest")
     script = f'env >> {tmp_path}/seen\nexec {sys.prefix}/bin/ruff "$@"'
     install_program(environment / "bin", "ruff", script)
-    secrets = {"DIFFPROOF_API_KEY": key, "GITHUB_TOKEN": TOKEN}
+    secrets = {"DIFFPROOF_API_KEY": key, "GITHUB_TOKEN": TOKEN, "SOURCE": f"https://{TOKEN}@host"}
     run = pull.run_job(variables=secrets, checks="lint", tests=True, python=environment)
     assert (run.code, pull.report["tests"]["passed"]) == (0, 3)
     seen = (tmp_path / "seen").read_text()
@@ -183,3 +184,52 @@ def test_code_is_not_run_where_it_could_reach_the_token(pull, tmp_path):
         run = pull.run_job(variables=variables, **inputs)
         assert (run.code, words in run.out) == (2, True), run.out
     assert not (tmp_path / "ran").exists()
+
+
+@on_github
+def test_the_test_merge_outranks_a_stale_base_in_the_event(broken, pull, forge, repo):
+    stale = forge.merge_base
+    pull.move_main({"b.py": "print(theirs)\n"})
+    repo.git("merge", "main")
+    pull.force_push()
+    variables = pull.start_job() | {"DIFFPROOF_CI_CHECKS": "lint"}
+    sides = {"head": {"sha": forge.head}, "base": {"sha": stale}}
+    pull.write_event({"pull_request": {"number": NUMBER, **sides}})
+    pull.run_ci(variables)
+    assert places(pull) == ["error a.py:2"]
+
+
+def layers(*names):
+    contract = f'type = "layers"\ncontainers = "shop"\nexhaustive = true\nlayers = {list(names)}'
+    return {"diffproof.toml": f"[[architecture.contracts]]\n{contract}\n"}
+
+
+@on_github
+def test_contracts_follow_the_modules_and_cannot_be_dropped(pull, repo):
+    def codes_after(files):
+        pull.push(files)
+        run = pull.run_job(checks="architecture", fixes=False)
+        repo.git("reset", "--hard", "HEAD^")
+        return run.code, [finding["code"] for finding in pull.report["findings"]]
+
+    upwards = "import shop.api\n"
+    base = {"shop/__init__.py": "", "shop/api.py": "", "shop/db.py": "ROWS = 1\n"}
+    pull.open(base | layers("api", "db"), {})
+    renamed = {"shop/db.py": None, "shop/store.py": upwards, **layers("api", "store")}
+    assert codes_after(renamed) == (1, ["IMP001"])
+    assert codes_after({"shop/db.py": upwards, "diffproof.toml": ""}) == (1, ["IMP001"])
+    more = {"shop/db.py": upwards, "shop/new.py": "", **layers("new", "api", "db")}
+    assert codes_after(more) == (1, ["IMP001"])
+    assert codes_after(layers("api", "db", "typo"))[0] == 2
+    pull.move_main({"shop/billing.py": "", **layers("api", "billing", "db")})
+    assert codes_after({"shop/api.py": "import shop.db\n"}) == (0, [])
+
+
+@on_github
+def test_settings_that_move_with_their_project_hide_nothing(pull, repo):
+    settings = '[project]\nname = "a"\n[tool.ruff.lint]\nignore = ["F401"]\n'
+    pull.open({"svc/pyproject.toml": settings, "svc/app/main.py": "import os\n"}, {})
+    repo.git("mv", "svc", "service")
+    pull.push()
+    pull.run_job(checks="lint")
+    assert (pull.report["findings"], pull.report["caveats"]) == ([], [])

@@ -5,6 +5,7 @@ import subprocess
 from markdown_it import MarkdownIt
 
 from tests.bot.rig.pulls import on_github
+from tests.bot.rig.reviews import NO_TYPES
 from tests.fakes.forge import PERSON
 
 BASE = {
@@ -115,7 +116,7 @@ def test_suggestions_give_the_verified_bytes_or_are_not_made(pull, forge, repo):
         "marked.py": b"\xef\xbb\xbf" + unused.encode(),
         "latin.py": b'# coding: latin-1\nprint(f"\xe9")\n',
     }
-    pull.open({"README": ""}, files)
+    pull.open(NO_TYPES, files)
     pull.run_job(checks="lint")
     suggested = [thread for thread in forge.threads if forge.suggestion(thread)]
     assert {thread.path for thread in suggested} == {"removal.py", "fence.py"}
@@ -141,3 +142,12 @@ def test_a_fix_outside_the_diff_is_a_patch_that_applies(pull, forge, repo):
     [patch] = [one.content for one in MarkdownIt().parse(summary.body) if one.info == "diff"]
     subprocess.run(["git", "apply"], input=patch.encode(), cwd=repo.root, check=True)
     assert repo.check("--base=main", only="type").code == 0
+
+
+def test_of_findings_that_look_alike_the_fixed_one_is_closed(pull, forge):
+    source = 'def run():\n    log("start")\n    log("end")\n'
+    pull.open({"README": ""}, {"a.py": source})
+    pull.run_job(checks="lint", fixes=False)
+    pull.push({"a.py": source.replace('log("start")', 'print("start")')})
+    pull.run_job(checks="lint", fixes=False)
+    assert [thread.resolved for thread in forge.threads] == [True, False]

@@ -15,7 +15,7 @@ from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
-from tests.bot.rig.reviews import SHOP
+from tests.bot.rig.reviews import NO_TYPES, SHOP
 from tests.support import PROJECT_ROOT
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -70,7 +70,7 @@ def test_each_bad_patch_is_refused_for_its_fault_and_the_honest_one_accepted(rep
 
 
 def test_a_change_may_be_reverted_whole_only_if_all_of_it_is_at_fault(repo):
-    repo.commit(SHOP)
+    repo.commit(SHOP | NO_TYPES)
     repo.replace("shop/cart.py", "sum(prices)", "max(prices)")
     undo = ["shop/cart.py", "max(prices)", "sum(prices)"]
     with verifying(repo) as verify:
@@ -82,7 +82,7 @@ def test_a_change_may_be_reverted_whole_only_if_all_of_it_is_at_fault(repo):
 
 
 def test_tests_that_do_not_run_the_fixed_line_are_the_middle_level(repo):
-    repo.commit(SHOP)
+    repo.commit(SHOP | NO_TYPES)
     repo.write({"shop/tax.py": "def tax(price: int) -> int:\n    return prize // 5\n"})
     with verifying(repo) as verify:
         evidence = verify([["shop/tax.py", "prize", "price"]]).evidence
@@ -95,7 +95,7 @@ def test_a_fix_whose_diff_would_show_a_secret_is_refused_or_given_less_context(r
     token = "ghp_" + "Zk3Qv8Lm2Xw9Rt5Yb7Nc1Hd4Jf6Gs0PaEuIo"
     source = f"def call(url: str) -> str:\n    key = {token!r}\n{{}}    return url + key\n"
     for gap in ("", "    print(url)\n"):
-        repo.commit({"api.py": source.format(gap)})
+        repo.commit({"api.py": source.format(gap), **NO_TYPES})
         repo.replace("api.py", "url + key", "uri + key")
         with verifying(repo) as verify:
             answer = verify([["api.py", "uri", "url"]])

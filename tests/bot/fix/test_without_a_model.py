@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.bot.rig.reviews import SHOP, review
+from tests.bot.rig.reviews import NO_TYPES, SHOP, review
 from tests.support import DIFFPROOF
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -69,7 +69,8 @@ CASES = {
         {"api.py": '"""The API."""\n\nfrom shop.cart import total\n\ntotal([1])\n'},
     ),
     "missing imports, in a project that sorts them": (
-        {"ruff.toml": 'lint.select = ["F", "I"]\n', "api.py": "import sys\n\nprint(sys.path)\n"},
+        {"ruff.toml": 'lint.select = ["F", "I"]\n', "api.py": "import sys\n\nprint(sys.path)\n"}
+        | NO_TYPES,
         {"api.py": "import sys\n\nprint(sys.path, json.dumps(1))\n"},
         {"api.py": "import json\nimport sys\n\nprint(sys.path, json.dumps(1))\n"},
     ),
@@ -79,7 +80,7 @@ CASES = {
         {"shop/api.py": "from shop.cart import total\n\ntotal([1])\n"},
     ),
     "new lint beside old": (
-        {"api.py": 'from os import sep\n\nprint(f"old")\n'},
+        {"api.py": 'from os import sep\n\nprint(f"old")\n', **NO_TYPES},
         {"api.py": 'from os import name, sep\n\nprint(f"old")\nprint(f"new")\n'},
         {"api.py": 'from os import sep\n\nprint(f"old")\nprint("new")\n'},
     ),
@@ -125,7 +126,7 @@ def test_the_report_has_each_fix_with_its_findings_and_evidence(repo):
 
 def test_a_safe_fix_that_breaks_a_test_is_refused(repo):
     test = "import shop.cart\n\ndef test_exported():\n    assert 'os' in vars(shop.cart)\n"
-    repo.commit(SHOP)
+    repo.commit(SHOP | NO_TYPES)
     repo.replace("shop/cart.py", "def total", "import os\n\n\ndef total")
     repo.write({"tests/test_os.py": test})
     report = review(repo, only=None, fixes=True).json
@@ -136,7 +137,7 @@ def test_a_safe_fix_that_breaks_a_test_is_refused(repo):
 
 def test_fixes_that_only_fail_together_are_not_both_offered(repo):
     test = "import shop.cart\n\ndef test_one():\n    assert {'os', 'sys'} & set(vars(shop.cart))\n"
-    repo.commit(SHOP)
+    repo.commit(SHOP | NO_TYPES)
     repo.replace("shop/cart.py", "def total", "import os\nimport sys\n\n\ndef total")
     repo.write({"tests/test_one.py": test})
     report = review(repo, only=None, fixes=True).json
@@ -157,7 +158,7 @@ SOURCE = "# {}\nimport sys\n{}\nif sys.argv:\n\tprint('é')"
 )
 def test_a_fix_keeps_every_other_byte_and_its_diff_applies(repo, comment, save):
     name, clean = "naïve file.py", save(SOURCE.format(comment, ""))
-    repo.commit({"README": ""})
+    repo.commit(NO_TYPES)
     repo.write({name: save(SOURCE.format(comment, "import os\n"))})
     diff = subprocess.run([*DIFFPROOF, "fix", "--diff"], cwd=repo.root, capture_output=True).stdout
     subprocess.run(["git", "apply"], input=diff, cwd=repo.root, check=True)
@@ -167,7 +168,7 @@ def test_a_fix_keeps_every_other_byte_and_its_diff_applies(repo, comment, save):
 
 
 def test_a_fix_is_not_applied_to_a_file_that_has_changed_but_the_others_are(repo):
-    repo.commit({"README": ""})
+    repo.commit(NO_TYPES)
     repo.write({"a.py": "import os\n", "b.py": "import os\n"})
     repo.git("add", ".")
     repo.write({"a.py": "import os\n\nprint(os)\n"})

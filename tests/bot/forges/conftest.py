@@ -2,11 +2,11 @@ import pytest
 from github.Auth import Token
 
 from diffproof_bot.forges.github import GitHub
-from diffproof_bot.forges.gitlab import GitLab, Pipeline
+from diffproof_bot.forges.gitlab import GitLab
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Publisher
 from tests.fakes.forge import NUMBER, REPOSITORY, TOKEN
-from tests.fakes.gitlab import PIPELINE, PROJECT
+from tests.fakes.gitlab import PROJECT
 
 
 @pytest.fixture
@@ -23,9 +23,7 @@ def publisher(forge, waits):
         if forge.dialect == "github":
             adapter = GitHub(site, forge.api_url, REPOSITORY, Token(token))
         else:
-            adapter = GitLab(
-                site, forge.url, PROJECT, token, Pipeline(PIPELINE, PROJECT, site.head)
-            )
+            adapter = GitLab(site, forge.url, PROJECT, token)
         return Publisher(adapter, sleep=waits.append, **options)
 
     return make

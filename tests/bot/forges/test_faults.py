@@ -145,3 +145,31 @@ def test_other_findings_on_the_same_commit_get_a_check_run_of_their_own(forge, p
         publish(review_of_lines(count))
     assert [len(run["annotations"]) for run in forge.runs] == [2, 1, 0]
     assert forge.verdicts == ["fail", "fail", "pass"]
+
+
+@pytest.mark.parametrize("passing", [0, 1])
+def test_a_502_while_closing_a_thread_does_not_strand_it(forge, publish, passing):
+    publish(review_of_lines(1))
+    forge.fail("^PUT|comments/|mutation", 502, stored=True, skip=passing)
+    publish(review_of())
+    [thread] = forge.threads
+    assert (thread.resolved, "No longer found" in thread.body) == (True, True)
+    publish(review_of_lines(1))
+    assert not thread.resolved
+
+
+def test_answers_of_the_wrong_shape_are_failures_like_any_other(forge, publish):
+    for rubbish in (None, [{}], "<html>"):
+        forge.faults.clear()
+        forge.fail("", 200, rubbish, times=1000)
+        delivery = publish(review_of_lines(1))
+        assert not delivery.has_verdict
+        assert "No usable answer" in delivery.omissions[-1]
+
+
+@on_github
+def test_a_rejected_annotation_does_not_cost_the_verdict(forge, publish):
+    forge.fail("PATCH .*check-runs", 422, "Invalid annotation")
+    assert publish(review_of_lines(2)).has_verdict
+    assert forge.verdicts == ["fail"]
+    assert "Invalid annotation" in forge.runs[0]["output"]["summary"]

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from diffproof.decision import Decision
 from diffproof.finding import Cause, CheckReport, Note, Step
+from diffproof_bot import model
 from diffproof_bot.model import Caveat, Edit, FixReport, RejectedFix
 from tests.bot.rig.made_up import finding, fix_of, lines, review_of, review_of_lines
 from tests.bot.rig.pulls import on_github
@@ -160,3 +161,42 @@ def test_text_from_the_pull_request_stays_text(opened, forge, publish):
         outside_code = re.sub(r"(?s)<code.*?</code>|<[^>]*>", "", page)
         assert not re.search(r"@team|#1|!2|://", outside_code)
         assert "<!--" not in page
+
+
+@on_github
+def test_a_problem_keeps_its_thread_and_takes_no_others(opened, pull, forge, publish):
+    cause = (Cause("a.py", 30, "f changed"),)
+    caller = finding(5, "caller.py", in_diff=False, cause=cause)
+    publish(review_of(finding(1), finding(2), caller))
+    first, second, third = forge.threads
+    first.resolved = True
+    pull.push({"a.py": None, "b.py": lines(40)})
+    edited = replace(caller, in_diff=True, cause=(), fingerprint="f" * 32)
+    publish(review_of(finding(1, "b.py"), finding(2, "b.py"), edited))
+    assert [(one.path, one.resolved) for one in forge.threads] == [
+        *(("a.py", True), ("a.py", False), ("a.py", False), ("b.py", False))
+    ]
+    assert ("b.py#L2" in second.body, "caller.py#L5" in third.body) == (True, True)
+
+
+def test_lines_that_only_move_rewrite_no_thread(opened, pull, forge, publish):
+    publish(review_of_lines(3))
+    pull.push({"a.py": "pass\n" * 10 + lines(40)})
+    forge.requests.clear()
+    publish(review_of(*(replace(finding(n), line=n + 10, end_line=n + 10) for n in (1, 2, 3))))
+    assert len(forge.comment_writes) == 1
+
+
+@on_github
+def test_where_less_was_checked_a_thread_is_not_called_fixed(opened, forge, publish):
+    publish(review_of_lines(1))
+    [thread] = forge.threads
+    blind = CheckReport("lint", "ran", notes=(Note("A library is missing.", gap=True),))
+    skipping = replace(review_of().tests, results=(model.TestResult("t", "newly_skipped"),))
+    for review in (review_of(checks=[blind]), review_of(tests=skipping)):
+        publish(review)
+        assert (thread.resolved, "less was checked" in thread.body) == (False, True)
+    assert "1 test newly skipped" in forge.comments[0].body
+    publish(review_of())
+    assert thread.resolved
+    assert thread.body.count("> **Error** `F821`") == 1

@@ -38,7 +38,7 @@ class Pull:
         self.author.git("checkout", BRANCH)
         self.force_push()
 
-    def start_job(self, token=TOKEN):
+    def start_job(self, token=TOKEN, *fetch_options):
         """Check out as the runner would, and give its variables."""
         for folder in (self.checkout.root, self.temp):
             shutil.rmtree(folder, ignore_errors=True)
@@ -50,7 +50,7 @@ class Pull:
         git("init")
         git("remote", "add", "origin", f"{self.forge.url}/{REPOSITORY}.git")
         git("config", f"http.{self.forge.url}/.extraheader", f"AUTHORIZATION: basic {login}")
-        git("fetch", "--depth=1", "origin", built)
+        git("fetch", "--depth=1", *fetch_options, "origin", built)
         git("checkout", "--detach", built)
         return self._on_github(built, token) if is_github else self._on_gitlab(built, token)
 

@@ -27,6 +27,8 @@ SHOP = {
             assert first([1]) == 1
     """,
 }
+# Pyright is most of the time that a small review takes.
+NO_TYPES = {"diffproof.toml": "type_checking.enabled = false\n"}
 
 
 def review(repo, *arguments, only="test", fixes=False):

@@ -12,15 +12,18 @@ from diffproof.project.settings import SettingsMap, read_settings
 
 def settings_of_target(change: Change, repository: Repository, target: str) -> SettingsMap:
     """From the branch's tip. At the merge base, an author could pick older and laxer ones."""
-    read_settings(change, None)  # Broken ones would stop every review once they were merged.
+    proposed = read_settings(change, None)  # Broken ones would stop every review once merged.
     try:
-        return read_settings(replace(change, head=listing.commit_tree(repository, target)), None)
+        settings = read_settings(
+            replace(change, head=listing.commit_tree(repository, target)), None
+        )
     except SettingsError:
-        if change.bases and _are_broken(replace(change, head=change.bases[0])):
-            return SettingsMap(
-                {"": Settings()}
-            )  # This change mends them, and must be able to pass.
-        raise
+        if not _are_broken(replace(change, head=change.bases[0])):
+            raise
+        settings = SettingsMap(
+            {"": Settings()}
+        )  # This change mends them, and must be able to pass.
+    return replace(settings, proposed=proposed)
 
 
 def _are_broken(change: Change) -> bool:

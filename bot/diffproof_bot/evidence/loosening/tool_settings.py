@@ -4,6 +4,7 @@ import configparser
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import tomli_w
@@ -11,9 +12,10 @@ import tomli_w
 from diffproof.checks.job import Job
 from diffproof.errors import SettingsError
 from diffproof.git import paths
+from diffproof.git.diff import Diff
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import read_ini, read_toml
-from diffproof.tables import Table, table_of
+from diffproof.tables import Table, dig, table_of
 
 _STATIC_TOOLS = ("ruff", "pyright", "mypy", "ty", "importlinter")
 _TOOLS = (*_STATIC_TOOLS, "pytest", "diffproof")
@@ -43,10 +45,10 @@ class EditedSettings:
 
 def edited_settings(job: Job) -> Iterator[EditedSettings]:
     for diff in job.diffs[:1]:
-        extended = _extended_files(job)
+        extended, moved = _extended_files(job), _moved_with_their_code(diff)
         for path in sorted(diff.changed):
             name = paths.name(path)
-            if job.head.layout.settings.excludes(path):
+            if path in moved or job.head.layout.settings.excludes(path):
                 continue
             if name == "pyproject.toml":
                 yield from _in_pyproject(diff.base, diff.head, path)
@@ -55,6 +57,29 @@ def edited_settings(job: Job) -> Iterator[EditedSettings]:
             elif tool := _OWN_FILES.get(name.removeprefix(".")) or extended.get(path):
                 old = diff.base.text(path).encode() if path in diff.base else None
                 yield EditedSettings(path, (tool,), old)
+
+
+def _moved_with_their_code(diff: Diff) -> set[str]:
+    """The old and new paths of the settings files in a folder that was renamed."""
+    moved: set[str] = set()
+    for old in filter(paths.holds_settings, diff.changed - diff.head.tree.keys()):
+        folder = paths.parent(old)
+        for source in (path for path in diff.base.sources if paths.is_within(path, folder)):
+            now = diff.new_path(source) or source
+            new = paths.join(now.removesuffix(paths.relative(source, folder)), paths.name(old))
+            if new in diff.head and new not in diff.base:
+                if _settings_in(diff.base, old) == _settings_in(diff.head, new):
+                    moved |= {old, new}
+                break
+    return moved
+
+
+def _settings_in(snapshot: Snapshot, path: str) -> object:
+    """A project that moves is often renamed too."""
+    with suppress(SettingsError):
+        if paths.name(path) == "pyproject.toml":
+            return [dig(read_toml(snapshot, path), "tool", tool) for tool in _TOOLS]
+    return snapshot.text(path)
 
 
 def _extended_files(job: Job) -> dict[str, str]:

@@ -28,8 +28,10 @@ def check_architecture(job: Job) -> Outcome:
         for declared in declarations.contracts:
             job.runner.checkpoint()
             compared = enforce(job, declared, graphs)
-            outcome.compared.head.extend(compared.head)
-            outcome.compared.new.extend(compared.new)
+            # The head's version of an inherited contract may have found the same.
+            known = {(f.code, f.place) for f in outcome.compared.head if declared.is_inherited}
+            outcome.compared.head.extend(f for f in compared.head if (f.code, f.place) not in known)
+            outcome.compared.new.extend(f for f in compared.new if (f.code, f.place) not in known)
             outcome.compared.fixed.extend(compared.fixed)
     return outcome
 

@@ -1,7 +1,7 @@
 """The contracts that a repository declares, in our settings or in import-linter's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from diffproof.config import COMMON_CONTRACT_FIELDS, CONTRACT_FIELDS, Contract, validated
@@ -9,6 +9,7 @@ from diffproof.finding import Note
 from diffproof.git import paths
 from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import read_ini
+from diffproof.project.settings import SettingsMap
 from diffproof.tables import Table, dig, items, strings, table_of
 
 _KNOWN_TOP_OPTIONS = {
@@ -24,6 +25,8 @@ class Declared:
     folder: str
     root_packages: tuple[str, ...] | None = None
     """Set for import-linter's contracts, which see only these packages."""
+    is_inherited: bool = False
+    """A pull request's target has it and its head does not, so it may be about other modules."""
 
     @property
     def label(self) -> str:
@@ -39,12 +42,14 @@ class Declarations:
 def declared_contracts(layout: Layout) -> Declarations:
     found = Declarations()
     settings = layout.settings
-    for folder, own in settings.by_folder.items():
-        architecture = own.architecture
-        whole = [Contract(type="acyclic")] if "IMP004" in architecture.rules else []
-        if architecture.enabled:
-            for contract in (*architecture.contracts, *whole):
-                found.contracts.append(Declared(contract, settings.files[folder], folder))
+    found.contracts += _our_own(settings.proposed or settings)
+    found.contracts += [
+        replace(
+            one, contract=one.contract.model_copy(update={"exhaustive": False}), is_inherited=True
+        )
+        for one in _our_own(settings)
+        if one not in found.contracts
+    ]
     for project in layout.projects.values():
         inside = paths.join(project.folder, "pyproject.toml")
         architecture = settings.for_path(inside).architecture
@@ -53,6 +58,15 @@ def declared_contracts(layout: Layout) -> Declarations:
             for source in islice(_import_linter_files(layout, project), 1):
                 _add_import_linters(found, project, *source)
     return found
+
+
+def _our_own(settings: SettingsMap) -> Iterator[Declared]:
+    for folder, own in settings.by_folder.items():
+        architecture = own.architecture
+        whole = [Contract(type="acyclic")] if "IMP004" in architecture.rules else []
+        if architecture.enabled:
+            for contract in (*architecture.contracts, *whole):
+                yield Declared(contract, settings.files[folder], folder)
 
 
 def _add_import_linters(

@@ -89,7 +89,8 @@ class _Enforcement:
             blamed &= self._added(base)
         graphs = [head.whole, *(base.state.whole for base in self._bases)]
         stale = stale_contract.find(self._job.head, self._declared, self._rule, graphs)
-        new = [*self._findings(sorted(blamed)), *self._undeclared(), *stale]
+        new = [*self._findings(sorted(blamed)), *self._undeclared()]
+        new += () if self._declared.is_inherited else stale
         old = [
             edge
             for edge, breach in head.breaches.items()
