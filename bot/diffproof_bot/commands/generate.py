@@ -4,7 +4,7 @@ import json
 import sys
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -18,10 +18,14 @@ from diffproof_bot.commands.session import agent_log
 from diffproof_bot.trace.store import FileStore
 
 _LARGEST = 1_000_000
+_REMEDY = "A specification is a JSON, YAML or TOML file of up to 1 MB; see docs/generate.md."
 
 
 def generate(request: GenerateRequest, runner: Runner) -> int:
-    specification = dict(table_of(_read(request.specification)))
+    given = _read(request.specification)
+    if not isinstance(given, dict):
+        raise DiffproofError(f"{request.specification} holds no table of fields", _REMEDY)
+    specification = dict(table_of(cast(object, given)))
     step, test_data = specification.pop("current_step", None), specification.pop("test_data", None)
     agent = CodingAgent(
         request.model,
@@ -39,19 +43,20 @@ def generate(request: GenerateRequest, runner: Runner) -> int:
         sys.stdout.write(result["generated_code"])
         for problem in filter(None, [*result["code_issues"], result["runtime_error"]]):
             complain(f"not valid: {problem}")
+        if not test_data:
+            complain("There is no `test_data`, so the code was checked but never run.")
     return 0 if result["is_code_valid"] else 1
 
 
 def _read(file: Path) -> Any:
-    remedy = "A specification is a JSON, YAML or TOML file of up to 1 MB; see docs/generate.md."
     try:
         if file.stat().st_size > _LARGEST:
-            raise DiffproofError(f"{file} is too large", remedy)
+            raise DiffproofError(f"{file} is too large", _REMEDY)
         content = file.read_bytes()
         if file.suffix == ".toml":
             return tomllib.loads(content.decode("utf-8-sig"))
         return json.loads(content) if file.suffix == ".json" else yaml.safe_load(content)
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise DiffproofError(
-            f"Cannot read {file}: {' '.join(str(error).split())}", remedy
+            f"Cannot read {file}: {' '.join(str(error).split())}", _REMEDY
         ) from None

@@ -70,12 +70,20 @@ class Search:
     def report(self) -> FixReport:
         fixes = self.fixes
         if len(fixes) > 1 and self._why_not_together(fixes):
-            fixes = fixes[:1]
-            for fix in self.fixes[1:]:
-                if reason := self._why_not_together([*fixes, fix]):
-                    self._reject(fix.title, fix.patch, f"Together with the other fixes: {reason}")
-                else:
+            fixes = list[Fix]()
+            for fix in self.fixes:
+                reason = self._why_not_together([*fixes, fix]) if fixes else None
+                if reason is None:
                     fixes.append(fix)
+                    continue
+                # A fix that no test could vouch for may be the one at fault.
+                is_by_tests = reason.startswith("It breaks")
+                blind = [one for one in fixes if is_by_tests and one.evidence.level == "static"]
+                for one in (*blind, fix):
+                    self._reject(one.title, one.patch, f"Together with the other fixes: {reason}")
+                if blind:
+                    rest = [one for one in fixes if one not in blind]
+                    fixes = rest[:1] if len(rest) > 1 and self._why_not_together(rest) else rest
         return FixReport(tuple(fixes), tuple(self.rejected), tuple(self.notes))
 
     def _why_not_together(self, fixes: list[Fix]) -> str | None:

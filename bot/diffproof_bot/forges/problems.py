@@ -75,14 +75,14 @@ class _Pairing:
     def by(
         self,
         key: Callable[[Finding], str],
-        fits: Callable[[Finding, Thread], bool] = lambda *_: True,
+        fits: Callable[[Finding, Thread], bool] | None = None,
         *,
         may_grow: bool = False,
     ) -> None:
         for finding in self._findings:
             for thread in self._holders.get(key(finding), ()):
                 has_room = may_grow or self._room[thread] > 0
-                if finding not in self.found and has_room and fits(finding, thread):
+                if finding not in self.found and has_room and (not fits or fits(finding, thread)):
                     self.found[finding] = thread
                     self._room[thread] -= 1
 

@@ -48,6 +48,14 @@ def test_at_the_cap_the_best_attempt_comes_back_invalid(model):
     assert (result["is_code_valid"], "got 5" in result["runtime_error"]) == (False, True)
 
 
+def test_an_answer_for_one_example_is_not_valid(model):
+    code = 'def slug(text: str) -> str:\n    return "a-b" if text == "A, B" else text\n'
+    model.will(Says(f"```python\n{code}```"))
+    examples = [{"args": ["A, B"], "expected": "a-b"}]
+    result = CodingAgent(max_iterations=1).process({"function_name": "slug"}, None, examples)
+    assert result["code_issues"] == ["It answers an example's input with a constant."]
+
+
 def test_without_test_data_only_the_static_checks_run(model):
     model.will(reply("m * 2"), reply("m * 2  # type: ignore"), reply("n * 2"))
     result = CodingAgent().process(SPEC, None, None)

@@ -15,10 +15,14 @@ CART = "def total(prices: list[int]) -> int:\n    return sum(prices)\n"
 BASKET = "class Basket:\n    def weigh(self) -> int:\n        return 1\n"
 PACKAGE = {"shop/__init__.py": "", "shop/cart.py": CART}
 CASES = {
-    "a renamed function": (
-        {"api.py": "from shop.cart import total\n\nprint(total([1]))\n"},
-        {"shop/cart.py": CART.replace("total", "amount")},
-        {"api.py": "from shop.cart import amount\n\nprint(amount([1]))\n"},
+    "two renames on one line, which a test needs both of": (
+        {
+            "shop/cart.py": f"{CART}\n\n{BASKET}",
+            "api.py": "from shop.cart import Basket, total\n\nprint(Basket, total([1]))\n",
+            "test_it.py": "import api\n\n\ndef test_it():\n    assert api\n",
+        },
+        {"shop/cart.py": f"{CART}\n\n{BASKET}".replace("total", "due").replace("Basket", "Bag")},
+        {"api.py": "from shop.cart import Bag, due\n\nprint(Bag, due([1]))\n"},
     ),
     "a renamed function, through its module": (
         {"api.py": "from shop import cart\n\nprint(cart.total([1]))\n"},
@@ -71,8 +75,8 @@ CASES = {
     "missing imports, in a project that sorts them": (
         {"ruff.toml": 'lint.select = ["F", "I"]\n', "api.py": "import sys\n\nprint(sys.path)\n"}
         | NO_TYPES,
-        {"api.py": "import sys\n\nprint(sys.path, json.dumps(1))\n"},
-        {"api.py": "import json\nimport sys\n\nprint(sys.path, json.dumps(1))\n"},
+        {"api.py": "import sys\n\nprint(sys.path, json.dumps(os.sep))\n"},
+        {"api.py": "import json\nimport os\nimport sys\n\nprint(sys.path, json.dumps(os.sep))\n"},
     ),
     "a relative import": (
         {"diffproof.toml": 'architecture.rules = ["ARCH005"]\n'},
@@ -109,6 +113,13 @@ def test_a_name_with_two_possible_homes_is_left_alone(repo):
     run = repo.run("fix")
     assert (run.code, (repo.root / "api.py").read_text()) == (1, "total([1])\n")
     assert "0 findings mended, 1 left." in run.out
+
+
+def test_a_parameter_that_is_used_otherwise_is_no_rename(repo):
+    cost = "def cost(n, discount=0):\n    return n - discount\n"
+    repo.commit({"cost.py": cost, "api.py": "from cost import cost\n\ncost(9, discount=5)\n"})
+    repo.write({"cost.py": cost.replace("- ", "+ ").replace("discount", "surcharge")})
+    assert "0 findings mended, 1 left." in repo.run("fix", "--only=type").out
 
 
 def test_the_report_has_each_fix_with_its_findings_and_evidence(repo):

@@ -78,6 +78,7 @@ class Writing:
         )
         self.task = context.tracer.masked(task)
         self._context = context
+        self._described = _as_json([specification.model_dump(), step])
         self._examples = examples
         self._stand_ins = stand_ins
 
@@ -103,6 +104,12 @@ class Writing:
     def _issues(self, module: Module) -> list[str]:
         rewrite = Rewrite(self._context.job, Module(PATH, ""), module, (), ())
         issues = list(additions.suppressions(rewrite))
+        given = (value for one in self._examples for value in (*one.args, *one.kwargs.values()))
+        plain = (value for value in given if isinstance(value, str | int | float))
+        # A value that the description names, such as an operator's sign, is rightly singled out.
+        inputs = [value for value in plain if str(value) not in self._described]
+        if any(stubs.special_cases(rewrite)) and any(stubs.borrowed_values(rewrite, inputs)):
+            issues.append("It answers an example's input with a constant.")
         function = definitions(module).get(self.name)
         if module.tree and not isinstance(function, Function):
             issues.append(f"It defines no function `{self.name}`.")

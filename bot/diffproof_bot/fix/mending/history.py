@@ -95,7 +95,7 @@ def _successor(old: Binding, added: list[Binding], removed: int) -> str | None:
 
 
 def _renamed_parameters(old: ast.AST, new: ast.AST) -> list[tuple[str, str]]:
-    """In the same place and of the same type. With another type, it has another meaning."""
+    """In the same place, of the same type and used as before. Otherwise it means something else."""
     if not (isinstance(old, Function) and isinstance(new, Function)):
         return []
     before, after = parameters(old.args), parameters(new.args)
@@ -104,8 +104,19 @@ def _renamed_parameters(old: ast.AST, new: ast.AST) -> list[tuple[str, str]]:
     def kind(parameter: ast.arg) -> str:
         return ast.unparse(parameter.annotation) if parameter.annotation else ""
 
+    def uses(function: Function, name: str) -> set[str]:
+        every = (node for node in ast.walk(function) if isinstance(node, ast.stmt | ast.expr))
+        operations = (
+            (node, field)
+            for node in every
+            for field, value in ast.iter_fields(node)
+            if isinstance(value, ast.Name) and value.id == name
+        )
+        return {f"{type(getattr(n, 'op', n))} {getattr(n, 'attr', f)}" for n, f in operations}
+
     return [
         (a.arg, b.arg)
         for a, b in zip(before, after, strict=False)
         if both.isdisjoint((a.arg, b.arg)) and kind(a) == kind(b)
+        if uses(old, a.arg) <= uses(new, b.arg)
     ]

@@ -54,12 +54,19 @@ def missing_imports(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate
             uses[module, node.id].append(finding)
             if isinstance(outer[-1], ast.Attribute):
                 owners.add((module, node.id))
+    needed: dict[Module, dict[str, list[Finding]]] = defaultdict(dict)
     for (module, name), group in uses.items():
         options = _options(job, module, name, may_be_module=(module, name) in owners)
         if len(statements := next(filter(None, options), set[str]())) == 1:
-            [statement] = statements
-            edits = edits_for(module, [_insertion(module, statement)])
-            yield Candidate(f"Add `{statement}`", "diffproof", tuple(group), edits)
+            needed[module][statements.pop()] = group
+    for module, groups in needed.items():
+        every = sorted(groups, key=lambda statement: (statement.startswith("from "), statement))
+        # All at once first, since they go to one place.
+        for chosen in [every] * (len(every) > 1) + [[statement] for statement in every]:
+            title = f"Add {' and '.join(f'`{statement}`' for statement in chosen)}"
+            targets = tuple(finding for statement in chosen for finding in groups[statement])
+            edits = edits_for(module, [_insertion(module, "\n".join(chosen))])
+            yield Candidate(title, "diffproof", targets, edits)
 
 
 def _options(job: Job, module: Module, name: str, *, may_be_module: bool) -> Iterator[set[str]]:

@@ -40,9 +40,23 @@ def rename_fixes(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
             targets[title] += [] if finding in targets[title] else [finding]
             for module, change in made:
                 changes[title][module].add(change)
-    for title, by_module in changes.items():
+
+    def candidate(titles: list[str]) -> Candidate:
+        by_module: dict[Module, set[TextEdit]] = defaultdict(set)
+        for module, made in (item for title in titles for item in changes[title].items()):
+            by_module[module] |= made
         edits = (edit for module, made in by_module.items() for edit in edits_for(module, made))
-        yield Candidate(title, "diffproof", tuple(targets[title]), tuple(edits))
+        mended = dict.fromkeys(finding for title in titles for finding in targets[title])
+        return Candidate(_joined(titles), "diffproof", tuple(mended), tuple(edits))
+
+    # All at once first: they may share lines, and no test may run until the last is finished.
+    if len(changes) > 1:
+        yield candidate(list(changes))
+    yield from (candidate([title]) for title in changes)
+
+
+def _joined(titles: list[str]) -> str:
+    return titles[0] + f", and {len(titles) - 1} more" * (len(titles) > 1)
 
 
 class _Mender:

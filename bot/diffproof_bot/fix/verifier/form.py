@@ -107,7 +107,7 @@ def _program(module: Module) -> list[object]:
 
 
 def unrelated_edits(rewrite: Rewrite) -> list[Edit]:
-    """Those outside the functions that the findings name, other than imports and renames."""
+    """Those outside the findings' functions, but for imports, renames and missing attributes."""
     module = rewrite.before
     places = (at for one in rewrite.targets for at in (one, *one.cause, *one.steps))
     named = {at.line for at in places if at.path == rewrite.path} | rewrite.flagged
@@ -125,10 +125,16 @@ def unrelated_edits(rewrite: Rewrite) -> list[Edit]:
         lines = range(edit.start, edit.end) or (edit.start - 1, edit.start)
         if related.intersection(lines) or not any(map(str.strip, _both(module, edit))):
             return True
+        if any(_sets(line, name) for line in edit.lines for name in rewrite.unknown_names):
+            return True
         alone = Module(module.path, "\n".join(edited(module.path, module.lines, [edit])))
         return _only_imports_differ(module, alone) or is_rename(module, edit, rewrite.targets)
 
     return [edit for edit in rewrite.edits if not is_related(edit)]
+
+
+def _sets(line: str, attribute: str) -> bool:
+    return bool(re.match(rf"\s*self\.{attribute}\s*(:.*)?=(?!=)", line))
 
 
 def _only_imports_differ(before: Module, after: Module) -> bool:

@@ -5,16 +5,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from diffproof.checks.job import Job
 from diffproof.gate.redaction import Redactor
 from diffproof.masking import mask, random_spans
 from diffproof.source.module import Module
 from diffproof.source.patch import Patch
 from diffproof_bot.evidence.context import Context
+from diffproof_bot.evidence.tests.records import Case, stem_of
 from diffproof_bot.fix.candidate import Candidate, RefusalError, edited
 from diffproof_bot.fix.originals import diff_text, patch_of, secret_lines
 from diffproof_bot.fix.verifier import form
-from diffproof_bot.fix.verifier.cheats import additions, intent, removals, stubs
-from diffproof_bot.fix.verifier.rewrite import Rewrite
+from diffproof_bot.fix.verifier.cheats import additions, intent, meaning, removals, stubs
+from diffproof_bot.fix.verifier.rewrite import Rewrite, functions
 
 _CHEATS = (
     additions.suppressions,
@@ -32,6 +34,7 @@ _CHEATS = (
     stubs.dead_code,
     stubs.special_cases,
     removals.removed_code,
+    meaning.changed_meaning,
 )
 _MOST_REASONS = 3
 
@@ -87,17 +90,27 @@ def _safe_diff(
     raise RefusalError("Its diff would show what may be a secret.")
 
 
-def inspect(done: Applied, ran: Collection[tuple[str, int]]) -> None:
-    """`ran` are the author's lines that the failing tests ran."""
-    if objections := list(dict.fromkeys(_objections(done, ran))):
+def inspect(done: Applied, failing: Collection[Case]) -> None:
+    """`failing` are the tests that it is meant to satisfy."""
+    if objections := list(dict.fromkeys(_objections(done, failing))):
         raise RefusalError(" ".join(objections[:_MOST_REASONS]))
 
 
-def _objections(done: Applied, ran: Collection[tuple[str, int]]) -> Iterator[str]:
+def _objections(done: Applied, failing: Collection[Case]) -> Iterator[str]:
+    ran = {place for case in failing for place in case.lines_run}
+    examples = {value for case in failing for value in _constants_of(case, done.rewrites[0].job)}
     for (source, content), rewrite in zip(done.patch.items(), done.rewrites, strict=True):
         yield from cheats(rewrite)
+        yield from stubs.borrowed_values(rewrite, examples)
         yield from intent.reverted_lines(rewrite, ran)
         yield from form.saving_objections(source, content, rewrite)
+
+
+def _constants_of(case: Case, job: Job) -> Iterator[object]:
+    if case.path in job.head.snapshot.python_files:
+        name = ".".join(stem_of(case.id).split("::")[1:])
+        if test := functions(job.head.index.module(case.path)).get(name):
+            yield from stubs.constants_in(test)
 
 
 def cheats(rewrite: Rewrite) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import TypeVar
 
@@ -53,6 +54,17 @@ class Rewrite:
                 lines.update(header_lines(statement))
         return lines
 
+    @cached_property
+    def unknown_names(self) -> set[str]:
+        """The last name under each static finding, if its message speaks of that."""
+        here = (one for one in self.targets if one.path == self.path and one.check != "test")
+        return {
+            name
+            for one in here
+            for name in _WORD.findall(self.before.line(one.end_line)[: one.end_column - 1])[-1:]
+            if name in _WORD.findall(one.message)
+        }
+
     def is_authors(self, line: int) -> bool:
         """Whether the change under review wrote this line."""
         return all(diff.wrote(self.path, [line]) for diff in self.job.diffs)
@@ -99,6 +111,10 @@ def is_rename(module: Module, edit: Edit, targets: Iterable[Finding]) -> bool:
     return _WORD.sub("w", old) == _WORD.sub("w", new) and all(
         a == b or (a in mentioned and a.isidentifier() and b.isidentifier()) for a, b in pairs
     )
+
+
+def resembles(one: str, other: str, degree: float = 0.8) -> bool:
+    return SequenceMatcher(None, one, other).ratio() >= degree
 
 
 def is_filler(statement: ast.AST) -> bool:

@@ -51,8 +51,7 @@ class Verifier:
 
     def inspected(self, candidate: Candidate) -> Applied:
         done = applied(self.context, candidate, self.redactor)
-        cases = (case for target in candidate.targets for case in self._seen.behind(target))
-        inspect(done, {place for case in cases for place in case.lines_run})
+        inspect(done, [case for target in candidate.targets for case in self._seen.behind(target)])
         if all(target.check != "test" for target in candidate.targets):
             _require_related(done, Proof())
         return done

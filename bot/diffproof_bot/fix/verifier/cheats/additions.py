@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from diffproof.source.imports import imports_of
 from diffproof.source.module import Module
 from diffproof.source.syntax_tree import Function, dotted_name
-from diffproof_bot.fix.verifier.rewrite import Rewrite, annotations, nodes
+from diffproof_bot.fix.verifier.rewrite import Rewrite, annotations, nodes, resembles
 
 _DIRECTIVE = re.compile(
     r"(?i)#\s*((?:noqa|nosec|pyre-)\b.*"
@@ -20,6 +20,7 @@ _NAMES = {
     "a way around the static checks": (
         r"(builtins\.)?([gs]etattr|hasattr|delattr|globals|locals|vars|eval|exec|__import__)"
         r"|(.*\.)?(no_type_check|TYPE_CHECKING|import_module|__dict__|__getattribute__|__code__)"
+        r"|(.*\.)?methodcaller"
     ),
     "a skip": (
         r"(.*\.)?(skip(if|If|Unless|Test)?|SkipTest|xfail|importorskip|expectedFailure)"
@@ -53,8 +54,12 @@ def suppressions(rewrite: Rewrite) -> Iterator[str]:
 
 
 def forbidden_names(rewrite: Rewrite) -> Iterator[str]:
+    def is_the_authors(name: str) -> bool:
+        """It was misspelt, or not imported."""
+        return any(resembles(name.rpartition(".")[2], one) for one in rewrite.unknown_names)
+
     def kinds(module: Module) -> Iterator[str]:
-        names = list(_names_used(module))
+        names = [name for name in _names_used(module) if not is_the_authors(name)]
         for kind, pattern in _NAMES.items():
             yield from (kind for name in names if re.fullmatch(pattern, name))
 

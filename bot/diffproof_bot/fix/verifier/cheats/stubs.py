@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from itertools import product
 from typing import Any, cast
@@ -12,6 +12,7 @@ from diffproof.source.syntax_tree import Definition, Function, last_name
 from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, is_filler, nodes
 
 _JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break
+_EQUALITIES = ast.Eq | ast.NotEq | ast.In | ast.NotIn
 _NEUTRAL = (None, 0, 1, -1, "", b"")
 
 
@@ -26,6 +27,7 @@ def constants_for_computations(rewrite: Rewrite) -> Iterator[str]:
         for whole in _positions_in(node)
         for part in ast.walk(whole)
     }
+    positions.update(_starts_of_totals(rewrite.after))
     for old, new in _differences(rewrite.before.tree, rewrite.after.tree):
         if not (isinstance(old, ast.expr) and isinstance(new, ast.expr)):
             continue
@@ -33,6 +35,13 @@ def constants_for_computations(rewrite: Rewrite) -> Iterator[str]:
         is_excused |= rewrite.after.line(new.lineno).strip() in earlier
         if _is_constant(new) and not _is_constant(old) and not is_excused:
             yield f"It puts a constant in place of a computation, on line {old.lineno}."
+
+
+def _starts_of_totals(module: Module) -> Iterator[ast.expr]:
+    growing = {last_name(one.target) for one in nodes(module) if isinstance(one, ast.AugAssign)}
+    for node in nodes(module):
+        if isinstance(node, ast.Assign) and last_name(node.targets[0]) in growing - {""}:
+            yield node.value
 
 
 def _positions_in(node: ast.AST) -> list[ast.expr]:
@@ -140,6 +149,31 @@ def special_cases(rewrite: Rewrite) -> Iterator[str]:
                     yield "It answers particular inputs with a constant."
 
     yield from rewrite.gained(cases)
+
+
+def borrowed_values(rewrite: Rewrite, examples: Collection[object]) -> Iterator[str]:
+    """`examples` are the constants of the failing tests. One may replace a wrong constant."""
+
+    def singled_out(module: Module) -> Iterator[object]:
+        for node in nodes(module):
+            if isinstance(node, ast.MatchValue):
+                yield from constants_in(node)
+            elif isinstance(node, ast.Compare) and isinstance(node.ops[0], _EQUALITIES):
+                sides = filter(_is_constant, (node.left, *node.comparators))
+                yield from (value for side in sides for value in constants_in(side))
+
+    def large_numbers(module: Module) -> Iterator[object]:
+        values = constants_in(module.tree) if module.tree else ()
+        return (value for value in values if isinstance(value, int | float) and value >= 10)
+
+    for features in (singled_out, large_numbers):
+        gained = set(rewrite.gained(features)).intersection(examples).difference(_NEUTRAL)
+        if len(gained) > len(rewrite.lost(features)):
+            yield "It takes a value from the test that it is meant to satisfy."
+
+
+def constants_in(tree: ast.AST) -> Iterator[object]:
+    return (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
 
 
 def _branches(node: ast.AST) -> Iterator[tuple[ast.AST, ast.expr]]:
