@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from diffproof.source.module import Module
 from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, header, header_lines, last_name
+from diffproof.source.syntax_tree import Definition, Function, header, header_lines
 from diffproof_bot.fix.verifier.rewrite import (
     Rewrite,
     definitions,
@@ -61,11 +61,13 @@ def _form(statement: ast.stmt) -> tuple[object, ...]:
 
 
 def _name(node: ast.AST) -> str:
-    return last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _calls(module: Module) -> Iterator[str]:
-    return (last_name(node.func) for node in nodes(module) if isinstance(node, ast.Call))
+    return (_name(node.func) for node in nodes(module) if isinstance(node, ast.Call))
 
 
 def _dropped_calls(rewrite: Rewrite) -> Iterator[str]:
@@ -75,7 +77,7 @@ def _dropped_calls(rewrite: Rewrite) -> Iterator[str]:
     words = {word for one in rewrite.targets for word in re.findall(r"\w+", one.message)}
     is_no_function = "not callable" in " ".join(one.message for one in rewrite.targets)
     for name in rewrite.lost(_calls):
-        is_respelt = name in words and any(resembles(name, other, 0.5) for other in gained)
+        is_respelt = name in words and any(resembles(name, other, 0.6) for other in gained)
         if not (is_respelt or is_no_function):
             yield f"It drops the call of `{name}`."
     is_about_none = any(one.code.startswith("reportOptional") for one in rewrite.targets)
