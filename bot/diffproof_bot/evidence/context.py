@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from diffproof.checks.job import Job
+from diffproof.checks.warm import Warm
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
@@ -43,6 +44,8 @@ class Context:
     observations: Observations = field(default_factory=Observations)
     original: "Context | None" = None
     """The review's own context, if this one has a patched head."""
+    warm: Warm | None = None
+    """Keeps the type checker's server from one patched head to the next."""
 
     @property
     def may_run_code(self) -> bool:
@@ -65,5 +68,5 @@ class Context:
         """With these files in the head, or gone if None. It runs in this one's environments."""
         change = replace(self.change, head=overlaid(self.change.head, contents))
         settings, python = self.job.head.layout.settings, self.choices.gate.python
-        with open_job(change, settings, python, self.job.runner) as job:
+        with open_job(change, settings, python, self.job.runner, self.warm) as job:
             yield replace(self, change=change, job=job, original=self)

@@ -3,10 +3,12 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from diffproof.checks.warm import Warm
 from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CHECK_NAMES, CheckName, CheckReport, Note, Result
@@ -35,8 +37,12 @@ def run_review(
     started, verdict = time.monotonic(), "incomplete"
     tracer.emit("execution_start", {"base": change.base_commit, "head": change.head_commit})
     try:
-        with open_job(change, settings, choices.gate.python, runner) as job:
-            verdict = _run_stages(Context(change, job, choices, operator, tracer)).verdict
+        with (
+            open_job(change, settings, choices.gate.python, runner) as job,
+            closing(Warm()) as warm,
+        ):
+            context = Context(change, job, choices, operator, tracer, warm=warm)
+            verdict = _run_stages(context).verdict
     except BaseException as error:
         if not tracer.timeline().errors():
             tracer.error(error)

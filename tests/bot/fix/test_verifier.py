@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+from diffproof.checks.warm import Warm
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
@@ -28,8 +29,9 @@ def verifying(repo):
     """Gives a function from a patch to its fix, or to the reason against it."""
     runner = Runner()
     change = select_change(repo.root, Selector(), runner)
-    with open_job(change, read_settings(change, None), None, runner) as job:
-        context = Context(change, job, Choices(Options()), Operator(), Tracer("r", MemoryStore()))
+    settings, tracer = read_settings(change, None), Tracer("r", MemoryStore())
+    with open_job(change, settings, None, runner) as job, contextlib.closing(Warm()) as warm:
+        context = Context(change, job, Choices(Options()), Operator(), tracer, warm=warm)
         static = stages.check(context)
         tests = stages.test(context, static)
         static = stages.replay(context, static)
