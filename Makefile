@@ -32,10 +32,13 @@ lock:
 	touch $@
 
 # The tests hold our SARIF against Microsoft's schema, and our requests against GitHub's.
-$(RIG)/schemas: | .venv/installed
-	mkdir -p $@.part
+# GitHub's samples of webhooks come along.
+$(RIG)/schemas: .venv/installed
+	rm -rf $@ && mkdir -p $@.part
 	cd $@.part && $(NPM) pack --silent @microsoft/jest-sarif@1.0.0-beta.0 \
 		@octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
+	cd $@.part && $(NPM) pack --silent @octokit/webhooks-examples@7.6.1
+	cd $@.part && tar -xf octokit-webhooks-*.tgz package/api.github.com/index.json
 	cd $@.part && tar -xf microsoft-*.tgz package/lib/schemas/sarif-2.1.0-rtm.5.json
 	cd $@.part && tar -xf octokit-openapi-*.tgz package/generated/api.github.com.json
 	cd $@.part && tar -xf octokit-graphql-*.tgz package/schema.graphql

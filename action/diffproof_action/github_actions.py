@@ -13,7 +13,6 @@ from diffproof.report.terminal import escaped
 from diffproof.tables import dig
 from diffproof_action.service import (
     Assignment,
-    Remote,
     base_of_push,
     commit_id,
     required,
@@ -21,8 +20,10 @@ from diffproof_action.service import (
     write_file,
 )
 from diffproof_bot.forges.github import GitHub
+from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Delivery
+from diffproof_bot.forges.remote import Remote
 from diffproof_bot.forges.reports import full_report
 from diffproof_bot.model import Review
 from diffproof_bot.report.json import render_json
@@ -62,7 +63,9 @@ class GitHubActions:
         repository, run = required("GITHUB_REPOSITORY"), os.environ.get("GITHUB_RUN_ID")
         page = f"{server}/{repository}"
         site = Site("github", page, head, number, name, run and f"{page}/actions/runs/{run}")
-        forge = GitHub(site, api, repository, Token(self._token)) if self._token else None
+        forge = (
+            GitHub(site, GitHubApi(api, Token(self._token)), repository) if self._token else None
+        )
         remote = Remote(server, "x-access-token", self._token)
         return Assignment(
             site, base, target, remote, forge, number and os.environ.get("GITHUB_SHA")

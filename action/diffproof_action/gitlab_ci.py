@@ -7,7 +7,6 @@ from diffproof.errors import DiffproofError
 from diffproof.report.gitlab import render_gitlab
 from diffproof_action.service import (
     Assignment,
-    Remote,
     base_of_push,
     commit_id,
     required,
@@ -15,8 +14,10 @@ from diffproof_action.service import (
     write_file,
 )
 from diffproof_bot.forges.gitlab import GitLab, Pipeline
+from diffproof_bot.forges.gitlab_api import GitLabApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Delivery
+from diffproof_bot.forges.remote import Remote
 from diffproof_bot.model import Review
 from diffproof_bot.report.json import render_json
 
@@ -59,8 +60,8 @@ class GitLabCi:
         server, forge = required("CI_API_V4_URL").rstrip("/").removesuffix("/api/v4"), None
         if self._bot_token:
             pipeline = Pipeline(int(required("CI_PIPELINE_ID")), own_project, built)
-            ca_file = variable("CI_SERVER_TLS_CA_FILE")
-            forge = GitLab(site, server, project, self._bot_token, pipeline, ca_file)
+            api = GitLabApi(server, self._bot_token, variable("CI_SERVER_TLS_CA_FILE"))
+            forge = GitLab(site, api, project, pipeline)
         remote = Remote(server, "gitlab-ci-token", self._job_token)
         return Assignment(site, base, target, remote, forge)
 

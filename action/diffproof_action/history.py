@@ -1,12 +1,11 @@
 """Fetching what a job's shallow checkout lacks. Its files and branches stay as they are."""
 
-import base64
 import re
 from dataclasses import replace
 
 from diffproof.errors import DiffproofError
 from diffproof.git.repository import Repository
-from diffproof_action.service import Remote
+from diffproof_bot.forges.remote import Remote
 
 _DEPTHS = ("--depth=50", "--depth=1000", "--unshallow")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
@@ -15,7 +14,7 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-writ
 class History:
     def __init__(self, repository: Repository, remote: Remote) -> None:
         self._repository = repository
-        self._online = replace(repository, env={**repository.env, **_login(repository, remote)})
+        self._online = replace(repository, env=remote.login(repository.env))
 
     def commit(self, name: str) -> str:
         """The id of a commit or `refs/heads/` branch, which is fetched if need be."""
@@ -65,17 +64,3 @@ class History:
                 "Let the job's token read the repository. If a force-push removed one, push again.",
             )
         return done.text
-
-
-def _login(repository: Repository, remote: Remote) -> dict[str, str]:
-    """In variables, so that the token is in no argument or file, and for the forge alone."""
-    if not remote.token:
-        return {}
-    key = f"http.{remote.server_url}/.extraheader"
-    login = base64.b64encode(f"{remote.user}:{remote.token}".encode()).decode()
-    first = int(repository.env.get("GIT_CONFIG_COUNT") or 0)
-    variables = {"GIT_CONFIG_COUNT": str(first + 2)}
-    # An empty value drops the header that the checkout left, since two would be refused.
-    for number, value in enumerate(["", f"Authorization: Basic {login}"], start=first):
-        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return variables

@@ -10,17 +10,11 @@ from diffproof.errors import DiffproofError
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.protocol import Forge
 from diffproof_bot.forges.publisher import Delivery
+from diffproof_bot.forges.remote import Remote
 from diffproof_bot.model import Review
 
 # A shorter one stands in for a key, as for a local model, and might be part of any variable.
 _SHORTEST_TOKEN = 16
-
-
-@dataclass(frozen=True)
-class Remote:
-    server_url: str
-    user: str
-    token: str
 
 
 @dataclass(frozen=True)

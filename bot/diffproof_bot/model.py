@@ -94,6 +94,8 @@ class FixReport:
     rejected: tuple[RejectedFix, ...] = ()
     notes: tuple[str, ...] = ()
     usage: Usage = Usage()
+    held_back: str = ""
+    """Why the model was not asked, though there was work for it."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,25 @@ class Caveat:
     path: str
     line: int
     message: str
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A maintainer's word that a finding may stay, in one pull request."""
+
+    fingerprint: str
+    """Or its start."""
+    by: str
+    reason: str
+
+    def covers(self, finding: Finding) -> bool:
+        return finding.fingerprint.startswith(self.fingerprint)
+
+
+@dataclass(frozen=True)
+class Ignored:
+    finding: Finding
+    waiver: Waiver
 
 
 @dataclass(frozen=True)
@@ -119,3 +140,5 @@ class Review:
     blocking: tuple[str, ...] = ()
     """The fingerprints of the findings that fail the change."""
     caveats: tuple[Caveat, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
+    """They are not among the result's findings."""

@@ -66,8 +66,10 @@ def read_operator(**flags: Any) -> Operator:
     try:
         return Operator(**{name: value for name, value in flags.items() if value})
     except ValidationError as error:
-        problems = "; ".join(
-            f"{_PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}"
-            for problem in error.errors()
-        )
-        raise SettingsError(problems.replace("Value error, ", ""), "See docs/sandbox.md.") from None
+        raise SettingsError(problems_in(error), "See docs/sandbox.md.") from None
+
+
+def problems_in(error: ValidationError) -> str:
+    """By the variables' names, and without their values."""
+    problems = (f"{_PREFIX}{str(one['loc'][0]).upper()}: {one['msg']}" for one in error.errors())
+    return "; ".join(problems).replace("Value error, ", "")

@@ -1,4 +1,4 @@
-"""What the fake forges share: a repository served over HTTP, one pull request, and faults."""
+"""What the fake forges share: a repository served over HTTP, pull requests, and faults."""
 
 import base64
 import contextlib
@@ -63,6 +63,23 @@ class Note:
     resolved: bool = False
 
 
+@dataclass
+class PullRequest:
+    number: int
+    branch: str
+    target: str = "main"
+    is_open: bool = True
+    is_fork: bool = False
+    notes: list = field(default_factory=list)
+    replies: list = field(default_factory=list)
+    """Those within threads, each with its thread's id."""
+
+
+class _Focus(threading.local):
+    number = NUMBER
+    commit = None
+
+
 class Forge:
     def __init__(self, folder):
         self.url = ""
@@ -72,7 +89,14 @@ class Forge:
         self.git("init", "--bare", "-b", "main")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.git("config", "uploadpack.allowFilter", "true")
-        self.notes = []
+        self.git("config", "http.receivepack", "true")
+        self.git("config", "gc.auto", "0")
+        self.pulls = {}
+        self.add_pull(NUMBER, BRANCH)
+        self._focus = _Focus()
+        self._lock = threading.RLock()
+        self.git_tokens = {TOKEN: "write", READ_TOKEN: "read"}
+        self.git_logins = []
         self.requests = []
         self.faults = []
         self.violations = []
@@ -83,13 +107,38 @@ class Forge:
         done = subprocess.run(["git", *arguments], cwd=self.bare, capture_output=True, check=True)
         return done.stdout.decode(errors="replace").removesuffix("\n")
 
+    def add_pull(self, number, branch):
+        self.pulls[number] = PullRequest(number, branch)
+        self.git("symbolic-ref", self.head_ref.format(number), f"refs/heads/{branch}")
+
+    @contextlib.contextmanager
+    def at(self, number, commit=None):
+        """The pull request that this thread means, and the head at which it sees it."""
+        before = self._focus.number, self._focus.commit
+        self._focus.number, self._focus.commit = int(number), commit
+        try:
+            yield self
+        finally:
+            self._focus.number, self._focus.commit = before
+
+    @property
+    def pull(self):
+        if self._focus.number not in self.pulls:
+            raise Refusal(404, {"message": "Not Found"})
+        return self.pulls[self._focus.number]
+
+    @property
+    def notes(self):
+        return self.pull.notes
+
     @property
     def head(self):
-        return (self.bare / "refs/heads" / BRANCH).read_text().strip()
+        file = self.bare / "refs/heads" / self.pull.branch
+        return self._focus.commit or file.read_text().strip()
 
     @property
     def merge_base(self):
-        return self.git("merge-base", "main", BRANCH)
+        return self.git("merge-base", self.pull.target, self.head)
 
     @property
     def threads(self):
@@ -113,14 +162,14 @@ class Forge:
         return self.notes[-1]
 
     def own_note(self, number):
-        for note in self.notes:
+        for note in (one for pull in self.pulls.values() for one in pull.notes):
             if note.id == int(number) and note.author == BOT:
                 return note
         raise Refusal(404, {"message": "Not Found"})
 
     def files(self):
         """Each changed file's old path, new path and hunks."""
-        sides = self.merge_base, BRANCH
+        sides = self.merge_base, self.head
         words = iter(self.git("diff", "-M", "-z", "--name-status", *sides).split("\0")[:-1])
         patches = re.split(r"(?m)^diff --git .*\n", self.git("diff", "-M", *sides))[1:]
         for status, patch in zip(words, patches, strict=True):
@@ -146,7 +195,7 @@ class Forge:
         if note.lines is None or note.commit == self.head:
             return note.lines
         try:
-            texts = [self.git("show", f"{one}:{note.path}") for one in (note.commit, BRANCH)]
+            texts = [self.git("show", f"{one}:{note.path}") for one in (note.commit, self.head)]
         except subprocess.CalledProcessError:
             return None
         matcher = difflib.SequenceMatcher(None, *(text.split("\n") for text in texts))
@@ -168,6 +217,13 @@ class Forge:
         (work_tree / note.path).write_bytes(b"".join(lines))
 
     def answer(self, request):
+        found = re.search(r"/(?:pulls|issues|merge_requests)/(\d+)", request.path)
+        is_query = request.path.endswith("/graphql")
+        number = request.body["variables"].get("number") if is_query else found and found[1]
+        with self._lock, self.at(number or NUMBER):
+            return self._answer(request)
+
+    def _answer(self, request):
         self.requests.append(request)
         self.check(request)
         kind = "mutation" if request.path.endswith("/graphql") and request.is_write else ""
@@ -185,8 +241,11 @@ class Forge:
     def check(self, request):
         pass
 
+    def knows(self, request):
+        return request.token in self.tokens
+
     def route(self, request):
-        if request.token not in self.tokens:
+        if not self.knows(request):
             raise Refusal(401, {"message": "Bad credentials"})
         for pattern, handler in self.routes().items():
             if found := re.fullmatch(pattern, f"{request.verb} {request.path}"):
@@ -196,8 +255,11 @@ class Forge:
     def serve_git(self, handler, body):
         logins = handler.headers.get_all("Authorization") or []
         passwords = [base64.b64decode(one.split()[1]).decode().split(":")[1] for one in logins]
-        if len(passwords) != 1 or passwords[0] not in (TOKEN, READ_TOKEN):
+        if len(passwords) != 1 or passwords[0] not in self.git_tokens:
             return 400 if len(passwords) > 1 else 401, b"", {"WWW-Authenticate": "Basic"}
+        self.git_logins += passwords
+        if "receive-pack" in handler.path and self.git_tokens[passwords[0]] != "write":
+            return 403, b"", {}
         address = urlsplit(handler.path)
         variables = {
             "PATH": os.environ["PATH"],
@@ -229,6 +291,8 @@ def serving(forge):
     class Handler(http.server.BaseHTTPRequestHandler):
         def handle_any(self):
             content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if len(content) < int(self.headers.get("Content-Length", 0)):
+                return None
             address = urlsplit(self.path)
             if ".git/" in address.path:
                 return self.send(*forge.serve_git(self, content))
@@ -251,8 +315,9 @@ def serving(forge):
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(content)}.items():
                 self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(content)
+            with contextlib.suppress(ConnectionError):  # The client may have been killed.
+                self.end_headers()
+                self.wfile.write(content)
 
         def log_message(self, *_):
             pass

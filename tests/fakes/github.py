@@ -3,7 +3,8 @@
 import graphql
 
 from tests.fakes import github_descriptions as descriptions
-from tests.fakes.forge import BOT, NUMBER, READ_TOKEN, REPOSITORY, TOKEN, Forge, Refusal, page_of
+from tests.fakes.forge import BOT, PERSON, READ_TOKEN, REPOSITORY, TOKEN, Forge, Refusal, page_of
+from tests.fakes.github_app import REPOSITORY_ID, App
 
 _REST = "/api/v3"
 _NO_RIGHT = "Resource not accessible by integration"
@@ -35,10 +36,12 @@ def _connection(items):
 
 class GitHub(Forge):
     dialect = "github"
-    tokens = (TOKEN, READ_TOKEN)
+    head_ref = "refs/pull/{}/head"
 
     def __init__(self, folder):
         super().__init__(folder)
+        self.tokens = {TOKEN, READ_TOKEN}
+        self.app = App(self)
         self.runs = []
         self.reviews = []
 
@@ -67,22 +70,58 @@ class GitHub(Forge):
             return super().route(request)
         if request.is_write and request.token == READ_TOKEN:
             raise Refusal(403, {"message": _NO_RIGHT})
-        status, body = super().route(request)
+        status, body, *headers = super().route(request)
         descriptions.check_response(request.verb, request.path.removeprefix(_REST), status, body)
-        return status, body, {}
+        return status, body, dict(*headers)
+
+    def knows(self, request):
+        if request.path.startswith(f"{_REST}/app"):
+            return self.app.knows(request)
+        return super().knows(request)
 
     def routes(self):
         root = f"{_REST}/repos/{REPOSITORY}"
         return {
             "POST /api/graphql": self._graphql,
+            **self.app.routes(_REST),
+            rf"GET {root}/pulls/\d+": self._get_pull,
+            rf"GET {root}/collaborators/(\w+)/permission": self._permission,
+            rf"GET {root}/(pulls|issues)/\d+/comments": self._list_comments,
+            rf"POST {root}/pulls/\d+/comments/(\d+)/replies": self._reply,
             rf"GET {root}/commits/(\w+)/check-runs": self._list_runs,
             f"POST {root}/check-runs": self._create_run,
             rf"PATCH {root}/check-runs/(\d+)": self._update_run,
-            f"GET {root}/pulls/{NUMBER}/files": self._list_files,
-            f"POST {root}/pulls/{NUMBER}/reviews": self._create_review,
-            f"POST {root}/issues/{NUMBER}/comments": self._create_comment,
+            rf"GET {root}/pulls/\d+/files": self._list_files,
+            rf"POST {root}/pulls/\d+/reviews": self._create_review,
+            rf"POST {root}/issues/\d+/comments": self._create_comment,
             rf"PATCH {root}/(pulls|issues)/comments/(\d+)": self._edit_comment,
         }
+
+    def described_pull(self):
+        pull, own = self.pull, {"id": REPOSITORY_ID, "full_name": REPOSITORY}
+        source = {"id": REPOSITORY_ID + 1, "full_name": "stranger/shop"} if pull.is_fork else own
+        return {
+            "number": pull.number,
+            "state": "open" if pull.is_open else "closed",
+            "head": {"sha": self.head, "ref": pull.branch, "repo": source},
+            "base": {"ref": pull.target, "repo": own},
+        }
+
+    def _get_pull(self, _):
+        return 200, self.described_pull()
+
+    def _permission(self, _, login):
+        return 200, {"permission": "write" if login == PERSON else "read"}
+
+    def _list_comments(self, request, kind):
+        bodies = [note.body for note in self.notes if bool(note.path) == (kind == "pulls")]
+        bodies += [body for _, body in self.pull.replies if kind == "pulls"]
+        return 200, page_of([{"body": body} for body in bodies], request.query, 30)[0]
+
+    def _reply(self, request, thread):
+        assert any(note.path and note.id == int(thread) for note in self.notes)
+        self.pull.replies.append((int(thread), _short_enough(request.body["body"])))
+        return 201, {"id": next(self.ids)}
 
     def _shown(self, run):
         fields = {name: run.get(name) for name in ("id", "external_id", "status", "conclusion")}
@@ -126,8 +165,12 @@ class GitHub(Forge):
 
     def _create_review(self, request):
         review = request.body
-        assert (review["event"], review["commit_id"]) == ("COMMENT", self.head)
+        assert review["event"] == "COMMENT"
         assert review["body"]
+        with self.at(self.pull.number, review["commit_id"]):
+            return self._store_review(review)
+
+    def _store_review(self, review):
         rows = {path: list(self.rows(path)) for path in {c["path"] for c in review["comments"]}}
         for one in review["comments"]:
             side = 2 if one["side"] == "RIGHT" else 1
@@ -174,22 +217,21 @@ class GitHub(Forge):
 
         def setting(resolved):
             def mutate(_, input):
-                [note] = [one for one in self.notes if f"thread-{one.id}" == input["threadId"]]
-                note.resolved = resolved
-                return {"thread": thread(note)}
+                self.own_note(input["threadId"].removeprefix("thread-")).resolved = resolved
+                return {"thread": {"isResolved": resolved}}
 
             return mutate
 
         def repository(_, owner, name, **__):
             assert f"{owner}/{name}" == REPOSITORY
-            return {"pullRequest": lambda _, number: {NUMBER: pull}[number]}
+            return {"pullRequest": lambda _, number: pull}
 
         schema, query = descriptions.graphql_schema(), graphql.parse(request.body["query"])
         assert not graphql.validate(schema, query)
         if request.is_write and (request.token == READ_TOKEN or not self.may_resolve):
             return 200, {"data": None, "errors": [{"type": "FORBIDDEN", "message": _NO_RIGHT}]}, {}
         pull = {
-            "headRefOid": self.head,
+            "headRefOid": lambda _: self.head,
             "reviewThreads": _connection(lambda: [thread(one) for one in self.notes if one.path]),
             "comments": _connection(lambda: [comment(one) for one in self.notes if not one.path]),
         }

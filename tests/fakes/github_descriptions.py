@@ -63,6 +63,9 @@ def check_response(verb, path, status, body):
 
 def _check_names(value, schema):
     schema = _resolved(schema)
+    if parts := schema.get("allOf"):
+        fields = (_resolved(part)["properties"].items() for part in parts)
+        schema = {"properties": {name: one for part in fields for name, one in part}}
     if isinstance(value, list):
         for item in value:
             _check_names(item, schema["items"])

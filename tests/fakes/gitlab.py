@@ -5,19 +5,22 @@ import re
 
 from markdown_it import MarkdownIt
 
-from tests.fakes.forge import BOT, NUMBER, PERSON, TOKEN, Forge, Refusal, page_of
+from tests.fakes.forge import BOT, PERSON, REPOSITORY, TOKEN, Forge, Refusal, page_of
 
 PROJECT, PIPELINE = "12", 345
-_USERS = {BOT: 1, PERSON: 2}
+USERS = {BOT: 1, PERSON: 2}
 
 
 class GitLab(Forge):
     dialect = "gitlab"
+    head_ref = "refs/merge-requests/{}/head"
     tokens = (TOKEN,)
 
     def __init__(self, folder):
         super().__init__(folder)
         self.statuses = []
+        self.newest_pipeline = None
+        self.protected = set()
         self.looks_without_diff = 0
 
     @property
@@ -41,10 +44,15 @@ class GitLab(Forge):
 
     def routes(self):
         project = f"/api/v4/projects/{PROJECT}"
-        request = f"{project}/merge_requests/{NUMBER}"
+        request = rf"{project}/merge_requests/\d+"
         return {
-            "GET /api/v4/user": lambda _: (200, {"id": _USERS[BOT]}, {}),
+            "GET /api/v4/user": lambda _: (200, {"id": USERS[BOT]}, {}),
+            f"GET {project}": lambda _: (200, {"path_with_namespace": REPOSITORY}, {}),
+            rf"GET {project}/members/all/(\d+)": self._member,
+            f"GET {project}/repository/branches/([^/]+)": self._branch,
             f"GET {request}": self._merge_request,
+            f"GET {request}/notes": self._list_notes,
+            rf"POST {request}/discussions/d(\d+)/notes": self._reply,
             f"GET {request}/diffs": self._list_diffs,
             f"GET {request}/discussions": self._list_discussions,
             f"POST {request}/discussions": self._create_discussion,
@@ -56,13 +64,40 @@ class GitLab(Forge):
         }
 
     def _refs(self):
-        start = self.git("rev-parse", "main")
+        start = self.git("rev-parse", self.pull.target)
         return {"base_sha": self.merge_base, "start_sha": start, "head_sha": self.head}
 
     def _merge_request(self, _):
         self.looks_without_diff -= 1
-        refs = self._refs() if self.looks_without_diff < 0 else None
-        return 200, {"iid": NUMBER, "sha": self.head, "diff_refs": refs}, {}
+        has_diff = self.looks_without_diff < 0 and self.git("branch", "--list", self.pull.target)
+        return 200, self.described_pull() | {"diff_refs": self._refs() if has_diff else None}, {}
+
+    def described_pull(self):
+        return {
+            "iid": self.pull.number,
+            "sha": self.head,
+            "state": "opened" if self.pull.is_open else "closed",
+            "source_project_id": int(PROJECT) + self.pull.is_fork,
+            "source_branch": self.pull.branch,
+            "target_branch": self.pull.target,
+        }
+
+    def _member(self, _, user):
+        if int(user) != USERS[PERSON]:
+            raise Refusal(404, {"message": "404 Not found"})
+        return 200, {"access_level": 30}, {}
+
+    def _branch(self, _, name):
+        return 200, {"protected": name in self.protected, "developers_can_push": False}, {}
+
+    def _list_notes(self, request):
+        bodies = [*(note.body for note in self.notes), *(body for _, body in self.pull.replies)]
+        return self._page(request, [{"body": body} for body in bodies])
+
+    def _reply(self, request, thread):
+        assert any(note.id == int(thread) for note in self.notes)
+        self.pull.replies.append((int(thread), self._text(request)))
+        return 201, {"id": next(self.ids)}, {}
 
     def _page(self, request, items):
         page, following = page_of(items, request.query, 20)
@@ -78,7 +113,7 @@ class GitLab(Forge):
     def _list_discussions(self, request):
         def shown(note):
             fields = {"id": note.id, "body": note.body, "system": False}
-            fields["author"] = {"id": _USERS[note.author]}
+            fields["author"] = {"id": USERS[note.author]}
             if note.path:
                 now = self.lines_now(note)
                 line, commit = (
@@ -130,17 +165,25 @@ class GitLab(Forge):
         return [one for one in self.statuses if (one["sha"], one["name"]) == (commit, name)]
 
     def _list_statuses(self, request, commit):
-        return 200, self._statuses_of(commit, request.query["name"])[-1:], {}
+        latest = {
+            one["pipeline_id"]: one for one in self._statuses_of(commit, request.query["name"])
+        }
+        return 200, list(latest.values()), {}
 
     def _set_status(self, request, commit):
         given = request.body
         assert given["state"] in ("pending", "running", "success", "failed", "canceled", "skipped")
-        assert given.get("pipeline_id", PIPELINE) == PIPELINE
+        pipeline = given.get("pipeline_id", self.newest_pipeline)
+        assert pipeline in (None, PIPELINE, self.newest_pipeline)
+        if self.pull.is_fork and not (pipeline or given.get("ref")):
+            raise Refusal(404, {"message": "404 References for commit Not Found"})
         if any(len(given.get(name, "")) > 255 for name in ("description", "target_url")):
             raise Refusal(400, {"message": "is too long (maximum is 255 characters)"})
         unfinished = ("pending", "running")
         rows = [
-            one for one in self._statuses_of(commit, given["name"]) if one["status"] in unfinished
+            one
+            for one in self._statuses_of(commit, given["name"])
+            if one["status"] in unfinished and one["pipeline_id"] == pipeline
         ]
         if rows and given["state"] in ("pending", rows[0]["status"]):
             raise Refusal(400, {"message": "Cannot transition status via :run from :running"})
@@ -148,5 +191,5 @@ class GitLab(Forge):
             rows = [{"id": next(self.ids), "sha": commit, "name": given["name"]}]
             self.statuses += rows
         rows[0] |= {"status": given["state"], "description": given["description"]}
-        rows[0]["pipeline_id"] = given.get("pipeline_id")
+        rows[0]["pipeline_id"] = pipeline
         return 201, rows[0], {}

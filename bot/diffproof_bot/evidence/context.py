@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from diffproof.checks.job import Job
+from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.warm import Warm
+from diffproof.finding import Finding
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
 from diffproof.git.tree import overlaid
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.observations import Observations
+from diffproof_bot.model import Waiver
 from diffproof_bot.operator import Operator
 from diffproof_bot.sandbox.choice import choose_sandbox
 from diffproof_bot.sandbox.protocol import UnavailableError
@@ -32,6 +35,14 @@ class Choices:
     """With none to be had, the review is incomplete, where it would skip the tests."""
     is_pull_request: bool = False
     """Its author is not trusted to say how it is checked."""
+    waivers: tuple[Waiver, ...] = ()
+    model_refusal: str = ""
+    """Why no model may be asked this time."""
+
+    def waiver_for(self, finding: Finding) -> Waiver | None:
+        if stops_parsing(finding):  # The rest of its file went unchecked.
+            return None
+        return next((one for one in self.waivers if one.covers(finding)), None)
 
 
 @dataclass(frozen=True)

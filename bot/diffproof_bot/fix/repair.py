@@ -33,12 +33,14 @@ def chosen_model(context: Context, notes: list[str]) -> str | None:
     return operator.model
 
 
+def worth_a_model(search: Search) -> list[Finding]:
+    settings = search.verifier.context.job.head.layout.settings
+    return [one for one in search.open if one.severity == "error" or blocks(one, settings)]
+
+
 def with_the_agent(search: Search, model: str, budget: Budget) -> None:
-    context = search.verifier.context
+    context, worthy = search.verifier.context, worth_a_model(search)
     settings = context.job.head.layout.settings
-    worthy = [one for one in search.open if one.severity == "error" or blocks(one, settings)]
-    if not worthy:
-        return
     from diffproof_bot.fix.agent.loop import Agent  # It takes seconds.
 
     try:

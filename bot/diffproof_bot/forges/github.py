@@ -1,31 +1,28 @@
-"""GitHub and GitHub Enterprise, through PyGithub."""
+"""Publishing on GitHub and GitHub Enterprise."""
 
-import json
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from typing import Any
-
-from github import Github, GithubException
-from github.Auth import Auth
 
 from diffproof.decision import counted
 from diffproof.finding import Finding
 from diffproof.report.plain import full_message
 from diffproof_bot.forges.diffs import Anchor, FileDiff
+from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.markers import digest
 from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
 from diffproof_bot.forges.protocol import (
-    TIMEOUT_SECONDS,
     AnchorError,
-    DeniedError,
-    ForgeError,
-    UnsureError,
+    InvalidError,
     distrusting,
-    error_for,
 )
 from diffproof_bot.report.markup import prose
 
-_API_VERSION = "2022-11-28"
+APPLY_FIXES = "apply-fixes"
+_BUTTON = {
+    "identifier": APPLY_FIXES,
+    "label": "Apply fixes",
+    "description": "Push the verified fixes as one commit",
+}
 _PAGE = 100
 _MOST_FILES = 3000
 _ANNOTATIONS_AT_ONCE = 50
@@ -53,32 +50,19 @@ query($owner: String!, $name: String!, $number: Int!, $threads: String, $comment
 """
 
 
-class _InvalidError(ForgeError):
-    """A 422."""
-
-
 class GitHub:
-    def __init__(self, site: Site, api_url: str, repository: str, auth: Auth) -> None:
+    def __init__(self, site: Site, api: GitHubApi, repository: str) -> None:
         self.site = site
+        self._api = api
         self._repository = repository
-        # By default it would send a POST again after a 502, and so post it twice.
-        self._requester = Github(
-            auth=auth,
-            base_url=api_url.rstrip("/"),
-            timeout=TIMEOUT_SECONDS,
-            user_agent="diffproof",
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-            api_version=_API_VERSION,
-        ).requester
         # A fork's check run names no pull request, so this does. Its annotations' digest follows.
         self._our_id = f"diffproof:{site.number or 0}:"
         self._run: Any = None
 
     @distrusting()
-    def begin(self) -> None:
-        self._run = self._latest_run() or self._new_run()
+    def begin(self, *, anew: bool = False) -> None:
+        run = self._latest_run()
+        self._run = run if run and not (anew and run["status"] == "completed") else self._new_run()
 
     @distrusting()
     def conclude(self, conclusion: Conclusion) -> None:
@@ -96,7 +80,8 @@ class GitHub:
         for start in range(present, len(annotations), _ANNOTATIONS_AT_ONCE) or [len(annotations)]:
             batch = annotations[start : start + _ANNOTATIONS_AT_ONCE]
             fields = {"external_id": external_id, "conclusion": conclusion.state}
-            body = fields | {"output": output | {"annotations": batch}}
+            buttons = {"actions": [_BUTTON]} if conclusion.offers_push else {}
+            body = fields | buttons | {"output": output | {"annotations": batch}}
             self._call("PATCH", f"check-runs/{run['id']}", body)
 
     @distrusting()
@@ -105,9 +90,7 @@ class GitHub:
         variables = {"owner": owner, "name": name, "number": self.site.number}
         found: dict[str, list[Any]] = {"threads": [], "comments": []}
         while True:
-            with _translated():
-                answer = self._requester.graphql_query(_POSTED, variables)[1]
-                pull = answer["data"]["repository"]["pullRequest"]
+            pull = self._api.query(_POSTED, variables)["repository"]["pullRequest"]
             for key, nodes in found.items():
                 nodes += filter(None, pull[key]["nodes"])
                 variables[key] = pull[key]["pageInfo"]["endCursor"] or variables.get(key)
@@ -138,7 +121,7 @@ class GitHub:
         }
         try:
             self._call("POST", f"pulls/{self.site.number}/reviews", review)
-        except _InvalidError as error:  # It does not say which comment it means.
+        except InvalidError as error:  # It does not say which comment it means.
             raise AnchorError(str(error), threads) from error
 
     @distrusting()
@@ -148,10 +131,7 @@ class GitHub:
     @distrusting()
     def set_resolved(self, thread: Thread, resolved: bool) -> None:
         mutation = "resolveReviewThread" if resolved else "unresolveReviewThread"
-        with _translated():
-            self._requester.graphql_named_mutation(
-                mutation, {"threadId": thread.id}, "thread { isResolved }"
-            )
+        self._api.mutate(mutation, {"threadId": thread.id}, "thread { isResolved }")
 
     @distrusting()
     def write_summary(self, existing: Comment | None, body: str) -> None:
@@ -172,34 +152,7 @@ class GitHub:
         return self._call("POST", "check-runs", run | details | {"external_id": self._our_id})
 
     def _call(self, verb: str, path: str, body: object = None, **query: object) -> Any:
-        with _translated():
-            url = f"/repos/{self._repository}/{path}"
-            headers, answer = self._requester.requestJsonAndCheck(verb, url, query, input=body)
-        if "json" not in headers.get("content-type", ""):
-            raise UnsureError("The answer is not JSON")
-        return answer
-
-
-@contextmanager
-def _translated() -> Generator[None]:
-    try:
-        yield
-    except GithubException as error:
-        raise _error_from(error) from error
-
-
-def _error_from(error: GithubException) -> ForgeError:
-    data: Any = error.data or {}
-    details: list[Any] = data.get("errors") or []
-    words = (one if isinstance(one, str) else one.get("message", "") for one in details)
-    message = " ".join([data.get("message") or "", *words]).strip() or "No reason given"
-    # GraphQL's refusals come inside a 200, which PyGithub turns into a 400.
-    if '"FORBIDDEN"' in json.dumps(details):
-        return DeniedError(message)
-    status = 429 if '"RATE_LIMIT' in json.dumps(details) else error.status
-    if status == 422:
-        return _InvalidError(f"422: {message[:200]}")
-    return error_for(status, message, error.headers or {})
+        return self._api.call(verb, f"/repos/{self._repository}/{path}", body, **query)
 
 
 def _ours(comments: list[Any]) -> Iterator[Comment]:

@@ -1,32 +1,25 @@
-"""GitLab.com and self-managed GitLab, through python-gitlab."""
+"""Publishing on GitLab.com and self-managed GitLab."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import count
 from typing import Any
 from urllib.parse import quote
 
-import requests
-
 from diffproof_bot.forges.diffs import FileDiff
+from diffproof_bot.forges.gitlab_api import GitLabApi
 from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
 from diffproof_bot.forges.protocol import (
-    TIMEOUT_SECONDS,
     AnchorError,
     ForgeError,
+    InvalidError,
     UnsureError,
     distrusting,
-    error_for,
 )
-from gitlab import Gitlab, GitlabError
 
 # GitLab has no neutral state.
 _STATES = {"success": "success", "neutral": "success", "failure": "failed", "cancelled": "canceled"}
 _UNFINISHED = ("pending", "running")
 _LONGEST_FIELD = 255
-_PAGE = 100
 # Some versions fail on a longer page of diffs.
 _PAGE_OF_DIFFS = 30
 
@@ -41,31 +34,19 @@ class Pipeline:
     """With merged results, it is not the head."""
 
 
-class _InvalidError(ForgeError):
-    """A 400."""
-
-
 class GitLab:
     def __init__(
         self,
         site: Site,
-        url: str,
+        api: GitLabApi,
         project: str,
-        token: str,
         pipeline: Pipeline | None = None,
-        ca_file: str | None = None,
+        ref: str | None = None,
     ) -> None:
+        """A status needs `ref` if its commit is on no branch of the project, as a fork's is."""
         self.site = site
-        session = requests.Session()
-        session.hooks["response"].append(_raise_for_status)
-        self._client = Gitlab(
-            url,
-            private_token=token,
-            ssl_verify=ca_file or True,
-            timeout=TIMEOUT_SECONDS,
-            user_agent="diffproof",
-            session=session,
-        )
+        self._api = api
+        self._ref = {"ref": ref} if ref else {}
         self._request = f"/projects/{quote(project, safe='')}/merge_requests/{site.number}"
         self._pipeline = {"pipeline_id": pipeline.id} if pipeline else {}
         self._status_project = (
@@ -77,38 +58,42 @@ class GitLab:
         self._refs: dict[str, str] = {}
 
     @distrusting()
-    def begin(self) -> None:
+    def begin(self, *, anew: bool = False) -> None:
         """A pipeline shows its job already, and would wait for ever if that were killed."""
-        if not self._pipeline and self._latest_status() is None:
+        if not self._pipeline and (anew or not self._statuses()):
             self._set_status("running", "Reviewing")
 
     @distrusting()
     def conclude(self, conclusion: Conclusion) -> None:
-        latest = self._latest_status()
-        if conclusion.state == "cancelled" and (not latest or latest[0] not in _UNFINISHED):
-            return
         wanted = _STATES[conclusion.state], conclusion.title[:_LONGEST_FIELD]
-        if latest != wanted:
+        statuses = self._statuses()
+        shown = [(one["status"], one["description"]) for one in statuses[:1]]
+        if conclusion.state != "cancelled" and shown != [wanted]:
             self._set_status(*wanted)
+            statuses = [] if self._pipeline else self._statuses()
+        # The verdict joins the newest pipeline, which may not be the one that `begin` joined.
+        for status in (one for one in statuses if one["status"] in _UNFINISHED):
+            own = {"pipeline_id": status["pipeline_id"]} if status.get("pipeline_id") else {}
+            self._set_status(*wanted, **own)
 
     @distrusting()
     def posted(self) -> Posted:
         threads: list[Thread] = []
         comments: list[Comment] = []
-        for discussion in self._pages(f"{self._request}/discussions", _PAGE):
+        for discussion in self._api.pages(f"{self._request}/discussions"):
             note = discussion["notes"][0]
-            if note["author"]["id"] == self._user_id and not note["system"]:
+            if note["author"]["id"] == self._api.user_id and not note["system"]:
                 comment = Comment(str(note["id"]), note["body"])
                 if position := note.get("position"):
                     place = position["new_path"], self._lines(position)
                     threads.append(Thread(discussion["id"], comment, *place, note["resolved"]))
                 else:
                     comments.append(comment)
-        return Posted(self._call("get", self._request)["sha"], tuple(threads), tuple(comments))
+        return Posted(self._api.call("get", self._request)["sha"], tuple(threads), tuple(comments))
 
     @distrusting()
     def diffs(self) -> Diffs:
-        request = self._call("get", self._request)
+        request = self._api.call("get", self._request)
         refs: dict[str, str] = request.get("diff_refs") or {}
         if request["sha"] not in (self.site.head, None):
             return {}
@@ -117,7 +102,7 @@ class GitLab:
         self._refs = {key: refs[key] for key in ("base_sha", "start_sha", "head_sha")}
         return {
             file["new_path"]: FileDiff(file["new_path"], file["old_path"], file["diff"] or "")
-            for file in self._pages(f"{self._request}/diffs", _PAGE_OF_DIFFS)
+            for file in self._api.pages(f"{self._request}/diffs", _PAGE_OF_DIFFS)
         }
 
     @distrusting()
@@ -135,8 +120,8 @@ class GitLab:
             position |= self._refs | {side: line for side, line in lines.items() if line}
             try:
                 body = {"body": thread.body, "position": position}
-                self._call("post", f"{self._request}/discussions", body)
-            except _InvalidError as error:
+                self._api.call("post", f"{self._request}/discussions", body)
+            except InvalidError as error:
                 refusals[thread] = error
         for error in refusals.values():
             raise AnchorError(str(error), list(refusals))
@@ -144,71 +129,36 @@ class GitLab:
     @distrusting()
     def edit_thread(self, thread: Thread, body: str) -> None:
         path = f"{self._request}/discussions/{thread.id}/notes/{thread.opening.id}"
-        self._call("put", path, {"body": body})
+        self._api.call("put", path, {"body": body})
 
     @distrusting()
     def set_resolved(self, thread: Thread, resolved: bool) -> None:
-        self._call("put", f"{self._request}/discussions/{thread.id}", {"resolved": resolved})
+        self._api.call("put", f"{self._request}/discussions/{thread.id}", {"resolved": resolved})
 
     @distrusting()
     def write_summary(self, existing: Comment | None, body: str) -> None:
         if existing:
-            self._call("put", f"{self._request}/notes/{existing.id}", {"body": body})
+            self._api.call("put", f"{self._request}/notes/{existing.id}", {"body": body})
         else:
-            self._call("post", f"{self._request}/notes", {"body": body})
-
-    @cached_property
-    def _user_id(self) -> int:
-        return self._call("get", "/user")["id"]
+            self._api.call("post", f"{self._request}/notes", {"body": body})
 
     def _lines(self, position: Any) -> range | None:
         line: int | None = position.get("new_line")
         return range(line, line + 1) if line and position["head_sha"] == self.site.head else None
 
-    def _latest_status(self) -> tuple[str, str] | None:
+    def _statuses(self) -> list[Any]:
+        """Ours, the latest first. Each pipeline of the commit can have one."""
         path = f"{self._status_project}/repository/commits/{self._status_commit}/statuses"
-        statuses = self._call("get", path, name=self._status_name, **self._pipeline)
-        latest = max(statuses, key=lambda status: status["id"], default=None)
-        return latest and (latest["status"], latest["description"])
+        statuses = self._api.call("get", path, name=self._status_name, **self._pipeline)
+        return sorted(statuses, key=lambda status: -status["id"])
 
-    def _set_status(self, state: str, description: str) -> None:
+    def _set_status(self, state: str, description: str, **pipeline: int) -> None:
         status = {"name": self._status_name, "state": state, "description": description}
         if self.site.details_url and len(self.site.details_url) <= _LONGEST_FIELD:
             status["target_url"] = self.site.details_url
         try:
             path = f"{self._status_project}/statuses/{self._status_commit}"
-            self._call("post", path, status | self._pipeline)
-        except _InvalidError as error:
+            self._api.call("post", path, status | self._ref | self._pipeline | pipeline)
+        except InvalidError as error:
             if state != "running" or "Cannot transition" not in str(error):
                 raise
-
-    def _pages(self, path: str, size: int) -> Iterator[Any]:
-        for page in count(1):
-            with _translated():
-                query = {"per_page": size, "page": page}
-                response = self._client.http_request("get", path, query)
-                items = response.json()
-            yield from items
-            if not response.headers.get("X-Next-Page"):
-                return
-
-    def _call(self, verb: str, path: str, body: Any = None, **query: object) -> Any:
-        with _translated():
-            return self._client.http_request(verb, path, query, body).json()
-
-
-def _raise_for_status(response: requests.Response, **_: object) -> None:
-    """Before python-gitlab sees it, which would sleep for as long as a 429 asks."""
-    if response.status_code >= 400:
-        is_json = "json" in response.headers.get("Content-Type", "")
-        message = response.text if is_json else response.reason
-        error = error_for(response.status_code, message, response.headers)
-        raise _InvalidError(str(error)) if response.status_code == 400 else error
-
-
-@contextmanager
-def _translated() -> Generator[None]:
-    try:
-        yield
-    except GitlabError as error:
-        raise ForgeError(str(error)) from error

@@ -78,3 +78,5 @@ class Conclusion:
     summary: str = ""
     text: str = ""
     findings: tuple[Finding, ...] = ()
+    offers_push: bool = False
+    """With a button that has the fixes pushed, where the forge has buttons."""

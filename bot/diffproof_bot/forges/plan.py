@@ -7,7 +7,7 @@ from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import counted
 from diffproof_bot.forges import reports, threads
 from diffproof_bot.forges.diffs import Anchor
-from diffproof_bot.forges.markers import Kind, Marker, digest, read_marker
+from diffproof_bot.forges.markers import Kind, Marker, digest, read_marker, short
 from diffproof_bot.forges.model import Comment, Diffs, NewThread, Posted, Revision, Site, Thread
 from diffproof_bot.forges.problems import Problem, problems_among
 from diffproof_bot.model import Edit, Fix, Review
@@ -110,15 +110,17 @@ class _Planner:
         ran: set[str] = {check.name for check in result.checks if check.status == "ran"}
         if any(map(stops_parsing, result.findings)):
             ran &= {"syntax"}
+        waivers = {short(one.finding.fingerprint): one.waiver for one in self._review.ignored}
         for thread, marker in unmatched.items() if self._allowance.may_write_threads else ():
             # At a later head, it is a person who has opened it again.
             is_half_closed = (marker.kind, marker.says) == ("closed", digest(self._site.head))
             is_due = is_half_closed or (marker.is_live and ran.issuperset(marker.checks))
             kind: Kind = "closed" if self._allowance.may_resolve else "fixed"
-            if self._gaps > marker.gaps:
+            waiver = next(filter(None, map(waivers.get, marker.ids)), None)
+            if self._gaps > marker.gaps and not waiver:
                 kind = "unseen"
             if is_due and not thread.is_resolved and not kind == marker.kind == "unseen":
-                body = threads.closing_body(self._site, thread, marker, kind)
+                body = threads.closing_body(self._site, thread, marker, kind, waiver)
                 self.plan.revisions.append(Revision(thread, body, kind == "closed" or None))
 
     def summarise(self, comments: Sequence[Comment]) -> None:

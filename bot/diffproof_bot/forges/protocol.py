@@ -21,6 +21,14 @@ class DeniedError(ForgeError):
     """The token lacks the right."""
 
 
+class MissingError(ForgeError):
+    """It is gone, or hidden from the token."""
+
+
+class InvalidError(ForgeError):
+    """The forge objects to what the request holds."""
+
+
 class UnsureError(ForgeError):
     """It is worth trying again, though a write may have been stored."""
 
@@ -40,8 +48,11 @@ class AnchorError(ForgeError):
 class Forge(Protocol):
     site: Site
 
-    def begin(self) -> None:
-        """Show that the review is under way. This and `conclude` may be repeated."""
+    def begin(self, *, anew: bool = False) -> None:
+        """Show that the review is under way; with `anew`, even if the head has a verdict.
+
+        This and `conclude` may be repeated.
+        """
 
     def conclude(self, conclusion: Conclusion) -> None: ...
 
@@ -81,4 +92,6 @@ def error_for(status: int, message: str, headers: Mapping[str, str]) -> ForgeErr
         return UnsureError(said, _USUAL_WAIT_SECONDS)
     if status >= 500 or status in (408, 409):
         return UnsureError(said)
+    if status in (404, 410):
+        return MissingError(said)
     return DeniedError(said) if status in (401, 403) else ForgeError(said)

@@ -25,6 +25,8 @@ class Delivery:
     """Whether the check or status shows it."""
     is_superseded: bool = False
     omissions: tuple[str, ...] = ()
+    is_worth_repeating: bool = False
+    """Something was left out because the forge failed, and not because it refused."""
 
 
 class _SupersededError(Exception):
@@ -40,13 +42,16 @@ class Publisher:
         *,
         most_threads: int = MOST_THREADS,
         is_advisory: bool = False,
+        can_push: bool = False,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         """An advisory review shows its verdict, and blocks nothing."""
         self._forge = forge
         self._first_allowance = self._allowance = Allowance(most_threads)
         self._is_advisory = is_advisory
+        self._can_push = can_push
         self._sleep = sleep
+        self._has_given_up = False
         self._patience: float = _PATIENCE_SECONDS
         self._has_begun = False
         self._omissions: list[str] = []
@@ -66,7 +71,7 @@ class Publisher:
 
     def publish(self, review: Review) -> Delivery:
         site = self._forge.site
-        self._allowance, self._omissions = self._first_allowance, []
+        self._allowance, self._omissions, self._has_given_up = self._first_allowance, [], False
         self._patience = _PATIENCE_SECONDS
         try:
             if site.number is not None:
@@ -81,13 +86,15 @@ class Publisher:
             self._conclude(review)
         except ForgeError as error:
             what = "The check run" if site.dialect == "github" else "The commit status"
-            return Delivery(omissions=(*self._omissions, _omission(what, error)))
-        return Delivery(has_verdict=True, omissions=tuple(self._omissions))
+            omissions = (*self._omissions, _omission(what, error))
+            return Delivery(omissions=omissions, is_worth_repeating=self._has_given_up)
+        return Delivery(True, False, tuple(self._omissions), self._has_given_up)
 
     def _conclude(self, review: Review) -> None:
         def conclusion() -> Conclusion:
             site = self._forge.site
-            return conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
+            made = conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
+            return replace(made, offers_push=self._can_push and bool(review.fixes.offered))
 
         try:
             self._patiently(lambda: self._forge.conclude(conclusion()))
@@ -166,18 +173,20 @@ class Publisher:
 
     def _patiently(self, step: Callable[[], T]) -> T:
         """The step must look at what is there before it writes."""
-        for pause in _PAUSES:
+        pauses = iter(_PAUSES)
+        while True:
             started = time.monotonic()
             try:
                 return step()
             except UnsureError as error:
                 self._patience -= time.monotonic() - started
-                wait = pause if error.wait_seconds is None else error.wait_seconds
-                if wait > self._patience:
+                pause = next(pauses, None)
+                wait = (pause or 0) if error.wait_seconds is None else error.wait_seconds
+                if pause is None or wait > self._patience:
+                    self._has_given_up = True
                     raise
                 self._patience -= wait
                 self._sleep(wait)
-        return step()
 
 
 def _omission(what: str, error: ForgeError) -> str:

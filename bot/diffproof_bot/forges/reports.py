@@ -7,8 +7,8 @@ from diffproof.finding import SEVERITIES, Finding
 from diffproof_bot.forges.layout import MOST_BYTES, Section, clipped, fitted, link
 from diffproof_bot.forges.markers import Marker, digest
 from diffproof_bot.forges.model import Conclusion, Site, State
-from diffproof_bot.forges.threads import finding_line, fix_line
-from diffproof_bot.model import Fate, Fix, Review
+from diffproof_bot.forges.threads import finding_line, fix_line, waiver_line
+from diffproof_bot.model import Fate, Fix, Ignored, Review
 from diffproof_bot.report.markdown import list_item
 from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
 from diffproof_bot.report.outline import headline, patch_lines, sections, tests_with
@@ -29,7 +29,8 @@ def by_weight(review: Review) -> list[Finding]:
 def is_clean(review: Review) -> bool:
     skips = any(test.status == "newly_skipped" for test in review.tests.results)
     only_hints = all(finding.severity == "info" for finding in review.result.findings)
-    return review.result.verdict == "pass" and only_hints and not (review.caveats or skips)
+    is_loosened = review.caveats or review.ignored or skips
+    return review.result.verdict == "pass" and only_hints and not is_loosened
 
 
 def summary_body(
@@ -76,6 +77,8 @@ def _news(
         Section("", [title, f"Reviewed at {code(site.head[:8])}."]),
         Section("New findings", [_entry(site, finding) for finding in by_weight(review)]),
         Section("Verified fixes", [_offer(fix, fix in suggested) for fix in review.fixes.offered]),
+        Section("", [prose(review.fixes.held_back)] if review.fixes.held_back else []),
+        Section("Ignored", [_waived(site, one) for one in review.ignored]),
         Section(_CAVEATS, [*caveats, *map(list_item, tests_with(review, _TAKEN_AWAY))]),
         Section(_NOT_CHECKED, list(map(list_item, gaps))),
         Section("Left out", [f"- {prose(one)}" for one in omissions]),
@@ -85,6 +88,10 @@ def _news(
 def _entry(site: Site, finding: Finding) -> str:
     causes = (f"\n  - Cause: {prose(clipped(cause.message))}" for cause in finding.cause[:1])
     return f"- {finding_line(site, finding)}{''.join(causes)}"
+
+
+def _waived(site: Site, ignored: Ignored) -> str:
+    return f"- {finding_line(site, ignored.finding)}\n  - {waiver_line(ignored.waiver)}"
 
 
 def _offer(fix: Fix, is_suggested: bool) -> str:

@@ -9,7 +9,7 @@ from diffproof_bot.forges.layout import Section, clipped, fitted, link
 from diffproof_bot.forges.markers import Kind, Marker, digest, short
 from diffproof_bot.forges.model import Site, Thread
 from diffproof_bot.forges.problems import Problem
-from diffproof_bot.model import Edit, Fix
+from diffproof_bot.model import Edit, Fix, Waiver
 from diffproof_bot.report.markup import code, fenced, prose, verbatim
 
 _MOST_PLACES = 20
@@ -31,12 +31,20 @@ def thread_body(site: Site, problem: Problem, offers: list[str], gaps: int) -> t
     return marker, marker.heading(text)
 
 
-def closing_body(site: Site, thread: Thread, marker: Marker, kind: Kind) -> str:
+def waiver_line(waiver: Waiver) -> str:
+    return f"Ignored by {code(waiver.by)}: {prose(clipped(waiver.reason))}"
+
+
+def closing_body(
+    site: Site, thread: Thread, marker: Marker, kind: Kind, waiver: Waiver | None
+) -> str:
     """It keeps the headline, for the sake of the replies, and drops any suggestion."""
     lines = thread.opening.body.splitlines()
     headline = "".join(lines[1:2] if marker.kind == "open" else lines[-1:]).removeprefix("> ")
     news = f"No longer found, as of {code(site.head[:8])}."
-    if kind == "unseen":
+    if waiver:
+        news = waiver_line(waiver)
+    elif kind == "unseen":
         news = f"Not found at {code(site.head[:8])}, but less was checked there. See the summary."
     return replace(marker, kind=kind, says=digest(site.head)).heading(f"{news}\n\n> {headline}")
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from diffproof.report.json import as_data
-from diffproof_bot.model import Fix, Review
+from diffproof_bot.model import Fix, Ignored, Review
 
 
 def render_json(review: Review) -> str:
@@ -25,9 +25,16 @@ def render_json(review: Review) -> str:
         "usage": asdict(review.fixes.usage),
         "decisions": [{"stage": stage, **asdict(decision)} for stage, decision in review.decisions],
         "caveats": list(map(asdict, review.caveats)),
+        "ignored": list(map(_ignored, review.ignored)),
         "timings": dict(review.timings),
     }
     return json.dumps(report, indent=2) + "\n"
+
+
+def _ignored(ignored: Ignored) -> object:
+    names = ("code", "path", "line", "message", "fingerprint")
+    finding = {name: getattr(ignored.finding, name) for name in names}
+    return finding | {"by": ignored.waiver.by, "reason": ignored.waiver.reason}
 
 
 def _fix(fix: Fix) -> object:

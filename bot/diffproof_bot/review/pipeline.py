@@ -19,7 +19,7 @@ from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
 from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.evidence.loosening.caveats import caveats_in
-from diffproof_bot.model import Caveat, FixReport, Review, TestReport
+from diffproof_bot.model import Caveat, FixReport, Ignored, Review, TestReport
 from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
 from diffproof_bot.trace.queries import Timeline
@@ -71,6 +71,8 @@ def _run_stages(context: Context) -> Result:
         # Only now, since no fix could be verified against what the head's settings hide.
         static = stages.unhide(context, static)
         runner.checkpoint()
+        if ignored := stages.ignored(context, static, tests):
+            tracer.update(ignored=ignored)
         result = stages.conclude(context, static, tests)
         settings = context.job.head.layout.settings
         blocking = [one.fingerprint for one in result.findings if blocks(one, settings)]
@@ -122,6 +124,7 @@ def read_review(review_id: str, timeline: Timeline) -> Review:
         TypeAdapter(FixReport).validate_python(state["fixes"]),
         TypeAdapter(tuple[str, ...]).validate_python(state["blocking"]),
         TypeAdapter(tuple[Caveat, ...]).validate_python(state.get("caveats", ())),
+        TypeAdapter(tuple[Ignored, ...]).validate_python(state.get("ignored", ())),
     )
 
 

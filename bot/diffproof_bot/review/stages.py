@@ -9,7 +9,7 @@ from dataclasses import replace
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
-from diffproof.finding import CheckReport, Note, Result
+from diffproof.finding import CheckReport, Finding, Note, Result
 from diffproof.gate.run import blocks, verdict_on
 from diffproof.git import paths
 from diffproof.git.change import repository_paths
@@ -20,10 +20,10 @@ from diffproof_bot.evidence.loosening.hidden import with_hidden_findings
 from diffproof_bot.evidence.reproduction import reproduce
 from diffproof_bot.evidence.tests.check import check_tests
 from diffproof_bot.fix.agent.budget import Budget
-from diffproof_bot.fix.repair import chosen_model, with_the_agent
+from diffproof_bot.fix.repair import chosen_model, with_the_agent, worth_a_model
 from diffproof_bot.fix.search import Search
 from diffproof_bot.fix.verifier.verifier import Verifier
-from diffproof_bot.model import FixReport, TestReport
+from diffproof_bot.model import FixReport, Ignored, TestReport
 from diffproof_bot.sandbox.protocol import UnavailableError
 
 
@@ -74,15 +74,34 @@ def replay(context: Context, static: Result) -> Result:
 
 
 def fix(context: Context, static: Result, tests: TestReport) -> FixReport:
-    findings = (*static.findings, *tests.findings)
+    findings = _heeded(context, static, tests)
     if not (findings and context.choices.fixes):
         return FixReport()
     budget = Budget.of(context.job.head.layout.settings.root.auto_fix, context.operator)
     search = Search(Verifier(context, static, tests), findings, budget.deadline)
     search.without_a_model()
-    if model := chosen_model(context, search.notes):
-        with_the_agent(search, model, budget)
-    return replace(search.report(), usage=budget.used)
+    held_back = ""
+    if (model := chosen_model(context, search.notes)) and worth_a_model(search):
+        if held_back := context.choices.model_refusal:
+            context.tracer.decide(Decision("Ask no model", "medium", held_back))
+        else:
+            with_the_agent(search, model, budget)
+    return replace(search.report(), usage=budget.used, held_back=held_back)
+
+
+def _heeded(context: Context, static: Result, tests: TestReport) -> tuple[Finding, ...]:
+    every = (*static.findings, *tests.findings)
+    return tuple(one for one in every if not context.choices.waiver_for(one))
+
+
+def ignored(context: Context, static: Result, tests: TestReport) -> list[Ignored]:
+    found: list[Ignored] = []
+    for finding in (*static.findings, *tests.findings):
+        if waiver := context.choices.waiver_for(finding):
+            found.append(Ignored(replace(finding, edits=()), waiver))
+            title = f"Ignore {finding.code} at {finding.path}:{finding.line}"
+            context.tracer.decide(Decision(title, "high", f"{waiver.by} asked: {waiver.reason}"))
+    return found
 
 
 def unhide(context: Context, static: Result) -> Result:
@@ -93,7 +112,7 @@ def unhide(context: Context, static: Result) -> Result:
 
 
 def conclude(context: Context, static: Result, tests: TestReport) -> Result:
-    findings, checks = (*static.findings, *tests.findings), (*static.checks, tests.check)
+    findings, checks = _heeded(context, static, tests), (*static.checks, tests.check)
     verdict = verdict_on(findings, checks, context.job.head.layout.settings)
     result = replace(static, verdict=verdict, findings=findings, checks=checks)
     context.tracer.decide(_about_verdict(context.job, result))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import JsonValue, TypeAdapter
 
 Kind = Literal[
     "execution_start",
@@ -41,3 +41,6 @@ class Event:
     """The stage."""
     duration_ms: int | None = None
     state_snapshot: Data | None = None
+
+
+EVENT = TypeAdapter(Event)

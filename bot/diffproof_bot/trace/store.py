@@ -5,12 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from pydantic import TypeAdapter
-
 from diffproof.errors import DiffproofError
-from diffproof_bot.trace.events import Event
-
-_EVENT = TypeAdapter(Event)
+from diffproof_bot.trace.events import EVENT, Event
 
 
 class EventStore(Protocol):
@@ -42,7 +38,7 @@ class FileStore(MemoryStore):
 
     def append(self, event: Event) -> None:
         super().append(event)
-        self._write(_EVENT.dump_json(event) + b"\n", os.O_APPEND)
+        self._write(EVENT.dump_json(event) + b"\n", os.O_APPEND)
 
     def _write(self, content: bytes, manner: int) -> None:
         try:

@@ -76,6 +76,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_change_choices(check)
     _add_output_choices(check, FORMATS)
     _add_extra_commands(commands.add_parser, project)
+    _add_bot_commands(commands.add_parser)
 
     about = "run as a git or pre-commit hook"
     hook = commands.add_parser("hook", parents=[gate], help=about, description=about)
@@ -163,3 +164,29 @@ def _add_extra_commands(
     )
     generate.add_argument("--format", choices=("text", "json"), default="text")
     generate.add_argument("--verbose", action="store_true", help="show the agent's steps")
+
+
+def _add_bot_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
+    about = "run the webhook bot for GitHub and GitLab; see docs/bot.md"
+    serve = add("serve", help=about, description=about)
+    serve.set_defaults(command="serve")
+    serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    serve.add_argument("--port", type=_port, default=8000, help="default: %(default)s")
+    serve.add_argument(
+        "--no-worker", dest="works", action="store_false", help="leave the jobs to `worker`"
+    )
+
+    about = "run one more worker for the bot"
+    add("worker", help=about, description=about).set_defaults(command="worker")
+
+    about = "create the bot's GitHub App, in a browser"
+    create = add("create-app", help=about, description=about)
+    create.set_defaults(command="create-app")
+    create.add_argument("--organization", metavar="NAME", help="its owner; by default, you")
+    create.add_argument("--port", type=_port, default=0, help="on loopback; by default, a free one")
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65_535:
+        raise argparse.ArgumentTypeError("a port is a number up to 65535")
+    return int(text)

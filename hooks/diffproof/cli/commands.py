@@ -54,6 +54,24 @@ def _ci(options: argparse.Namespace, runner: Runner) -> int:
     return load("ci")(runner)
 
 
+def _serve(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    return load("serve")(options.host, options.port, runner, works=options.works)
+
+
+def _worker(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    return load("worker")(runner)
+
+
+def _create_app(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    return load("create-app")(options.organization, options.port)
+
+
 def _generate(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.extension import GenerateRequest, load
 
@@ -154,6 +172,7 @@ def _selector(options: argparse.Namespace) -> "Selector":
 _COMMANDS = {
     "check": _check,
     "ci": _ci,
+    "create-app": _create_app,
     "daemon": _daemon,
     "doctor": _doctor,
     "explain": _explain,
@@ -163,4 +182,6 @@ _COMMANDS = {
     "infer": _infer,
     "init": _init,
     "review": _review,
+    "serve": _serve,
+    "worker": _worker,
 }

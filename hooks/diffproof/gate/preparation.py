@@ -37,7 +37,7 @@ def open_job(
     runner.timeout_seconds = settings.root.timeout_seconds
     for one in settings.by_folder.values():
         refuse_unknown_rules(one)
-    environments = Environments(change, runner, python)
+    environments = Environments(change, runner, python, cache.cache_folder())
     kept = warm or Warm()
     shelf = kept.get(Shelf)
     with cache.workspace(change.root) as folder, cache.shared_store(folder) as store:

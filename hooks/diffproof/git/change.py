@@ -45,13 +45,14 @@ def select_change(folder: Path, selector: Selector, runner: Runner) -> Change:
 
     # The search for ignored modules walks every folder, so it goes on beside the rest.
     with runner.meanwhile(lambda: listing.ignored_modules(repository)) as ignored_modules:
-        change = _tracked_change(repository, selector)
+        change = tracked_change(repository, selector)
     ignored = ignored_modules.result()
     bases = tuple({**ignored, **base} for base in change.bases)
     return replace(change, head={**ignored, **change.head}, bases=bases)
 
 
-def _tracked_change(repository: Repository, selector: Selector) -> Change:
+def tracked_change(repository: Repository, selector: Selector) -> Change:
+    """With a head and a base, it needs no work tree."""
     head_commit = repository.require_commit(selector.head) if selector.head else None
     if selector.everything:
         commits = []

@@ -143,7 +143,7 @@ def _index(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
 
 def _with_submodules(repository: Repository, tree: dict[str, Entry]) -> Tree:
     for folder in [path for path, entry in tree.items() if entry.mode == SUBMODULE]:
-        if not (submodule := repository.submodule(folder)):
+        if paths.escapes(folder) or not (submodule := repository.submodule(folder)):
             continue
         if commit := submodule.commit(tree[folder].id) or submodule.commit("HEAD"):
             for path, inner in commit_tree(submodule, commit).items():

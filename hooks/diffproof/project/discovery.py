@@ -26,7 +26,10 @@ _LOCAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
 class Environments:
     """One for each project, shared by all sides of a change."""
 
-    def __init__(self, change: Change, runner: Runner, python: str | None) -> None:
+    def __init__(
+        self, change: Change, runner: Runner, python: str | None, cache: Path | None = None
+    ) -> None:
+        self._copies = {cache / name for name in ("workspaces", "environments") if cache}
         self._checkout = change.root.resolve()
         self._change = change
         self._runner = runner
@@ -82,13 +85,20 @@ class Environments:
         return list(dict.fromkeys([self._checkout, *main]))
 
     def _open(self, prefix: Path) -> Environment | None:
-        if prefix.is_relative_to(self._checkout):
-            folder = paths.join(prefix.relative_to(self._checkout).as_posix())
-            markers = (f"{folder}/pyvenv.cfg", f"{folder}/bin/ruff", f"{folder}/bin/python", folder)
-            entries = filter(None, map(self._change.head.get, markers))
-            if any(entry.store is self._change.repository for entry in entries):
-                return None  # It is in git, so the change's author would choose what we run.
+        if any(map(self._is_the_authors, (prefix, Path(os.path.realpath(prefix))))):
+            return None
         return open_prefix(prefix, self._runner)
+
+    def _is_the_authors(self, prefix: Path) -> bool:
+        """In git, or in a copy that we made of it. The change's author would choose what we run."""
+        if not self._copies.isdisjoint(prefix.parents):
+            return True
+        if not prefix.is_relative_to(self._checkout):
+            return False
+        folder = paths.join(prefix.relative_to(self._checkout).as_posix())
+        inner = ("pyvenv.cfg", "bin", "bin/ruff", "bin/python", "")
+        entries = filter(None, (self._change.head.get(paths.join(folder, one)) for one in inner))
+        return any(entry.store is self._change.repository for entry in entries)
 
     def _candidates(self, manifest: Manifest, configured: str | None) -> Iterator[Path]:
         for work_tree in self.work_trees:

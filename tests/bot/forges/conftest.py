@@ -2,7 +2,9 @@ import pytest
 from github.Auth import Token
 
 from diffproof_bot.forges.github import GitHub
+from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.gitlab import GitLab
+from diffproof_bot.forges.gitlab_api import GitLabApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Publisher
 from tests.fakes.forge import NUMBER, REPOSITORY, TOKEN
@@ -21,9 +23,9 @@ def publisher(forge, waits):
     def make(token=TOKEN, name="diffproof", **options):
         site = Site(forge.dialect, f"{forge.url}/{REPOSITORY}", forge.head, NUMBER, name)
         if forge.dialect == "github":
-            adapter = GitHub(site, forge.api_url, REPOSITORY, Token(token))
+            adapter = GitHub(site, GitHubApi(forge.api_url, Token(token)), REPOSITORY)
         else:
-            adapter = GitLab(site, forge.url, PROJECT, token)
+            adapter = GitLab(site, GitLabApi(forge.url, token), PROJECT)
         return Publisher(adapter, sleep=waits.append, **options)
 
     return make

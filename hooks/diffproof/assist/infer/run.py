@@ -10,6 +10,7 @@ from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
 from diffproof.errors import DiffproofError
+from diffproof.gate.cache import cache_folder
 from diffproof.gate.options import Options
 from diffproof.git import paths
 from diffproof.git.change import Change, repository_paths
@@ -40,7 +41,7 @@ def infer(start: Path, options: Options, runner: Runner, propose: Propose) -> In
         proposals = propose(side, files, runner)
         annotator = Annotator(side, sources)
         candidates = annotator.candidates(proposals)
-        trials = Trials(job, Environments(change, runner, options.python))
+        trials = Trials(job, Environments(change, runner, options.python, cache_folder()))
         kept = verified(candidates, annotator, trials)
         return Inference(
             annotator.patch(kept),

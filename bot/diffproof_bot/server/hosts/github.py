@@ -1,0 +1,78 @@
+"""A repository on GitHub."""
+
+from typing import Any
+from urllib.parse import quote
+
+from diffproof_bot.forges.github import GitHub
+from diffproof_bot.forges.github_api import GitHubApi
+from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.protocol import MissingError, distrusting
+from diffproof_bot.forges.remote import Remote
+from diffproof_bot.server.hosts.github_app import GitHubApp, InstallationAuth
+from diffproof_bot.server.orders import Person, Project, Proposal
+from diffproof_bot.server.settings import ServerSettings
+
+
+class GitHubHost:
+    def __init__(self, settings: ServerSettings, project: Project) -> None:
+        self._url = settings.github_url
+        self._project = project
+        self._name = project.name
+        self._app = GitHubApp(settings)
+        self._api = GitHubApi(settings.github_api_url, InstallationAuth(self._app, project))
+
+    @distrusting()
+    def proposal(self, number: int) -> Proposal | None:
+        pull = self._call("GET", f"pulls/{number}")
+        own = pull["base"]["repo"]
+        if own["id"] != self._project.id:
+            raise MissingError(f"{self._name} is now another repository")
+        self._name = Project(forge="github", id=own["id"], name=own["full_name"]).name
+        if pull["state"] != "open":
+            return None
+        source = pull["head"]["repo"]  # None once a fork is deleted.
+        is_fork = not source or source["id"] != own["id"]
+        return Proposal(
+            number=number,
+            head=pull["head"]["sha"],
+            head_ref=f"refs/pull/{number}/head",
+            target=pull["base"]["ref"],
+            branch=None if is_fork else pull["head"]["ref"],
+            is_fork=is_fork,
+        )
+
+    def forge(self, proposal: Proposal) -> GitHub:
+        site = Site("github", f"{self._url}/{self._name}", proposal.head, proposal.number)
+        return GitHub(site, self._api, self._name)
+
+    def repository(self, *, writes: bool = False) -> tuple[str, Remote]:
+        token = self._app.token(self._project, contents="write" if writes else "read")
+        return f"{self._url}/{self._name}.git", Remote(self._url, "x-access-token", token)
+
+    @distrusting()
+    def may_write(self, person: Person, branch: str | None = None) -> bool:
+        """An App passes a branch's protection only where someone has listed it."""
+        try:
+            answer = self._call("GET", f"collaborators/{quote(person.name)}/permission")
+        except MissingError:
+            return False
+        return answer["permission"] in ("admin", "write")
+
+    @distrusting()
+    def reply(self, number: int, thread: str | None, body: str) -> None:
+        path = (
+            f"pulls/{number}/comments/{thread}/replies" if thread else f"issues/{number}/comments"
+        )
+        self._call("POST", path, {"body": body})
+
+    @distrusting()
+    def has_replied(self, number: int, thread: str | None, marker: str) -> bool:
+        path, page = f"{'pulls' if thread else 'issues'}/{number}/comments", 1
+        while comments := self._call("GET", path, per_page=100, page=page):
+            if any(one["body"].startswith(marker) for one in comments):
+                return True
+            page += 1
+        return False
+
+    def _call(self, verb: str, path: str, body: object = None, **query: object) -> Any:
+        return self._api.call(verb, f"/repos/{self._name}/{path}", body, **query)

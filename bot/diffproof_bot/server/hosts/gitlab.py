@@ -1,0 +1,77 @@
+"""A project on GitLab."""
+
+from functools import cached_property
+from urllib.parse import quote
+
+from diffproof_bot.forges.gitlab import GitLab
+from diffproof_bot.forges.gitlab_api import GitLabApi
+from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.protocol import MissingError, UnsureError, distrusting
+from diffproof_bot.forges.remote import Remote
+from diffproof_bot.server.orders import Person, Project, Proposal
+from diffproof_bot.server.settings import ServerSettings, revealed
+
+_DEVELOPER, _MAINTAINER = 30, 40
+
+
+class GitLabHost:
+    def __init__(self, settings: ServerSettings, project: Project) -> None:
+        self._remote = Remote(settings.gitlab_url, "diffproof", revealed(settings.gitlab_token))
+        self._api = GitLabApi(settings.gitlab_url, self._remote.token)
+        self._id = project.id
+        self._path = f"/projects/{project.id}"
+
+    @distrusting()
+    def proposal(self, number: int) -> Proposal | None:
+        request = self._api.call("get", f"{self._path}/merge_requests/{number}")
+        if request["state"] not in ("opened", "locked"):
+            return None
+        if not request["sha"]:
+            raise UnsureError("It has not yet worked out the merge request's head")
+        is_fork = request["source_project_id"] != self._id
+        return Proposal(
+            number=number,
+            head=request["sha"],
+            head_ref=f"refs/merge-requests/{number}/head",
+            target=request["target_branch"],
+            branch=None if is_fork else request["source_branch"],
+            is_fork=is_fork,
+        )
+
+    def forge(self, proposal: Proposal) -> GitLab:
+        site = Site("gitlab", self._page, proposal.head, proposal.number)
+        ref = proposal.head_ref if proposal.is_fork else None
+        return GitLab(site, self._api, str(self._id), ref=ref)
+
+    def repository(self, *, writes: bool = False) -> tuple[str, Remote]:
+        return f"{self._page}.git", self._remote
+
+    @distrusting()
+    def may_write(self, person: Person, branch: str | None = None) -> bool:
+        """The bot's own role may well be a maintainer's, and so pass a branch's protection."""
+        try:
+            level = self._api.call("get", f"{self._path}/members/all/{person.id}")["access_level"]
+            if branch and _DEVELOPER <= level < _MAINTAINER:
+                path = f"{self._path}/repository/branches/{quote(branch, safe='')}"
+                rules = self._api.call("get", path)
+                return not rules["protected"] or rules["developers_can_push"]
+        except MissingError:
+            return False
+        return level >= _DEVELOPER
+
+    @distrusting()
+    def reply(self, number: int, thread: str | None, body: str) -> None:
+        place = f"discussions/{thread}/notes" if thread else "notes"
+        self._api.call("post", f"{self._path}/merge_requests/{number}/{place}", {"body": body})
+
+    @distrusting()
+    def has_replied(self, number: int, thread: str | None, marker: str) -> bool:
+        notes = self._api.pages(f"{self._path}/merge_requests/{number}/notes")
+        return any(note["body"].startswith(marker) for note in notes)
+
+    @cached_property
+    @distrusting()
+    def _page(self) -> str:
+        """By the project's id. A payload's own name for it is not trusted."""
+        name = self._api.call("get", self._path)["path_with_namespace"]
+        return f"{self._remote.server_url}/{Project(forge='gitlab', id=self._id, name=name).name}"

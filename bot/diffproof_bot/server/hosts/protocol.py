@@ -1,0 +1,26 @@
+"""One repository on its forge, for the length of one job. Each failure is a `ForgeError`."""
+
+from typing import Protocol
+
+from diffproof_bot.forges.protocol import Forge
+from diffproof_bot.forges.remote import Remote
+from diffproof_bot.server.orders import Person, Proposal
+
+
+class Host(Protocol):
+    def proposal(self, number: int) -> Proposal | None:
+        """None if it is closed."""
+
+    def forge(self, proposal: Proposal) -> Forge: ...
+
+    def repository(self, *, writes: bool = False) -> tuple[str, Remote]:
+        """Its address for git, which is on the configured forge, and a login."""
+        ...
+
+    def may_write(self, person: Person, branch: str | None = None) -> bool:
+        """To the repository; or to that branch, with no right that the bot would lend them."""
+        ...
+
+    def reply(self, number: int, thread: str | None, body: str) -> None: ...
+
+    def has_replied(self, number: int, thread: str | None, marker: str) -> bool: ...

@@ -1,0 +1,120 @@
+"""The process of one review: `python -m` this, with a brief on stdin. Its events go to stdout.
+
+It is the only part of the bot that parses a pull request's files. It has no access to the forge or
+the database, and a file that crashes it, or exhausts its memory, costs no more than that review.
+"""
+
+import gc
+import os
+import sys
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from diffproof.errors import DiffproofError
+from diffproof.gate.options import Options
+from diffproof.git.change import Selector, tracked_change
+from diffproof.process import Runner
+from diffproof.project.settings import SettingsMap
+from diffproof_bot.evidence.context import Choices
+from diffproof_bot.evidence.loosening.own_settings import settings_of_target
+from diffproof_bot.model import Waiver
+from diffproof_bot.operator import Operator, read_operator
+from diffproof_bot.review.pipeline import run_review
+from diffproof_bot.sandbox.host import our_interpreter
+from diffproof_bot.server.work.bare import open_clone
+from diffproof_bot.trace.events import EVENT, Event
+from diffproof_bot.trace.store import MemoryStore
+from diffproof_bot.trace.tracer import Tracer
+
+
+@dataclass(frozen=True)
+class Brief:
+    review_id: str
+    folder: Path
+    name: str
+    head: str
+    target: str
+    waivers: tuple[Waiver, ...]
+    model_refusal: str
+    tokens_left: int
+    cost_left: float
+
+
+BRIEF = TypeAdapter(Brief)
+
+
+class _Pipe(MemoryStore):
+    def __init__(self) -> None:
+        super().__init__()
+        self._out = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # For whatever a library prints.
+
+    def append(self, event: Event) -> None:
+        super().append(event)
+        self._out.write(EVENT.dump_json(event) + b"\n")
+        self._out.flush()
+
+
+def _review(brief: Brief, operator: Operator, runner: Runner, tracer: Tracer) -> None:
+    repository = open_clone(brief.folder, brief.name, runner)
+    change = tracked_change(repository, Selector(base=brief.target, head=brief.head))
+    choices = Choices(
+        # Named, so that no settings of the pull request's can point us to another.
+        Options(python=our_interpreter().program),
+        sandboxes_checks=True,
+        needs_sandbox=True,
+        is_pull_request=True,
+        waivers=brief.waivers,
+        model_refusal=brief.model_refusal,
+    )
+    settings = _always_building(settings_of_target(change, repository, brief.target))
+    run_review(change, settings, choices, operator, runner, tracer)
+
+
+def _always_building(settings: SettingsMap) -> SettingsMap:
+    """No project has an environment of its own here."""
+    folders = {
+        folder: one.model_copy(
+            update={"sandbox": one.sandbox.model_copy(update={"environment": "build"})}
+        )
+        for folder, one in settings.by_folder.items()
+    }
+    return replace(settings, by_folder=folders)
+
+
+def _within(brief: Brief, operator: Operator) -> Operator:
+    left = {"max_model_tokens": brief.tokens_left, "max_model_cost": brief.cost_left}
+    caps = {name: min(most, getattr(operator, name) or most) for name, most in left.items()}
+    return operator.model_copy(update=caps)
+
+
+def _end_with_the_worker(runner: Runner) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    runner.cancel()
+    os._exit(1)
+
+
+def main() -> int:
+    gc.set_threshold(100_000)
+    brief, runner = BRIEF.validate_json(sys.stdin.buffer.readline()), Runner()
+    threading.Thread(target=_end_with_the_worker, args=[runner], daemon=True).start()
+    operator = _within(brief, read_operator())
+    tracer = Tracer(brief.review_id, _Pipe(), operator.secrets)
+    try:
+        _review(brief, operator, runner, tracer)
+    except Exception as error:
+        tracer.error(DiffproofError.wrapping(error))
+        if not isinstance(error, DiffproofError):
+            raise
+        return 1
+    finally:
+        runner.cancel()
+        gc.freeze()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

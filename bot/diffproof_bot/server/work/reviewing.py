@@ -1,0 +1,216 @@
+"""The job for a notice: bring the pull request's check up to date with its head.
+
+Any line here may be the last before a crash, so the job works from what the store and the forge
+show, and repeating it repeats nothing.
+"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy.exc import SQLAlchemyError
+from structlog.contextvars import bind_contextvars
+
+from diffproof.errors import DiffproofError
+from diffproof_bot.forges.model import Conclusion
+from diffproof_bot.forges.protocol import DeniedError, ForgeError, MissingError, UnsureError
+from diffproof_bot.forges.publisher import Publisher
+from diffproof_bot.model import Review
+from diffproof_bot.review.pipeline import unfinished_review
+from diffproof_bot.server.logs import log
+from diffproof_bot.server.orders import Notice, Proposal, lane_of
+from diffproof_bot.server.store.tables import Run
+from diffproof_bot.server.work.clones import Clone
+from diffproof_bot.server.work.reviewer import Brief
+from diffproof_bot.server.work.supervision import Supervision
+from diffproof_bot.server.work.turn import LaterError, StopError, Turn
+from diffproof_bot.trace.scrubbing import Scrubber
+
+MOST_DEATHS = 2
+_MOST_DELAYS = 4
+_LAG_PAUSES = (0.5, 1.5)
+_ASKING_SECONDS = 10
+_AGAIN = "Comment `/diffproof review` to try again."
+
+
+class _MovedError(Exception):
+    def __init__(self, proposal: Proposal | None) -> None:
+        self.proposal = proposal
+
+
+class Reviewing:
+    def __init__(self, turn: Turn, notice: Notice) -> None:
+        self._turn = turn
+        self._notice = notice
+        self._settings = turn.office.settings
+        self._queue, self._reviews = turn.office.store.queue, turn.office.store.reviews
+        # Taken before the forge is asked, so that its answer is the answer to all of these.
+        self._waiting = self._queue.notices(notice.lane)
+        self._doubts, self._next_question = 0, 0.0
+
+    def run(self) -> str:
+        proposal, last = self._look(), self._reviews.latest(self._notice.lane)
+        if last:
+            self._cancel_if_outdated(last, proposal)
+        outcome = self._answer(proposal, last) if proposal else "It is closed, or hidden from us"
+        self._queue.answer(self._waiting, outcome)
+        return outcome
+
+    def _answer(self, proposal: Proposal, last: Run | None) -> str:
+        requests = [
+            (notice, begun)
+            for notice, begun in self._waiting.values()
+            if notice.asked_by and notice.head == proposal.head
+        ]
+        is_current = last and last.proposal.change == proposal.change
+        if last and is_current and all(begun == last.id for _, begun in requests):
+            bind_contextvars(review=last.id)
+            if last.state == "published":
+                return "It has been reviewed"
+            if last.state == "reviewed" and last.review:
+                return self._publish(last, last.review)
+        run = self._reviews.begin(self._notice.project, proposal)
+        bind_contextvars(review=run.id)
+        log.info("review begun", head=proposal.head, target=proposal.target)
+        self._queue.assign(self._waiting, run.id)
+        self._turn.host.forge(proposal).begin(anew=True)
+        try:
+            allows_model = any(notice.allows_model for notice, _ in requests)
+            review = self._review_or_why_not(run, allows_model=allows_model)
+        except _MovedError as moved:
+            self._cancel_if_outdated(run, moved.proposal)
+            return "The review was overtaken"
+        with suppress(SQLAlchemyError):  # With a full disk, the forge can still be told.
+            self._reviews.record(run, review)
+        return self._publish(run, review)
+
+    def _look(self) -> Proposal | None:
+        """The forge's API can lag behind its webhooks, as can a webhook behind the API."""
+        newest, _ = [(self._notice, None), *self._waiting.values()][-1]
+        for pause in _LAG_PAUSES:
+            proposal = self._current(newest)
+            if _agrees(newest, proposal):
+                return proposal
+            self._turn.sleep(pause)
+        return self._current(newest)
+
+    def _current(self, notice: Notice) -> Proposal | None:
+        if notice.number is None:
+            return None if notice.is_closing else notice.group
+        try:
+            return self._turn.host.proposal(notice.number)
+        except MissingError:
+            return None
+
+    def _cancel_if_outdated(self, run: Run, proposal: Proposal | None) -> None:
+        """Under another target, the same head's next review takes over its check."""
+        if run.state in ("running", "reviewed") and (not proposal or proposal.head != run.head):
+            why = "A newer commit was pushed" if proposal else "It was closed"
+            try:
+                self._turn.host.forge(run.proposal).conclude(Conclusion("cancelled", why, why))
+            except UnsureError:
+                raise
+            except ForgeError as error:
+                log.warning("check not cancelled", review=run.id, reason=str(error))
+            self._reviews.settle(run, "cancelled")
+            log.info("review cancelled", review=run.id, reason=why)
+
+    def _review_or_why_not(self, run: Run, *, allows_model: bool) -> Review:
+        if self._turn.job.deaths >= MOST_DEATHS:
+            why = f"Two workers died during this review, so it was not tried again. {_AGAIN}"
+            return unfinished_review(run.id, run.head, why)
+        try:
+            return self._review(run, allows_model=allows_model)
+        except (_MovedError, StopError, SQLAlchemyError):
+            raise
+        except (LaterError, ForgeError) as error:
+            if isinstance(error, LaterError | UnsureError) and self._turn.job.delays < _MOST_DELAYS:
+                raise
+            why = f"The code could not be fetched: {error}. {_AGAIN}"
+        except Exception as error:
+            if not isinstance(error, DiffproofError | OSError):
+                log.exception("review failed")
+            why = str(DiffproofError.wrapping(error))
+        return unfinished_review(run.id, run.head, Scrubber(self._settings.secrets).masked(why))
+
+    def _review(self, run: Run, *, allows_model: bool) -> Review:
+        supervision = Supervision(run, self._turn.office)
+        deadline = time.monotonic() + self._settings.review_seconds
+        checks = (lambda: self._require_wanted(run, deadline), supervision.limit_memory)
+        with (
+            self._turn.office.folders.using(run.project) as folder,
+            self._turn.watching(*checks) as runner,
+        ):
+            target = Clone(self._turn, folder, runner).fetch(run.proposal)
+            return supervision.review(self._brief(run, folder, target, allows_model), runner)
+
+    def _brief(self, run: Run, folder: Path, target: str, allows_model: bool) -> Brief:
+        spent = self._reviews.spent_today(run.project)
+        tokens = self._settings.daily_model_tokens - spent.tokens
+        cost = self._settings.daily_model_cost - (spent.cost or 0)
+        refusal = ""
+        if tokens <= 0 or cost <= 0:
+            refusal = "No model was asked for a fix: this repository has spent its daily budget."
+        elif run.proposal.is_fork and not allows_model:
+            refusal = (
+                "No model was asked for a fix, since this comes from a fork. "
+                "A maintainer can allow it by commenting `/diffproof review`."
+            )
+        subject = run.proposal.number or run.proposal.queued or run.head
+        waivers = self._reviews.waivers(lane_of(run.project, subject))
+        name = run.project.name
+        return Brief(run.id, folder, name, run.head, target, waivers, refusal, tokens, cost)
+
+    def _require_wanted(self, run: Run, deadline: float) -> None:
+        """A later notice only makes us ask the forge. It may be an old one, delivered late."""
+        if time.monotonic() > deadline:
+            raise DiffproofError(
+                f"The review passed the bot's time limit of {self._settings.review_seconds:g} s",
+                "Its operator can raise DIFFPROOF_REVIEW_SECONDS.",
+            )
+        later = self._queue.notices(run.lane).items()
+        news = [one for job, (one, _) in later if job not in self._waiting]
+        news = [one for one in news if not _agrees(one, run.proposal)]
+        if len(news) > self._doubts or (news and time.monotonic() > self._next_question):
+            self._doubts, self._next_question = len(news), time.monotonic() + _ASKING_SECONDS
+            with suppress(DeniedError, UnsureError):
+                proposal = self._current(news[-1])
+                if not proposal or proposal.change != run.proposal.change:
+                    raise _MovedError(proposal)
+
+    def _publish(self, run: Run, review: Review) -> str:
+        with suppress(SQLAlchemyError):
+            self._turn.checkpoint()
+        publisher = Publisher(
+            self._turn.host.forge(run.proposal),
+            can_push=self._settings.allow_push and run.proposal.branch is not None,
+            sleep=self._turn.sleep,
+        )
+        try:
+            delivery = publisher.publish(review)
+        except (StopError, SQLAlchemyError):
+            raise
+        except Exception:
+            log.exception("review not publishable")
+            why = "The review could not be put into words. The bot's log says why."
+            delivery = publisher.publish(unfinished_review(run.id, run.head, why))
+        if delivery.is_superseded:
+            raise LaterError("A newer commit was pushed")
+        may_wait = not delivery.has_verdict or self._turn.job.delays < _MOST_DELAYS
+        if delivery.is_worth_repeating and may_wait:
+            raise LaterError(" ".join(delivery.omissions))
+        if not delivery.has_verdict:
+            raise ForgeError(" ".join(delivery.omissions))
+        self._reviews.settle(run, "published")
+        gaps = [note.text for check in review.result.checks for note in check.notes if note.gap]
+        verdict = review.result.verdict
+        log.info("review published", verdict=verdict, gaps=gaps, omissions=delivery.omissions)
+        return f"Reviewed: {verdict}"
+
+
+def _agrees(notice: Notice, proposal: Proposal | None) -> bool:
+    return (
+        notice.is_closing
+        if proposal is None
+        else (not notice.is_closing and notice.change == proposal.change)
+    )

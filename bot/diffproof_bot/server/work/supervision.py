@@ -1,0 +1,104 @@
+"""Running the process of a review, and storing its events as they come."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO
+
+import psutil
+from pydantic import TypeAdapter
+from sqlalchemy.exc import SQLAlchemyError
+
+from diffproof.config import size_in_bytes
+from diffproof.errors import DiffproofError
+from diffproof.process import Runner, kill
+from diffproof_bot.model import Review, Usage
+from diffproof_bot.review.pipeline import read_review, unfinished_review
+from diffproof_bot.server.logs import log
+from diffproof_bot.server.settings import revealed
+from diffproof_bot.server.store.tables import Run
+from diffproof_bot.server.work import reviewer
+from diffproof_bot.server.work.folders import CACHE
+from diffproof_bot.server.work.turn import Office
+from diffproof_bot.trace.events import EVENT, Event
+from diffproof_bot.trace.queries import Timeline
+
+_USAGE = TypeAdapter(Usage)
+_LAST_WORDS = 4000
+
+
+class Supervision:
+    def __init__(self, run: Run, office: Office) -> None:
+        self._run = run
+        self._office = office
+        self._process: psutil.Process | None = None
+        self._events: list[Event] = []
+        self._stored = 0
+
+    def review(self, brief: reviewer.Brief, runner: Runner) -> Review:
+        command = [sys.executable, "-P", "-m", reviewer.__name__]
+        env = {**os.environ, "DIFFPROOF_CACHE_DIR": str(brief.folder / CACHE)}
+        env["DIFFPROOF_API_KEY"] = revealed(self._office.settings.api_key)
+        with runner.started(command, cwd=brief.folder, env=env, name="the review") as child:
+            stdin, stdout, stderr = child.stdin, child.stdout, child.stderr
+            assert stdin and stdout and stderr
+            self._process = psutil.Process(child.pid)
+            with runner.meanwhile(stderr.read) as complaint:
+                try:
+                    stdin.write(reviewer.BRIEF.dump_json(brief) + b"\n")
+                    stdin.flush()
+                    for lines in _batches(stdout):
+                        self._keep(list(map(EVENT.validate_json, lines)))
+                    child.wait()
+                finally:
+                    kill(child)
+        runner.checkpoint()
+        self._keep([])
+        if child.returncode == 0:
+            return read_review(self._run.id, Timeline(self._events))
+        if said := complaint.result().decode(errors="replace"):
+            log.error("review crashed", output=said[-_LAST_WORDS:])
+        return unfinished_review(self._run.id, self._run.head, self._why_not(child.returncode))
+
+    def limit_memory(self) -> None:
+        """Of the process and its git. A sandbox has its own limit."""
+        limit, used = self._office.settings.review_memory, 0
+        with suppress(psutil.Error):
+            if self._process:
+                ours = [one for one in self._process.children() if one.name() == "git"]
+                used = sum(one.memory_info().rss for one in (self._process, *ours))
+        if used > size_in_bytes(limit):
+            raise DiffproofError(
+                f"The review passed the bot's memory limit of {limit}",
+                "Its operator can raise DIFFPROOF_REVIEW_MEMORY.",
+            )
+
+    def _keep(self, events: list[Event]) -> None:
+        """While the database is away, they wait for the next batch."""
+        self._events += events
+        reviews, waiting = self._office.store.reviews, self._events[self._stored :]
+        with suppress(SQLAlchemyError):
+            for event in waiting:
+                if event.type == "state_update" and "usage" in event.data:
+                    reviews.charge(self._run, _USAGE.validate_python(event.data["usage"]))
+            reviews.append(self._run, self._stored, waiting)
+            self._stored += len(waiting)
+
+    def _why_not(self, status: int) -> str:
+        if status > 0 and self._events and self._events[-1].type == "error":
+            return str(self._events[-1].data["message"])
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return f"The review's process ended early ({how}). The bot's log may say why."
+
+
+def _batches(stream: IO[bytes]) -> Iterator[list[bytes]]:
+    """The whole lines that are there, so that a burst of events costs one transaction."""
+    pending = bytearray()
+    while chunk := os.read(stream.fileno(), 1024**2):
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, rest = bytes(pending).split(b"\n")
+            pending[:] = rest
+            yield lines

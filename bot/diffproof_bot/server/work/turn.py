@@ -1,0 +1,84 @@
+"""One run of one job, and the ways in which it can end early."""
+
+import threading
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from diffproof.process import Runner
+from diffproof_bot.server.hosts.choice import host_of
+from diffproof_bot.server.hosts.protocol import Host
+from diffproof_bot.server.settings import ServerSettings
+from diffproof_bot.server.store.tables import Job
+from diffproof_bot.server.store.whole import Store
+from diffproof_bot.server.work.folders import Folders
+
+_WATCH_SECONDS = 0.25
+
+
+class StopError(Exception):
+    """The worker is shutting down, or has lost the job to another."""
+
+
+class LaterError(Exception):
+    """The job is to be run again, after a pause."""
+
+
+@dataclass(frozen=True)
+class Office:
+    """What all jobs of a worker share."""
+
+    settings: ServerSettings
+    store: Store
+    folders: Folders
+    closing: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Turn:
+    job: Job
+    office: Office
+
+    @cached_property
+    def host(self) -> Host:
+        return host_of(self.job.order.project, self.office.settings)
+
+    def checkpoint(self) -> None:
+        if self.office.closing.is_set() or not self.office.store.queue.holds(self.job):
+            raise StopError
+
+    def sleep(self, seconds: float) -> None:
+        self.office.closing.wait(seconds)
+        self.checkpoint()
+
+    @contextmanager
+    def watching(self, *checks: Callable[[], None]) -> Generator[Runner]:
+        """If a check raises, the runner's programs are killed, and the block raises the same."""
+        runner, ended, objections = Runner(), threading.Event(), list[Exception]()
+        runner.timeout_seconds = self.office.settings.review_seconds
+
+        def watch() -> None:
+            while not (objections or ended.wait(_WATCH_SECONDS)):
+                for check in (self.checkpoint, *checks):
+                    try:
+                        check()
+                    except SQLAlchemyError:
+                        continue  # The work under way can outlast a database that restarts.
+                    except Exception as objection:
+                        objections.append(objection)
+                        runner.cancel()
+                        break
+
+        threading.Thread(target=copy_context().run, args=[watch], daemon=True).start()
+        try:
+            yield runner
+        except Exception:
+            if objections:
+                raise objections[0] from None
+            raise
+        finally:
+            ended.set()
