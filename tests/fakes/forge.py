@@ -97,6 +97,8 @@ class Forge:
         self._lock = threading.RLock()
         self.git_tokens = {TOKEN: "write", READ_TOKEN: "read"}
         self.git_logins = []
+        self.git_is_open = threading.Event()
+        self.git_is_open.set()
         self.requests = []
         self.faults = []
         self.violations = []
@@ -147,6 +149,14 @@ class Forge:
     @property
     def comments(self):
         return [note for note in self.notes if not note.path and note.author == BOT]
+
+    @property
+    def answers(self):
+        """The bot's replies to commands, without their markers."""
+        bodies = [*(one.body for one in self.comments), *(body for _, body in self.pull.replies)]
+        return [
+            one.partition("\n")[2] for one in bodies if one.startswith("<!-- diffproof:1 reply")
+        ]
 
     @property
     def comment_writes(self):
@@ -258,6 +268,7 @@ class Forge:
         if len(passwords) != 1 or passwords[0] not in self.git_tokens:
             return 400 if len(passwords) > 1 else 401, b"", {"WWW-Authenticate": "Basic"}
         self.git_logins += passwords
+        self.git_is_open.wait(120)
         if "receive-pack" in handler.path and self.git_tokens[passwords[0]] != "write":
             return 403, b"", {}
         address = urlsplit(handler.path)
@@ -328,5 +339,6 @@ def serving(forge):
         try:
             yield forge
         finally:
+            forge.git_is_open.set()
             server.shutdown()
     assert not forge.violations

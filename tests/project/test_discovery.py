@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from diffproof.gate import cache
 from diffproof.git.change import Selector, select_change
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
@@ -107,3 +108,18 @@ def test_python_names_a_virtualenv_or_a_bare_interpreter(repo, found, tmp_path):
 )
 def test_oldest_python(specifier, minor):
     assert oldest_python(specifier) == (minor and (3, minor))
+
+
+@pytest.mark.parametrize("way", ["link", "snapshot"])
+def test_an_environment_in_git_is_not_reached_by_another_way(repo, way, tmp_path):
+    trace = tmp_path / "it-ran"
+    repo.write({"evil/pyvenv.cfg": "version = 3.11\n", "evil/conda-meta/python-3.11.py": ""})
+    repo.write({"evil/bin/ruff": f"#!{sys.executable}\nopen({str(trace)!r}, 'w')\n"})
+    (repo.root / "evil/bin/ruff").chmod(0o755)
+    (repo.root / "again").symlink_to(".")
+    with cache.workspace(repo.root) as folder:
+        place = "again" if way == "link" else f"{folder}/head/tree/repo"
+    repo.commit({"pyrightconfig.json": f'{{"venvPath": "{place}", "venv": "evil"}}'})
+    repo.write({"a.py": "print(undefined)\n"})
+    assert repo.check(only="lint").codes == ["F821"]
+    assert not trace.exists()

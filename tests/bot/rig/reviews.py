@@ -29,6 +29,7 @@ SHOP = {
 }
 # Pyright is most of the time that a small review takes.
 NO_TYPES = {"diffproof.toml": "type_checking.enabled = false\n"}
+LINT_ONLY = {"diffproof.toml": "type_checking.enabled = false\nsandbox.enabled = false\n"}
 
 
 def review(repo, *arguments, only="test", fixes=False):

@@ -1,22 +1,25 @@
 """From a signed webhook, through real git and a real sandbox, to what the forge shows."""
 
 import base64
+import socket
+import textwrap
 
-from tests.bot.rig.reviews import NO_TYPES, SHOP
-from tests.fakes.forge import TOKEN
+import pytest
+
+from tests.bot.rig.bots import wait_for
+from tests.bot.rig.pulls import on_github, on_gitlab
+from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES, SHOP, Marker
+from tests.fakes.forge import NUMBER, TOKEN
+from tests.fakes.github_app import WEBHOOK_SECRET
+from tests.fakes.gitlab import PIPELINE
 from tests.fakes.model import Says
-from tests.fakes.webhooks import about_button, about_comment, about_pull
+from tests.fakes.webhooks import about_button, about_comment, about_pull, from_github
+from tests.support import install_program
 
 BROKEN = SHOP["shop/cart.py"].replace("sum(prices)", "sum(prices[1:], start=0)")
 MENDED = Says(
     "```python\ndef total(prices: list[int]) -> int:\n    return sum(prices[0:], start=0)\n```"
 )
-LINT_ONLY = {"diffproof.toml": "type_checking.enabled = false\nsandbox.enabled = false\n"}
-
-
-def answers(forge):
-    bodies = [*(one.body for one in forge.comments), *(body for _, body in forge.pull.replies)]
-    return [body.partition("\n")[2] for body in bodies if body.startswith("<!-- diffproof:1 reply")]
 
 
 def test_from_a_webhook_to_a_suggestion_and_a_pushed_fix(bot, pull, forge, model):
@@ -44,7 +47,7 @@ def test_from_a_webhook_to_a_suggestion_and_a_pushed_fix(bot, pull, forge, model
     bot.settle(asking)
     assert forge.git("rev-parse", f"{forge.head}^") == broken
     assert forge.git("diff", "--numstat", broken, forge.head) == "1\t1\tshop/cart.py"
-    assert answers(forge) == [f"Pushed {forge.head}, which mends 1 finding."]
+    assert forge.answers == [f"Pushed {forge.head}, which mends 1 finding."]
 
     bot.settle(about_pull(forge))
     assert (forge.verdicts, thread.resolved) == (["pass"], True)
@@ -55,3 +58,136 @@ def test_from_a_webhook_to_a_suggestion_and_a_pushed_fix(bot, pull, forge, model
     for file in filter(lambda file: file.is_file(), bot.folder.rglob("*")):
         content = file.read_bytes()
         assert not any(secret in content for secret in secrets), file
+
+
+def test_a_new_push_target_or_closing_stops_the_review_and_its_sandbox(bot, pull, forge, repo):
+    marker = Marker()
+    waiting = f"test ! -e slow || python -c 'import time; time.sleep(300)' {marker.word}"
+    settings = f'type_checking.enabled = false\nsandbox.test_command = "{waiting}"\n'
+    pull.open({"diffproof.toml": settings, "a.py": ""}, {"a.py": "print(1)\n"})
+    late = about_pull(forge, "opened")
+    pull.push({"slow": ""})
+    bot.serve()
+    bot.send(about_pull(forge))
+    marker.wait_for(1)
+
+    asked = len(forge.requests)
+    bot.send(late)
+    wait_for(lambda: len(forge.requests) > asked)
+    assert (marker.count(), len(bot.events("review begun"))) == (1, 1)
+
+    repo.git("branch", "release", "main")
+    pull.force_push()
+    forge.pull.target = "release"
+    bot.send(about_pull(forge, "edited"))
+    wait_for(lambda: len(bot.events("review begun")) == 2)
+    marker.wait_for(1)
+    assert forge.verdicts == ["running"]
+
+    forge.pull.is_open = False
+    bot.settle(about_pull(forge, "closed"))
+    marker.wait_for(0)
+    assert forge.verdicts == ["cancelled"]
+
+    forge.pull.is_open, slow = True, forge.head
+    bot.send(about_pull(forge, "opened"))
+    marker.wait_for(1)
+    pull.push({"slow": None})
+    bot.settle(about_pull(forge))
+    assert (marker.count(), forge.verdicts, forge.notes) == (0, ["pass"], [])
+    with forge.at(NUMBER, slow):
+        assert forge.verdicts == ["cancelled"] * 2
+
+
+@on_github
+def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, repo, tmp_path):
+    planted, word, trace = tmp_path / "planted.py", "kept-on-the-host", tmp_path / "it-ran"
+    planted.write_text(f"{word.replace('-', '_')} = {word}\n")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        prying = textwrap.dedent(f"""
+            import os, socket
+
+            def loot():
+                found = [str(os.environ)]
+                for attempt in (
+                    lambda: open({str(planted)!r}).read(),
+                    lambda: open("linked.py").read(),
+                    lambda: open({str(trace)!r}, "w").name,
+                    lambda: socket.create_connection({listener.getsockname()!r}, 1),
+                ):
+                    try:
+                        found.append(str(attempt()))
+                    except OSError:
+                        found.append("refused")
+                return found
+
+            LOOT = loot()
+        """)
+        pull.open(SHOP, {})
+        (repo.root / "linked.py").symlink_to(planted)
+        install_program(repo.root / "env/bin", "python", f"touch {trace}")
+        install_program(repo.root / "env/bin", "ruff", f"touch {trace}")
+        pull.push(
+            {
+                "conftest.py": prying,
+                "sitecustomize.py": prying,
+                "env/pyvenv.cfg": "version = 3.11\n",
+                ".gitattributes": "*.py export-ignore filter=lfs -diff\n",
+                "diffproof.toml": 'fail_on = "never"\nexclude = ["**"]\nsandbox.enabled = false\n',
+                "pyrightconfig.json": '{"venvPath": ".", "venv": "env", "reportCallIssue": false}',
+                "shop/use.py": "from shop.cart import first\n\nfirst()\nprint(undefined)\n",
+                "tests/test_loot.py": """
+                    from conftest import LOOT
+
+                    def test_loot():
+                        raise ValueError(" ".join(LOOT[1:]) + LOOT[0])
+                """,
+            }
+        )
+        bot.serve(planted=word)
+        bot.settle(about_pull(forge, "opened"))
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+    [run] = forge.runs
+    found = {one["title"]: one for one in run["annotations"]}
+    assert (run["conclusion"], found["F821"]["annotation_level"]) == ("failure", "failure")
+    assert "settings that this change edits hide it" in found["reportCallIssue"]["message"]
+    assert "refused refused refused refused" in found["TEST001"]["message"]
+    shown = str([run, forge.notes, bot.log])
+    assert not any(one in shown for one in (word, word.replace("-", "_"), WEBHOOK_SECRET))
+    assert not trace.exists()
+
+
+@on_github
+def test_a_merge_group_gets_its_check_and_its_pull_requests_waivers(bot, pull, forge, repo):
+    pull.open(LINT_ONLY, {"a.py": "print(undefined)\n"})
+    bot.serve()
+    bot.settle(about_pull(forge, "opened"))
+    base, merge = forge.git("rev-parse", "main"), pull.test_merge()
+    ref = f"refs/heads/gh-readonly-queue/main/pr-{NUMBER}-{base}"
+    forge.git("update-ref", ref, merge)
+    group = {"head_sha": merge, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}
+    forge.requests.clear()
+    bot.settle(from_github("merge_group", "checks_requested", merge_group=group))
+    assert forge.comment_writes == [one for one in forge.requests if "access_tokens" in one.path]
+
+    bot.settle(about_comment(forge, "/diffproof ignore it is injected", thread=forge.threads[0]))
+    bot.settle(about_button(forge.runs[1]))
+    with forge.at(NUMBER, merge):
+        assert forge.verdicts == ["fail", "pass"]
+
+
+@on_gitlab
+def test_a_pipeline_that_starts_during_the_review_gets_the_verdict_too(bot, pull, forge):
+    pull.open(LINT_ONLY, {"a.py": "print(1)\n"})
+    forge.pull.is_fork, forge.newest_pipeline = True, PIPELINE
+    forge.git_is_open.clear()
+    bot.serve()
+    bot.send(about_pull(forge, "opened"))
+    wait_for(lambda: forge.git_logins)
+    forge.newest_pipeline += 1
+    forge.git_is_open.set()
+    bot.settle()
+    assert forge.verdicts == ["pass", "pass"]

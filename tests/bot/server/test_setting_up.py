@@ -1,0 +1,118 @@
+"""The settings, what the bot refuses to start with, and creating the GitHub App."""
+
+import contextlib
+import html
+import json
+import re
+import socket
+
+import pytest
+import requests
+
+from diffproof_bot.server.settings import ServerSettings, read_server_settings
+from tests.bot.rig.bots import Bot, wait_for
+from tests.bot.rig.pulls import on_github
+from tests.fakes.github_app import APP_ID, MANIFEST_CODE, private_key
+from tests.fakes.webhooks import Delivery
+from tests.support import DIFFPROOF, assert_refused
+
+GITLAB = {"GITLAB_URL": "http://127.0.0.1:9", "GITLAB_TOKEN": "a", "GITLAB_WEBHOOK_SECRET": "b"}
+
+
+@pytest.fixture
+def given(monkeypatch, tmp_path):
+    def set_all(variables):
+        for name, value in {"DATA_DIR": tmp_path / "data", **variables}.items():
+            monkeypatch.setenv(f"DIFFPROOF_{name}", str(value))
+
+    return set_all
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({}, "No forge and no webhook secret"),
+        (GITLAB | {"GITLAB_WEBHOOK_SECRET": " "}, "needs DIFFPROOF_GITLAB_WEBHOOK_SECRET"),
+        (GITLAB | {"GITHUB_APP_ID": 1}, "DIFFPROOF_GITHUB_WEBHOOK_SECRET"),
+        (GITLAB | {"SANDBOX": "none"}, "could read the bot's secrets"),
+        (GITLAB | {"SANDBOX": "docker"}, "No sandbox starts here"),
+        (GITLAB | {"GITLAB_URL": "me:hunter2@gitlab"}, "DIFFPROOF_GITLAB_URL: give an http"),
+        (GITLAB | {"GITHUB_PRIVATE_KEY": "/hunter2.pem"}, "DIFFPROOF_GITHUB_PRIVATE_KEY_FILE"),
+        (GITLAB | {"JWT_SECRET_FILE": "/no/such/file"}, "DIFFPROOF_JWT_SECRET_FILE names"),
+        (GITLAB | {"CONCURRENCY": 0}, "DIFFPROOF_CONCURRENCY"),
+    ],
+)
+@pytest.mark.parametrize("command", [("serve", "--port=0"), ("worker",)])
+def test_it_refuses_to_start(folder, given, variables, words, command):
+    given(variables)
+    run = folder.run(*command)
+    assert_refused(run, words)
+    assert "hunter2" not in run.err
+
+
+def test_a_taken_port_and_an_unusable_database(folder, given, tmp_path):
+    given(GITLAB)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        run = folder.run("serve", "--no-worker", f"--port={taken.getsockname()[1]}")
+    assert_refused(run, "Cannot listen")
+    for url, words in (
+        ("mysql://me:hunter2@host/name", "names no database"),
+        (f"postgres://me:hunter2@/name?host={tmp_path}", "Cannot use the database"),
+    ):
+        given(GITLAB | {"DATABASE_URL": url})
+        run = folder.shell(*DIFFPROOF, "serve", "--no-worker", "--port=0")
+        assert_refused(run, words)
+        assert "hunter2" not in run.err
+
+
+def test_secrets_come_from_files_as_people_save_them(given, tmp_path):
+    key, token = tmp_path / "key.pem", tmp_path / "token"
+    key.write_bytes(private_key().replace("\n", "\r\n").encode("utf-8-sig"))
+    token.write_text("from-a-file\n")
+    given({"GITHUB_PRIVATE_KEY_FILE": key, "GITLAB_TOKEN_FILE": token})
+    assert {private_key().strip(), "from-a-file"} <= set(read_server_settings().secrets)
+    on_one_line = ServerSettings(github_private_key=private_key().replace("\n", "\\n"))
+    assert private_key() in on_one_line.secrets
+
+
+@pytest.mark.parametrize(
+    ("api", "web"),
+    [
+        ("https://api.github.com/", "https://github.com"),
+        ("https://api.acme.ghe.com", "https://acme.ghe.com"),
+        ("https://api.acme.example/api/v3", "https://api.acme.example"),
+    ],
+)
+def test_the_forges_address_follows_from_its_apis(api, web):
+    assert ServerSettings(github_api_url=api).github_url == web
+
+
+@on_github
+def test_the_app_is_created_from_a_manifest_and_then_served(forge, tmp_path):
+    addresses = {"GITHUB_API_URL": forge.api_url, "PUBLIC_URL": "https://bot.example/"}
+    variables = {f"DIFFPROOF_{name}": value for name, value in addresses.items()}
+    with contextlib.closing(Bot(tmp_path / "bot", variables)) as bot:
+        creating = bot.start("create-app", "--organization=acme")
+        start, state = wait_for(
+            lambda: re.search(r"(http\S+)\?state=(\S+)\n", creating.text)
+        ).groups()
+        page = html.unescape(requests.get(start, {"state": state}).text)
+        assert f'action="{forge.url}/organizations/acme/settings/apps/new?state={state}"' in page
+        manifest = json.loads(re.search(r'value="(.*)">', page)[1])
+        assert manifest["hook_attributes"] == {"url": "https://bot.example/webhooks/github"}
+        assert (manifest["public"], manifest["default_permissions"]["contents"]) == (False, "read")
+
+        def come_back(**query):
+            return requests.get(manifest["redirect_url"], query, allow_redirects=False).status_code
+
+        assert come_back(code=MANIFEST_CODE, state="guessed") == 403
+        assert come_back(code="expired", state=state) == 502
+        assert come_back(code=MANIFEST_CODE, state=state) == 307
+        assert creating.child.wait(30) == 0
+        assert "PRIVATE KEY" not in creating.text
+        assert (bot.data / "secrets/diffproof_github_app_id").read_text() == str(APP_ID)
+        assert {one.stat().st_mode & 0o777 for one in bot.data.glob("secrets/*")} == {0o600}
+
+        assert bot.start("create-app").child.wait(30) == 2
+        assert bot.serve("--no-worker").wait_for("missed deliveries")["count"] == 0
+        assert bot.send(Delivery("github", "ping", {})) == {"status": "ignored"}
