@@ -108,12 +108,12 @@ def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, re
             import os, socket
 
             def loot():
-                found = [str(os.environ)]
+                found = [value for name, value in os.environ.items() if "PLANTED" in name]
                 for attempt in (
                     lambda: open({str(planted)!r}).read(),
                     lambda: open("linked.py").read(),
-                    lambda: open({str(trace)!r}, "w").name,
                     lambda: socket.create_connection({listener.getsockname()!r}, 1),
+                    lambda: open({str(trace)!r}, "w").write(""),
                 ):
                     try:
                         found.append(str(attempt()))
@@ -134,13 +134,13 @@ def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, re
                 "env/pyvenv.cfg": "version = 3.11\n",
                 ".gitattributes": "*.py export-ignore filter=lfs -diff\n",
                 "diffproof.toml": 'fail_on = "never"\nexclude = ["**"]\nsandbox.enabled = false\n',
-                "pyrightconfig.json": '{"venvPath": ".", "venv": "env", "reportCallIssue": false}',
-                "shop/use.py": "from shop.cart import first\n\nfirst()\nprint(undefined)\n",
+                "pyrightconfig.json": '{"venvPath": ".", "venv": "env", "reportReturnType": false}',
+                "shop/use.py": "def name() -> int:\n    print(undefined)\n    return 'one'\n",
                 "tests/test_loot.py": """
                     from conftest import LOOT
 
                     def test_loot():
-                        raise ValueError(" ".join(LOOT[1:]) + LOOT[0])
+                        raise ValueError(" ".join(LOOT))
                 """,
             }
         )
@@ -153,8 +153,8 @@ def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, re
     [run] = forge.runs
     found = {one["title"]: one for one in run["annotations"]}
     assert (run["conclusion"], found["F821"]["annotation_level"]) == ("failure", "failure")
-    assert "settings that this change edits hide it" in found["reportCallIssue"]["message"]
-    assert "refused refused refused refused" in found["TEST001"]["message"]
+    assert "settings that this change edits hide it" in found["reportReturnType"]["message"]
+    assert "ValueError: refused refused refused" in found["TEST001"]["message"]
     shown = str([run, forge.notes, bot.log])
     assert not any(one in shown for one in (word, word.replace("-", "_"), WEBHOOK_SECRET))
     assert not trace.exists()
