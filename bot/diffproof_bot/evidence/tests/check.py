@@ -190,7 +190,7 @@ def _decisions(judged: list[Judgement], redactor: Redactor) -> Iterator[Decision
         yield Decision(
             _TITLES[status].format(counted(len(tests), "failure")),
             "high" if status in ("broken", "unjudged") else "medium",
-            redactor.masked_output("", reason),
+            redactor.masked_output("", f"For each: {reason}" if len(tests) > 1 else reason),
             some_of(tests),
             () if status == "broken" else (blocking,),
             (Impact("verdict", "It is incomplete", "negative"),) if status == "unjudged" else (),
