@@ -55,10 +55,9 @@ def test_a_taken_port_and_an_unusable_database(folder, given, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         run = folder.run("serve", "--no-worker", f"--port={taken.getsockname()[1]}")
     assert_refused(run, "Cannot listen")
-    for url, words in (
-        ("mysql://me:hunter2@host/name", "names no database"),
-        (f"postgres://me:hunter2@/name?host={tmp_path}", "Cannot use the database"),
-    ):
+    foreign = "mysql://me:hunter2@host/name"  # diffproof: ignore[SEC002]
+    stopped = f"postgres://me:hunter2@/name?host={tmp_path}"  # diffproof: ignore[SEC002]
+    for url, words in ((foreign, "names no database"), (stopped, "Cannot use the database")):
         given(GITLAB | {"DATABASE_URL": url})
         run = folder.shell(*DIFFPROOF, "serve", "--no-worker", "--port=0")
         assert_refused(run, words)
