@@ -84,7 +84,7 @@ def test_a_pasted_marker_is_not_ours(opened, forge, publish):
 
 def test_ours_are_found_among_hundreds_of_comments(opened, forge, publish):
     crowd = forge.add_note(PERSON, "Hm."), forge.add_note(PERSON, "Hm.", "a.py", range(1, 2))
-    forge.notes += [replace(note, id=next(forge.ids)) for note in crowd for _ in range(110)]
+    forge.notes.extend(replace(note, id=next(forge.ids)) for note in crowd for _ in range(110))
     publish(review_of_lines(1))
     publish(review_of_lines(1))
     assert (len(forge.threads), len(forge.comments)) == (1, 1)
