@@ -18,11 +18,11 @@ def wait_for(condition, seconds=120, explain=str):
 
 
 class Process:
-    def __init__(self, arguments, variables, log_file):
+    def __init__(self, arguments, variables, log_file, wrapper):
         self._log_file = log_file
         with log_file.open("wb") as out:
             self.child = subprocess.Popen(
-                [sys.executable, "-m", "diffproof", *arguments],
+                [*wrapper, sys.executable, "-m", "diffproof", *arguments],
                 env=os.environ | variables,
                 cwd=log_file.parent,
                 stdout=out,
@@ -59,6 +59,7 @@ class Bot:
         self.data = folder / "data"
         self.variables = {"DIFFPROOF_DATA_DIR": str(self.data), **variables}
         self.processes = []
+        self.wrapper = ()
         self.port = 0
         folder.mkdir(exist_ok=True)
 
@@ -76,8 +77,9 @@ class Bot:
     def start(self, *arguments, **settings):
         variables = {f"DIFFPROOF_{name.upper()}": str(value) for name, value in settings.items()}
         log_file = self.folder / f"{len(self.processes)}.log"
-        self.processes.append(Process(arguments, self.variables | variables, log_file))
-        return self.processes[-1]
+        process = Process(arguments, self.variables | variables, log_file, self.wrapper)
+        self.processes.append(process)
+        return process
 
     def serve(self, *arguments, **settings):
         process = self.start("serve", f"--port={self.port}", *arguments, **settings)

@@ -88,8 +88,6 @@ class Clone:
             raise LaterError(f"The forge has no {proposal.head_ref}")
         if is_last:
             remedy = "Comment `/diffproof review` to try again."
-            if "No space left" in done.complaint:
-                remedy = f"The bot's disk is full. Tell its operator. {remedy}"
             raise DiffproofError(f"The code could not be fetched: {done.complaint}", remedy)
 
     def _require_small(self, *commits: str) -> None:

@@ -131,6 +131,9 @@ class Reviewing:
             if not isinstance(error, DiffproofError | OSError):
                 log.exception("review failed")
             why = str(DiffproofError.wrapping(error))
+        with suppress(OSError):
+            if self._turn.office.folders.is_disk_full():  # Git does not always say so.
+                why += " The bot's disk is nearly full, which may be the cause. Tell its operator."
         return unfinished_review(run.id, run.head, Scrubber(self._settings.secrets).masked(why))
 
     def _review(self, run: Run, *, allows_model: bool) -> Review:
