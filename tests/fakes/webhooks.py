@@ -13,6 +13,7 @@ from tests.fakes.gitlab import PROJECT, USERS
 
 _NOWHERE = "file:///nowhere.git"
 _GITLAB_ACTIONS = {"opened": "open", "closed": "close", "synchronize": "update", "edited": "update"}
+_GITLAB_ACTIONS |= {"reopened": "reopen"}
 
 
 @dataclass

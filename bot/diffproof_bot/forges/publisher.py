@@ -43,13 +43,18 @@ class Publisher:
         most_threads: int = MOST_THREADS,
         is_advisory: bool = False,
         can_push: bool = False,
+        objection: str = "",
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        """An advisory review shows its verdict, and blocks nothing."""
+        """An advisory review shows its verdict, and blocks nothing.
+
+        With an `objection`, the check of a review that passes fails, under that title.
+        """
         self._forge = forge
         self._first_allowance = self._allowance = Allowance(most_threads)
         self._is_advisory = is_advisory
         self._can_push = can_push
+        self._objection = objection
         self._sleep = sleep
         self._has_given_up = False
         self._patience: float = _PATIENCE_SECONDS
@@ -94,6 +99,8 @@ class Publisher:
         def conclusion() -> Conclusion:
             site = self._forge.site
             made = conclusion_of(site, review, self._omissions, is_advisory=self._is_advisory)
+            if self._objection and made.state == "success":
+                made = replace(made, state="failure", title=self._objection)
             return replace(made, offers_push=self._can_push and bool(review.fixes.offered))
 
         try:

@@ -72,6 +72,13 @@ class Notice(Value):
     """The maintainer who wants this head reviewed, also if it has been."""
     allows_model: bool = False
     """Also on a fork."""
+    is_reopening: bool = False
+    is_reminder: bool = False
+    """From another pull request with the same head, whose check may have hidden this one's."""
+
+    @property
+    def wants_new_review(self) -> bool:
+        return bool(self.asked_by) or self.is_reopening
 
     @property
     def change(self) -> tuple[str, str]:

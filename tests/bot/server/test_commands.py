@@ -24,6 +24,7 @@ def test_commands_that_only_answer(bot, pull, forge):
     assert "| `/diffproof ignore REASON` |" in answer_to("/diffproof")
     assert "There is no command `@all`" in answer_to("/diffproof @all\n/close")
     assert "undefined-name (F821)" in answer_to("  /diffproof explain f821")
+    assert "undefined-name (F821)" in answer_to("/diffproof: explain: `F821`.")
     assert "Did you mean" in answer_to("/diffproof explain SEC01").replace("did", "Did")
     assert "Name a rule" in answer_to("/diffproof explain --help")
     assert "switched off" in answer_to("/diffproof fix")

@@ -58,6 +58,23 @@ def test_a_revoked_installation_fails_its_job_which_a_redelivery_runs_again(bot,
 
 
 @on_gitlab
+def test_a_token_that_fails_during_a_review_delays_its_verdict(bot, pull, forge):
+    pull.open(LINT_ONLY, {"a.py": "print(1)\n"})
+    forge.git_is_open.clear()
+    server = bot.serve()
+    bot.send(about_pull(forge, "opened"))
+    wait_for(lambda: forge.git_logins)
+    tokens, forge.tokens = forge.tokens, ()
+    forge.git_is_open.set()
+    wait_for(lambda: len(server.events("job postponed")) == 2, explain=lambda: bot.log)
+    assert "DIFFPROOF_GITLAB_TOKEN" in server.events("job postponed")[1]["reason"]
+
+    forge.tokens = tokens
+    bot.settle()
+    assert (forge.verdicts, len(bot.events("review begun"))) == (["pass"], 1)
+
+
+@on_gitlab
 def test_a_review_that_dies_or_passes_a_limit_concludes_its_check(bot, pull, forge):
     waiting = 'type_checking.enabled = false\nsandbox.test_command = "sleep 300"\n'
     pull.open({"diffproof.toml": waiting}, {"a.py": "print(1)\n"})

@@ -99,6 +99,22 @@ def test_a_new_push_target_or_closing_stops_the_review_and_its_sandbox(bot, pull
         assert forge.verdicts == ["cancelled"] * 2
 
 
+def test_reopening_reviews_again_since_the_target_may_have_been_rewritten(bot, pull, forge, repo):
+    pull.open(LINT_ONLY, {"a.py": "print(undefined)\n"})
+    repo.git("branch", "release")
+    pull.push({"notes.md": ""})
+    forge.pull.target = "release"
+    bot.serve()
+    bot.settle(about_pull(forge, "opened"))
+    assert forge.verdicts == ["pass"]
+
+    repo.git("branch", "--force", "release", "main")
+    pull.force_push()
+    reopened = about_pull(forge, "reopened")
+    bot.settle(reopened, reopened)
+    assert forge.verdicts == ["pass", "fail"]
+
+
 @on_github
 def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, repo, tmp_path):
     planted, word, trace = tmp_path / "planted.py", "kept-on-the-host", tmp_path / "it-ran"

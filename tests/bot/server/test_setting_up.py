@@ -57,7 +57,9 @@ def test_a_taken_port_and_an_unusable_database(folder, given, tmp_path):
     assert_refused(run, "Cannot listen")
     foreign = "mysql://me:hunter2@host/name"  # diffproof: ignore[SEC002]
     stopped = f"postgres://me:hunter2@/name?host={tmp_path}"  # diffproof: ignore[SEC002]
-    for url, words in ((foreign, "names no database"), (stopped, "Cannot use the database")):
+    unescaped = stopped.replace("me:", "me:a@")
+    refusals = {foreign: "names no database", stopped: "Cannot use the database", unescaped: "%40"}
+    for url, words in refusals.items():
         given(GITLAB | {"DATABASE_URL": url})
         run = folder.shell(*DIFFPROOF, "serve", "--no-worker", "--port=0")
         assert_refused(run, words)

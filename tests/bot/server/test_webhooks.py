@@ -8,6 +8,7 @@ import time
 from collections import Counter
 
 import pytest
+import requests
 
 from diffproof_bot.server.web.signatures import is_from_github, is_from_gitlab
 from tests.bot.rig.bots import wait_for
@@ -60,6 +61,7 @@ def test_bad_deliveries_are_refused_and_only_good_ones_stored(web, forge):
 
     assert [good.send(web.url).status_code for _ in range(2)] == [202, 200]
     assert (web.jobs("queued"), web.get("/healthz").json()) == (1, {"status": "ok", "workers": 0})
+    assert requests.head(f"{web.url}/healthz", timeout=10, proxies={"http": ""}).ok
     counted = f'diffproof_deliveries_total{{forge="{forge.dialect}",status="401"}} 4.0'
     assert counted in web.get("/metrics").text
 

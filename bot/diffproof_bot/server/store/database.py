@@ -49,6 +49,10 @@ def _url(settings: ServerSettings) -> sa.URL:
     except (ArgumentError, ValueError):
         raise refusal from None
     if url.get_backend_name() in ("postgres", "postgresql") and url.database:
+        if "@" in f"{url.host}{url.database}":  # The password's end would be looked up as a host.
+            raise SettingsError(
+                "DIFFPROOF_DATABASE_URL has more than one `@`", "In a password, write it as %40."
+            )
         return url.set(drivername="postgresql+psycopg")
     if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
         return url

@@ -37,10 +37,10 @@ class Reviews:
         with self._sessions() as session:
             return session.scalar(sa.select(Run).where(Run.lane == lane, Run.is_latest))
 
-    def proposals_at(self, project: Project, head: str) -> list[Proposal]:
-        query = sa.select(Run.proposal).where(Run.project_key == project.key, Run.head == head)
+    def latest_at(self, project: Project, head: str) -> Sequence[Run]:
+        query = sa.select(Run).where(Run.project_key == project.key, Run.head == head)
         with self._sessions() as session:
-            return list(session.scalars(query.where(Run.is_latest)))
+            return session.scalars(query.where(Run.is_latest).order_by(Run.created_at)).all()
 
     def record(self, run: Run, review: Review) -> None:
         self._update(run, state="reviewed", review=review, verdict=review.result.verdict)

@@ -23,6 +23,7 @@ class Routes:
         self.router.post("/webhooks/github")(self.github)
         self.router.post("/webhooks/gitlab")(self.gitlab)
         self.router.get("/healthz")(self.health)
+        self.router.head("/healthz", include_in_schema=False)(self.health)
         self.router.get("/metrics")(self.metrics)
 
     async def github(self, request: Request) -> Response:

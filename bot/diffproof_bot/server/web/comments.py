@@ -2,7 +2,7 @@
 
 import re
 
-_COMMAND = re.compile(r"\s*/diffproof(?:[ \t]+(\S{1,40})\S*)?(?!\S)(.*)", re.DOTALL | re.IGNORECASE)
+_COMMAND = re.compile(r"(?is)\s*/diffproof[:,]?(?:[ \t]+(\S{1,40})\S*)?(?!\S)(.*)")
 _LONGEST_ARGUMENT = 400
 
 
@@ -12,4 +12,4 @@ def command_in(comment: str) -> dict[str, str] | None:
     if found is None:
         return None
     argument = " ".join(found[2].split())[:_LONGEST_ARGUMENT]
-    return {"verb": (found[1] or "help").lower(), "argument": argument}
+    return {"verb": (found[1] or "").rstrip(".,:;!?").lower() or "help", "argument": argument}

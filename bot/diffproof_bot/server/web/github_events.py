@@ -41,6 +41,7 @@ def _pull_request(project: Project, payload: Any) -> Order | None:
         head=pull["head"]["sha"],
         target=pull["base"]["ref"],
         is_closing=action == "closed",
+        is_reopening=action == "reopened",
     )
 
 

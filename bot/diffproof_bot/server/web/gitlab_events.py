@@ -27,6 +27,7 @@ def order_in(event: str, payload: dict[str, Any]) -> tuple[Order, str | None] | 
         head=head,
         target=about["target_branch"],
         is_closing=about["action"] in _ENDINGS,
+        is_reopening=about["action"] == "reopen",
     )
     return notice, None
 

@@ -56,7 +56,7 @@ class Obeying:
         return table if verb == "help" else f"There is no command {code(verb)}. {table}"
 
     def _explain(self) -> str:
-        name = self._command.argument.partition(" ")[0].strip("`")
+        name = self._command.argument.partition(" ")[0].strip("`.,:;!?")
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,80}", name):
             raise _RefusalError("Name a rule, as in `/diffproof explain F821`.")
         try:
@@ -69,7 +69,8 @@ class Obeying:
         if command.number:
             proposals = [self._unmoved()]
         else:  # For a fork or a merge group, the forge names only the commit.
-            proposals = self._store.reviews.proposals_at(command.project, command.head or "")
+            runs = self._store.reviews.latest_at(command.project, command.head or "")
+            proposals = [run.proposal for run in runs]
         for proposal in proposals:
             self._ask_for_review(proposal)
         return ""

@@ -7,7 +7,7 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from diffproof.errors import DiffproofError
 from diffproof.report.terminal import escaped
-from diffproof_bot.forges.protocol import ForgeError, UnsureError
+from diffproof_bot.forges.protocol import DeniedError, ForgeError, UnsureError
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Command, Notice, Push
 from diffproof_bot.server.store.tables import JobState
@@ -22,6 +22,10 @@ _PAUSES = (1, 5, 30, 120, 600, *[1800] * 48)
 _DATABASE_PAUSE = 2
 # A review that is not tried again must still say so in its check.
 _TURNS_TO_CONCLUDE = 3
+_REMEDIES = {
+    "github": "Check DIFFPROOF_GITHUB_APP_ID, its key, and the App's installation and rights.",
+    "gitlab": "Check DIFFPROOF_GITLAB_TOKEN, its scope and its role.",
+}
 
 
 def take_turn(office: Office, job_id: str, turn: int) -> None:
@@ -51,12 +55,13 @@ def _carry_out(turn: Turn) -> None:
     except StopError:
         queue.postpone(job, 1, counts=False)
     except (LaterError, UnsureError) as error:
-        if job.delays >= len(_PAUSES):
-            return _finish(turn, "failed", str(error))
-        asked = error.wait_seconds if isinstance(error, UnsureError) else None
-        seconds = max(_PAUSES[job.delays], min(asked or 0, max(_PAUSES)))
-        log.warning("job postponed", seconds=seconds, reason=str(error))
-        queue.postpone(job, seconds)
+        _postpone(turn, str(error), error.wait_seconds if isinstance(error, UnsureError) else None)
+    except DeniedError as error:
+        reason = f"{error}. {_REMEDIES[job.order.project.forge]}"
+        if _owes_a_verdict(turn):  # The operator may yet mend the token.
+            _postpone(turn, reason)
+        else:
+            _finish(turn, "failed", reason)
     except ForgeError as error:
         _finish(turn, "failed", str(error))
     except SQLAlchemyError:
@@ -76,6 +81,21 @@ def _outcome(turn: Turn) -> str:
             return Obeying(turn, order).run()
         case Push():
             return push_fixes(turn, order)
+
+
+def _owes_a_verdict(turn: Turn) -> bool:
+    order = turn.job.order
+    last = turn.office.store.reviews.latest(order.lane) if isinstance(order, Notice) else None
+    return last is not None and last.state in ("running", "reviewed")
+
+
+def _postpone(turn: Turn, reason: str, asked_seconds: float | None = None) -> None:
+    if turn.job.delays >= len(_PAUSES):
+        _finish(turn, "failed", reason)
+        return
+    seconds = max(_PAUSES[turn.job.delays], min(asked_seconds or 0, max(_PAUSES)))
+    log.warning("job postponed", seconds=seconds, reason=reason)
+    turn.office.store.queue.postpone(turn.job, seconds)
 
 
 def _finish(turn: Turn, state: JobState, outcome: str) -> None:

@@ -21,6 +21,7 @@ from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Notice, Proposal, lane_of
 from diffproof_bot.server.store.tables import Run
 from diffproof_bot.server.work.clones import Clone
+from diffproof_bot.server.work.neighbours import Neighbours
 from diffproof_bot.server.work.reviewer import Brief
 from diffproof_bot.server.work.supervision import Supervision
 from diffproof_bot.server.work.turn import LaterError, StopError, Turn
@@ -52,6 +53,8 @@ class Reviewing:
         proposal, last = self._look(), self._reviews.latest(self._notice.lane)
         if last:
             self._cancel_if_outdated(last, proposal)
+            if not proposal or proposal.head != last.head:
+                Neighbours(self._turn, last).remind()
         outcome = self._answer(proposal, last) if proposal else "It is closed, or hidden from us"
         self._queue.answer(self._waiting, outcome)
         return outcome
@@ -60,15 +63,20 @@ class Reviewing:
         requests = [
             (notice, begun)
             for notice, begun in self._waiting.values()
-            if notice.asked_by and notice.head == proposal.head
+            if notice.wants_new_review and notice.head == proposal.head
         ]
         is_current = last and last.proposal.change == proposal.change
         if last and is_current and all(begun == last.id for _, begun in requests):
             bind_contextvars(review=last.id)
+            reminders = [notice.is_reminder for notice, _ in self._waiting.values()]
             if last.state == "published":
-                return "It has been reviewed"
+                if not (any(reminders) and last.review):
+                    return "It has been reviewed"
+                self._reviews.record(last, last.review)  # Its check is in progress again.
+                self._turn.host.forge(proposal).begin(anew=True)
+                return self._publish(last, last.review, is_news=False)
             if last.state == "reviewed" and last.review:
-                return self._publish(last, last.review)
+                return self._publish(last, last.review, is_news=not all(reminders))
         run = self._reviews.begin(self._notice.project, proposal)
         bind_contextvars(review=run.id)
         log.info("review begun", head=proposal.head, target=proposal.target)
@@ -82,7 +90,7 @@ class Reviewing:
             return "The review was overtaken"
         with suppress(SQLAlchemyError):  # With a full disk, the forge can still be told.
             self._reviews.record(run, review)
-        return self._publish(run, review)
+        return self._publish(run, review, is_news=True)
 
     def _look(self) -> Proposal | None:
         """The forge's API can lag behind its webhooks, as can a webhook behind the API."""
@@ -181,12 +189,18 @@ class Reviewing:
                 if not proposal or proposal.change != run.proposal.change:
                     raise _MovedError(proposal)
 
-    def _publish(self, run: Run, review: Review) -> str:
+    def _publish(self, run: Run, review: Review, *, is_news: bool) -> str:
         with suppress(SQLAlchemyError):
             self._turn.checkpoint()
+        neighbours = Neighbours(self._turn, run)
+        if is_news:
+            neighbours.remind()
+        if review.result.verdict == "pass" and neighbours.are_under_review():
+            return "It waits for another pull request with the same head"
         publisher = Publisher(
             self._turn.host.forge(run.proposal),
             can_push=self._settings.allow_push and run.proposal.branch is not None,
+            objection=neighbours.objection(),
             sleep=self._turn.sleep,
         )
         try:
@@ -199,11 +213,9 @@ class Reviewing:
             delivery = publisher.publish(unfinished_review(run.id, run.head, why))
         if delivery.is_superseded:
             raise LaterError("A newer commit was pushed")
-        may_wait = not delivery.has_verdict or self._turn.job.delays < _MOST_DELAYS
-        if delivery.is_worth_repeating and may_wait:
+        may_wait = delivery.is_worth_repeating and self._turn.job.delays < _MOST_DELAYS
+        if may_wait or not delivery.has_verdict:
             raise LaterError(" ".join(delivery.omissions))
-        if not delivery.has_verdict:
-            raise ForgeError(" ".join(delivery.omissions))
         self._reviews.settle(run, "published")
         gaps = [note.text for check in review.result.checks for note in check.notes if note.gap]
         verdict = review.result.verdict
