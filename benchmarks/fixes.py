@@ -3,7 +3,8 @@
   python -m benchmarks.fixes [--model NAME] [--api-base URL] [--quixbugs CLONE]
 
 The cases are those of faults.toml or, with --quixbugs, its 40 programs. A case counts as fixed if
-every one of its findings is. The key comes from the provider's usual variable.
+every one of its findings is. The key comes from the provider's usual variable. The accepted
+patches go to stderr, to be read.
 """
 
 import argparse
@@ -75,6 +76,7 @@ def main() -> None:
                 sys.exit(f"{name} gave no finding.\n{run.stderr}")
             reports[name] = run.report
             print(name, fixed_by(run.report), *run.report["fix_notes"], file=sys.stderr)
+            sys.stderr.writelines(fix["patch"] for fix in run.report["fixes"])
     rows = [row(name, [report], fixed_by(report) or "-") for name, report in reports.items()]
     fixed = sum(bool(fixed_by(report)) for report in reports.values())
     rows.append(row("All", list(reports.values()), f"{fixed} of {len(reports)}"))
