@@ -84,7 +84,7 @@ class Storm:
             with forge.at(number):
                 if forge.verdicts != ["fail"]:
                     yield f"Pull request {number} has the checks {forge.verdicts}"
-                if len(forge.threads) > 1 or len(forge.comments) != 1:
+                if len(forge.threads) != 1 or len(forge.comments) != 1:
                     counts = f"{len(forge.threads)} threads and {len(forge.comments)} summaries"
                     yield f"Pull request {number} has {counts}"
         for run in (one for one in forge.runs if not one["conclusion"]):
