@@ -34,6 +34,9 @@ inputs:
   max-comments:
     description: The most inline comments on a pull request, up to 50.
     default: "20"
+  artifact:
+    description: Keep the review's page as an artifact of the run.
+    default: "true"
   token:
     description: For fetching the base and publishing.
     default: ${{ github.token }}
@@ -54,6 +57,9 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.review.outputs.report }}
+  page:
+    description: The path of the review's page, which is one HTML file.
+    value: ${{ steps.review.outputs.page }}
 
 runs:
   using: composite
@@ -80,3 +86,14 @@ runs:
         DIFFPROOF_API_KEY: ${{ inputs.api-key }}
         DIFFPROOF_GITHUB_TOKEN: ${{ inputs.token }}
       run: exec "$RUNNER_TEMP/diffproof/bin/python" -I -m diffproof ci
+
+    - name: Keep the page
+      # GitHub Enterprise Server does not have this kind of artifact.
+      if: >-
+        !cancelled() && steps.review.outputs.page && inputs.artifact == 'true'
+        && !endsWith(github.api_url, '/api/v3')
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        path: ${{ steps.review.outputs.page }}
+        archive: false

@@ -38,6 +38,7 @@ def main() -> None:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "DIFFPROOF_DAEMON": "0"}
     env["VIRTUAL_ENV"] = sys.prefix  # It has pytest.
+    report = Path("demo-report.html").resolve()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name, "shop")
         env["DIFFPROOF_CACHE_DIR"] = str(Path(name, "cache"))
@@ -75,10 +76,13 @@ def main() -> None:
         print("\nNo static check can see this wrong result. The tests, run on both sides, did.\n")
 
         change(RENAMED)
+        if not ends_with(1, "review", "--report", str(report)):
+            sys.exit("That change should have been stopped.")
         if not ends_with(0, "fix"):
             sys.exit("That rename should have been finished.")
         git("diff", "--unified=1", "shop/api.py")
         print("\nThe rename was finished with no model, and verified before it was applied.")
+        print(f"To replay its review, open {report.as_uri()}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import uuid
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from diffproof.cli.check import EXIT_CODES
 from diffproof.errors import DiffproofError
@@ -21,25 +22,27 @@ from diffproof_action.inputs import Inputs, read_inputs
 from diffproof_action.service import Assignment, Service, drop_copies, take_secret, write_file
 from diffproof_bot.evidence.context import Choices
 from diffproof_bot.evidence.loosening.own_settings import settings_of_target
+from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Delivery, Publisher
 from diffproof_bot.model import Review
 from diffproof_bot.operator import read_operator
+from diffproof_bot.page.document import report_page
 from diffproof_bot.report.text import render_text
 from diffproof_bot.review.pipeline import run_review, unfinished_review
 from diffproof_bot.trace.scrubbing import Scrubber
-from diffproof_bot.trace.store import MemoryStore
+from diffproof_bot.trace.store import EventStore, MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
 
 def ci(runner: Runner) -> int:
     service = _service()
-    scrubber = Scrubber(service.secrets)
+    scrubber, log = Scrubber(service.secrets), MemoryStore()
     try:
         inputs = read_inputs()
         assignment = service.assignment(inputs.name)
     except DiffproofError as error:
         review = unfinished_review(uuid.uuid4().hex, None, scrubber.masked(str(error)))
-        service.report(None, review, Delivery())
+        service.report(None, review, report_page("This job", (), review.failure), Delivery())
         raise
     is_advisory = inputs.fail_on == "never"
     publisher = None
@@ -48,7 +51,7 @@ def ci(runner: Runner) -> int:
     try:
         if publisher:
             publisher.begin()
-        review = _review_or_why_not(assignment, inputs, service.secrets, runner)
+        review = _review_or_why_not(assignment, inputs, service.secrets, runner, log)
         print(render_text(review), end="", flush=True)
         delivery = publisher.publish(review) if publisher else Delivery()
     except BaseException:
@@ -60,10 +63,16 @@ def ci(runner: Runner) -> int:
         print("diffproof: A newer commit was pushed, so nothing was posted.")
     for omission in delivery.omissions:
         print(f"diffproof: Not posted: {printable(omission)}")
-    service.report(assignment.site, review, delivery)
+    page = report_page(_title(assignment.site), log.events(), review.failure)
+    service.report(assignment.site, review, page, delivery)
     if inputs.sarif:
         write_file(inputs.sarif, render_sarif(review.result))
     return 0 if is_advisory else EXIT_CODES[review.result.verdict]
+
+
+def _title(site: Site) -> str:
+    sign = "#" if site.dialect == "github" else "!"
+    return urlsplit(site.web_url).path.strip("/") + (f" {sign}{site.number}" if site.number else "")
 
 
 def _service() -> Service:
@@ -78,7 +87,7 @@ def _service() -> Service:
 
 
 def _review_or_why_not(
-    assignment: Assignment, inputs: Inputs, secrets: list[str], runner: Runner
+    assignment: Assignment, inputs: Inputs, secrets: list[str], runner: Runner, log: EventStore
 ) -> Review:
     review_id = uuid.uuid4().hex
     try:
@@ -100,7 +109,7 @@ def _review_or_why_not(
             needs_sandbox=inputs.tests,
             is_pull_request=assignment.target is not None,
         )
-        tracer = Tracer(review_id, MemoryStore(), secrets)
+        tracer = Tracer(review_id, log, secrets)
         return run_review(change, _failing_on(inputs, settings), choices, operator, runner, tracer)
     except Exception as error:
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):

@@ -71,16 +71,18 @@ class GitHubActions:
             site, base, target, remote, forge, number and os.environ.get("GITHUB_SHA")
         )
 
-    def report(self, site: Site | None, review: Review, delivery: Delivery) -> None:
+    def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:
         if not (delivery.has_verdict or delivery.is_superseded):
             print(*annotations(review.result), sep="\n")
         if site:
-            page = full_report(site, review, delivery.omissions, _MOST_SUMMARY_BYTES)
+            summary = full_report(site, review, delivery.omissions, _MOST_SUMMARY_BYTES)
         else:
-            page = render_markdown(review)
-        _append("GITHUB_STEP_SUMMARY", page)
+            summary = render_markdown(review)
+        _append("GITHUB_STEP_SUMMARY", summary)
         folder = tempfile.mkdtemp(prefix="diffproof-", dir=os.environ.get("RUNNER_TEMP"))
         write_file(report := Path(folder, "report.json"), render_json(review))
+        # The file's name is the artifact's, which no two jobs of a run may share.
+        write_file(page_file := Path(folder, f"diffproof-{review.id[:8]}.html"), page)
         severities = [finding.severity for finding in review.result.findings]
         outputs = {
             "verdict": review.result.verdict,
@@ -88,6 +90,7 @@ class GitHubActions:
             "warnings": severities.count("warning"),
             "fixes": len(review.fixes.offered),
             "report": escaped(str(report)),
+            "page": escaped(str(page_file)),
         }
         _append("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
 

@@ -65,9 +65,10 @@ class GitLabCi:
         remote = Remote(server, "gitlab-ci-token", self._job_token)
         return Assignment(site, base, target, remote, forge)
 
-    def report(self, site: Site | None, review: Review, delivery: Delivery) -> None:
+    def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:
         folder = Path(os.environ.get("CI_PROJECT_DIR", "."))
         write_file(folder / "gl-code-quality-report.json", render_gitlab(review.result))
         write_file(folder / "diffproof-report.json", render_json(review))
+        write_file(folder / "diffproof-report.html", page)
         if not self._bot_token:
             print("diffproof: With DIFFPROOF_GITLAB_TOKEN set, it would also comment.")

@@ -36,7 +36,7 @@ class Service(Protocol):
 
     def assignment(self, name: str) -> Assignment: ...
 
-    def report(self, site: Site | None, review: Review, delivery: Delivery) -> None:
+    def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:
         """Write the log and the files. There is no site if the job's variables were amiss."""
 
 

@@ -16,6 +16,6 @@ diffproof:
     - '"$own/env/bin/python" -I -m diffproof ci'
   artifacts:
     when: always
-    paths: [diffproof-report.json]
+    paths: [diffproof-report.json, diffproof-report.html]
     reports:
       codequality: gl-code-quality-report.json

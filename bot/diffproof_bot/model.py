@@ -1,13 +1,18 @@
 """What a review finds out, as values."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
 Origin = Literal["ruff", "diffproof", "agent"]
+Stage = Literal["check", "test", "reproduce", "fix", "report"]
+Verb = Literal["retry", "skip", "terminate"]
+
+STAGES: tuple[Stage, ...] = get_args(Stage)
+MOST_CONTROLS = 50
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,15 @@ class Ignored:
 
 
 @dataclass(frozen=True)
+class Control:
+    """Someone's order to a review that is running."""
+
+    verb: Verb
+    stage: Stage | None
+    by: str
+
+
+@dataclass(frozen=True)
 class Review:
     id: str
     result: Result
@@ -142,3 +156,5 @@ class Review:
     caveats: tuple[Caveat, ...] = ()
     ignored: tuple[Ignored, ...] = ()
     """They are not among the result's findings."""
+    failure: str = ""
+    """Why it could not be made, if it is only a stand-in."""

@@ -138,6 +138,11 @@ class Runner:
             for child in self._children:
                 kill(child)
 
+    def resume(self) -> None:
+        """Undo `cancel`, once the work that it stopped has unwound."""
+        with self._lock:
+            self._cancelled = False
+
     def _seconds_left(self) -> float:
         if self.budget_seconds is None:
             return float("inf")

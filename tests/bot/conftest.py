@@ -101,6 +101,23 @@ def forge(request, tmp_path, monkeypatch):
         yield served
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Not for longer, since Playwright holds the thread's event loop."""
+    from tests.bot.rig.browser import chromium
+
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    from tests.bot.rig.browser import tab
+
+    with tab(browser) as opened:
+        yield opened
+
+
 @pytest.fixture
 def pull(forge, repo):
     return Pull(forge, repo)

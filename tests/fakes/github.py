@@ -124,7 +124,8 @@ class GitHub(Forge):
         return 201, {"id": next(self.ids)}
 
     def _shown(self, run):
-        fields = {name: run.get(name) for name in ("id", "external_id", "status", "conclusion")}
+        names = ("id", "external_id", "status", "conclusion", "details_url")
+        fields = {name: run.get(name) for name in names}
         return fields | {"output": {"annotations_count": len(run["annotations"])}}
 
     def _list_runs(self, request, commit):
@@ -140,8 +141,8 @@ class GitHub(Forge):
 
     def _update_run(self, request, number):
         [run] = [run for run in self.runs if run["id"] == int(number)]
-        output = request.body["output"]
-        if not (output["title"] and output["summary"]):
+        output = request.body.get("output", {})
+        if output and not (output["title"] and output["summary"]):
             raise _invalid("The output needs a title and a summary")
         if any(len(output.get(name, "").encode()) > 65_535 for name in ("summary", "text")):
             raise _invalid("Only 65535 bytes are allowed")

@@ -191,5 +191,5 @@ class GitLab(Forge):
             rows = [{"id": next(self.ids), "sha": commit, "name": given["name"]}]
             self.statuses += rows
         rows[0] |= {"status": given["state"], "description": given["description"]}
-        rows[0]["pipeline_id"] = pipeline
+        rows[0] |= {"pipeline_id": pipeline, "target_url": given.get("target_url")}
         return 201, rows[0], {}

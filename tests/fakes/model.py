@@ -34,6 +34,13 @@ class Sends:
     body: bytes
 
 
+@dataclass
+class Pauses:
+    """Half-way through this reply, until the model is told to go on."""
+
+    reply: Says
+
+
 class Hangs:
     pass
 
@@ -46,6 +53,7 @@ class Model:
         self.keys = []
         self.tokens = 100
         self.closing = threading.Event()
+        self.going_on = threading.Event()
 
     def will(self, *replies):
         """The last one is repeated for as long as it is asked."""
@@ -102,15 +110,21 @@ def serving():
                     self.answer(status, "application/json", json.dumps({"error": error}).encode())
                 case Sends(body):
                     self.answer(200, "text/event-stream", body)
+                case Pauses(reply):
+                    self.answer(200, "text/event-stream", _stream(reply, model), pauses=True)
                 case reply:
                     self.answer(200, "text/event-stream", _stream(reply, model))
 
-        def answer(self, status, kind, body):
+        def answer(self, status, kind, body, pauses=False):
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body)
+            half = body.find(b"data:", len(body) // 2) if pauses else len(body)
+            self.wfile.write(body[:half])
+            if pauses:
+                model.going_on.wait()
+            self.wfile.write(body[half:])
 
         def log_message(self, *_):
             pass
@@ -120,4 +134,5 @@ def serving():
         model.url = f"http://127.0.0.1:{server.server_port}/v1"
         yield model
         model.closing.set()
+        model.going_on.set()
         server.shutdown()

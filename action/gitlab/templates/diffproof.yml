@@ -65,6 +65,6 @@ spec:
     - '"$own/env/bin/python" -I -m diffproof ci'
   artifacts:
     when: always
-    paths: [diffproof-report.json]
+    paths: [diffproof-report.json, diffproof-report.html]
     reports:
       codequality: gl-code-quality-report.json

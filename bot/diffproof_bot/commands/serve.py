@@ -20,12 +20,14 @@ from diffproof_bot.server.settings import ServerSettings, forget_variables, read
 from diffproof_bot.server.store.database import open_database
 from diffproof_bot.server.store.whole import Store
 from diffproof_bot.server.web.app import create_app
+from diffproof_bot.server.web.guard import LARGEST_MESSAGE
 from diffproof_bot.server.web.redelivery import ask_for_missed
 from diffproof_bot.server.work.folders import Folders
 from diffproof_bot.server.work.turn import Office
 from diffproof_bot.server.work.worker import working
 
 _CLOSING_SECONDS = 5
+_UNREAD_MILLISECONDS = 60_000
 
 
 def serve(host: str, port: int, runner: Runner, *, works: bool) -> int:
@@ -37,7 +39,12 @@ def serve(host: str, port: int, runner: Runner, *, works: bool) -> int:
     ):
         app = create_app(settings, office.store)
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, timeout_graceful_shutdown=_CLOSING_SECONDS
+            app,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=_CLOSING_SECONDS,
+            ws_max_size=LARGEST_MESSAGE,
+            ws_per_message_deflate=False,  # It costs each connection memory, and each event time.
         )
         log.info("listening", host=host, port=listener.getsockname()[1])
         if settings.github_private_key:
@@ -56,7 +63,12 @@ def worker(runner: Runner) -> int:
 def listening(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+        # Its connections inherit these. Without the first, a small message can wait for 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if sys.platform == "linux":  # Or closing would wait for ever for a peer that does not read.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_MILLISECONDS)
+        return listener
     except OSError as error:
         cause = f"Cannot listen on {host}, port {port}: {error.strerror}"
         raise DiffproofError(cause, "Choose another address or port.") from error

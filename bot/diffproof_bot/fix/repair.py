@@ -45,9 +45,11 @@ def with_the_agent(search: Search, model: str, budget: Budget) -> None:
 
     try:
         agent = Agent(model, context.operator, budget, context.job.runner, context.tracer)
-        for group in _groups(context, worthy):
+        groups = _groups(context, worthy)
+        for done, group in enumerate(groups):
             if targets := [one for one in group if one in search.open][:_MOST_TARGETS]:
                 repair = Repair(search, tuple(targets))
+                context.tracer.progress(f"Mending {repair.name}", done, len(groups))
                 attempts = settings.for_path(targets[0].path).auto_fix.max_attempts
                 if repair.files and (reason := agent.work(repair, attempts)):
                     why = f"Its last attempt failed. {reason}"

@@ -63,6 +63,9 @@ class GitHub:
     def begin(self, *, anew: bool = False) -> None:
         run = self._latest_run()
         self._run = run if run and not (anew and run["status"] == "completed") else self._new_run()
+        link = self.site.details_url
+        if link and self._run["details_url"] != link:  # An earlier review began this run.
+            self._call("PATCH", f"check-runs/{self._run['id']}", {"details_url": link})
 
     @distrusting()
     def conclude(self, conclusion: Conclusion) -> None:

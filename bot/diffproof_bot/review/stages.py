@@ -6,6 +6,8 @@ and its sandbox.
 
 from dataclasses import replace
 
+from pydantic import TypeAdapter
+
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
@@ -23,8 +25,9 @@ from diffproof_bot.fix.agent.budget import Budget
 from diffproof_bot.fix.repair import chosen_model, with_the_agent, worth_a_model
 from diffproof_bot.fix.search import Search
 from diffproof_bot.fix.verifier.verifier import Verifier
-from diffproof_bot.model import FixReport, Ignored, TestReport
+from diffproof_bot.model import FixReport, Ignored, TestReport, Usage
 from diffproof_bot.sandbox.protocol import UnavailableError
+from diffproof_bot.trace.tracer import Tracer
 
 
 def check(context: Context) -> Result:
@@ -78,6 +81,7 @@ def fix(context: Context, static: Result, tests: TestReport) -> FixReport:
     if not (findings and context.choices.fixes):
         return FixReport()
     budget = Budget.of(context.job.head.layout.settings.root.auto_fix, context.operator)
+    budget.used = spent(context.tracer)
     search = Search(Verifier(context, static, tests), findings, budget.deadline)
     search.without_a_model()
     held_back = ""
@@ -87,6 +91,11 @@ def fix(context: Context, static: Result, tests: TestReport) -> FixReport:
         else:
             with_the_agent(search, model, budget)
     return replace(search.report(), usage=budget.used, held_back=held_back)
+
+
+def spent(tracer: Tracer) -> Usage:
+    """On the model, by earlier attempts at the stage."""
+    return TypeAdapter(Usage).validate_python(tracer.timeline().state().get("usage", {}))
 
 
 def _heeded(context: Context, static: Result, tests: TestReport) -> tuple[Finding, ...]:

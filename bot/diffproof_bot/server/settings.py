@@ -17,6 +17,7 @@ from diffproof_bot.operator import problems_in
 
 PREFIX = "DIFFPROOF_"
 _REMEDY = "See docs/bot.md."
+_SHORTEST_JWT_SECRET = 32
 _NEEDED = {
     "GitHub": ("github_app_id", "github_private_key", "github_webhook_secret"),
     "GitLab": ("gitlab_token", "gitlab_webhook_secret"),
@@ -67,6 +68,14 @@ class ServerSettings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("jwt_secret")
+    @classmethod
+    def _long_enough(cls, secret: SecretStr | None) -> SecretStr | None:
+        """Every check's link is signed with it, so anyone can try to guess it at leisure."""
+        if secret and len(secret) < _SHORTEST_JWT_SECRET:
+            raise ValueError("give 32 random characters or more, as from `openssl rand -hex 32`")
+        return secret
 
     @field_validator("github_private_key")
     @classmethod

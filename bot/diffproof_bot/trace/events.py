@@ -1,10 +1,14 @@
 """One entry of the log."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from pydantic import JsonValue, TypeAdapter
+
+from diffproof.finding import Verdict
+from diffproof_bot.model import Stage
 
 Kind = Literal[
     "execution_start",
@@ -25,8 +29,14 @@ Kind = Literal[
     "debug_breakpoint",
     "variable_watch",
     "decision",
+    "handoff",
 ]
 Data = dict[str, JsonValue]
+Ending = Literal["completed", "failed", "cancelled"]
+"""A review that ran to its end is completed, whatever its verdict."""
+Collaboration = Literal[
+    "data_transfer", "dependency_trigger", "validation_request", "approval_request"
+]
 
 
 @dataclass(frozen=True)
@@ -43,4 +53,50 @@ class Event:
     state_snapshot: Data | None = None
 
 
+@dataclass(frozen=True)
+class Handoff:
+    """What one stage passes to another."""
+
+    source: Stage
+    target: Stage
+    kind: Collaboration
+    data_type: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one attempt at a stage."""
+
+    status: Literal["done", "failed", "skipped", "interrupted"]
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class Retry:
+    """It is about to be tried again, for the `count`th time of `most`."""
+
+    count: int
+    most: int
+    delay_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class End:
+    verdict: Verdict
+    status: Ending
+    reason: str = ""
+
+
 EVENT = TypeAdapter(Event)
+
+
+def event_id(review_id: str, number: int) -> str:
+    """They count from 1."""
+    return f"{review_id}-{number}"
+
+
+def number_of(review_id: str, event: str) -> int | None:
+    """From an event's id, or from the number alone."""
+    digits = event.removeprefix(f"{review_id}-")
+    return int(digits) if re.fullmatch("[0-9]{1,15}", digits) else None

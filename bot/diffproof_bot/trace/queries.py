@@ -23,6 +23,11 @@ class Timeline:
     def of_kind(self, kind: Kind) -> list[Event]:
         return [event for event in self.events if event.type == kind]
 
+    def standing(self, kind: Kind) -> list[Event]:
+        """Without those of an attempt that was followed by another."""
+        last = {event.node_name: event.node_id for event in self.of_kind("node_enter")}
+        return [one for one in self.of_kind(kind) if one.node_id == last.get(one.node_name)]
+
     def history(self, stage: str) -> list[Event]:
         """Of a stage by its name, or of one attempt at it by its id."""
         return [event for event in self.events if stage in (event.node_name, event.node_id)]
@@ -41,10 +46,11 @@ class Timeline:
                 return Timeline(self.events[:count]).state()
         return None
 
-    def stats(self) -> Stats:
+    def stats(self, total: int | None = None) -> Stats:
+        """Give the `total` if these are only some of the events."""
         stages, tools = Counter[str](), Counter[str]()
         for event in self.of_kind("node_exit"):
             stages[event.node_name or ""] += event.duration_ms or 0
         for event in self.of_kind("tool_result"):
             tools[str(event.data["tool_name"])] += event.duration_ms or 0
-        return Stats(len(self.events), dict(stages), dict(tools), len(self.errors()))
+        return Stats(total or len(self.events), dict(stages), dict(tools), len(self.errors()))

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import cast
 
 from diffproof.decision import Decision
-from diffproof_bot.trace.events import Data, Event, Kind
+from diffproof_bot.trace.events import Data, Event, Kind, Outcome, Retry, event_id
 from diffproof_bot.trace.queries import Timeline
 from diffproof_bot.trace.scrubbing import Scrubber
 from diffproof_bot.trace.store import EventStore
@@ -42,7 +42,7 @@ class Tracer:
             self._count += 1
             stage = self._stage
             attempt = stage and f"{stage}-{self._attempts[stage]}"
-            number = f"{self.review_id}-{self._count}"
+            number = event_id(self.review_id, self._count)
             now = datetime.now(UTC)
             self._store.append(Event(number, kind, now, safe, attempt, stage, duration, state))
 
@@ -68,25 +68,30 @@ class Tracer:
     def watch(self, name: str, value: object) -> None:
         self.emit("variable_watch", {"name": name, "value": {name: value}})
 
-    def error(self, error: BaseException) -> None:
-        self.emit("error", {"error_type": type(error).__name__, "message": str(error)})
+    def progress(self, task: str, done: int, total: int) -> None:
+        self.emit("context_update", {"task": task, "progress": 100 * done // total})
+
+    def error(self, error: BaseException, retry: Retry | None = None) -> None:
+        about = {"error_type": type(error).__name__, "message": str(error)}
+        self.emit("error", about | ({"retry": retry} if retry else {}))
 
     def checkpoint(self, name: str) -> None:
         self.emit("checkpoint_save", {"name": name}, state=self.timeline().state())
 
     @contextmanager
-    def stage(self, name: str) -> Generator[None]:
+    def stage(self, name: str) -> Generator[Callable[[Outcome], None]]:
+        """The caller may say how it ended."""
         self._attempts[name] += 1
-        self._stage, started, status = name, time.monotonic(), "failed"
+        self._stage, started, outcomes = name, time.monotonic(), [Outcome("done")]
         self.emit("node_enter", {"attempt": self._attempts[name]})
         try:
-            yield
-            status = "done"
+            yield outcomes.append
         except BaseException as error:
             self.error(error)
+            outcomes.append(Outcome("failed", str(error)))
             raise
         finally:
-            self.emit("node_exit", {"status": status}, since=started)
+            self.emit("node_exit", outcomes[-1], since=started)
             self._stage = None
 
     @contextmanager

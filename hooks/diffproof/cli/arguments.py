@@ -139,11 +139,12 @@ def _add_extra_commands(
     review = add("review", parents=[reviewing], help=about, description=about)
     review.set_defaults(command="review")
     _add_output_choices(review, (*FORMATS, "markdown"))
+    review.add_argument("--report", metavar="FILE", type=Path, help="also write it as a web page")
     review.add_argument("--no-fixes", dest="fixes", action="store_false", help="look for none")
 
     about = "review a change, and apply the fixes that were verified"
     fix = add("fix", parents=[reviewing], help=about, description=about)
-    fix.set_defaults(command="fix", fixes=True, format="text", output=None)
+    fix.set_defaults(command="fix", fixes=True, format="text", output=None, report=None)
     fix.add_argument("--diff", action="store_true", help="print them instead")
 
     about = "review the change that this CI job is for, and publish the result; see docs/ci.md"
@@ -178,6 +179,16 @@ def _add_bot_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
 
     about = "run one more worker for the bot"
     add("worker", help=about, description=about).set_defaults(command="worker")
+
+    about = "issue a token for the bot's run page and API"
+    token = add("token", help=about, description=about)
+    token.set_defaults(command="token")
+    token.add_argument(
+        "repositories", metavar="REPOSITORY", nargs="+", help="OWNER/NAME, OWNER/* or *"
+    )
+    token.add_argument("--control", action="store_true", help="also retry, skip and stop reviews")
+    token.add_argument("--name", help="whose it is, as reviews will say; by default, your login")
+    token.add_argument("--expires", metavar="TIME", default="7d", help="default: %(default)s")
 
     about = "create the bot's GitHub App, in a browser"
     create = add("create-app", help=about, description=about)

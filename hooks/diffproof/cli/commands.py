@@ -66,6 +66,13 @@ def _worker(options: argparse.Namespace, runner: Runner) -> int:
     return load("worker")(runner)
 
 
+def _token(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    wanted = options.repositories, options.name, options.expires
+    return load("token")(*wanted, controls=options.control)
+
+
 def _create_app(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.extension import load
 
@@ -96,6 +103,7 @@ def _review_request(options: argparse.Namespace) -> "ReviewRequest":
         options.fixes,
         options.model,
         options.api_base,
+        options.report,
     )
 
 
@@ -183,5 +191,6 @@ _COMMANDS = {
     "init": _init,
     "review": _review,
     "serve": _serve,
+    "token": _token,
     "worker": _worker,
 }

@@ -28,6 +28,7 @@ class ReviewRequest:
     fixes: bool
     model: str | None
     api_base: str | None
+    report: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ def test_the_actions_steps_review_a_test_merge_with_no_input(pull, forge, machin
         return re.sub(r"\$\{\{ (.*?) \}\}", lambda found: expanded(context[found[1]]), text)
 
     codes = []
-    for step in action["runs"]["steps"]:
+    *steps, keeping = action["runs"]["steps"]
+    for step in steps:
         assert "${{" not in step["run"]
         own = {name: expanded(value) for name, value in step.get("env", {}).items()}
         folder = pull.checkout.root / expanded(step.get("working-directory", "."))
@@ -80,6 +81,8 @@ def test_the_actions_steps_review_a_test_merge_with_no_input(pull, forge, machin
     context |= {f"steps.review.outputs.{name}": value for name, value in pull.outputs.items()}
     outputs = {name: expanded(one["value"]) for name, one in action["outputs"].items()}
     assert Path(outputs.pop("report")).is_file()
+    assert outputs.pop("page") == expanded(keeping["with"]["path"])
+    assert "Argument missing" in Path(expanded(keeping["with"]["path"])).read_text()
     assert outputs == {"verdict": "fail", "errors": "1", "warnings": "0", "fixes": "0"}
 
 
@@ -119,6 +122,8 @@ def test_the_component_runs_under_gitlab_ci_local(request, pull, forge, machine)
     assert "api.py#L2" in forge.threads[0].body
     report = build / "gl-code-quality-report.json"
     assert [issue["location"]["path"] for issue in json.loads(report.read_text())] == ["api.py"]
+    kept = pull.checkout.root / ".gitlab-ci-local/artifacts/diffproof/diffproof-report.html"
+    assert "Argument missing" in kept.read_text()
     return None
 
 

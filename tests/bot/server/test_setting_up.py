@@ -34,6 +34,7 @@ def given(monkeypatch, tmp_path):
         ({}, "No forge and no webhook secret"),
         (GITLAB | {"GITLAB_WEBHOOK_SECRET": " "}, "needs DIFFPROOF_GITLAB_WEBHOOK_SECRET"),
         (GITLAB | {"GITHUB_APP_ID": 1}, "DIFFPROOF_GITHUB_WEBHOOK_SECRET"),
+        (GITLAB | {"JWT_SECRET": "short"}, "32 random characters"),
         (GITLAB | {"SANDBOX": "none"}, "could read the bot's secrets"),
         (GITLAB | {"SANDBOX": "docker"}, "No sandbox starts here"),
         (GITLAB | {"GITLAB_URL": "me:hunter2@gitlab"}, "DIFFPROOF_GITLAB_URL: give an http"),
@@ -112,6 +113,7 @@ def test_the_app_is_created_from_a_manifest_and_then_served(forge, tmp_path):
         assert creating.child.wait(30) == 0
         assert "PRIVATE KEY" not in creating.text
         assert (bot.data / "secrets/diffproof_github_app_id").read_text() == str(APP_ID)
+        assert len((bot.data / "secrets/diffproof_jwt_secret").read_text()) == 64
         assert {one.stat().st_mode & 0o777 for one in bot.data.glob("secrets/*")} == {0o600}
 
         assert bot.start("create-app").child.wait(30) == 2

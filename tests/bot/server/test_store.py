@@ -80,7 +80,7 @@ def test_reviews_come_back_whole_and_are_pruned_with_all_that_is_theirs(store, m
     Tracer("id", log).watch("odd", "a NUL \0, an emoji 🙂 and half of one \ud83d")
     earlier, run = reviews.begin(PROJECT, PROPOSAL), reviews.begin(PROJECT, PROPOSAL)
     review = replace(unfinished_review(run.id, run.head, "\0"), timings=(("check", 0.5),))
-    reviews.append(run, 0, log.events())
+    store.events.append(run.id, 0, log.events())
     reviews.record(run, review)
     reviews.waive(run.lane, [Waiver("abc", "ada", "why"), Waiver("abc", "ada", "because")])
     for one in (earlier, run):
@@ -89,10 +89,11 @@ def test_reviews_come_back_whole_and_are_pruned_with_all_that_is_theirs(store, m
     store.queue.add("waiting", NOTICE)
 
     store.prune(1)
-    assert (reviews.latest(run.lane).review, tuple(reviews.events(run.id))) == (
-        review,
-        log.events(),
-    )
+    *events, end = store.events.read(run.id)
+    assert (reviews.latest(run.lane).review, tuple(events)) == (review, log.events())
+    assert end.data == {"verdict": "incomplete", "status": "failed", "reason": "\0"}
+    store.events.append(earlier.id, 1, log.events())
+    assert [event.data["status"] for event in store.events.read(earlier.id)] == ["cancelled"]
     assert reviews.waivers(run.lane) == (Waiver("abc", "ada", "because"),)
     assert reviews.spent_today(PROJECT) == Usage(tokens=20, cost=0.5)
     assert reviews.counts() == {("cancelled", ""): 1, ("reviewed", "incomplete"): 1}
@@ -100,5 +101,5 @@ def test_reviews_come_back_whole_and_are_pruned_with_all_that_is_theirs(store, m
     monkeypatch.setattr(time, "time", lambda now=time.time(): now + 25 * 3600)  # noqa: B008
     assert reviews.spent_today(PROJECT) == Usage()
     store.prune(1)
-    assert (reviews.counts(), reviews.events(run.id), reviews.waivers(run.lane)) == ({}, [], ())
+    assert (reviews.counts(), store.events.read(run.id), reviews.waivers(run.lane)) == ({}, [], ())
     assert states(store) == {"queued": 1}

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from diffproof_bot.server.store.tables import Grant, Run
 from tests.bot.rig.pulls import on_github
 from tests.bot.rig.reviews import LINT_ONLY
+from tests.fakes.forge import REPOSITORY
 
 DUMPS = Path(__file__).with_name("databases")
 
@@ -44,9 +45,12 @@ def test_it_opens_whole_and_its_jobs_finish(revision, bot, pull, forge, database
     assert [one.title for one in first.review.fixes.offered] == ["Add `import json`"]
     assert [one.waiver for one in second.review.ignored] == [grant.waiver]
     assert (grant.waiver.reason, killed.state) == ("it is injected", "running")
-    assert "decision" in {event.type for event in store.reviews.events(first.id)}
+    assert {event.type for event in store.events.read(first.id, ["decision"])} == {"decision"}
+    assert [one.ending for one in (first, second, killed)] == ["completed", "completed", None]
+    assert len(store.reviews.newest([f"github:{REPOSITORY}"], limit=9)) == 3
 
     pull.open(LINT_ONLY, {"b.py": "print(undefined)\n"})
     bot.serve(database_url=database_url, retention_days=100_000, takeover_seconds=1)
     bot.settle()
     assert (forge.verdicts, len(forge.answers), bot.jobs("failed")) == (["pass"], 1, 0)
+    assert store.events.read(killed.id)[-1].data["status"] == "cancelled"

@@ -46,7 +46,9 @@ def check_tests(
     """`unparsed` are the files with a syntax error that is reported already."""
     started, redactor = time.monotonic(), Redactor(job.head)
     tally = _Tally(redactor)
-    for suite in suites.reached:
+    for done, suite in enumerate(suites.reached):
+        task = f"Testing {suite.folder or 'the project'}"
+        suites.workshop.tracer.progress(task, done, len(suites.reached))
         try:
             _run_suite(job, suites, suite, seen, tally)
         except OutOfTimeError:

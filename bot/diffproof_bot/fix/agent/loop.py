@@ -25,6 +25,7 @@ from diffproof_bot.fix.agent.steps import log
 from diffproof_bot.fix.agent.tools import TOOLS
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.operator import Operator
+from diffproof_bot.trace.events import Retry
 from diffproof_bot.trace.tracer import Tracer
 
 litellm.disable_hf_tokenizer_download = litellm.suppress_debug_info = True
@@ -81,7 +82,9 @@ class Agent:
                 assignment.hand_in()
             except RefusalError as refusal:
                 reason = str(refusal)
-                self._tracer.emit("warning", {"attempt": attempt, "message": reason})
+                retry = Retry(attempt, attempts - 1) if attempt < attempts else None
+                about = {"attempt": attempt, "message": reason, "retry": retry}
+                self._tracer.emit("warning", about)
             else:
                 log(self._tracer, "observe", f"{assignment.name}: accepted at attempt {attempt}")
                 return None
@@ -111,7 +114,6 @@ class Agent:
                 self._tracer.error(error)
                 raise RefusalError(_TOO_LONG) from error
             except openai.OpenAIError as error:
-                self._tracer.error(error)
                 self._recover(error, pauses)
             else:
                 self._tracer.emit("checkpoint_save", {"name": thread})
@@ -126,11 +128,14 @@ class Agent:
         if status in (401, 403):  # The message may quote a part of the key.
             raise StopError(f"{self._model} refused the key. Set DIFFPROOF_API_KEY to a valid one.")
         if self._oversight.offers_tools and re.search(r"(?i)\btools?\b|function.call", said):
+            self._tracer.error(error, Retry(1, 1))
             self._oversight.offers_tools = False
             self._tracer.decide(Decision("Ask the model for code, without tools", "low", said))
         elif is_passing and pauses:
+            pause, most = pauses.pop(0), len(_PAUSES_SECONDS)
+            self._tracer.error(error, Retry(most - len(pauses), most, pause))
             log(self._tracer, "retry", f"Waiting, after {type(error).__name__}")
-            until = time.monotonic() + pauses.pop(0)
+            until = time.monotonic() + pause
             while time.monotonic() < until:
                 self._runner.checkpoint()
                 self._budget.require_time()

@@ -1,7 +1,10 @@
 """Around each call of the model or of a tool: the budget, the trace, and replies that are unfit."""
 
 import json
+import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, wait
+from contextvars import copy_context
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -25,10 +28,13 @@ class Listener(BaseCallbackHandler):
 
     def __init__(self, budget: Budget, runner: Runner) -> None:
         self.receive: Callable[[str], None] = lambda _: None
+        self.is_abandoned = False
         self._budget = budget
         self._runner = runner
 
     def on_llm_new_token(self, token: Any, **_: Any) -> None:
+        if self.is_abandoned:
+            raise CancelledError
         self._runner.checkpoint()
         self._budget.require_time()
         self.receive(token if isinstance(token, str) else "")
@@ -50,7 +56,8 @@ class Oversight(AgentMiddleware[Any, Any]):
         self._budget.begin_call()
         log(self._tracer, "think", f"Call {self._budget.used.calls} of {self._model}")
         with self._tracer.model_call(self._model, _unsent(request)) as self.listener.receive:
-            response = handler(request if self.offers_tools else request.override(tools=[]))
+            asked = request if self.offers_tools else request.override(tools=[])
+            response = self._unless_cancelled(lambda: handler(asked))
         reply = response.result[-1]
         assert isinstance(reply, AIMessage)
         # Not every server counts.
@@ -64,6 +71,24 @@ class Oversight(AgentMiddleware[Any, Any]):
         if reply.invalid_tool_calls:
             raise RefusalError("The arguments of the tool call were not valid JSON.")
         return response
+
+    def _unless_cancelled(self, call: Callable[[], ModelResponse[Any]]) -> ModelResponse[Any]:
+        """A silent endpoint would hold up a skip or a retry, so its call is left behind."""
+        answer = Future[ModelResponse[Any]]()
+
+        def ask() -> None:
+            try:
+                answer.set_result(call())
+            except BaseException as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=copy_context().run, args=[ask], daemon=True).start()
+        try:
+            while wait([answer], timeout=0.1).not_done:
+                self._runner.checkpoint()
+        finally:
+            self.listener.is_abandoned = not answer.done()
+        return answer.result()
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]

@@ -41,8 +41,12 @@ class GitHubHost:
             is_fork=is_fork,
         )
 
-    def forge(self, proposal: Proposal) -> GitHub:
-        site = Site("github", f"{self._url}/{self._name}", proposal.head, proposal.number)
+    def name(self) -> str:
+        return self._name
+
+    def forge(self, proposal: Proposal, details_url: str | None = None) -> GitHub:
+        page = f"{self._url}/{self._name}"
+        site = Site("github", page, proposal.head, proposal.number, details_url=details_url)
         return GitHub(site, self._api, self._name)
 
     def repository(self, *, writes: bool = False) -> tuple[str, Remote]:

@@ -38,8 +38,11 @@ class GitLabHost:
             is_fork=is_fork,
         )
 
-    def forge(self, proposal: Proposal) -> GitLab:
-        site = Site("gitlab", self._page, proposal.head, proposal.number)
+    def name(self) -> str:
+        return self._page.removeprefix(f"{self._remote.server_url}/")
+
+    def forge(self, proposal: Proposal, details_url: str | None = None) -> GitLab:
+        site = Site("gitlab", self._page, proposal.head, proposal.number, details_url=details_url)
         ref = proposal.head_ref if proposal.is_fork else None
         return GitLab(site, self._api, str(self._id), ref=ref)
 

@@ -11,7 +11,11 @@ class Host(Protocol):
     def proposal(self, number: int) -> Proposal | None:
         """None if it is closed."""
 
-    def forge(self, proposal: Proposal) -> Forge: ...
+    def name(self) -> str:
+        """The forge's own word, where a payload's may be old or false."""
+        ...
+
+    def forge(self, proposal: Proposal, details_url: str | None = None) -> Forge: ...
 
     def repository(self, *, writes: bool = False) -> tuple[str, Remote]:
         """Its address for git, which is on the configured forge, and a login."""

@@ -1,4 +1,4 @@
-"""The reviews, their event logs, and the findings that maintainers have waived."""
+"""The reviews, and the findings that maintainers have waived."""
 
 import time
 import uuid
@@ -6,14 +6,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy.orm import defer, sessionmaker
 
 from diffproof_bot.model import Review, Usage, Waiver
 from diffproof_bot.server.orders import Project, Proposal, lane_of
-from diffproof_bot.server.store.tables import Entry, Grant, ReviewState, Run
-from diffproof_bot.trace.events import Event
+from diffproof_bot.server.store.events import end_log
+from diffproof_bot.server.store.tables import Grant, Run
+from diffproof_bot.trace.events import End
 
 DAY_SECONDS = 24 * 3600
+_REPLACED = End("incomplete", "cancelled", "It was cut short, and a new review took its place.")
 
 
 class Reviews:
@@ -24,11 +26,14 @@ class Reviews:
         lane = lane_of(project, proposal.number or proposal.head)
         run = Run(id=uuid.uuid4().hex, project_key=project.key, lane=lane, head=proposal.head)
         run.project, run.proposal = project, proposal
+        run.repository = f"{project.forge}:{project.name}".lower()
         run.state, run.created_at = "running", time.time()
         with self._sessions.begin() as session:
             earlier = sa.update(Run).where(Run.lane == lane, Run.is_latest)
             unsettled = earlier.where(Run.state.in_(("running", "reviewed")))
-            session.execute(unsettled.values(state="cancelled", finished_at=run.created_at))
+            cancelling = unsettled.values(state="cancelled", finished_at=run.created_at)
+            for review_id in session.scalars(cancelling.returning(Run.id)).all():
+                end_log(session, review_id, _REPLACED)
             session.execute(earlier.values(is_latest=False))
             session.add(run)
         return run
@@ -42,11 +47,46 @@ class Reviews:
         with self._sessions() as session:
             return session.scalars(query.where(Run.is_latest).order_by(Run.created_at)).all()
 
-    def record(self, run: Run, review: Review) -> None:
-        self._update(run, state="reviewed", review=review, verdict=review.result.verdict)
+    def find(self, review_id: str) -> Run | None:
+        """Without its findings, which may be many."""
+        with self._sessions() as session:
+            return session.get(Run, review_id, options=[defer(Run.review)])
 
-    def settle(self, run: Run, state: ReviewState) -> None:
-        self._update(run, state=state, finished_at=time.time())
+    def newest(
+        self,
+        patterns: Sequence[str],
+        also: str | None = None,
+        *,
+        among: Sequence[str] | None = None,
+        before: Run | None = None,
+        limit: int,
+    ) -> Sequence[Run]:
+        """Those of these repositories, and the one with the id `also`, without their findings."""
+        query = sa.select(Run).options(defer(Run.review)).where(_in(patterns) | (Run.id == also))
+        query = query.where(_in(among)) if among else query
+        if before:
+            query = query.where(sa.tuple_(Run.created_at, Run.id) < (before.created_at, before.id))
+        with self._sessions() as session:
+            ordered = query.order_by(Run.created_at.desc(), Run.id.desc())
+            return session.scalars(ordered.limit(limit)).all()
+
+    def record(self, run: Run, review: Review, *, was_stopped: bool = False) -> None:
+        status = "cancelled" if was_stopped else "failed" if review.failure else "completed"
+        end = End(review.result.verdict, status, review.failure)
+        self._update(run, end, state="reviewed", review=review, verdict=end.verdict)
+
+    def publish(self, run: Run) -> None:
+        lost = End("incomplete", "failed", "Its result could not be stored.")
+        self._update(run, lost, state="published", finished_at=time.time())
+
+    def cancel(self, run: Run, why: str) -> None:
+        end = End("incomplete", "cancelled", f"{why}.")
+        self._update(run, end, state="cancelled", finished_at=time.time())
+
+    def give_up(self, run: Run, why: str) -> None:
+        """Its state stays, since the forge may still show its check in progress."""
+        with self._sessions.begin() as session:
+            end_log(session, run.id, End("incomplete", "failed", why))
 
     def charge(self, run: Run, usage: Usage) -> None:
         self._update(run, tokens=usage.tokens, cost=usage.cost or 0)
@@ -58,16 +98,6 @@ class Reviews:
             sums = sa.select(sa.func.sum(Run.tokens), sa.func.sum(Run.cost)).where(*recent)
             tokens, cost = session.execute(sums).one()
         return Usage(tokens=int(tokens or 0), cost=cost)
-
-    def append(self, run: Run, position: int, events: Iterable[Event]) -> None:
-        with self._sessions.begin() as session:
-            numbered = enumerate(events, start=position)
-            session.add_all(Entry(review_id=run.id, position=n, event=one) for n, one in numbered)
-
-    def events(self, review_id: str) -> Sequence[Event]:
-        query = sa.select(Entry.event).where(Entry.review_id == review_id)
-        with self._sessions() as session:
-            return session.scalars(query.order_by(Entry.position)).all()
 
     def waive(self, lane: str, waivers: Iterable[Waiver]) -> None:
         with self._sessions.begin() as session:
@@ -95,6 +125,16 @@ class Reviews:
             orphaned = Grant.lane.not_in(sa.select(Run.lane))
             session.execute(sa.delete(Grant).where(Grant.created_at < before, orphaned))
 
-    def _update(self, run: Run, **values: Any) -> None:
+    def _update(self, run: Run, end: End | None = None, **values: Any) -> None:
+        """`end` counts only if the log has none yet."""
         with self._sessions.begin() as session:
             session.execute(sa.update(Run).where(Run.id == run.id).values(**values))
+            if end:
+                end_log(session, run.id, end)
+
+
+def _in(patterns: Sequence[str]) -> sa.ColumnElement[bool]:
+    """Each is a repository with its forge, or the start of one and a star."""
+    named = Run.repository
+    wide = (named.startswith(one[:-1], autoescape=True) for one in patterns if one.endswith("*"))
+    return sa.or_(named.in_(patterns), *wide)

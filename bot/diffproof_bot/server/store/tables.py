@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Double, ForeignKey, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from diffproof_bot.model import Review, Waiver
+from diffproof_bot.model import Control, Review, Waiver
 from diffproof_bot.server.orders import ORDER, Order, Project, Proposal
-from diffproof_bot.trace.events import EVENT, Event
+from diffproof_bot.trace.events import EVENT, Ending, Event
 
 JobState = Literal["queued", "parked", "running", "done", "failed"]
 """A parked job waits for its lane."""
@@ -48,6 +48,7 @@ class Row(DeclarativeBase):
         float: Double,
         JobState: Text,
         ReviewState: Text,
+        Ending: Text,
     }
 
 
@@ -82,6 +83,8 @@ class Run(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     project_key: Mapped[str] = mapped_column(index=True)
+    repository: Mapped[str] = mapped_column(index=True, server_default="")
+    """What tokens are held against: the forge and the name, in lower case."""
     lane: Mapped[str] = mapped_column(index=True)
     is_latest: Mapped[bool] = mapped_column(default=True)
     """In its lane. The workers' clocks could not be trusted to tell."""
@@ -89,6 +92,9 @@ class Run(Row):
     project: Mapped[Project] = mapped_column(Json(TypeAdapter(Project)))
     proposal: Mapped[Proposal] = mapped_column(Json(TypeAdapter(Proposal)))
     state: Mapped[ReviewState]
+    ending: Mapped[Ending | None]
+    """Set together with the last event of its log."""
+    ended_at: Mapped[float | None]
     verdict: Mapped[str | None]
     review: Mapped[Review | None] = mapped_column(Json(TypeAdapter(Review)))
     tokens: Mapped[int] = mapped_column(default=0)
@@ -104,7 +110,18 @@ class Entry(Row):
         ForeignKey("reviews.id", ondelete="CASCADE"), primary_key=True
     )
     position: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(server_default="")
     event: Mapped[Event] = mapped_column(Json(EVENT))
+
+
+class Instruction(Row):
+    __tablename__ = "controls"
+
+    review_id: Mapped[str] = mapped_column(
+        ForeignKey("reviews.id", ondelete="CASCADE"), primary_key=True
+    )
+    position: Mapped[int] = mapped_column(primary_key=True)
+    control: Mapped[Control] = mapped_column(Json(TypeAdapter(Control)))
 
 
 class Grant(Row):

@@ -1,16 +1,27 @@
 """The routes."""
 
 import time
+from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import SecretStr
 from sqlalchemy.exc import SQLAlchemyError
 
+from diffproof_bot.page.document import live_page
+from diffproof_bot.server.access import RefusedError
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.settings import ServerSettings, revealed
 from diffproof_bot.server.store.whole import Store
+from diffproof_bot.server.web.guard import Guard
 from diffproof_bot.server.web.metrics import Metrics
+from diffproof_bot.server.web.watching import api
+from diffproof_bot.server.web.watching.desk import Desk
+from diffproof_bot.server.web.watching.feeds import Feeds
+from diffproof_bot.server.web.watching.stream import Stream
+from diffproof_bot.server.web.watching.switchboard import Switchboard
 from diffproof_bot.server.web.webhooks import GITHUB, GITLAB, Sender, receive
 
 
@@ -19,12 +30,19 @@ class Routes:
         self._settings = settings
         self._store = store
         self._metrics = Metrics(store)
+        self._page = live_page()
         self.router = APIRouter()
+        self.router.get("/", include_in_schema=False)(self.page)
         self.router.post("/webhooks/github")(self.github)
         self.router.post("/webhooks/gitlab")(self.gitlab)
         self.router.get("/healthz")(self.health)
         self.router.head("/healthz", include_in_schema=False)(self.health)
         self.router.get("/metrics")(self.metrics)
+
+    async def page(self) -> Response:
+        """It holds nothing of any review, and so needs no token."""
+        policy = f"{self._page.policy}; frame-ancestors 'none'"
+        return HTMLResponse(self._page.html, headers={"Content-Security-Policy": policy})
 
     async def github(self, request: Request) -> Response:
         return await self._deliver(GITHUB, self._settings.github_webhook_secret, request)
@@ -59,6 +77,14 @@ class Routes:
 
 def create_app(settings: ServerSettings, store: Store) -> FastAPI:
     # Its pages of documentation would load scripts from another site.
-    app = FastAPI(title="diffproof", docs_url=None, redoc_url=None)
+    app = FastAPI(title="diffproof", version=version("diffproof"), docs_url=None, redoc_url=None)
+    app.state.desk = desk = Desk(settings, store)
+    feeds = Feeds(desk)
     app.include_router(Routes(settings, store).router)
+    app.include_router(api.router)
+    app.add_exception_handler(RefusedError, api.refusal)
+    app.add_exception_handler(RequestValidationError, api.invalid)
+    app.add_api_websocket_route("/ws/execution/{review_id}", Stream(desk, feeds).serve)
+    app.mount("/socket.io", Switchboard(desk, feeds).app())
+    app.add_middleware(Guard)
     return app

@@ -98,6 +98,8 @@ class Registration:
                 installing = f"{created['html_url']}/installations/new"
         except ForgeError as error:
             raise HTTPException(502, f"GitHub did not hand over the App: {error}") from error
+        if not self._settings.jwt_secret:
+            values["jwt_secret"] = secrets.token_hex(32)
         for name, value in values.items():
             file = self._settings.secrets_dir / f"{PREFIX.lower()}{name}"
             with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as out:

@@ -10,7 +10,7 @@ from diffproof.report.terminal import escaped
 from diffproof_bot.forges.protocol import DeniedError, ForgeError, UnsureError
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Command, Notice, Push
-from diffproof_bot.server.store.tables import JobState
+from diffproof_bot.server.store.tables import JobState, Run
 from diffproof_bot.server.work.commands import Obeying
 from diffproof_bot.server.work.pushing import push_fixes
 from diffproof_bot.server.work.reviewing import MOST_DEATHS, Reviewing
@@ -58,7 +58,7 @@ def _carry_out(turn: Turn) -> None:
         _postpone(turn, str(error), error.wait_seconds if isinstance(error, UnsureError) else None)
     except DeniedError as error:
         reason = f"{error}. {_REMEDIES[job.order.project.forge]}"
-        if _owes_a_verdict(turn):  # The operator may yet mend the token.
+        if _unconcluded(turn):  # The operator may yet mend the token.
             _postpone(turn, reason)
         else:
             _finish(turn, "failed", reason)
@@ -83,10 +83,10 @@ def _outcome(turn: Turn) -> str:
             return push_fixes(turn, order)
 
 
-def _owes_a_verdict(turn: Turn) -> bool:
+def _unconcluded(turn: Turn) -> Run | None:
     order = turn.job.order
     last = turn.office.store.reviews.latest(order.lane) if isinstance(order, Notice) else None
-    return last is not None and last.state in ("running", "reviewed")
+    return last if last and last.state in ("running", "reviewed") else None
 
 
 def _postpone(turn: Turn, reason: str, asked_seconds: float | None = None) -> None:
@@ -100,6 +100,8 @@ def _postpone(turn: Turn, reason: str, asked_seconds: float | None = None) -> No
 
 def _finish(turn: Turn, state: JobState, outcome: str) -> None:
     safe = escaped(Scrubber(turn.office.settings.secrets).masked(outcome))
+    if state == "failed" and (run := _unconcluded(turn)):
+        turn.office.store.reviews.give_up(run, safe)
     turn.office.store.queue.finish(turn.job, state, safe)
     (log.info if state == "done" else log.error)(f"job {state}", outcome=safe)
 

@@ -1,7 +1,8 @@
-"""The process of one review: `python -m` this, with a brief on stdin. Its events go to stdout.
+"""The process of one review: `python -m` this, with a brief and then any controls on stdin.
 
-It is the only part of the bot that parses a pull request's files. It has no access to the forge or
-the database, and a file that crashes it, or exhausts its memory, costs no more than that review.
+Its events go to stdout. It is the only part of the bot that parses a pull request's files. It has
+no access to the forge or the database, and a file that crashes it, or exhausts its memory, costs no
+more than that review.
 """
 
 import gc
@@ -9,7 +10,9 @@ import os
 import sys
 import threading
 from dataclasses import dataclass, replace
+from io import FileIO
 from pathlib import Path
+from typing import IO
 
 from pydantic import TypeAdapter
 
@@ -20,9 +23,10 @@ from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
 from diffproof_bot.evidence.context import Choices
 from diffproof_bot.evidence.loosening.own_settings import settings_of_target
-from diffproof_bot.model import Waiver
+from diffproof_bot.model import Control, Waiver
 from diffproof_bot.operator import Operator, read_operator
 from diffproof_bot.review.pipeline import run_review
+from diffproof_bot.review.steering import Steering
 from diffproof_bot.sandbox.host import our_interpreter
 from diffproof_bot.server.work.bare import open_clone
 from diffproof_bot.trace.events import EVENT, Event
@@ -43,7 +47,7 @@ class Brief:
     cost_left: float
 
 
-BRIEF = TypeAdapter(Brief)
+BRIEF, CONTROL = TypeAdapter(Brief), TypeAdapter(Control)
 
 
 class _Pipe(MemoryStore):
@@ -58,7 +62,9 @@ class _Pipe(MemoryStore):
         self._out.flush()
 
 
-def _review(brief: Brief, operator: Operator, runner: Runner, tracer: Tracer) -> None:
+def _review(
+    brief: Brief, operator: Operator, runner: Runner, tracer: Tracer, steering: Steering
+) -> None:
     repository = open_clone(brief.folder, brief.name, runner)
     change = tracked_change(repository, Selector(base=brief.target, head=brief.head))
     choices = Choices(
@@ -71,7 +77,7 @@ def _review(brief: Brief, operator: Operator, runner: Runner, tracer: Tracer) ->
         model_refusal=brief.model_refusal,
     )
     settings = _always_building(settings_of_target(change, repository, brief.target))
-    run_review(change, settings, choices, operator, runner, tracer)
+    run_review(change, settings, choices, operator, runner, tracer, steering)
 
 
 def _always_building(settings: SettingsMap) -> SettingsMap:
@@ -91,20 +97,25 @@ def _within(brief: Brief, operator: Operator) -> Operator:
     return operator.model_copy(update=caps)
 
 
-def _end_with_the_worker(runner: Runner) -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _listen(orders: IO[bytes], steering: Steering, runner: Runner) -> None:
+    """Until the worker is gone, and then we end too."""
+    for line in orders:
+        if (control := CONTROL.validate_json(line)).stage:
+            steering.hear(control)
     runner.cancel()
     os._exit(1)
 
 
 def main() -> int:
     gc.set_threshold(100_000)
-    brief, runner = BRIEF.validate_json(sys.stdin.buffer.readline()), Runner()
-    threading.Thread(target=_end_with_the_worker, args=[runner], daemon=True).start()
+    orders = FileIO(sys.stdin.fileno(), closefd=False)  # A buffer's lock would hold up the exit.
+    brief, runner = BRIEF.validate_json(orders.readline()), Runner()
     operator = _within(brief, read_operator())
     tracer = Tracer(brief.review_id, _Pipe(), operator.secrets)
+    steering = Steering(runner, tracer)
+    threading.Thread(target=_listen, args=[orders, steering, runner], daemon=True).start()
     try:
-        _review(brief, operator, runner, tracer)
+        _review(brief, operator, runner, tracer, steering)
     except Exception as error:
         tracer.error(DiffproofError.wrapping(error))
         if not isinstance(error, DiffproofError):

@@ -13,12 +13,14 @@ from structlog.contextvars import bind_contextvars
 
 from diffproof.errors import DiffproofError
 from diffproof_bot.forges.model import Conclusion
-from diffproof_bot.forges.protocol import DeniedError, ForgeError, MissingError, UnsureError
+from diffproof_bot.forges.protocol import DeniedError, Forge, ForgeError, MissingError, UnsureError
 from diffproof_bot.forges.publisher import Publisher
-from diffproof_bot.model import Review
+from diffproof_bot.model import Control, Review
 from diffproof_bot.review.pipeline import unfinished_review
+from diffproof_bot.server.access import link_to
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Notice, Proposal, lane_of
+from diffproof_bot.server.store.reviews import DAY_SECONDS
 from diffproof_bot.server.store.tables import Run
 from diffproof_bot.server.work.clones import Clone
 from diffproof_bot.server.work.neighbours import Neighbours
@@ -37,6 +39,11 @@ _AGAIN = "Comment `/diffproof review` to try again."
 class _MovedError(Exception):
     def __init__(self, proposal: Proposal | None) -> None:
         self.proposal = proposal
+
+
+class _StoppedError(Exception):
+    def __init__(self, control: Control) -> None:
+        self.control = control
 
 
 class Reviewing:
@@ -73,24 +80,42 @@ class Reviewing:
                 if not (any(reminders) and last.review):
                     return "It has been reviewed"
                 self._reviews.record(last, last.review)  # Its check is in progress again.
-                self._turn.host.forge(proposal).begin(anew=True)
+                self._forge_for(last).begin(anew=True)
                 return self._publish(last, last.review, is_news=False)
             if last.state == "reviewed" and last.review:
                 return self._publish(last, last.review, is_news=not all(reminders))
-        run = self._reviews.begin(self._notice.project, proposal)
+            if last.state == "running" and (stop := self._order_to_stop(last)):
+                return self._conclude_stopped(last, stop)  # Its worker died before it could.
+        project = self._notice.project.model_copy(update={"name": self._turn.host.name()})
+        run = self._reviews.begin(project, proposal)
         bind_contextvars(review=run.id)
         log.info("review begun", head=proposal.head, target=proposal.target)
         self._queue.assign(self._waiting, run.id)
-        self._turn.host.forge(proposal).begin(anew=True)
+        self._forge_for(run).begin(anew=True)
         try:
             allows_model = any(notice.allows_model for notice, _ in requests)
             review = self._review_or_why_not(run, allows_model=allows_model)
         except _MovedError as moved:
             self._cancel_if_outdated(run, moved.proposal)
             return "The review was overtaken"
+        except _StoppedError as stopped:
+            return self._conclude_stopped(run, stopped.control)
         with suppress(SQLAlchemyError):  # With a full disk, the forge can still be told.
             self._reviews.record(run, review)
         return self._publish(run, review, is_news=True)
+
+    def _order_to_stop(self, run: Run) -> Control | None:
+        controls = self._turn.office.store.controls.of(run.id)
+        return next((one for one in controls if one.verb == "terminate"), None)
+
+    def _conclude_stopped(self, run: Run, control: Control) -> str:
+        review = unfinished_review(run.id, run.head, f"{control.by} stopped the review. {_AGAIN}")
+        self._reviews.record(run, review, was_stopped=True)
+        return self._publish(run, review, is_news=True)
+
+    def _forge_for(self, run: Run) -> Forge:
+        expires = run.created_at + self._settings.retention_days * DAY_SECONDS
+        return self._turn.host.forge(run.proposal, link_to(run.id, expires, self._settings))
 
     def _look(self) -> Proposal | None:
         """The forge's API can lag behind its webhooks, as can a webhook behind the API."""
@@ -115,12 +140,12 @@ class Reviewing:
         if run.state in ("running", "reviewed") and (not proposal or proposal.head != run.head):
             why = "A newer commit was pushed" if proposal else "It was closed"
             try:
-                self._turn.host.forge(run.proposal).conclude(Conclusion("cancelled", why, why))
+                self._forge_for(run).conclude(Conclusion("cancelled", why, why))
             except UnsureError:
                 raise
             except ForgeError as error:
                 log.warning("check not cancelled", review=run.id, reason=str(error))
-            self._reviews.settle(run, "cancelled")
+            self._reviews.cancel(run, why)
             log.info("review cancelled", review=run.id, reason=why)
 
     def _review_or_why_not(self, run: Run, *, allows_model: bool) -> Review:
@@ -129,7 +154,7 @@ class Reviewing:
             return unfinished_review(run.id, run.head, why)
         try:
             return self._review(run, allows_model=allows_model)
-        except (_MovedError, StopError, SQLAlchemyError):
+        except (_MovedError, _StoppedError, StopError, SQLAlchemyError):
             raise
         except (LaterError, ForgeError) as error:
             if isinstance(error, LaterError | UnsureError) and self._turn.job.delays < _MOST_DELAYS:
@@ -147,13 +172,22 @@ class Reviewing:
     def _review(self, run: Run, *, allows_model: bool) -> Review:
         supervision = Supervision(run, self._turn.office)
         deadline = time.monotonic() + self._settings.review_seconds
-        checks = (lambda: self._require_wanted(run, deadline), supervision.limit_memory)
+
+        def obey() -> None:
+            if stop := self._order_to_stop(run):
+                raise _StoppedError(stop)
+            supervision.pass_on_controls()
+
+        checks = (lambda: self._require_wanted(run, deadline), supervision.limit_memory, obey)
         with (
             self._turn.office.folders.using(run.project) as folder,
             self._turn.watching(*checks) as runner,
         ):
             target = Clone(self._turn, folder, runner).fetch(run.proposal)
-            return supervision.review(self._brief(run, folder, target, allows_model), runner)
+            review = supervision.review(self._brief(run, folder, target, allows_model), runner)
+        with suppress(SQLAlchemyError):
+            obey()  # An order to stop may have come since the last look.
+        return review
 
     def _brief(self, run: Run, folder: Path, target: str, allows_model: bool) -> Brief:
         spent = self._reviews.spent_today(run.project)
@@ -198,7 +232,7 @@ class Reviewing:
         if review.result.verdict == "pass" and neighbours.are_under_review():
             return "It waits for another pull request with the same head"
         publisher = Publisher(
-            self._turn.host.forge(run.proposal),
+            self._forge_for(run),
             can_push=self._settings.allow_push and run.proposal.branch is not None,
             objection=neighbours.objection(),
             sleep=self._turn.sleep,
@@ -216,7 +250,7 @@ class Reviewing:
         may_wait = delivery.is_worth_repeating and self._turn.job.delays < _MOST_DELAYS
         if may_wait or not delivery.has_verdict:
             raise LaterError(" ".join(delivery.omissions))
-        self._reviews.settle(run, "published")
+        self._reviews.publish(run)
         gaps = [note.text for check in review.result.checks for note in check.notes if note.gap]
         verdict = review.result.verdict
         log.info("review published", verdict=verdict, gaps=gaps, omissions=delivery.omissions)

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from typing import IO
 
 import psutil
@@ -36,6 +37,8 @@ class Supervision:
         self._process: psutil.Process | None = None
         self._events: list[Event] = []
         self._stored = 0
+        self._input: IO[bytes] | None = None
+        self._passed_on = 0
 
     def review(self, brief: reviewer.Brief, runner: Runner) -> Review:
         command = [sys.executable, "-P", "-m", reviewer.__name__]
@@ -49,10 +52,12 @@ class Supervision:
                 try:
                     stdin.write(reviewer.BRIEF.dump_json(brief) + b"\n")
                     stdin.flush()
+                    self._input = stdin
                     for lines in _batches(stdout):
                         self._keep(list(map(EVENT.validate_json, lines)))
                     child.wait()
                 finally:
+                    self._input = None
                     kill(child)
         runner.checkpoint()
         self._keep([])
@@ -61,6 +66,13 @@ class Supervision:
         if said := complaint.result().decode(errors="replace"):
             log.error("review crashed", output=said[-_LAST_WORDS:])
         return unfinished_review(self._run.id, self._run.head, self._why_not(child.returncode))
+
+    def pass_on_controls(self) -> None:
+        if stdin := self._input:
+            for control in self._office.store.controls.of(self._run.id)[self._passed_on :]:
+                self._passed_on += 1
+                with suppress(OSError, ValueError):  # The process has just ended.
+                    os.write(stdin.fileno(), reviewer.CONTROL.dump_json(control) + b"\n")
 
     def limit_memory(self) -> None:
         """Of the process and its git. A sandbox has its own limit."""
@@ -76,14 +88,18 @@ class Supervision:
             )
 
     def _keep(self, events: list[Event]) -> None:
-        """While the database is away, they wait for the next batch."""
+        """While the database is away, they wait for the next batch.
+
+        The log's end is written with the review's record, so that it shows what the forge will.
+        """
         self._events += events
-        reviews, waiting = self._office.store.reviews, self._events[self._stored :]
+        unstored, store = self._events[self._stored :], self._office.store
+        waiting = list(takewhile(lambda event: event.type != "execution_end", unstored))
         with suppress(SQLAlchemyError):
             for event in waiting:
                 if event.type == "state_update" and "usage" in event.data:
-                    reviews.charge(self._run, _USAGE.validate_python(event.data["usage"]))
-            reviews.append(self._run, self._stored, waiting)
+                    store.reviews.charge(self._run, _USAGE.validate_python(event.data["usage"]))
+            store.events.append(self._run.id, self._stored, waiting)
             self._stored += len(waiting)
 
     def _why_not(self, status: int) -> str:

@@ -1,0 +1,1 @@
+"""The run page, which is also the single-file report."""

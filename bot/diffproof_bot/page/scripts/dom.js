@@ -1,0 +1,71 @@
+// Making elements, and bringing the page up to date. Text only ever becomes a text node.
+
+/** @typedef {Node | string | false | null | undefined | Children} Child */
+/** @typedef {{ [index: number]: Child, length: number }} Children */
+
+const SVG = "http://www.w3.org/2000/svg";
+const HANDLERS = /** @type {const} */ (["onclick", "oninput", "onkeydown", "onsubmit"]);
+// They would hide text, or show it in another order than a compiler reads it in.
+const UNSEEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+
+/**
+ * @param {string} selector A tag with its classes, as in `p.muted`.
+ * @param {Record<string, any>} attributes
+ * @param {...Child} children
+ */
+export function h(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const isDrawn = tag === "svg" || tag === "path";
+  const element = isDrawn ? document.createElementNS(SVG, tag) : document.createElement(tag);
+  element.classList.add(...classes.filter(Boolean));
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) Object.assign(element, { [name]: value });
+    else if (name === "style") element.style.cssText = value;
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
+  }
+  for (const child of /** @type {any[]} */ (children).flat(Infinity)) {
+    if (child) element.append(typeof child === "string" ? visible(child) : child);
+  }
+  return element;
+}
+
+/** @param {string} text */
+function visible(text) {
+  const escape = (/** @type {string} */ one) => one.charCodeAt(0).toString(16).padStart(4, "0");
+  return text.replaceAll("\r\n", "\n").replace(UNSEEN, (one) => `\\u${escape(one)}`);
+}
+
+/**
+ * Changes only what differs, so that focus, selection and open sections outlast an update.
+ * @param {Node} shown
+ * @param {Node} wanted
+ */
+export function morph(shown, wanted) {
+  if (!(shown instanceof Element && wanted instanceof Element)) {
+    if (!shown.isEqualNode(wanted)) shown.parentNode?.replaceChild(wanted, shown);
+    return;
+  }
+  const key = (/** @type {Element} */ one) => one.tagName + one.getAttribute("data-key");
+  if (key(shown) !== key(wanted)) return shown.replaceWith(wanted);
+  copyAttributes(/** @type {HTMLElement} */ (shown), /** @type {HTMLElement} */ (wanted));
+  const [old, fresh] = [[...shown.childNodes], [...wanted.childNodes]];
+  fresh.forEach((child, index) => (old[index] ? morph(old[index], child) : shown.append(child)));
+  for (const child of old.slice(fresh.length)) child.remove();
+}
+
+/**
+ * @param {HTMLElement} shown
+ * @param {HTMLElement} wanted
+ */
+function copyAttributes(shown, wanted) {
+  for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    const value = wanted.getAttribute(name);
+    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (name === "style") shown.style.cssText = wanted.style.cssText;
+    else if (value === null) shown.removeAttribute(name);
+    else shown.setAttribute(name, value);
+  }
+  for (const name of HANDLERS) shown[name] = /** @type {any} */ (wanted[name]);
+  if (shown instanceof HTMLInputElement && shown.type === "range") shown.value = shown.defaultValue;
+}

@@ -1,0 +1,138 @@
+// What the change broke, and what could not be checked.
+
+import { h } from "./dom.js";
+import { badge, empty, folded, icon, notice, place, scrolling } from "./parts.js";
+import { clipped, counted } from "./words.js";
+
+/** @import * as api from "diffproof" */
+/** @import { Scene, State } from "./moment.js" */
+
+const CHECK_TONES = { ran: "done", skipped: "skipped", failed: "incomplete" };
+const AROUND = 200;
+
+/**
+ * The tests' findings join the result only at the last stage.
+ * @param {State} state
+ */
+export function findingsIn({ result, tests }) {
+  const isWhole = result?.checks.some((check) => check.name === "test");
+  return [...(result?.findings ?? []), ...(isWhole ? [] : (tests?.findings ?? []))];
+}
+
+/** @param {Scene} scene */
+export function findingsView({ moment, portions }) {
+  const { state } = moment;
+  const findings = findingsIn(state);
+  const statics = state.result?.checks.filter((check) => check.name !== "test") ?? [];
+  const checks = state.tests ? [...statics, state.tests.check] : statics;
+  const gaps = checks.flatMap((check) => check.notes.filter((note) => note.gap));
+  const mended = new Set(state.fixes?.offered.flatMap((fix) => fix.findings));
+  const draw = (/** @type {api.Finding} */ one) => findingView(one, mended.has(one.fingerprint));
+  return [
+    [...new Set(gaps.map((note) => note.text))].map((text) => notice("incomplete", text)),
+    findings.length
+      ? h("ul.cards", {}, portions.of("finding", findings, draw))
+      : noFindings(moment),
+    aside("Ignored", state.ignored, ({ finding, waiver }) => [
+      place(finding),
+      ` ${finding.code}, by ${waiver.by}: ${waiver.reason}`,
+    ]),
+    aside("Changes to how it is checked", state.caveats, (one) => [place(one), ` ${one.message}`]),
+    aside("Tests to know of", state.tests?.results, (one) => [
+      badge(one.status.replace("_", " ")),
+      " ",
+      h("code", {}, one.id),
+    ]),
+    checks.length > 0 && h("ul.checks", { "aria-label": "Checks" }, checks.map(checkView)),
+  ];
+
+  /**
+   * @template T
+   * @param {string} title
+   * @param {T[] | undefined} items
+   * @param {(item: T) => import("./dom.js").Child} line
+   */
+  function aside(title, items, line) {
+    const lines = portions.of("line", items ?? [], (item) => h("li", {}, line(item)));
+    return !!items?.length && folded(`${title} (${items.length})`, h("ul.lines", {}, lines));
+  }
+}
+
+/** @param {Scene["moment"]} moment */
+function noFindings({ end, state }) {
+  if (!end) return empty("No findings yet", "They appear here as the stages find them.");
+  if (end.verdict === "pass") {
+    const fixed = state.result?.fixed;
+    return empty("No new findings", fixed ? `The change mends ${counted(fixed, "old one")}.` : "");
+  }
+  return empty("No findings, but not all was checked", "This is no sign that the change is sound.");
+}
+
+/** @param {api.CheckReport} check */
+function checkView(check) {
+  const tone = CHECK_TONES[check.status];
+  const about = check.status === "ran" ? counted(check.files, "file") : check.status;
+  const title = check.notes.map((note) => note.text).join(" ");
+  return h("li", { "data-tone": tone, title }, icon(tone), check.name, h("span.muted", {}, about));
+}
+
+/**
+ * @param {api.Finding} finding
+ * @param {boolean} hasFix
+ */
+function findingView(finding, hasFix) {
+  const [headline, ...details] = finding.message.split("\n");
+  const step = (/** @type {api.Step} */ one) => h("li", {}, `${one.message} `, place(one));
+  const example = finding.counterexample;
+  const inputs = example?.inputs.map(([name, value]) => `${name}=${value}`).join(", ");
+  /** @type {[string, import("./dom.js").Child][]} */
+  const facts = [
+    ["Cause", finding.cause.length > 0 && h("ul", {}, finding.cause.map(step))],
+    ["Path", finding.steps.length > 0 && h("ol", {}, finding.steps.map(step))],
+    [
+      "Counterexample",
+      example && [h("code", {}, `${example.function}(${inputs})`), ` raises ${example.error}`],
+    ],
+    ["Reproduced", finding.exception && h("code", {}, finding.exception)],
+  ];
+  const known = facts.filter(([, value]) => value);
+  return h(
+    "li.card.finding",
+    { "data-key": finding.fingerprint },
+    h(
+      "div.row",
+      {},
+      badge(finding.severity, finding.severity),
+      h("code", {}, finding.code),
+      place(finding),
+      h("span.gap"),
+      !finding.in_diff && badge("outside the diff"),
+      hasFix && badge("has a fix", "pass"),
+    ),
+    h("h3", {}, headline),
+    finding.excerpt && excerptView(finding),
+    details.length > 0 && scrolling(details.join("\n")),
+    known.length > 0 &&
+      h(
+        "dl",
+        {},
+        known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+      ),
+  );
+}
+
+/** @param {api.Finding} finding */
+function excerptView({ excerpt, line, column, end_line, end_column, severity }) {
+  const letters = Array.from(excerpt); // Columns count characters, where a string counts halves.
+  const [start, end] = [column - 1, end_line === line ? end_column - 1 : letters.length];
+  const text = (/** @type {number} */ from, to = letters.length) =>
+    letters.slice(from, to).join("");
+  return h(
+    "pre.code",
+    { tabindex: 0 },
+    h("span.number", {}, String(line)),
+    start > AROUND ? `…${text(start - AROUND, start)}` : text(0, start),
+    h("mark", { "data-tone": severity }, clipped(text(start, end), AROUND)),
+    clipped(text(Math.max(start, end)), AROUND),
+  );
+}

@@ -1,0 +1,70 @@
+// The head of a review's page: what it comes to, in one line.
+
+import { h } from "./dom.js";
+import { icon } from "./parts.js";
+import { STAGE_NAMES, counted, lasting } from "./words.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Moment, Scene } from "./moment.js" */
+
+/**
+ * @param {Moment} moment
+ * @returns {[string, string, string]} A tone, a title and a sentence.
+ */
+export function verdictOf(moment) {
+  const { end, state } = moment;
+  const findings = state.result?.findings ?? [];
+  if (!end) {
+    const stage = [...moment.stages.keys()].at(-1);
+    const found = findings.length ? ` ${counted(findings.length, "finding")} so far.` : "";
+    if (!stage) return ["running", "Getting ready", "Fetching the code, and reading its settings."];
+    return ["running", "Reviewing", `At the ${STAGE_NAMES[stage].toLowerCase()} stage.${found}`];
+  }
+  if (end.status === "cancelled") return ["cancelled", "Stopped, with no verdict", end.reason];
+  if (end.status === "failed") return ["incomplete", "The review could not be made", end.reason];
+  const fixes = state.fixes?.offered.length ?? 0;
+  const offer = fixes ? `${counted(fixes, "verified fix")} on offer. ` : "";
+  const old = state.result?.existing
+    ? `${counted(state.result.existing, "old finding")} left out.`
+    : "";
+  const failed = (state.result?.checks ?? []).filter((check) => check.status === "failed");
+  const gap = failed.length ? `Not checked: ${failed.map((one) => one.name).join(", ")}. ` : "";
+  if (end.verdict === "fail") {
+    const blocking = findings.filter((one) => state.blocking?.includes(one.fingerprint)).length;
+    const title = `Blocked by ${counted(blocking, "finding")}`;
+    return ["fail", title, gap + offer + old];
+  }
+  if (end.verdict === "incomplete")
+    return ["incomplete", "Incomplete, so it cannot pass", gap + offer];
+  const rest = findings.length ? `${counted(findings.length, "finding")} to read. ` : "";
+  return ["pass", "Nothing blocks this change", rest + offer + old];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Child[]} facts
+ * @param {Child} actions
+ */
+export function verdictView({ moment, now }, facts, actions) {
+  const [tone, title, sentence] = verdictOf(moment);
+  const commits = [moment.commits.base, moment.commits.head].map((one) => one?.slice(0, 8));
+  const range = commits[0] && h("code", {}, `${commits[0]}…${commits[1] ?? "work tree"}`);
+  const all = [...facts, range, moment.count > 0 && lasting(now - moment.began)];
+  return h(
+    "section.verdict",
+    { "data-tone": tone, "aria-label": "Verdict" },
+    h("span.emblem", {}, icon(tone)),
+    h(
+      "div",
+      {},
+      h("h1", { "aria-live": "polite" }, title),
+      h("p", {}, sentence),
+      h(
+        "p.facts",
+        {},
+        all.filter(Boolean).map((fact) => h("span", {}, fact)),
+      ),
+    ),
+    h("div.actions", {}, actions),
+  );
+}

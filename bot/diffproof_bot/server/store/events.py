@@ -1,0 +1,73 @@
+"""The reviews' event logs. Everything that the API and the sockets show is read from here."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, sessionmaker
+
+from diffproof_bot.server.store.tables import Entry, Run
+from diffproof_bot.trace.events import End, Event, Kind, event_id
+
+_AS_STORED = sa.type_coerce(Entry.event, sa.Text)
+
+
+class Events:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._sessions = sessionmaker(engine)
+
+    def append(self, review_id: str, position: int, events: Iterable[Event]) -> None:
+        """Nothing is added after the end, as by a worker that was taken over."""
+        with self._sessions.begin() as session:
+            is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
+            if session.scalar(is_open.values(ending=None).returning(Run.id)):
+                numbered = enumerate(events, start=position)
+                session.add_all(_entry(review_id, number, one) for number, one in numbered)
+
+    def read(
+        self, review_id: str, kinds: Collection[Kind] = (), most: int | None = None
+    ) -> Sequence[Event]:
+        """By default of every kind. `most` counts all events, and not only these."""
+        query = sa.select(Entry.event).where(Entry.review_id == review_id)
+        query = query.where(Entry.kind.in_(kinds)) if kinds else query
+        query = query if most is None else query.where(Entry.position < most)
+        with self._sessions() as session:
+            return session.scalars(query.order_by(Entry.position)).all()
+
+    def count(self, review_id: str) -> int:
+        with self._sessions() as session:
+            return _count(session, review_id)
+
+    def lines_after(self, counts: Mapping[str, int], limit: int | None) -> dict[str, list[str]]:
+        """For each review, the JSON of the events after so many."""
+        wanted = (sa.and_(Entry.review_id == one, Entry.position >= n) for one, n in counts.items())
+        query = sa.select(Entry.review_id, _AS_STORED).where(sa.or_(*wanted))
+        found: dict[str, list[str]] = {review_id: [] for review_id in counts}
+        with self._sessions() as session:
+            rows = session.execute(query.order_by(Entry.review_id, Entry.position).limit(limit))
+            for review_id, line in rows:
+                found[review_id].append(line)
+        return found
+
+
+def end_log(session: Session, review_id: str, end: End) -> None:
+    """Once, and in the transaction that changes the review's state, so that the two agree."""
+    is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
+    now = time.time()
+    ended = is_open.values(ending=end.status, ended_at=now).returning(Run.created_at)
+    if (began := session.scalar(ended)) is not None:
+        count, milliseconds = _count(session, review_id), max(0, round((now - began) * 1000))
+        number, at = event_id(review_id, count + 1), datetime.fromtimestamp(now, UTC)
+        event = Event(number, "execution_end", at, asdict(end), duration_ms=milliseconds)
+        session.add(_entry(review_id, count, event))
+
+
+def _count(session: Session, review_id: str) -> int:
+    last = sa.select(sa.func.max(Entry.position)).where(Entry.review_id == review_id)
+    return session.scalar(sa.select(sa.func.coalesce(last.scalar_subquery() + 1, 0))) or 0
+
+
+def _entry(review_id: str, position: int, event: Event) -> Entry:
+    return Entry(review_id=review_id, position=position, kind=event.type, event=event)

@@ -1,0 +1,1 @@
+"""Showing reviews and steering them: the HTTP API, the WebSocket and Socket.IO."""
