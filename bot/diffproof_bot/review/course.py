@@ -25,7 +25,7 @@ class Course:
         self._skipped: set[Stage] = set()
         commits = context.change.base_commit, context.change.head_commit
         self._nothing = Result("incomplete", *commits, (), 0, 0, ())
-        self._checked = self._replayed = self.result = self._nothing
+        self._checked = self._replayed = self._shown = self.result = self._nothing
         self._tests = TestReport(CheckReport("test", "failed"))
 
     def run(self, stage: Stage) -> Outcome:
@@ -140,15 +140,15 @@ class Course:
         context.job.runner.checkpoint()
         if ignored := stages.ignored(context, static, self._tests):
             self._tracer.update(ignored=ignored)
-        self.result = result = stages.conclude(context, static, self._tests)
+        self._shown = self.result = result = stages.conclude(context, static, self._tests)
         settings = context.job.head.layout.settings
         blocking = [one.fingerprint for one in result.findings if blocks(one, settings)]
         self._tracer.update(result=_showable(result), blocking=blocking)
         return Outcome("done", f"Verdict: {result.verdict}")
 
     def _show(self, static: Result) -> None:
-        if static is not self.result:
-            self.result = static
+        if static is not self._shown:
+            self._shown = static
             self._tracer.update(result=_showable(replace(static, verdict="incomplete")))
 
     def _hand(self, handoff: Handoff) -> None:

@@ -1,4 +1,4 @@
-// The model's words as they come, each call of a tool, and the errors between them.
+// The model's words as they come, each call of a tool, and the errors between them, latest first.
 
 import { h } from "./dom.js";
 import { badge, empty, folded, icon, notice, scrolling } from "./parts.js";
@@ -20,7 +20,7 @@ export function activityView({ moment, portions }) {
         {},
         `Model: ${counted(state.usage.calls, "call")}, ${counted(state.usage.tokens, "token")}${cost}`,
       ),
-    h("ol.calls", {}, portions.of("step", calls, callView, { fromEnd: true })),
+    h("ol.calls", {}, portions.of("step", calls.toReversed(), callView)),
   ];
 }
 
@@ -61,7 +61,15 @@ function toolView(call) {
   return h(
     "details.card",
     {},
-    h("summary", {}, callHead(call, tool_name, !!error || result?.success === false)),
+    h(
+      "summary",
+      {},
+      callHead(
+        call,
+        [tool_name, given.title ?? given.given?.path].filter(Boolean).join(": "),
+        !!error || result?.success === false,
+      ),
+    ),
     part("Arguments", given),
     part("Result", result && Object.keys(result).length && result),
     error && notice("error", error),

@@ -1,4 +1,4 @@
-// Why the review did what it did, in order.
+// Why the review did what it did, the latest first.
 
 import { h } from "./dom.js";
 import { eventNumber } from "./moment.js";
@@ -17,7 +17,7 @@ export function decisionsView(scene) {
     { "aria-label": "Decisions" },
     h("h2", {}, "Decisions ", h("span.count", {}, String(decisions.length))),
     decisions.length
-      ? h("ol.timeline", {}, scene.portions.of("decision", decisions, draw, { fromEnd: true }))
+      ? h("ol.timeline", {}, scene.portions.of("decision", decisions.toReversed(), draw))
       : empty(
           "None so far",
           "Each comes with its reason, and with what else could have been done.",
@@ -48,7 +48,14 @@ function decisionView({ moment, goTo }, event) {
     ),
     h("p.when", {}, when),
     h("p", {}, reasoning),
-    impacts.map((one) => h("p.muted", {}, `Effect on the ${one.area}: ${one.description}`)),
+    impacts.map((one) =>
+      h(
+        "p.muted",
+        {},
+        h("b", {}, `${one.area[0].toUpperCase()}${one.area.slice(1)}: `),
+        one.description,
+      ),
+    ),
     alternatives.map(alternativeView),
     details.length > 0 &&
       folded(

@@ -46,12 +46,32 @@ export function morph(shown, wanted) {
     if (!shown.isEqualNode(wanted)) shown.parentNode?.replaceChild(wanted, shown);
     return;
   }
-  const key = (/** @type {Element} */ one) => one.tagName + one.getAttribute("data-key");
-  if (key(shown) !== key(wanted)) return shown.replaceWith(wanted);
+  if (keyOf(shown) !== keyOf(wanted)) return shown.replaceWith(wanted);
   copyAttributes(/** @type {HTMLElement} */ (shown), /** @type {HTMLElement} */ (wanted));
-  const [old, fresh] = [[...shown.childNodes], [...wanted.childNodes]];
-  fresh.forEach((child, index) => (old[index] ? morph(old[index], child) : shown.append(child)));
-  for (const child of old.slice(fresh.length)) child.remove();
+  morphChildren(shown, [...wanted.childNodes]);
+}
+
+/** @param {Node} node */
+function keyOf(node) {
+  return node.nodeName + (node instanceof Element ? (node.getAttribute("data-key") ?? "") : "");
+}
+
+/**
+ * A child with a key stays in place while others come and go around it.
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+function morphChildren(parent, wanted) {
+  const keys = new Set(wanted.map(keyOf));
+  for (const child of [...parent.childNodes]) if (!keys.has(keyOf(child))) child.remove();
+  let next = parent.firstChild;
+  for (const child of wanted) {
+    const shown = next && keyOf(next) === keyOf(child) ? next : null;
+    if (shown) next = shown.nextSibling;
+    if (shown) morph(shown, child);
+    else parent.insertBefore(child, next);
+  }
+  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
 
 /**

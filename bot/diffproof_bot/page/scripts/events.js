@@ -8,8 +8,10 @@ import { STAGE_NAMES, STATUS_NAMES, clipped, lasting } from "./words.js";
 /** @import * as api from "diffproof" */
 /** @import { Scene } from "./moment.js" */
 
-const PAGE = 100;
+const PAGE = 200;
 const MOST_DIFFERENCES = 30;
+
+let firstShown = 0;
 
 /** @param {api.Event} event */
 export function describe({ type, data, node_name }) {
@@ -40,7 +42,10 @@ export function describe({ type, data, node_name }) {
 export function eventsView({ moment, events, goTo }) {
   if (!events.length)
     return empty("The log is empty", "Its first event comes once the code is fetched.");
-  const first = Math.floor(Math.max(0, moment.count - 1) / PAGE) * PAGE;
+  // It moves only when it has to, so that a row stays under the pointer that chose it.
+  if (moment.count <= firstShown || moment.count > firstShown + PAGE)
+    firstShown = moment.count - PAGE / 2;
+  const first = (firstShown = Math.max(0, Math.min(firstShown, events.length - PAGE)));
   const row = (/** @type {api.Event} */ event) => {
     const number = eventNumber(event);
     const cells = [

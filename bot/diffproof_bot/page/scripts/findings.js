@@ -43,7 +43,12 @@ export function findingsView({ moment, portions }) {
       " ",
       h("code", {}, one.id),
     ]),
-    checks.length > 0 && h("ul.checks", { "aria-label": "Checks" }, checks.map(checkView)),
+    checks.length > 0 &&
+      h(
+        "ul.checks",
+        { "aria-label": "Checks" },
+        checks.map((one) => checkView(one, findings)),
+      ),
   ];
 
   /**
@@ -68,9 +73,13 @@ function noFindings({ end, state }) {
   return empty("No findings, but not all was checked", "This is no sign that the change is sound.");
 }
 
-/** @param {api.CheckReport} check */
-function checkView(check) {
-  const tone = CHECK_TONES[check.status];
+/**
+ * @param {api.CheckReport} check
+ * @param {api.Finding[]} findings
+ */
+function checkView(check, findings) {
+  const hasErrors = findings.some((one) => one.check === check.name && one.severity === "error");
+  const tone = hasErrors ? "fail" : CHECK_TONES[check.status];
   const about = check.status === "ran" ? counted(check.files, "file") : check.status;
   const title = check.notes.map((note) => note.text).join(" ");
   return h("li", { "data-tone": tone, title }, icon(tone), check.name, h("span.muted", {}, about));

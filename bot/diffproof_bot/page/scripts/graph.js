@@ -1,6 +1,7 @@
 // The stages, and what each hands to the next.
 
 import { h } from "./dom.js";
+import { findingsIn } from "./findings.js";
 import { button, icon } from "./parts.js";
 import { STAGE_NAMES, STATUS_NAMES, lasting } from "./words.js";
 
@@ -31,19 +32,23 @@ function stageView({ moment, now, steer }, stage) {
   const found = moment.stages.get(stage);
   const attempt = found?.status === "interrupted" ? undefined : found;
   const status = attempt?.status ?? "pending";
+  const tone = status === "done" ? toneOfResult(moment.state, stage) : status;
   const willSkip = !attempt && !moment.end && moment.toSkip.includes(stage);
   const idle = moment.end ? "Not reached" : willSkip ? "Will be skipped" : STATUS_NAMES[status];
   const name = STAGE_NAMES[stage];
   const offer = (/** @type {string} */ label, /** @type {string} */ verb) =>
-    button(label, () => steer?.(verb, stage), { "aria-label": `${label} ${name}` });
+    button(label, () => steer?.(verb, stage), {
+      "aria-label": `${label} ${name}`,
+      "data-key": verb,
+    });
   const maySkip = stage !== "report" && !willSkip && ["pending", "running"].includes(status);
   return h(
     "li.stage",
-    { "data-stage": stage, "data-tone": status, "aria-current": status === "running" && "step" },
+    { "data-stage": stage, "data-tone": tone, "aria-current": status === "running" && "step" },
     h(
       "div.row",
       {},
-      icon(status),
+      icon(tone),
       h("strong", {}, name),
       h("span.unseen", {}, STATUS_NAMES[status]),
       attempt && h("span.time", {}, lasting(attempt.milliseconds ?? now - attempt.began)),
@@ -58,11 +63,24 @@ function stageView({ moment, now, steer }, stage) {
       h(
         "div.actions.small",
         {},
-        attempt && offer("Retry", "retry"),
-        willSkip && offer("Keep", "retry"),
         maySkip && offer("Skip", "skip"),
+        willSkip && offer("Keep", "retry"),
+        attempt && offer("Retry", "retry"),
       ),
   );
+}
+
+/**
+ * A green tick would be read as "all is well".
+ * @param {import("./moment.js").State} state
+ * @param {string} stage
+ */
+function toneOfResult(state, stage) {
+  if (stage === "report") return state.result?.verdict ?? "done";
+  const errors = findingsIn(state).filter((finding) => finding.severity === "error");
+  return errors.some(({ check }) => stage === (check === "test" ? "test" : "check"))
+    ? "fail"
+    : "done";
 }
 
 /**

@@ -197,7 +197,10 @@ class LiveReview {
       this.page.redraw();
     };
     if (moment.end)
-      return this.review.is_latest && button("Review again", () => this.#steer("retry"));
+      return (
+        this.review.is_latest &&
+        button("Review again", () => this.#steer("retry"), { "data-key": "again" })
+      );
     if (!this.#isConfirming) return button("Stop", () => confirm(true));
     return [
       button("Go on", () => confirm(false)),

@@ -99,18 +99,18 @@ export class Portions {
    * @param {string} noun
    * @param {T[]} items
    * @param {(item: T) => Child} draw
-   * @param {{ fromEnd?: boolean }} options
    * @returns {Child}
    */
-  of(noun, items, draw, { fromEnd = false } = {}) {
+  of(noun, items, draw) {
     const size = this.sizes.get(noun) ?? AT_ONCE;
-    if (items.length <= size) return items.map(draw);
     const grow = () => {
       this.sizes.set(noun, size * 2);
       this.redraw();
     };
-    const label = `Show ${fromEnd ? "earlier" : "more"} (${counted(items.length - size, noun)})`;
-    const more = h("li.more", {}, button(label, grow));
-    return fromEnd ? [more, items.slice(-size).map(draw)] : [items.slice(0, size).map(draw), more];
+    const label = `Show more (${counted(items.length - size, noun)})`;
+    return [
+      items.slice(0, size).map(draw),
+      items.length > size && h("li.more", {}, button(label, grow)),
+    ];
   }
 }

@@ -138,7 +138,7 @@ class Provisioner:
         if not self._workshop.sandbox.shares_system:
             yield "A container cannot use this machine's packages"
         if self.settings.environment == "build":
-            yield "The settings ask for it"
+            yield "`sandbox.environment` is `build`, as it always is on the bot"
         if self.settings.environment == "own":
             return
         if self.dependencies_changed():

@@ -104,7 +104,7 @@ def test_empty_refused_and_lost_states(page, tmp_path):
             web.serve("--no-worker")
             expect(page.get_by_role("banner")).to_contain_text("Live")
             log.tracer.decide(Decision("After", "low", ""))
-        expect(page.locator(".timeline h3")).to_have_text(["Before", "Meanwhile", "After"])
+        expect(page.locator(".timeline h3")).to_have_text(["After", "Meanwhile", "Before"])
 
         page.route_web_socket("**/ws/**", lambda socket: socket.close())
         page.reload()
