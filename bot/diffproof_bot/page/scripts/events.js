@@ -1,15 +1,15 @@
 // The log itself, and what one event of it changed.
 
 import { h } from "./dom.js";
+import { findingsIn } from "./findings.js";
 import { Moment, eventNumber } from "./moment.js";
 import { badge, button, empty, folded, icon, scrolling } from "./parts.js";
-import { STAGE_NAMES, STATUS_NAMES, clipped, lasting } from "./words.js";
+import { STAGE_NAMES, STATUS_NAMES, clipped, counted, lasting } from "./words.js";
 
 /** @import * as api from "diffproof" */
 /** @import { Scene } from "./moment.js" */
 
 const PAGE = 200;
-const MOST_DIFFERENCES = 30;
 
 let firstShown = 0;
 
@@ -83,21 +83,19 @@ export function eventsView({ moment, events, goTo }) {
 }
 
 /** @param {Scene} scene */
-export function changeView({ moment, events }) {
+export function changeView({ moment, events, portions }) {
   const event = /** @type {api.Event} */ (moment.event);
-  const before = new Moment(events, moment.count - 1);
-  const rows = [];
-  for (const [path, old, fresh] of differences(outline(before), outline(moment), "")) {
+  const [old, fresh] = [new Moment(events, moment.count - 1), moment].map(outline);
+  const names = [...new Set([...fresh.keys(), ...old.keys()])];
+  const changed = names.filter((name) => old.get(name) !== fresh.get(name));
+  const row = (/** @type {string} */ name) => {
     const sides = [
-      old !== undefined && h("del", {}, brief(old)),
-      fresh !== undefined && h("ins", {}, brief(fresh)),
+      old.has(name) && h("del", {}, old.get(name)),
+      fresh.has(name) && h("ins", {}, fresh.get(name)),
     ];
-    if (rows.length === MOST_DIFFERENCES) {
-      rows.push(h("li.muted", {}, "And more, which the event's data shows."));
-      break;
-    }
-    rows.push(h("li", {}, h("code", {}, path), h("span", {}, sides)));
-  }
+    return h("li", {}, h("span", {}, name), h("span", {}, sides));
+  };
+  const rows = portions.of("change", changed, row);
   return h(
     "section.card.change",
     { "aria-label": "What this event changed" },
@@ -108,36 +106,45 @@ export function changeView({ moment, events }) {
       h("h2", {}, `Event ${moment.count}: ${describe(event)}`),
       badge(event.type),
     ),
-    rows.length ? h("ul.differences", {}, rows) : h("p.muted", {}, "It left the state as it was."),
+    changed.length
+      ? h("ul.differences", {}, rows)
+      : h("p.muted", {}, "It left the state as it was."),
     folded("The event's data", scrolling(clipped(JSON.stringify(event.data, null, 2), 20_000))),
   );
 }
 
-/** @param {Moment} moment */
-function outline({ state, stages, decisions, handoffs, end }) {
-  const statuses = [...stages].map(([name, attempt]) => [name, STATUS_NAMES[attempt.status]]);
-  const loads = [...handoffs].map(([name, handoff]) => [name, handoff.summary]);
-  const [stage, handoff] = [Object.fromEntries(statuses), Object.fromEntries(loads)];
-  return { verdict: end?.verdict, stage, handoff, decisions: decisions.length, ...state };
-}
-
 /**
- * @param {any} old
- * @param {any} fresh
- * @param {string} path
- * @returns {Generator<[string, unknown, unknown]>}
+ * What the page shows of a moment, as one value for each thing.
+ * @param {Moment} moment
+ * @returns {Map<string, string>}
  */
-function* differences(old, fresh, path) {
-  const isWhole = (/** @type {unknown} */ one) => typeof one === "object" && one !== null;
-  if (old === fresh) return;
-  const isNewPart = old === undefined && isWhole(fresh) && !path.includes(".");
-  if (!isNewPart && !(isWhole(old) && isWhole(fresh))) return yield [path, old, fresh];
-  for (const key of Object.keys({ ...old, ...fresh })) {
-    yield* differences(old?.[key], /** @type {any} */ (fresh)[key], path ? `${path}.${key}` : key);
+function outline({ state, stages, decisions, handoffs, toSkip, end }) {
+  const { result, tests, fixes, usage } = state;
+  const outlined = new Map();
+  if (end) outlined.set("Verdict", end.verdict);
+  for (const [name, one] of stages)
+    outlined.set(`Stage ${STAGE_NAMES[name]}`, STATUS_NAMES[one.status]);
+  for (const one of findingsIn(state)) {
+    const marks = [
+      one.severity,
+      one.exception && "reproduced",
+      state.blocking?.includes(one.fingerprint) && "blocks",
+    ];
+    outlined.set(
+      `${one.code} at ${one.path}:${one.line}:${one.column}`,
+      marks.filter(Boolean).join(", "),
+    );
   }
-}
-
-/** @param {unknown} value */
-function brief(value) {
-  return clipped(typeof value === "string" && value ? value : JSON.stringify(value), 160);
+  fixes?.offered.forEach((one, index) => outlined.set(`Verified fix ${index + 1}`, one.title));
+  fixes?.rejected.forEach((one, index) => outlined.set(`Rejected fix ${index + 1}`, one.title));
+  if (tests) outlined.set("Tests", `${tests.passed} passed, ${tests.failed} failed`);
+  for (const check of result?.checks ?? []) outlined.set(`The ${check.name} check`, check.status);
+  for (const one of handoffs.values())
+    outlined.set(`From ${one.source} to ${one.target}`, one.summary);
+  if (usage)
+    outlined.set("The model", `${counted(usage.calls, "call")}, ${counted(usage.tokens, "token")}`);
+  if (toSkip.length) outlined.set("To be skipped", toSkip.join(", "));
+  if (state.ignored?.length) outlined.set("Ignored findings", String(state.ignored.length));
+  if (state.caveats?.length) outlined.set("Changes to the checks", String(state.caveats.length));
+  return outlined.set("Decisions", String(decisions.length));
 }

@@ -9,7 +9,7 @@ import { fixesView } from "./fixes.js";
 import { show } from "./frame.js";
 import { graphView } from "./graph.js";
 import { Moment } from "./moment.js";
-import { Portions, button } from "./parts.js";
+import { Portions, badge, button } from "./parts.js";
 import { sliderView } from "./slider.js";
 import { timingsView } from "./timings.js";
 import { verdictOf, verdictView } from "./verdict.js";
@@ -129,7 +129,11 @@ export class ReviewPage {
     show(
       { key: "review", title, trail: this.title, home: around.home, tools: around.tools },
       h("div.notices", { role: "status" }, around.notices),
-      verdictView(scene, around.facts ?? [], !isPast && around.actions),
+      verdictView(
+        scene,
+        around.facts ?? [],
+        isPast ? badge(`As it was at event ${moment.count}`, "running") : around.actions,
+      ),
       graphView(scene),
       h("div.columns", {}, h("div", {}, this.#tabs(moment), content), decisionsView(scene)),
       h(

@@ -52,7 +52,7 @@ def test_a_review_is_followed_replayed_run_again_and_stopped(bot, pull, forge, m
 
     open_tab(page, "Events").get_by_role("button", name="Recorded: fixes").click()
     change = page.get_by_role("region", name="What this event changed")
-    expect(change).to_contain_text("fixes.offered")
+    expect(change).to_contain_text("Verified fix 1Mend F821")
     expect(page.get_by_role("tab", name="Fixes")).to_have_text("Fixes1")
     page.get_by_role("button", name="Previous event").click()
     expect(page.get_by_role("tab", name="Fixes")).to_have_text("Fixes0")
