@@ -224,10 +224,28 @@ class AutoFix(Section):
     max_seconds: Seconds = 900
 
 
+Feature = Literal[
+    "diagnostics",
+    "completion",
+    "hover",
+    "definition",
+    "references",
+    "symbols",
+    "rename",
+    "formatting",
+    "code_actions",
+]
+
+
 class Lsp(Section):
     enabled: bool = True
     server: Literal["pyright"] = "pyright"
-    features: tuple[str, ...] | None = None
+    features: Annotated[tuple[Feature, ...], BeforeValidator(_as_list)] | None = None
+    show: Literal["new", "all"] = "new"
+    base: str | None = None
+
+    def offers(self, feature: Feature) -> bool:
+        return self.enabled and (self.features is None or feature in self.features)
 
 
 class Settings(Section):

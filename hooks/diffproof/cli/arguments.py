@@ -105,6 +105,11 @@ def build_parser() -> argparse.ArgumentParser:
     infer.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="files or folders")
     infer.add_argument("--write", action="store_true", help="apply the diff instead of printing it")
 
+    about = "run the language server, on stdin and stdout; see docs/editors.md"
+    lsp = commands.add_parser("lsp", parents=[project], help=about, description=about)
+    lsp.set_defaults(command="lsp")
+    lsp.add_argument("--stdio", action="store_true", help="accepted, since some editors add it")
+
     about = "show the interpreter, roots, tools and settings that were found, and what is missing"
     doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)
     doctor.set_defaults(command="doctor")

@@ -142,6 +142,12 @@ def _infer(options: argparse.Namespace, runner: Runner) -> int:
     return 0
 
 
+def _lsp(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.lsp import run_lsp
+
+    return run_lsp(options.python, options.config)
+
+
 def _doctor(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.assist.doctor import diagnose, without_extra
     from diffproof.cli.extension import MissingExtraError, load
@@ -189,6 +195,7 @@ _COMMANDS = {
     "hook": _hook,
     "infer": _infer,
     "init": _init,
+    "lsp": _lsp,
     "review": _review,
     "serve": _serve,
     "token": _token,

@@ -19,3 +19,5 @@ class Options:
     exhaustive: bool = False
     explains: bool = False
     """Return the decisions too."""
+    within: Sequence[str] | None = None
+    """With no base, check only these files of the repository."""

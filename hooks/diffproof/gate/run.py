@@ -64,7 +64,8 @@ def run_gate(
 def run_checks(change: Change, whole: Job, options: Options) -> Result:
     narrowed = repository_paths(change, options.paths) or [""]
     job = replace(whole, exhaustive=options.exhaustive, counts_fixed=not options.budgeted)
-    scope = Scope(job, is_empty=not preparation.affects_python(job))
+    is_empty = not preparation.affects_python(job)
+    scope = Scope(job, is_empty=is_empty, within=options.within)
     # Syntax always runs: no other check can vouch for a file that does not parse.
     names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
     done = job.runner.map(lambda name: _run(job, scope, name), names, workers=len(names))

@@ -23,7 +23,8 @@ EVERY_FILE = ""
 
 
 class Scope:
-    def __init__(self, job: Job, *, is_empty: bool) -> None:
+    def __init__(self, job: Job, *, is_empty: bool, within: Iterable[str] | None = None) -> None:
+        self._within = within
         self._exhaustive = job.exhaustive
         self._is_empty = is_empty
         self._lock = threading.Lock()
@@ -34,6 +35,8 @@ class Scope:
             return {}
         if self._exhaustive:
             return {EVERY_FILE: "--exhaustive"}
+        if not self.reaches and self._within is not None:
+            return dict.fromkeys(self._within, "it was asked for")
         if not self.reaches:
             return {EVERY_FILE: "there is nothing to compare with"}
         with self._lock:  # The checks ask at once, and share most of the work.

@@ -5,9 +5,11 @@ bounds, and what they ask of it are its upper bounds. A round starts from the so
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from diffproof.assist.infer import observed, usage
 from diffproof.assist.infer.observed import NONE, full_type, simplified
@@ -36,10 +38,12 @@ from diffproof.checks.constraints.solver.types import (
 )
 from diffproof.process import Runner
 from diffproof.source import syntax_tree
+from diffproof.source.module import Module
 from diffproof.source.scopes import defaults, parameters
 from diffproof.source.side import Side
 
-_ROUNDS = 3
+_ROUNDS, _MOST_CALLERS = 3, 40
+_Entry = tuple[str, ast.AST]
 _Slot = tuple[object, str]
 """A function and one of its parameters or `return`, or a class and one of its attributes."""
 _RESULT = "return"
@@ -48,7 +52,38 @@ _RESULT = "return"
 def propose(side: Side, files: Sequence[str], runner: Runner) -> list[Proposal]:
     analysis = Analysis(side.index, side.layout.sources)
     entries = [(path, one) for path in side.layout.sources for one in analysis.entries(path)]
-    solution = _Solution(analysis, [(path, one) for path, one in entries if path in set(files)])
+    return _solve(analysis, entries, [(p, one) for p, one in entries if p in set(files)], runner)
+
+
+def propose_for(
+    side: Side, path: str, function: syntax_tree.Function, runner: Runner
+) -> list[Proposal]:
+    """Quickly, from the function and some of the code that names it or its class."""
+    analysis = Analysis(side.index, side.layout.sources)
+    owner = analysis.program.owner_of(path, function)
+    name = owner.node.name if owner and function.name == "__init__" else function.name
+    call = re.compile(rf"\b{re.escape(name)}\(")
+    files = [path, *(p for p in side.layout.sources if p != path and name in side.snapshot.text(p))]
+    callers = (
+        (file, entry)
+        for file in files
+        for entry in analysis.entries(file)
+        if entry is not function and call.search(_text_of(side.index.module(file), entry))
+    )
+    targets: list[_Entry] = [(path, function)]
+    return _solve(analysis, [*targets, *islice(callers, _MOST_CALLERS)], targets, runner)
+
+
+def _text_of(module: Module, entry: ast.AST) -> str:
+    if isinstance(entry, ast.stmt):
+        return "\n".join(module.lines[entry.lineno - 1 : entry.end_lineno])
+    return module.text
+
+
+def _solve(
+    analysis: Analysis, entries: list[_Entry], targets: list[_Entry], runner: Runner
+) -> list[Proposal]:
+    solution = _Solution(analysis, targets)
     for turn in range(_ROUNDS + 1):
         for path, entry in entries:
             runner.checkpoint()

@@ -18,6 +18,7 @@ class Selection:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        self._takes_whole_files = job.scope is None or not job.bases
         self._units: set[Unit] = set()
         self._sites: set[Unit] = set()
         self.reasons: dict[str, str] = {}
@@ -25,15 +26,15 @@ class Selection:
             self._take(affected_entries(job, base, diff).items())
 
     def files(self, side: Side) -> list[str]:
-        scope = None if self._job.scope is None else frozenset(self.reasons)
+        scope = self._job.scope if self._takes_whole_files else frozenset(self.reasons)
         return replace(self._job, scope=scope).files(side, "constraint")
 
     def holds(self, side: Side, path: str, name: str) -> bool:
-        return self._job.scope is None or _unit(side, path, name) in self._units
+        return self._takes_whole_files or _unit(side, path, name) in self._units
 
     def grow(self, callees: Iterable[tuple[str, str]], found: Iterable[Finding]) -> bool:
         """Take in what the head's walks showed to be at stake. False if it was all there."""
-        if self._job.scope is None:
+        if self._takes_whole_files:
             return False
         head, before = self._job.head, len(self._units)
         # Whether a function's own alarm stands depends on how its callers fare in it.

@@ -59,8 +59,8 @@ class Connection:
     def notify(self, method: str, params: Table) -> None:
         self._protocol.notify(method, params)
 
-    def request(self, method: str, params: Table) -> Future[Any]:
-        return self._protocol.send_request(method, params)
+    def request(self, method: str, params: Table, request_id: str | None = None) -> Future[Any]:
+        return self._protocol.send_request(method, params, msg_id=request_id)
 
     def result(self, answer: Future[Any], runner: Runner) -> Any:
         """Wait for as long as the server works and the run may last."""

@@ -15,7 +15,7 @@ from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
 from diffproof.tables import Table
 
-_LISTED = re.compile(r"Found \d+ source files?|No source files found")
+LISTED = re.compile(r"Found \d+ source files?|No source files found")
 _TEST_MODULE = re.compile(r"(test_\w+|\w+_tests?)\.py")
 # Pyright walks all importers for each changed file. After a switch of branch, we start anew.
 _MOST_ANNOUNCED = 200
@@ -52,7 +52,7 @@ class PyrightServer(Server):
         self._connection.result(self._listed, runner)
 
     def _on_log(self, message: str) -> None:
-        if _LISTED.search(message) and not self._listed.done():
+        if LISTED.search(message) and not self._listed.done():
             self._listed.set_result(None)
 
     def _announce(self, changes: Changes, snapshot: Snapshot, runner: Runner) -> None:

@@ -1,0 +1,211 @@
+"""Checking one checkout again whenever it changes, on a thread of its own."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from diffproof.checks.job import Job
+from diffproof.checks.warm import Warm
+from diffproof.editor.checkout import Checkout, Saved, with_buffers
+from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.finding import CHECK_NAMES, CheckName, Result
+from diffproof.gate.duplicates import distinct
+from diffproof.gate.options import Options
+from diffproof.gate.preparation import open_job
+from diffproof.gate.run import run_checks
+from diffproof.git.change import Change
+from diffproof.process import Runner
+
+T = TypeVar("T")
+
+# These run in other programs. The rest would compete with them for our interpreter.
+QUICK: tuple[CheckName, ...] = ("syntax", "type", "lint")
+_SLOW: tuple[CheckName, ...] = tuple(name for name in CHECK_NAMES if name not in QUICK)
+# A burst of keys is one edit.
+_SETTLING_SECONDS = 0.03
+# Stopping the type checker at the wrong moment costs a restart, so a short run is left to end.
+_GRACE_SECONDS = 3
+_POLLING_SECONDS, _POLLING_SHARE = 2, 20
+
+
+class OutdatedError(Exception):
+    """The code changed before the answer was ready."""
+
+
+@dataclass
+class Sitting:
+    """One state of the code, and what is known of it so far."""
+
+    saved: Saved
+    change: Change
+    job: Job
+    warm: Warm
+    buffers: Mapping[str, str]
+    result: Result | None = None
+    checked: tuple[CheckName, ...] = ()
+
+
+class Listener(Protocol):
+    """It is called on the analyst's thread."""
+
+    def opened(self, sitting: Sitting) -> None: ...
+
+    def found(self, sitting: Sitting, *, is_final: bool) -> None: ...
+
+    def failed(self, error: DiffproofError, buffers: Mapping[str, str]) -> None: ...
+
+
+class Analyst:
+    def __init__(self, checkout: Checkout, listener: Listener) -> None:
+        self._checkout = checkout
+        self._listener = listener
+        self._news = threading.Condition()
+        self._buffers: Mapping[str, str] = {}
+        self._saved: Saved | None = None
+        self._questions: deque[tuple[Callable[[Sitting], Any], Future[Any]]] = deque()
+        self._runner = Runner()
+        self._is_outdated, self._must_reread, self._is_closed = True, True, False
+        self._spared_until = 0.0
+        self._is_yielding = False
+        """The work under way can wait for a question."""
+        self._polling_seconds: float = _POLLING_SECONDS
+        self._thread = threading.Thread(target=self._live, daemon=True)
+        self._thread.start()
+
+    def update(self, buffers: Mapping[str, str], *, reread: bool = False) -> None:
+        with self._news:
+            self._buffers, self._is_outdated = buffers, True
+            self._must_reread |= reread
+            self._refuse_questions(OutdatedError())
+            if time.monotonic() > self._spared_until:
+                self._runner.cancel()
+            self._news.notify()
+
+    def ask(self, question: Callable[[Sitting], T]) -> Future[T]:
+        """It is answered once the quick checks are done, and before the slow ones."""
+        answer = Future[T]()
+        with self._news:
+            self._questions.append((question, answer))
+            if self._is_yielding:
+                self._runner.cancel()
+            self._news.notify()
+        return answer
+
+    def close(self) -> None:
+        with self._news:
+            self._is_closed = self._is_outdated = True
+            self._refuse_questions(OutdatedError())
+            self._runner.cancel()
+            self._news.notify()
+        self._thread.join(_GRACE_SECONDS)
+
+    def _live(self) -> None:
+        with closing(Warm()) as warm:
+            grace = float("inf")  # The first run starts the type checker.
+            while not self._is_closed:
+                time.sleep(_SETTLING_SECONDS)
+                with self._news:
+                    buffers, rereads = self._buffers, self._must_reread
+                    self._is_outdated = self._must_reread = self._is_yielding = False
+                    self._runner, self._spared_until = Runner(), time.monotonic() + grace
+                try:
+                    if rereads or not self._saved:
+                        self._saved = None
+                        self._saved = self._checkout.saved(Runner())
+                    self._sit(self._saved, buffers, warm)
+                except Exception as error:
+                    self._wait_out(DiffproofError.wrapping(error), buffers)
+                grace = _GRACE_SECONDS
+
+    def _sit(self, saved: Saved, buffers: Mapping[str, str], warm: Warm) -> None:
+        change = with_buffers(saved.change, buffers)
+        change = replace(change, bases=()) if saved.choices.show == "all" else change
+        arguments = saved.settings, saved.python, self._runner, warm, saved.environments
+        with open_job(change, *arguments) as job:
+            sitting = Sitting(saved, change, job, warm, buffers)
+            self._listener.opened(sitting)
+            is_wanted = saved.choices.offers("diagnostics")
+            if is_wanted:
+                self._check(sitting, QUICK)
+            else:
+                self._listener.found(sitting, is_final=True)
+            self._spared_until = 0
+            while not self._is_outdated:
+                with self._news:
+                    self._runner.resume()
+                    question = self._questions.popleft() if self._questions else None
+                    self._is_yielding = not question and is_wanted and sitting.checked == QUICK
+                if self._is_outdated:
+                    self._refuse(question)
+                elif question:
+                    self._answer(sitting, *question)
+                elif self._is_yielding:
+                    self._check(sitting, _SLOW)
+                else:
+                    self._rest()
+
+    def _check(self, sitting: Sitting, names: tuple[CheckName, ...]) -> None:
+        only = tuple(dict.fromkeys(("syntax", *names)))
+        options = Options(only, budgeted=True, within=tuple(sitting.buffers))
+        with suppress(OutOfTimeError):
+            result = run_checks(sitting.change, sitting.job, options)
+            self._runner.checkpoint()
+            if earlier := sitting.result:
+                later = (one for one in result.findings if one.check in names)
+                checks = (*earlier.checks, *(one for one in result.checks if one.name in names))
+                findings = tuple(distinct([*earlier.findings, *later]))
+                result = replace(earlier, findings=findings, checks=checks)
+            sitting.result, sitting.checked = result, (*sitting.checked, *names)
+            if not self._is_outdated:
+                self._listener.found(sitting, is_final=names == _SLOW)
+
+    def _answer(
+        self, sitting: Sitting, question: Callable[[Sitting], T], answer: Future[T]
+    ) -> None:
+        if answer.set_running_or_notify_cancel():
+            try:
+                found = question(sitting)
+                self._runner.checkpoint()
+                answer.set_result(found)
+            except Exception as error:
+                answer.set_exception(OutdatedError() if self._is_outdated else error)
+
+    def _wait_out(self, error: DiffproofError, buffers: Mapping[str, str]) -> None:
+        """Until something changes that may mend it."""
+        if not self._is_outdated:
+            self._listener.failed(error, buffers)
+        while not self._is_outdated:
+            with self._news:
+                self._refuse_questions(error)
+            self._rest()
+
+    def _rest(self) -> None:
+        """A commit or a switch of branch changes what is new, and no editor tells of those."""
+        with self._news:
+            if self._news.wait_for(
+                lambda: self._is_outdated or self._questions, self._polling_seconds
+            ):
+                return
+        started = time.monotonic()
+        try:
+            saved = self._checkout.saved(Runner())
+        except Exception:
+            saved = None  # The next run says why.
+        self._polling_seconds = max(_POLLING_SECONDS, _POLLING_SHARE * (time.monotonic() - started))
+        if saved.differs_from(self._saved) if saved and self._saved else saved is not self._saved:
+            with self._news:
+                self._saved, self._is_outdated = saved, True
+
+    def _refuse(self, question: tuple[object, Future[Any]] | None) -> None:
+        if question and question[1].set_running_or_notify_cancel():
+            question[1].set_exception(OutdatedError())
+
+    def _refuse_questions(self, error: Exception) -> None:
+        while self._questions:
+            if (answer := self._questions.popleft()[1]).set_running_or_notify_cancel():
+                answer.set_exception(error)

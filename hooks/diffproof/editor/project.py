@@ -1,0 +1,176 @@
+"""One checkout in the editor: its open buffers, and the diagnostics that it has published."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from lsprotocol import types
+
+from diffproof.config import Feature, Lsp
+from diffproof.editor.analyst import Analyst, OutdatedError, Sitting
+from diffproof.editor.checkout import Checkout
+from diffproof.editor.diagnostics import NOT_CHECKED, diagnostics_of, gaps_in, not_checked
+from diffproof.editor.pyright import Navigator, settings_for
+from diffproof.editor.text import lines_of
+from diffproof.editor.wire import refusal
+from diffproof.errors import DiffproofError
+from diffproof.git import paths, tree
+from diffproof.git.tree import MAX_FILE_BYTES, Tree
+from diffproof.tables import Table
+
+T = TypeVar("T")
+Notify = Callable[[str, Table], None]
+
+STATUS = "$/diffproof/status"
+
+
+class Project:
+    def __init__(
+        self,
+        checkout: Checkout,
+        choices: Lsp,
+        uri_of: Callable[[str], str],
+        capabilities: Table,
+        notify: Notify,
+    ) -> None:
+        self.root = checkout.root
+        self.buffers: Mapping[str, str] = {}
+        self.visitors: dict[str, str] = {}
+        """Open files from elsewhere, such as a library's, by URI. Only pyright gets them."""
+        self.navigator = Navigator(uri_of(""), capabilities, self._documents)
+        self._choices = choices
+        self._usual_uri = uri_of
+        self._uris: dict[str, str] = {}
+        self._too_large: set[str] = set()
+        self._notify = notify
+        self._loop = asyncio.get_running_loop()
+        self._shown: dict[str, list[Table]] = {}
+        self._shown_on: Mapping[str, str] = {}
+        self._said: set[str] = set()
+        self._saved_tree: Tree | None = None
+        self._is_closed = False
+        self._analyst = Analyst(checkout, self)
+
+    def offers(self, feature: Feature) -> bool:
+        return self._choices.offers(feature)
+
+    def has_diagnostics(self, path: str, lines: range) -> bool:
+        spans = (one["range"] for one in self._shown.get(path, ()))
+        return any(
+            s["start"]["line"] < lines[-1] and s["end"]["line"] + 1 >= lines[0] for s in spans
+        )
+
+    def uri_of(self, path: str) -> str:
+        """As the editor spells it."""
+        return self._uris.get(path) or self._usual_uri(path)
+
+    def edit(self, path: str, uri: str, text: str | None, *, reread: bool = False) -> None:
+        """With None, the buffer is closed."""
+        self._uris[path] = uri
+        others = {name: one for name, one in self.buffers.items() if name != path}
+        self._too_large.discard(path)
+        if text is not None and len(text) > MAX_FILE_BYTES:
+            self._too_large.add(path)
+        self.buffers = others if text is None or path in self._too_large else others | {path: text}
+        self.check_again(reread=reread)
+
+    def check_again(self, *, reread: bool) -> None:
+        self._notify(STATUS, {"root": self.uri_of(""), "busy": True})
+        self._analyst.update(self.buffers, reread=reread)
+
+    async def ask(self, question: Callable[[Sitting], T]) -> T:
+        buffers = self.buffers
+        try:
+            answer = await asyncio.wrap_future(self._analyst.ask(question))
+            if self.buffers is not buffers:
+                raise OutdatedError
+            return answer
+        except OutdatedError:
+            code = types.LSPErrorCodes.ContentModified.value
+            raise refusal("The code has changed since.", code) from None
+
+    def close(self) -> None:
+        self._publish({})
+        self._is_closed = True
+        self.navigator.close()
+        self._analyst.close()
+
+    def opened(self, sitting: Sitting) -> None:
+        settings, saved = settings_for(sitting.job.head, self.root), sitting.saved
+
+        def take_in() -> None:
+            old, new = self._saved_tree or saved.change.head, saved.change.head
+            changed = tree.changed_paths(old, new) if old is not new else ()
+            self.navigator.files_changed((self.uri_of(p), p in old, p in new) for p in changed)
+            self.navigator.configure(settings)
+            self._choices, self._saved_tree = saved.choices, new
+
+        self._soon(take_in)
+
+    def found(self, sitting: Sitting, *, is_final: bool) -> None:
+        found: dict[str, list[Table]] = defaultdict(list)
+        for path, diagnostic in diagnostics_of(sitting, self.uri_of):
+            found[path].append(diagnostic)
+        checked, gaps = {*sitting.checked, NOT_CHECKED}, gaps_in(sitting)
+
+        def show() -> None:
+            if sitting.buffers == self.buffers:
+                for path in () if is_final else self._shown:
+                    found[path] += self._still_standing(path, checked)
+                self._settle(found, is_final=is_final)
+                for gap in gaps:
+                    self._say(gap)
+
+        self._soon(show)
+
+    def failed(self, error: DiffproofError, buffers: Mapping[str, str]) -> None:
+        def show() -> None:
+            if not self.navigator.settings.done():
+                self.navigator.configure({})
+            sources = (path for path in buffers if path.endswith(paths.PYTHON_SUFFIXES))
+            self._settle({path: [not_checked(str(error))] for path in sources}, is_final=True)
+            self._say(str(error))
+
+        self._soon(show)
+
+    def _soon(self, work: Callable[[], None]) -> None:
+        if not self._is_closed:
+            self._loop.call_soon_threadsafe(lambda: None if self._is_closed else work())
+
+    def _still_standing(self, path: str, checked: set[str]) -> list[Table]:
+        """Those of the slow checks stay while their line does, or they would flicker."""
+        old, new = (lines_of(one.get(path, "")) for one in (self._shown_on, self.buffers))
+        return [
+            one
+            for one in self._shown[path]
+            if one["data"]["check"] not in checked
+            and old[(line := one["range"]["start"]["line"]) : line + 1] == new[line : line + 1]
+        ]
+
+    def _settle(self, found: Mapping[str, list[Table]], *, is_final: bool) -> None:
+        too_large = not_checked(f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
+        self._publish({**found, **{path: [too_large] for path in self._too_large}})
+        if is_final:
+            self._notify(STATUS, {"root": self.uri_of(""), "busy": False})
+
+    def _publish(self, found: Mapping[str, list[Table]]) -> None:
+        for path in sorted({*self._shown, *found}):
+            diagnostics = found.get(path, [])
+            # An editor moves a mark with its text, so an equal one may belong elsewhere by now.
+            was_edited = diagnostics and self._shown_on.get(path) != self.buffers.get(path)
+            if was_edited or diagnostics != self._shown.get(path, []):
+                about = {"uri": self.uri_of(path), "diagnostics": diagnostics}
+                self._notify("textDocument/publishDiagnostics", about)
+        self._shown = {path: diagnostics for path, diagnostics in found.items() if diagnostics}
+        self._shown_on = self.buffers
+
+    def _say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            warning = types.MessageType.Warning.value
+            self._notify("window/showMessage", {"type": warning, "message": f"diffproof: {text}"})
+
+    def _documents(self) -> dict[str, str]:
+        sources = {p: t for p, t in self.buffers.items() if not paths.holds_settings(p)}
+        return {self.uri_of(path): text for path, text in sources.items()} | self.visitors
