@@ -100,6 +100,22 @@ def test_a_damaged_cache_is_rebuilt_in_silence(repo, asked):
     assert second.findings == first.findings
 
 
+def test_pyrights_bytecode_is_kept_and_replaced_if_damaged(repo, asked, tmp_path):
+    def check_anew():
+        assert repo.check("--all", "--exhaustive", only="type").errors == ["a.py:1"]
+        [file] = (tmp_path / "cache").rglob("pyright-internal.bytecode")
+        return file, file.stat().st_mtime_ns
+
+    repo.write({"a.py": "len()\n"})
+    file, written = check_anew()
+    assert check_anew() == (file, written)
+
+    damaged = file.read_bytes()[:-1000] + b"\xff" * 1000  # V8 itself reads only the header.
+    file.write_bytes(damaged)
+    check_anew()
+    assert file.read_bytes() != damaged
+
+
 def test_an_answer_is_not_kept_if_mypy_had_to_pass_over_a_module(repo):
     library = "def f() -> None:\n    pass\n\n\ndef g() -> None:\n    pass\n"
     repo.commit({"diffproof.toml": 'type_checking.tool = "mypy"', "lib.py": library})

@@ -36,6 +36,11 @@ class Job:
     def sides(self) -> list[Side]:
         return [self.head, *self.bases]
 
+    @property
+    def shared(self) -> Path:
+        """A folder as private as `scratch`, for files that serve every repository."""
+        return self.scratch.parent
+
     def files(self, side: Side, check: CheckName) -> list[str]:
         sources = side.layout.sources
         chosen = sources if self.scope is None else sorted(self.scope.intersection(sources))

@@ -22,6 +22,8 @@ NO_RULE = "pyright"
 _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning", "information": "info"}
 # We choose the files and the environment ourselves.
 _REPLACED = {"include", "exclude", "ignore", "venvPath", "venv", "verboseOutput", "$schema"}
+# V8's last tier of optimisation costs more than it saves, even in a run of a minute.
+_ONE_RUN = ("--max-opt=2", f"--require={Path(__file__).with_name('keep_bytecode.cjs')}")
 
 
 class Pyright(Checker[PyrightSettings]):
@@ -85,8 +87,9 @@ class Pyright(Checker[PyrightSettings]):
         include = [paths.relative(path, self.settings.folder) for path in files]
         settings = self.configuration(include, self.site.linked(job.scratch))
         with self.settings_file(json.dumps(settings), ".json") as file:
-            arguments = [*command("index.js"), "--outputjson", "--project", file]
-            return job.runner.run(arguments, cwd=folder, env=variables(), name="pyright")
+            arguments = [*command("index.js", *_ONE_RUN), "--outputjson", "--project", file]
+            env = variables() | {"DIFFPROOF_BYTECODE_DIR": str(job.shared)}
+            return job.runner.run(arguments, cwd=folder, env=env, name="pyright")
 
 
 def is_internal_error(finding: Finding) -> bool:
