@@ -7,7 +7,7 @@ from diffproof_bot.server.settings import ServerSettings
 from diffproof_bot.server.store.database import open_database
 from diffproof_bot.server.store.whole import Store
 from tests.bot.rig import postgres
-from tests.bot.rig.bots import Bot
+from tests.bot.rig.forks import ForkingBot
 from tests.fakes import model as fake_model
 from tests.fakes.webhooks import variables_for
 from tests.support import missing
@@ -42,7 +42,7 @@ def store(settings):
 
 @pytest.fixture
 def bot(forge, bubblewrap, tmp_path):
-    with contextlib.closing(Bot(tmp_path / "bot", variables_for(forge))) as made:
+    with contextlib.closing(ForkingBot(tmp_path / "bot", variables_for(forge))) as made:
         yield made
         crashes = ("job crashed", "review crashed", "review failed", "review not publishable")
         assert not [line for name in crashes for line in made.events(name)]

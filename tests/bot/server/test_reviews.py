@@ -25,6 +25,7 @@ MENDED = Says(
 def test_from_a_webhook_to_a_suggestion_and_a_pushed_fix(bot, pull, forge, model):
     pull.open(SHOP | NO_TYPES, {"shop/cart.py": BROKEN})
     model.will(MENDED)
+    bot.forks = False
     bot.serve(allow_push=1)
     opened, broken = about_pull(forge, "opened"), forge.head
     bot.settle(opened, opened, about_pull(forge))
@@ -160,6 +161,7 @@ def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, re
                 """,
             }
         )
+        bot.forks = False
         bot.serve(planted=word)
         bot.settle(about_pull(forge, "opened"))
         listener.setblocking(False)

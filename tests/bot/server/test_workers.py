@@ -30,6 +30,7 @@ def fetches(forge, count):
 def test_a_stopped_or_frozen_workers_job_is_finished_by_another(bot, forge, held, tmp_path):
     bot.serve("--no-worker")
     bot.send(about_pull(forge, "opened"))
+    bot.forks = False
     first = bot.start("worker")
     fetches(forge, 1)
     assert first.stop() == 0
@@ -37,6 +38,7 @@ def test_a_stopped_or_frozen_workers_job_is_finished_by_another(bot, forge, held
     fetches(forge, 2)
 
     # With a data directory of its own, as on another machine.
+    bot.forks = True
     other = bot.start("worker", takeover_seconds=2, data_dir=tmp_path / "other")
     other.wait_for("worker started")
     freeze_between_transactions(frozen, bot)
