@@ -24,6 +24,7 @@ def publish(source):
 
 def test_commits_are_stopped_by_the_installed_hook(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    monkeypatch.setenv("PIP_COMPILE", "0")  # The hook imports little of what is installed.
     source = repo.at("../diffproof")
     revision = publish(source)
     hooks = [{"id": "diffproof"}, {"id": "diffproof-lint", "stages": ["pre-push"]}]

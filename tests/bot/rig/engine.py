@@ -24,9 +24,10 @@ _UNUSED = {"test", "tests", "site-packages", "dist-packages", "idlelib", "tkinte
 def podman_service():
     # Not under pytest's folder, whose path is too long for a socket.
     with tempfile.TemporaryDirectory(prefix="podman-", ignore_cleanup_errors=True) as folder:
-        podman = ["podman", f"--root={folder}/root", f"--runroot={folder}/run"]
-        podman += [f"--tmpdir={folder}/tmp", "--storage-driver=vfs", "--cgroup-manager=cgroupfs"]
-        podman += ["--events-backend=file", "--runtime=runc"]
+        # Unless it is told, the overlay driver leaves a mount of its own folder behind.
+        podman = _podman(folder, "overlay", "--storage-opt=overlay.skip_mount_home=true")
+        if subprocess.run([*podman, "info"], capture_output=True).returncode:
+            podman = _podman(folder, "vfs")  # It copies the image for each container.
         address = f"unix://{folder}/api.sock"
         with subprocess.Popen([*podman, "system", "service", "--time=1800", address]) as service:
             try:
@@ -40,6 +41,13 @@ def podman_service():
             finally:
                 service.terminate()
         subprocess.run([*podman, "rmi", "--all", "--force"], capture_output=True)
+
+
+def _podman(folder, driver, *options):
+    home = f"{folder}/{driver}"
+    command = ["podman", f"--root={home}/root", f"--runroot={home}/run", f"--tmpdir={home}/tmp"]
+    command += [f"--storage-driver={driver}", *options, "--cgroup-manager=cgroupfs"]
+    return [*command, "--events-backend=file", "--runtime=runc"]
 
 
 def _write_image(file):

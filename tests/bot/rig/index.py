@@ -11,6 +11,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 _INSTALLERS_OWN = {"INSTALLER", "RECORD", "REQUESTED", "direct_url.json", "uv_cache.json"}
+_PYTESTS_LEXERS = {"__init__", "_mapping", "diff", "python"}
+
+
+def _is_used(file):
+    """Compiling Pygments' other lexers would be most of building an environment."""
+    return file.parts[:2] != ("pygments", "lexers") or file.stem in _PYTESTS_LEXERS
 
 
 class Index:
@@ -28,7 +34,7 @@ class Index:
             if file.parts[0] == "..":
                 if file.parent.name == "bin" and file.name not in wrappers:
                     files[f"{stem}.data/scripts/{file.name}"] = file.read_binary()
-            elif file.suffix != ".pyc" and file.name not in _INSTALLERS_OWN:
+            elif file.suffix != ".pyc" and file.name not in _INSTALLERS_OWN and _is_used(file):
                 files[str(file)] = file.read_binary()
         self._add_wheel(name, stem, files)
 
