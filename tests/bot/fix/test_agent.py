@@ -130,6 +130,7 @@ def test_a_model_without_tools_may_reply_with_the_function(attempt, model):
 def test_a_lasting_fault_leaves_the_findings_and_its_reason(
     attempt, model, monkeypatch, fault, why
 ):
+    monkeypatch.setattr("diffproof_bot.fix.agent.loop._PAUSES_SECONDS", (0, 0))
     if isinstance(fault, Hangs):
         monkeypatch.setenv("DIFFPROOF_MODEL_TIMEOUT_SECONDS", "0.3")
     model.will(fault)

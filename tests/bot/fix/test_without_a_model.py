@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.bot.rig.reviews import NO_TYPES, SHOP, review
+from tests.bot.rig.reviews import NO_TYPES, QUICK_SHOP, SHOP, review
 from tests.support import DIFFPROOF
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -123,7 +123,7 @@ def test_a_parameter_that_is_used_otherwise_is_no_rename(repo):
 
 
 def test_the_report_has_each_fix_with_its_findings_and_evidence(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "def total", "def amount")
     run = review(repo, only=None, fixes=True)
     [fix] = run.json["fixes"]

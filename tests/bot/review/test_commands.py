@@ -26,7 +26,7 @@ UNITTEST = """
 
 
 def review_with(repo, settings, files=None):
-    repo.commit(SHOP | {"diffproof.toml": f"[sandbox]\n{settings}\n"} | (files or {}))
+    repo.commit(SHOP | {"diffproof.toml": f"[sandbox]\nreruns = 1\n{settings}\n"} | (files or {}))
     repo.replace("shop/cart.py", "sum(prices)", "max(prices)")
     return review(repo)
 

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from tests.bot.rig.reviews import SHOP, fates, review, said, titles
+from tests.bot.rig.reviews import QUICK_SHOP, SHOP, fates, review, said, titles
 from tests.support import Repo
 
 TOTAL = "tests/test_cart.py::test_total"
@@ -32,8 +32,8 @@ INSTALLED = """
         assert importlib.metadata.version("shop") == "1.0"
         assert shutil.which("shop-total")
 """
-IN_SRC = {name.replace("shop/", "src/shop/"): text for name, text in SHOP.items()}
-BUILD = {"diffproof.toml": '[sandbox]\nenvironment = "build"\n'}
+IN_SRC = {name.replace("shop/", "src/shop/"): text for name, text in QUICK_SHOP.items()}
+BUILD = {"diffproof.toml": '[sandbox]\nenvironment = "build"\nreruns = 1\n'}
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def library(packages):
 
 def using(library):
     test = f"from {library} import rate\n\n\ndef test_rate():\n    assert rate(1) == 1\n"
-    return SHOP | {"tests/test_rate.py": test}
+    return QUICK_SHOP | {"tests/test_rate.py": test}
 
 
 def test_an_environment_is_built_once_and_the_project_installed_from_the_snapshot(

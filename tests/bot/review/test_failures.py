@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.rig.reviews import SHOP, fates, review, said, titles
+from tests.bot.rig.reviews import QUICK_SHOP, SHOP, fates, review, said, titles
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
@@ -56,7 +56,7 @@ def test_a_wrong_result_is_reported_in_its_test_with_the_changed_line_as_cause(r
 
 
 def test_a_crash_is_placed_on_the_changed_line_of_its_traceback(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "prices[0]", "prices[1]")
     run = review(repo)
     assert run.errors == ["shop/cart.py:6"]
@@ -73,7 +73,7 @@ def test_many_tests_that_fail_at_one_line_are_one_finding(repo):
         def test_many(n):
             assert first([n]) == n
     """
-    repo.commit(SHOP | {"tests/test_many.py": many})
+    repo.commit(QUICK_SHOP | {"tests/test_many.py": many})
     repo.replace("shop/cart.py", "prices[0]", "prices[1]")
     run = review(repo)
     assert run.errors == ["shop/cart.py:6"]
@@ -82,7 +82,7 @@ def test_many_tests_that_fail_at_one_line_are_one_finding(repo):
 
 
 def test_an_old_failure_is_listed_and_does_not_block_even_if_its_file_moves(repo):
-    repo.commit(SHOP | {"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    repo.commit(QUICK_SHOP | {"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"})
     repo.git("mv", "tests/test_old.py", "tests/test_moved.py")
     run = review(repo)
     assert (run.code, fates(run)) == (0, {"tests/test_moved.py::test_old": "old_failure"})
@@ -90,14 +90,14 @@ def test_an_old_failure_is_listed_and_does_not_block_even_if_its_file_moves(repo
 
 
 def test_a_failing_test_that_was_only_renamed_is_old(repo):
-    repo.commit(SHOP | {"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    repo.commit(QUICK_SHOP | {"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"})
     repo.replace("tests/test_old.py", "test_old", "test_new")
     run = review(repo)
     assert (run.code, fates(run)["tests/test_old.py::test_new"]) == (0, "old_failure")
 
 
 def test_a_new_test_that_fails_is_a_finding(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.write({"tests/test_new.py": "def test_new():\n    assert 1 == 2\n"})
     assert review(repo).errors == ["tests/test_new.py:2"]
 
@@ -146,7 +146,7 @@ def test_a_test_that_only_fails_after_another_file_has_run_is_no_flake(repo):
 
 
 def test_a_collection_error_counts_and_the_other_tests_still_run(repo):
-    repo.commit(SHOP | {"tests/test_other.py": "def test_other():\n    pass\n"})
+    repo.commit(QUICK_SHOP | {"tests/test_other.py": "def test_other():\n    pass\n"})
     repo.replace("shop/cart.py", "def first", "def head")
     run = review(repo)
     assert (run.codes, run.errors) == (["TEST002"], ["tests/test_cart.py:1"])
@@ -156,14 +156,14 @@ def test_a_collection_error_counts_and_the_other_tests_still_run(repo):
 
 
 def test_a_conftest_that_no_longer_loads_counts(repo):
-    repo.commit(SHOP | {"tests/conftest.py": "from shop.cart import first\n"})
+    repo.commit(QUICK_SHOP | {"tests/conftest.py": "from shop.cart import first\n"})
     repo.replace("shop/cart.py", "def first", "def head")
     run = review(repo)
     assert (run.codes, run.errors) == (["TEST002"], ["tests/conftest.py:1"])
 
 
 def test_a_changed_module_that_no_longer_imports_counts_though_no_test_uses_it(repo):
-    repo.commit(SHOP | {"shop/tax.py": "RATE = int('20')\n"})
+    repo.commit(QUICK_SHOP | {"shop/tax.py": "RATE = int('20')\n"})
     repo.replace("shop/tax.py", "20", "20%")
     run = review(repo)
     assert (run.codes, run.errors) == (["TEST003"], ["shop/tax.py:1"])
@@ -171,19 +171,19 @@ def test_a_changed_module_that_no_longer_imports_counts_though_no_test_uses_it(r
 
 
 def test_a_module_that_never_imported_here_is_not_blamed(repo):
-    repo.commit(SHOP | {"shop/windows.py": "import winreg\n"})
+    repo.commit(QUICK_SHOP | {"shop/windows.py": "import winreg\n"})
     repo.write({"shop/windows.py": "import winreg\n\nKEY = 1\n"})
     assert review(repo).code == 0
 
 
 def test_a_syntax_error_is_reported_once(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "sum(prices)", "sum(prices")
     assert {finding["check"] for finding in review(repo, only="syntax,test").findings} == {"syntax"}
 
 
 def test_a_test_that_ends_the_interpreter_is_blamed(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "sum(prices)", "__import__('os').abort()")
     run = review(repo)
     assert (run.code, fates(run)) == (1, {TOTAL: "broken"})
@@ -219,7 +219,7 @@ def test_a_run_that_is_cut_short_is_incomplete_but_has_run_the_nearest_tests(rep
 
 def test_a_suite_that_mostly_fails_on_both_sides_is_incomplete(repo):
     failing = "".join(f"def test_{n}():\n    raise OSError('no database')\n" for n in range(3))
-    repo.commit(SHOP | {"tests/test_db.py": failing})
+    repo.commit(QUICK_SHOP | {"tests/test_db.py": failing})
     touch(repo)
     run = review(repo)
     assert (run.code, run.findings) == (2, [])
@@ -228,7 +228,7 @@ def test_a_suite_that_mostly_fails_on_both_sides_is_incomplete(repo):
 
 
 def test_tests_that_start_on_neither_side_are_no_pass(repo):
-    repo.commit(SHOP | {"conftest.py": "import not_installed\n"})
+    repo.commit(QUICK_SHOP | {"conftest.py": "import not_installed\n"})
     touch(repo)
     run = review(repo)
     assert (run.code, run.findings) == (2, [])
@@ -244,7 +244,7 @@ def test_a_project_with_no_tests_is_told_so(repo):
 
 
 def test_the_projects_own_early_exit_hides_no_failure(repo):
-    repo.commit(SHOP | {"pytest.ini": "[pytest]\naddopts = -x\n"})
+    repo.commit(QUICK_SHOP | {"pytest.ini": "[pytest]\naddopts = -x\n"})
     break_total(repo)
     repo.replace("shop/cart.py", "prices[0]", "prices[1]")
     assert fates(review(repo)) == {TOTAL: "broken", FIRST: "broken"}
@@ -252,7 +252,7 @@ def test_the_projects_own_early_exit_hides_no_failure(repo):
 
 def test_workers_of_xdist_report_too(repo, install, tmp_path):
     environment = install(tmp_path / "env", "pytest-xdist")
-    repo.commit(SHOP | {"pytest.ini": "[pytest]\naddopts = -n 2\n"})
+    repo.commit(QUICK_SHOP | {"pytest.ini": "[pytest]\naddopts = -n 2\n"})
     break_total(repo)
     run = review(repo, f"--python={environment}")
     assert (run.code, fates(run), run.json["tests"]["passed"]) == (1, {TOTAL: "broken"}, 1)
@@ -260,7 +260,7 @@ def test_workers_of_xdist_report_too(repo, install, tmp_path):
 
 def test_a_secret_in_a_failure_is_masked_in_the_report_and_the_trace(repo, tmp_path):
     token = "ghp_" + "Zk3Qv8Lm2Xw9Rt5Yb7Nc1Hd4Jf6Gs0PaEuIo"
-    repo.commit(SHOP | {"shop/keys.py": f"TOKEN = {token!r}\n"})
+    repo.commit(QUICK_SHOP | {"shop/keys.py": f"TOKEN = {token!r}\n"})
     repo.write({"tests/test_key.py": "from shop.keys import *\ndef test_key():\n  int(TOKEN)\n"})
     run = review(repo, f"--trace={tmp_path / 'trace.jsonl'}")
     assert "ValueError" in run.findings[0]["message"]
@@ -269,7 +269,7 @@ def test_a_secret_in_a_failure_is_masked_in_the_report_and_the_trace(repo, tmp_p
 
 def test_a_secret_that_pytest_shortens_is_masked_at_both_ends(repo):
     password = "k9#Vx2!qLm7$Zp4&" + "Tn8@Rw3^Yb6%Hd1"
-    repo.commit(SHOP | {"shop/keys.py": f"DB_PASSWORD = {password!r}\n"})
+    repo.commit(QUICK_SHOP | {"shop/keys.py": f"DB_PASSWORD = {password!r}\n"})
     test = "from shop import keys\n\ndef test_key():\n    assert [keys.DB_PASSWORD, 1] == ''\n"
     repo.write({"tests/test_key.py": test, "tests/test_too.py": test.replace("1]", "][0]")})
     run = review(repo)
@@ -289,14 +289,14 @@ def test_a_real_want_of_the_network_warns_but_a_mocked_one_blocks(repo):
         def test_mocked():
             Mock(side_effect=OSError("Network is unreachable"))()
     """
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.write({"tests/test_net.py": tests})
     run = review(repo)
     assert (run.warnings, run.errors) == (["tests/test_net.py:5"], ["tests/test_net.py:8"])
 
 
 def test_an_import_that_wants_what_the_sandbox_lacks_only_warns(repo):
-    repo.commit(SHOP | {"shop/plot.py": "", "shop/site.py": "import os\n"})
+    repo.commit(QUICK_SHOP | {"shop/plot.py": "", "shop/site.py": "import os\n"})
     repo.write(
         {"shop/plot.py": "import tabulate\n", "shop/site.py": "import os\nos.environ['A']\n"}
     )
@@ -305,7 +305,7 @@ def test_an_import_that_wants_what_the_sandbox_lacks_only_warns(repo):
 
 
 def test_a_module_that_exits_on_import_is_blamed(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "def total", "raise SystemExit(0)\n\n\ndef total")
     run = review(repo)
     assert (run.code, set(run.errors)) == (1, {"shop/cart.py:1"})

@@ -19,7 +19,7 @@ from diffproof_bot.review import stages
 from diffproof_bot.review.pipeline import run_review
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
-from tests.bot.rig.reviews import SHOP, Marker, fates, review, said
+from tests.bot.rig.reviews import QUICK_SHOP, SHOP, Marker, fates, review, said
 from tests.support import assert_refused, install_program
 
 pytestmark = pytest.mark.usefixtures("surroundings")
@@ -29,7 +29,7 @@ BROKEN = {"tests/test_cart.py::test_total": "broken"}
 
 @pytest.fixture
 def broken(repo):
-    repo.commit(SHOP)
+    repo.commit(QUICK_SHOP)
     repo.replace("shop/cart.py", "sum(prices)", "max(prices)")
     return repo
 
@@ -132,6 +132,8 @@ def test_checks_that_are_to_be_sandboxed_never_run_outside(broken, no_back_end):
 
 
 def test_the_trace_holds_the_whole_review(broken, bubblewrap, tmp_path):
+    broken.write({"diffproof.toml": None})
+    broken.git("commit", "-m", "Rerun as usual", "diffproof.toml")
     run = review(broken, f"--trace={tmp_path / 'trace.jsonl'}")
     events = list(map(json.loads, (tmp_path / "trace.jsonl").read_text().splitlines()))
     assert (events[0]["type"], events[-1]["type"]) == ("execution_start", "execution_end")
