@@ -349,7 +349,7 @@ export interface TextEdit {
 }
 export interface Fix {
   title: string;
-  origin: "ruff" | "diffproof" | "agent";
+  origin: "ruff" | "diffproof" | "agent" | "person";
   patch: string;
   context: number;
   edits: Edit[];
@@ -480,6 +480,14 @@ export interface ReviewSummary {
   target: string;
   status: "in_progress" | "completed" | "failed" | "cancelled";
   verdict: "pass" | "fail" | "incomplete" | null;
+  /**
+   * Why the check does not pass, though the review did.
+   */
+  objection: string | null;
+  /**
+   * Whether the forge has been told how it ended.
+   */
+  is_settled: boolean;
   is_latest: boolean;
   may_control: boolean;
   created_at: string;

@@ -7,7 +7,7 @@ from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
-Origin = Literal["ruff", "diffproof", "agent"]
+Origin = Literal["ruff", "diffproof", "agent", "person"]
 Stage = Literal["check", "test", "reproduce", "fix", "report"]
 Verb = Literal["retry", "skip", "terminate"]
 

@@ -20,7 +20,7 @@ from diffproof_bot.server.settings import ServerSettings, forget_variables, read
 from diffproof_bot.server.store.database import open_database
 from diffproof_bot.server.store.whole import Store
 from diffproof_bot.server.web.app import create_app
-from diffproof_bot.server.web.guard import LARGEST_MESSAGE
+from diffproof_bot.server.web.guard import LARGEST_FRAME
 from diffproof_bot.server.web.redelivery import ask_for_missed
 from diffproof_bot.server.work.folders import Folders
 from diffproof_bot.server.work.turn import Office
@@ -43,7 +43,7 @@ def serve(host: str, port: int, runner: Runner, *, works: bool) -> int:
             log_config=None,
             access_log=False,
             timeout_graceful_shutdown=_CLOSING_SECONDS,
-            ws_max_size=LARGEST_MESSAGE,
+            ws_max_size=LARGEST_FRAME,
             ws_per_message_deflate=False,  # It costs each connection memory, and each event time.
         )
         log.info("listening", host=host, port=listener.getsockname()[1])

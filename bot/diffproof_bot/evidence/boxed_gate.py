@@ -49,9 +49,13 @@ class _Given(Environments):
         return self._given.get(manifest.folder)
 
 
+def environments_of(request: Request, runner: Runner) -> list[Environments]:
+    return [_Given(request.change, runner, prefixes) for prefixes in request.prefixes]
+
+
 def _check(request: Request) -> Result:
     change, runner = request.change, Runner()
-    given = [_Given(change, runner, prefixes) for prefixes in request.prefixes]
+    given = environments_of(request, runner)
     with open_job(change, request.settings, None, runner, given=given) as job:
         return without_digests(run_checks(change, job, request.options))
 

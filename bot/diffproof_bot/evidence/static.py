@@ -37,6 +37,31 @@ _TOOL_RUNS = 3
 
 
 def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites) -> Result:
+    task = boxed_task(change, job, options, suites, boxed_gate.__name__, f"{OUT}/answer.json")
+    outcome, home = suites.workshop.run("run the checks", task), suites.workshop.sandbox.home
+    if outcome.limit:
+        cause = f"The static checks were stopped by {spoken(outcome.limit, task.limits)}"
+        raise DiffproofError(cause, "Raise it in the settings, or `exclude` generated code.")
+    try:
+        answer = boxed_gate.ANSWER.validate_json(outcome.files.get("answer.json", b""))
+    except ValidationError:
+        cause = f"The static checks failed in the sandbox: {last_words(outcome.last)}"
+        raise DiffproofError(
+            cause, "A container's image needs Python 3.11 or later for them."
+        ) from None
+    if isinstance(answer, boxed_gate.Refusal):
+        raise DiffproofError(answer.cause, answer.remedy)
+    return replace(answer, checks=tuple(_reworded(check, home) for check in answer.checks))
+
+
+def boxed_root(change: Change, suites: Suites) -> Path:
+    return Path(suites.workshop.sandbox.home, "code", change.root.name)
+
+
+def boxed_task(
+    change: Change, job: Job, options: Options, suites: Suites, module: str, *arguments: str
+) -> Task:
+    """It runs a module of ours, with the file of a `Request` as its first argument."""
     workshop = suites.workshop
     home = workshop.sandbox.home
     runtimes, prefixes = _environments(job, suites)
@@ -46,7 +71,7 @@ def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites)
         step, needed = runtime.overlay(home, name)
         steps.append(step)
         files |= needed
-    root = Path(home, "code", change.root.name)
+    root = boxed_root(change, suites)
     narrowed = [root / path for path in repository_paths(change, options.paths)]
     request = boxed_gate.Request(
         Change(
@@ -68,28 +93,12 @@ def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites)
         "DIFFPROOF_CACHE_DIR": f"{home}/cache",
         "PYTHONPATH": os.pathsep.join(map(str, [*(one.parent for one in _OUR_CODE), *sites])),
     }
-    arguments = [boxed_gate.__name__, "request.pickle", f"{OUT}/answer.json"]
-    command = [interpreter.program, "-P", "-m", *arguments]
+    command = [interpreter.program, "-P", "-m", module, "request.pickle", *arguments]
     steps.append(Step("checks", command, variables=variables))
     for runtime in runtimes:
         mounts += [*runtime.packages.mounts, *runtime.interpreter.folders]
     limits = limits_of(_settings_for_tools(job), workshop.operator)
-    outcome = workshop.run(
-        "run the checks", Task(interpreter, steps, limits, files, [*mounts, *_OUR_CODE])
-    )
-    if outcome.limit:
-        cause = f"The static checks were stopped by {spoken(outcome.limit, limits)}"
-        raise DiffproofError(cause, "Raise it in the settings, or `exclude` generated code.")
-    try:
-        answer = boxed_gate.ANSWER.validate_json(outcome.files.get("answer.json", b""))
-    except ValidationError:
-        cause = f"The static checks failed in the sandbox: {last_words(outcome.last)}"
-        raise DiffproofError(
-            cause, "A container's image needs Python 3.11 or later for them."
-        ) from None
-    if isinstance(answer, boxed_gate.Refusal):
-        raise DiffproofError(answer.cause, answer.remedy)
-    return replace(answer, checks=tuple(_reworded(check, home) for check in answer.checks))
+    return Task(interpreter, steps, limits, files, [*mounts, *_OUR_CODE])
 
 
 def _reworded(check: CheckReport, home: str) -> CheckReport:

@@ -1,4 +1,4 @@
-"""The page as one document, whose policy lets nothing run or load but its own script and style."""
+"""Each page as one document, with a policy that allows no more than it needs."""
 
 import base64
 import hashlib
@@ -14,6 +14,14 @@ from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
 _IMPORT = re.compile(r'(?m)^import \{[^}]*\} from "\./(\w+\.js)";\n')
+_STRICT = {"require-trusted-types-for": "'script'"}
+_FOR_MONACO = {
+    "script-src": "'self'",
+    "style-src": "'self' 'unsafe-inline'",
+    "connect-src": "'self'",
+    "font-src": "'self' data:",
+    "worker-src": "blob:",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,11 @@ class Page:
 
 
 def live_page() -> Page:
-    return _page("diffproof", None)
+    return _page("diffproof", "main.js", _STRICT | {"connect-src": "'self'"})
+
+
+def workbench_page() -> Page:
+    return _page("diffproof", "workbench.js", _FOR_MONACO)
 
 
 def report_page(title: str, events: Sequence[Event], failure: str = "") -> str:
@@ -33,22 +45,21 @@ def report_page(title: str, events: Sequence[Event], failure: str = "") -> str:
         tracer.emit("execution_end", End("incomplete", "failed", failure))
         events = tracer.timeline().events
     log = [EVENT.dump_python(event, mode="json") for event in events]
-    return _page(f"{title} · diffproof", {"title": title, "events": log}).html
+    return _page(f"{title} · diffproof", "main.js", _STRICT, {"title": title, "events": log}).html
 
 
-def _page(title: str, report: object) -> Page:
-    script, style = "".join(_modules("main.js", set())), _read("page.css")
-    directives = [
-        "default-src 'none'",
-        f"script-src {_hash(script)}",
-        f"style-src {_hash(style)}",
-        "img-src data:",
-        "base-uri 'none'",
-        "form-action 'none'",
-        "require-trusted-types-for 'script'",
-        *(() if report else ["connect-src 'self'"]),
-    ]
-    policy = "; ".join(directives)
+def _page(title: str, start: str, allowed: dict[str, str], report: object = None) -> Page:
+    script, style = "".join(_modules(start, set())), _read("page.css")
+    directives = {
+        "default-src": "'none'",
+        "style-src": _hash(style),
+        "img-src": "data:",
+        "base-uri": "'none'",
+        "form-action": "'none'",
+        **allowed,
+        "script-src": f"{_hash(script)} {allowed.get('script-src', '')}".strip(),
+    }
+    policy = "; ".join(f"{name} {sources}" for name, sources in directives.items())
     parts = {
         "policy": policy,
         "title": html.escape(title).encode(errors="replace").decode(),

@@ -144,7 +144,7 @@ class Course:
         settings = context.job.head.layout.settings
         blocking = [one.fingerprint for one in result.findings if blocks(one, settings)]
         self._tracer.update(result=_showable(result), blocking=blocking)
-        return Outcome("done", f"Verdict: {result.verdict}")
+        return Outcome("done", f"{len(blocking)} blocking")
 
     def _show(self, static: Result) -> None:
         if static is not self._shown:

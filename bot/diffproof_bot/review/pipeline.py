@@ -20,7 +20,7 @@ from diffproof_bot.review.course import Course
 from diffproof_bot.review.steering import Steering
 from diffproof_bot.trace.events import End
 from diffproof_bot.trace.queries import Timeline
-from diffproof_bot.trace.tracer import Tracer
+from diffproof_bot.trace.tracer import Tracer, reason_for
 
 
 def run_review(
@@ -44,7 +44,7 @@ def run_review(
     except BaseException as error:
         if not tracer.timeline().errors():
             tracer.error(error)
-        tracer.emit("execution_end", End("incomplete", "failed", str(error)), since=started)
+        tracer.emit("execution_end", End("incomplete", "failed", reason_for(error)), since=started)
         raise
     tracer.emit("execution_end", End(course.result.verdict, "completed"), since=started)
     return read_review(tracer.review_id, tracer.timeline())

@@ -165,7 +165,11 @@ def _channel(connection: socket.socket) -> Channel:
     output = _Demultiplexer(connection)
     stream = cast(IO[bytes], output)
     return Channel(
-        connection.sendall, stream, abort, lambda: output.stderr.decode(errors="replace")
+        connection.sendall,
+        stream,
+        abort,
+        lambda: output.stderr.decode(errors="replace"),
+        output.read,
     )
 
 

@@ -8,7 +8,7 @@ import shutil
 import tarfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +19,7 @@ from pydantic import BaseModel, Field, ValidationError
 from diffproof.errors import DiffproofError
 from diffproof.git import paths
 from diffproof.process import Runner, kill
+from diffproof_bot.sandbox.conversation import Conversation
 from diffproof_bot.sandbox.protocol import OUT, Limit, Outcome, StepResult, Task, backstop
 
 # For starting, and for moving the files in and out, which the supervisor's clock leaves out.
@@ -34,6 +35,8 @@ class Channel:
     """Ends the sandbox, and with it any call that waits on the other two."""
     complaint: Callable[[], str]
     """What the sandbox itself said, once it has ended."""
+    read_some: Callable[[], bytes]
+    """What has come of the answer so far, without waiting for more."""
 
 
 class _Ended(BaseModel):
@@ -68,7 +71,11 @@ def exchange_with_child(
                 data = data[os.write(stdin.fileno(), data) :]
 
         channel = Channel(
-            send, stdout, lambda: kill(child), lambda: stderr.read(4000).decode(errors="replace")
+            send,
+            stdout,
+            lambda: kill(child),
+            lambda: stderr.read(4000).decode(errors="replace"),
+            lambda: os.read(stdout.fileno(), 65536),
         )
         return exchange(channel, task, order, runner)
 
@@ -79,7 +86,7 @@ def exchange(channel: Channel, task: Task, order: Mapping[str, object], runner: 
     with ThreadPoolExecutor(2) as pool:
         try:
             sending = pool.submit(_send, channel, task, order)
-            receiving = pool.submit(_receive, channel.answer, task)
+            receiving = pool.submit(lambda: _receive(_after_talk(channel, task, sending), task))
             while wait([receiving], timeout=0.1).not_done:
                 runner.checkpoint()
                 if sending.done():
@@ -110,6 +117,19 @@ def exchange(channel: Channel, task: Task, order: Mapping[str, object], runner: 
     return Outcome(steps, summary.limit, time.monotonic() - started, out)
 
 
+def _after_talk(channel: Channel, task: Task, sending: Future[None]) -> IO[bytes]:
+    """The rest of the answer."""
+    if task.talk is None:
+        return channel.answer
+    heard = Conversation(channel.read_some)
+    if heard.begins():
+        sending.result()
+        with contextlib.suppress(OSError):
+            channel.send(b"\n")  # The end of the tar may be left unread.
+        task.talk(channel.send, heard.lines())
+    return cast(IO[bytes], heard)
+
+
 class _Writer:
     def __init__(self, channel: Channel) -> None:
         self.write = channel.send
@@ -118,6 +138,7 @@ class _Writer:
 def _send(channel: Channel, task: Task, order: Mapping[str, object]) -> None:
     steps = list(map(asdict, task.steps))
     header = {**order, "out": OUT, "limits": asdict(task.limits), "steps": steps}
+    header["talks"] = task.talk is not None
     stream = cast(IO[bytes], _Writer(channel))
     with contextlib.suppress(OSError):  # It has ended, and the other thread will hear why.
         channel.send(json.dumps(header).encode() + b"\n")

@@ -1,6 +1,6 @@
 """What a sandbox is asked to do, and what it answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -65,6 +65,10 @@ class Step:
     may_fail: bool = False
 
 
+Talk = Callable[[Callable[[bytes], object], Iterable[bytes]], None]
+"""It gets a way to write to a step's stdin, and the lines of its stdout."""
+
+
 @dataclass(frozen=True)
 class Task:
     """Steps run in order until one fails. What one leaves running lasts until the last ends."""
@@ -78,6 +82,8 @@ class Task:
     network: bool = False
     destination: Path | None = None
     """A new folder for the files that come back, which are otherwise held in memory."""
+    talk: Talk | None = None
+    """With the last step, while it runs. That step must pass over a first line of NULs."""
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class ServerSettings(BaseSettings):
     repository_size: Size = "2g"
     cache_size: Size = "20g"
     retention_days: Annotated[float, Field(ge=1)] = 30
+    workbenches: Annotated[int, Field(ge=0)] = 2
+    workbench_idle_seconds: Seconds = 600
     daily_model_tokens: Annotated[int, Field(ge=0)] = 2_000_000
     daily_model_cost: Annotated[float, Field(ge=0)] = 10
 

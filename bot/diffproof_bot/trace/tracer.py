@@ -15,6 +15,10 @@ from diffproof_bot.trace.scrubbing import Scrubber
 from diffproof_bot.trace.store import EventStore
 
 
+def reason_for(error: BaseException) -> str:
+    return str(error) or "It was interrupted."
+
+
 class Tracer:
     """Goes on after whatever the store holds. Threads may share it, within one stage."""
 
@@ -72,7 +76,7 @@ class Tracer:
         self.emit("context_update", {"task": task, "progress": 100 * done // total})
 
     def error(self, error: BaseException, retry: Retry | None = None) -> None:
-        about = {"error_type": type(error).__name__, "message": str(error)}
+        about = {"error_type": type(error).__name__, "message": reason_for(error)}
         self.emit("error", about | ({"retry": retry} if retry else {}))
 
     def checkpoint(self, name: str) -> None:
@@ -88,7 +92,7 @@ class Tracer:
             yield outcomes.append
         except BaseException as error:
             self.error(error)
-            outcomes.append(Outcome("failed", str(error)))
+            outcomes.append(Outcome("failed", reason_for(error)))
             raise
         finally:
             self.emit("node_exit", outcomes[-1], since=started)

@@ -195,6 +195,9 @@ def _add_bot_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
     token.add_argument("--name", help="whose it is, as reviews will say; by default, your login")
     token.add_argument("--expires", metavar="TIME", default="7d", help="default: %(default)s")
 
+    about = "fetch the editor of the bot's workbench from npm"
+    add("install-monaco", help=about, description=about).set_defaults(command="install-monaco")
+
     about = "create the bot's GitHub App, in a browser"
     create = add("create-app", help=about, description=about)
     create.set_defaults(command="create-app")

@@ -73,6 +73,12 @@ def _token(options: argparse.Namespace, runner: Runner) -> int:
     return load("token")(*wanted, controls=options.control)
 
 
+def _install_monaco(options: argparse.Namespace, runner: Runner) -> int:
+    from diffproof.cli.extension import load
+
+    return load("install-monaco")(runner)
+
+
 def _create_app(options: argparse.Namespace, runner: Runner) -> int:
     from diffproof.cli.extension import load
 
@@ -195,6 +201,7 @@ _COMMANDS = {
     "hook": _hook,
     "infer": _infer,
     "init": _init,
+    "install-monaco": _install_monaco,
     "lsp": _lsp,
     "review": _review,
     "serve": _serve,

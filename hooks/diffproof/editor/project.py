@@ -150,7 +150,9 @@ class Project:
 
     def _settle(self, found: Mapping[str, list[Table]], *, is_final: bool) -> None:
         too_large = not_checked(f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
-        self._publish({**found, **{path: [too_large] for path in self._too_large}})
+        # The rest is about the file as it is saved.
+        warned = {path: [too_large, *found.get(path, ())] for path in self._too_large}
+        self._publish({**found, **warned})
         if is_final:
             self._notify(STATUS, {"root": self.uri_of(""), "busy": False})
 

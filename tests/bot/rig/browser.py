@@ -35,7 +35,9 @@ def tab(browser, **options):
         yield page
     assert not faults
     for url, referrer in requests:
-        assert url.startswith(("http://127.0.0.1:", "ws://127.0.0.1:", "file:")), url
+        assert url.removeprefix("blob:").startswith(
+            ("http://127.0.0.1:", "ws://127.0.0.1:", "file:")
+        ), url
         assert "eyJ" not in url.partition("#")[0] and not referrer
 
 
@@ -54,7 +56,8 @@ def barriers(page):
     settle(page)
     if not page.evaluate("'axe' in window"):
         page.evaluate((RIG / "node_modules/axe-core/axe.min.js").read_text())
-    found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
+    scope, options = {"exclude": "#editor, .monaco-aria-container"}, {"preload": False}
+    found = page.evaluate("(given) => axe.run(...given)", [scope, options])["violations"]
     is_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
     nodes = [
         (one["id"], node["html"], node["failureSummary"]) for one in found for node in one["nodes"]

@@ -3,13 +3,13 @@
 import contextlib
 import json
 import time
+from dataclasses import replace
 
 import jwt
 import requests
 import socketio
 from websockets.sync.client import connect
 
-from diffproof_bot.model import Review, TestReport
 from diffproof_bot.review.pipeline import unfinished_review
 from diffproof_bot.server.orders import Project, Proposal
 from diffproof_bot.server.settings import ServerSettings
@@ -84,10 +84,10 @@ class Log(MemoryStore):
         self.is_holding = False
         self.flush()
 
-    def end(self):
+    def end(self, verdict="incomplete"):
         stand_in = unfinished_review(self.id, None, "")
-        tests = TestReport(stand_in.tests.check)
-        self.store.reviews.record(self.run, Review(self.id, stand_in.result, tests, (), ()))
+        result = replace(stand_in.result, verdict=verdict)
+        self.store.reviews.record(self.run, replace(stand_in, result=result))
 
 
 @contextlib.contextmanager

@@ -231,3 +231,24 @@ def test_nothing_survives_our_own_death(sandbox):
         marker.wait_for(1)
         owner.kill()
     marker.wait_for(0, seconds=20)
+
+
+def test_the_last_step_can_be_talked_to_and_keeps_its_limits(sandbox):
+    echo = """
+        import sys
+        sys.stdin.readline()
+        for line in sys.stdin:
+            hoard = b"x" * (400 << 20) if line == "grow\\n" else None
+            print(line.upper(), end="", flush=True) if not hoard else sys.stdin.read()
+    """
+    heard = []
+
+    def talk(send, lines):
+        send(b"one\n")
+        for line in lines:
+            heard.append(line)
+            send(b"x" * 300_000 + b"\n" if len(heard) == 1 else b"grow\n")
+
+    outcome = run(sandbox, "print('first')", echo, talk=talk, files={"f": File(bytes(9000))})
+    assert heard == [b"ONE\n", b"X" * 300_000 + b"\n"]
+    assert (outcome.steps[0].stdout, outcome.limit) == (b"first\n", "memory")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.bot.rig.bots import wait_for
 from tests.bot.rig.reviews import LINT_ONLY
+from tests.bot.rig.watching import SECRET, request, token
 from tests.fakes.forge import BRANCH, NUMBER
 from tests.fakes.webhooks import about_pull
 
@@ -28,15 +29,20 @@ def about(pull, forge, repo):
 
 
 def test_a_commit_passes_only_when_all_its_open_pull_requests_do(bot, forge, about):
-    bot.serve()
+    bot.serve(jwt_secret=SECRET)
     bot.settle(about(NUMBER, "opened"))
     bot.settle(about(STACKED, "opened"))
     assert set(forge.verdicts) == {"fail"}
     shown = forge.runs if forge.dialect == "github" else forge.statuses
     assert f"{NUMBER} has the same commit" in str(shown)
 
+    def stacked():
+        return request(bot, "reviews", token("*")).json()["reviews"][0]
+
+    assert f"{NUMBER} has the same commit" in stacked()["objection"]
+
     bot.settle(about(NUMBER, "closed"))
-    assert forge.verdicts[-1] == "pass"
+    assert (forge.verdicts[-1], stacked()["objection"]) == ("pass", None)
 
     bot.settle(about(NUMBER, "reopened"))
     assert forge.verdicts[-1] == "fail"

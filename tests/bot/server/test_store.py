@@ -10,11 +10,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from diffproof.errors import DiffproofError
-from diffproof_bot.model import Usage, Waiver
+from diffproof_bot.model import Control, Usage, Waiver
 from diffproof_bot.review.pipeline import unfinished_review
 from diffproof_bot.server.orders import Notice, Project, Proposal
 from diffproof_bot.server.store.database import open_database
 from diffproof_bot.server.store.tables import Row
+from diffproof_bot.trace.queries import Timeline
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
@@ -103,3 +104,19 @@ def test_reviews_come_back_whole_and_are_pruned_with_all_that_is_theirs(store, m
     store.prune(1)
     assert (reviews.counts(), store.events.read(run.id), reviews.waivers(run.lane)) == ({}, [], ())
     assert states(store) == {"queued": 1}
+
+
+def test_a_stop_that_comes_after_the_verdict_overrules_it(store):
+    run, log = store.reviews.begin(PROJECT, PROPOSAL), MemoryStore()
+    stand_in = unfinished_review(run.id, run.head, "Stopped.")
+    passed = replace(stand_in, result=replace(stand_in.result, verdict="pass"), failure="")
+    Tracer(run.id, log).update(result=passed.result)
+    store.events.append(run.id, 0, log.events())
+    stop = Control("terminate", None, "ada")
+    assert store.controls.add(run.id, stop)
+    assert store.reviews.record_unless_stopped(run, passed) == stop
+    store.reviews.record(run, stand_in, was_stopped=True)
+    timeline = Timeline(store.events.read(run.id))
+    assert timeline.state()["result"]["verdict"] == "incomplete"
+    assert [one.data["reasoning"] for one in timeline.of_kind("decision")] == ["Stopped."]
+    assert not store.controls.add(run.id, stop)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from contextvars import copy_context
 from typing import Any
@@ -12,6 +12,7 @@ from langchain.agents.middleware.types import ToolCallRequest
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from diffproof.errors import OutOfTimeError
 from diffproof.process import Runner
 from diffproof_bot.fix.agent.budget import Budget
 from diffproof_bot.fix.agent.steps import log
@@ -57,20 +58,27 @@ class Oversight(AgentMiddleware[Any, Any]):
         log(self._tracer, "think", f"Call {self._budget.used.calls} of {self._model}")
         with self._tracer.model_call(self._model, _unsent(request)) as self.listener.receive:
             asked = request if self.offers_tools else request.override(tools=[])
-            response = self._unless_cancelled(lambda: handler(asked))
+            try:
+                response = self._unless_cancelled(lambda: handler(asked))
+            except OutOfTimeError:  # The provider will bill it all the same.
+                self._charge(_estimated_tokens(request.messages), None)
+                raise
         reply = response.result[-1]
         assert isinstance(reply, AIMessage)
         # Not every server counts.
-        size = sum(len(one.text) for one in (*request.messages, reply)) // _CHARACTERS_PER_TOKEN
+        size = _estimated_tokens([*request.messages, reply])
         tokens = (reply.usage_metadata and reply.usage_metadata["total_tokens"]) or size
-        self._budget.charge(tokens, reply.response_metadata.get("response_cost"))
-        self._tracer.update(usage=self._budget.used)
+        self._charge(tokens, reply.response_metadata.get("response_cost"))
         # The library would repair half a tool call, and run it.
         if reply.response_metadata.get("finish_reason") == "length":
             raise RefusalError("The reply was cut off. Make it shorter.")
         if reply.invalid_tool_calls:
             raise RefusalError("The arguments of the tool call were not valid JSON.")
         return response
+
+    def _charge(self, tokens: int, cost: float | None) -> None:
+        self._budget.charge(tokens, cost)
+        self._tracer.update(usage=self._budget.used)
 
     def _unless_cancelled(self, call: Callable[[], ModelResponse[Any]]) -> ModelResponse[Any]:
         """A silent endpoint would hold up a skip or a retry, so its call is left behind."""
@@ -107,6 +115,10 @@ class Oversight(AgentMiddleware[Any, Any]):
                 result.update(success=False, error=str(refusal))
         log(self._tracer, "observe", f"{name}: {result.get('error', 'success')}")
         return ToolMessage(json.dumps(result), tool_call_id=request.tool_call["id"], name=name)
+
+
+def _estimated_tokens(messages: Sequence[BaseMessage]) -> int:
+    return sum(len(one.text) for one in messages) // _CHARACTERS_PER_TOKEN
 
 
 def _unsent(request: ModelRequest[Any]) -> list[dict[str, str]]:

@@ -67,7 +67,11 @@ class Gate:
         if shift.brought:
             tidied = self._tidied(candidate, done, shift.brought)
             raise RefusalError(f"It brings in {quoted(shift.brought)}", tidied)
-        return [one for one in self._static.findings if any(_is_same(one, g) for g in shift.gone)]
+        return self.gone_with(done)
+
+    def gone_with(self, done: Applied) -> list[Finding]:
+        gone = self.shift(done.contents).gone
+        return [one for one in self._static.findings if any(_is_same(one, g) for g in gone)]
 
     def _tidied(self, candidate: Candidate, done: Applied, new: list[Finding]) -> Candidate | None:
         after: dict[str, Module] = {one.path: one.after for one in done.rewrites}

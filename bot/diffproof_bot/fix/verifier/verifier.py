@@ -1,6 +1,6 @@
 """The verifier: the cheapest objection first, and evidence for what passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from diffproof.errors import DiffproofError, OutOfTimeError
@@ -49,6 +49,14 @@ class Verifier:
         self._gate.require_mended(whole, done)
         self.proof(whole, done)
 
+    def mended_by(self, candidate: Candidate) -> list[Finding]:
+        """Which of its targets it seems to mend. That is no verification."""
+        done = applied(self.context, candidate, self.redactor)
+        gone = self._gate.gone_with(done)
+        if self._tests.findings:
+            gone += self._tests_mended(self.proof(replace(candidate, targets=()), done))
+        return [one for one in candidate.targets if one in gone]
+
     def inspected(self, candidate: Candidate) -> Applied:
         done = applied(self.context, candidate, self.redactor)
         inspect(done, [case for target in candidate.targets for case in self._seen.behind(target)])
@@ -72,14 +80,17 @@ class Verifier:
                     raise RefusalError(f"The tests could not be run with it. {error}") from error
         return self._proofs.get(key, Proof())
 
+    def _tests_mended(self, proof: Proof) -> Iterator[Finding]:
+        for finding in self._tests.findings:
+            cases = self._seen.behind(finding)
+            if cases and proof.mended.issuperset(case.id for case in cases):
+                yield finding
+
     def _fix(self, candidate: Candidate, done: Applied) -> Fix:
         gone = self.static_findings_mended(candidate, done)
         proof = self.proof(candidate, done)
         _require_related(done, proof)
-        for finding in self._tests.findings:
-            cases = self._seen.behind(finding)
-            if cases and proof.mended.issuperset(case.id for case in cases):
-                gone.append(finding)
+        gone += self._tests_mended(proof)
         fingerprints = tuple(dict.fromkeys(one.fingerprint for one in (*candidate.targets, *gone)))
         evidence = _evidence(done, proof)
         return Fix(

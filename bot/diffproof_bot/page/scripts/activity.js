@@ -48,7 +48,7 @@ function callHead({ event, answer }, name, hasFailed) {
     h("span.unseen", {}, tone),
     h("strong", {}, name),
     badge(STAGE_NAMES[event.node_name ?? ""] ?? ""),
-    isAnswered && h("span.time", {}, lasting(answer.duration_ms ?? 0)),
+    answer && h("span.time", {}, isAnswered ? lasting(answer.duration_ms ?? 0) : "Cut off"),
   );
 }
 

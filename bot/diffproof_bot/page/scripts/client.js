@@ -28,9 +28,12 @@ export const tokens = {
     return inTab[OWN] ?? onDevice[OWN];
   },
 
-  /** The one from a check's link. */
-  get link() {
-    return inTab[LINK];
+  /**
+   * The one from a check's link; by default, from the latest.
+   * @param {string} review
+   */
+  link(review = inTab[LINK] ?? "") {
+    return inTab[`${LINK}.${review}`];
   },
 
   /**
@@ -40,12 +43,16 @@ export const tokens = {
    */
   keep(token, rights, remembers) {
     if (!rights.review) delete inTab[OWN];
-    if (rights.review) inTab[LINK] = token;
+    if (rights.review)
+      Object.assign(inTab, { [LINK]: rights.review, [`${LINK}.${rights.review}`]: token });
     else (remembers ? onDevice : inTab)[OWN] = token;
   },
 
   forget() {
-    for (const store of [inTab, onDevice]) for (const name of [OWN, LINK]) delete store[name];
+    for (const store of [inTab, onDevice]) {
+      for (const name of Object.keys(store))
+        if (name === OWN || name.startsWith(LINK)) delete store[name];
+    }
   },
 };
 
@@ -72,6 +79,16 @@ export async function ask(path, token, body) {
 }
 
 /**
+ * @param {string} path
+ * @param {string} token
+ */
+export function openSocket(path, token) {
+  const address = new URL(`ws/${path}`, location.href);
+  address.protocol = address.protocol.replace("http", "ws");
+  return new WebSocket(address, ["diffproof", `bearer.${token}`]);
+}
+
+/**
  * Until the socket closes, for whatever reason.
  * @param {string} path
  * @param {string} token
@@ -79,9 +96,7 @@ export async function ask(path, token, body) {
  * @param {{ onOpen: () => void, onEvent: (event: api.Event) => void }} listener
  */
 export function listen(path, token, signal, { onOpen, onEvent }) {
-  const address = new URL(`ws/${path}`, location.href);
-  address.protocol = address.protocol.replace("http", "ws");
-  const socket = new WebSocket(address, ["diffproof", `bearer.${token}`]);
+  const socket = openSocket(path, token);
   socket.onopen = onOpen;
   socket.onmessage = (message) => onEvent(JSON.parse(message.data));
   return new Promise((resolve) => {

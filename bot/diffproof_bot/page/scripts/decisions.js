@@ -2,8 +2,8 @@
 
 import { h } from "./dom.js";
 import { eventNumber } from "./moment.js";
-import { button, empty, folded } from "./parts.js";
-import { STAGE_NAMES, counted, lasting } from "./words.js";
+import { button, empty, folded, prose } from "./parts.js";
+import { STAGE_NAMES, capitalised, counted, lasting } from "./words.js";
 
 /** @import * as api from "diffproof" */
 /** @import { Scene } from "./moment.js" */
@@ -47,14 +47,9 @@ function decisionView({ moment, goTo }, event) {
       button(title, () => goTo(eventNumber(event)), go),
     ),
     h("p.when", {}, when),
-    h("p", {}, reasoning),
+    h("p", {}, prose(reasoning)),
     impacts.map((one) =>
-      h(
-        "p.muted",
-        {},
-        h("b", {}, `${one.area[0].toUpperCase()}${one.area.slice(1)}: `),
-        one.description,
-      ),
+      h("p.muted", {}, h("b", {}, `${capitalised(one.area)}: `), one.description),
     ),
     alternatives.map(alternativeView),
     details.length > 0 &&
@@ -76,6 +71,6 @@ function alternativeView({ name, pros, cons }) {
     {},
     h("p", {}, h("span.muted", {}, "Instead of: "), name),
     pros.map((one) => h("p", {}, h("b", { "data-tone": "pass" }, "For "), one)),
-    cons.map((one) => h("p", {}, h("b", { "data-tone": "error" }, "Against "), one)),
+    cons.map((one) => h("p", {}, h("b", { "data-tone": "error" }, "Against "), prose(one))),
   );
 }

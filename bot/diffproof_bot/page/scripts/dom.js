@@ -47,6 +47,7 @@ export function morph(shown, wanted) {
     return;
   }
   if (keyOf(shown) !== keyOf(wanted)) return shown.replaceWith(wanted);
+  if (shown.hasAttribute("data-foreign")) return; // Another library draws in it.
   copyAttributes(/** @type {HTMLElement} */ (shown), /** @type {HTMLElement} */ (wanted));
   morphChildren(shown, [...wanted.childNodes]);
 }
@@ -81,11 +82,17 @@ function morphChildren(parent, wanted) {
 function copyAttributes(shown, wanted) {
   for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (
+      name === "open" ||
+      (name === "tabindex" && value === null) ||
+      value === shown.getAttribute(name)
+    )
+      continue;
     if (name === "style") shown.style.cssText = wanted.style.cssText;
     else if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
+  if (shown instanceof HTMLOptionElement) shown.selected = shown.defaultSelected;
   for (const name of HANDLERS) shown[name] = /** @type {any} */ (wanted[name]);
   if (shown instanceof HTMLInputElement && shown.type === "range") shown.value = shown.defaultValue;
 }

@@ -23,7 +23,10 @@ export function describe({ type, data, node_name }) {
     node_enter: () => `${stage} began`,
     node_exit: () => `${stage} ended: ${data.summary || data.status}`,
     state_update: () => `Recorded: ${Object.keys(data).join(", ")}`,
-    context_update: () => data.task ?? `To be skipped: ${data.to_skip?.join(", ") || "nothing"}`,
+    context_update: () =>
+      data.task ??
+      (data.target && `The target is at ${data.target.slice(0, 8)}`) ??
+      `To be skipped: ${data.to_skip?.join(", ") || "nothing"}`,
     handoff: () =>
       `${STAGE_NAMES[data.source]} handed ${data.summary} to ${STAGE_NAMES[data.target]}`,
     decision: () => `Decided: ${data.title}`,

@@ -1,7 +1,7 @@
 // What the change broke, and what could not be checked.
 
 import { h } from "./dom.js";
-import { badge, empty, folded, icon, notice, place, scrolling } from "./parts.js";
+import { badge, empty, folded, icon, notice, place, prose, scrolling } from "./parts.js";
 import { clipped, counted } from "./words.js";
 
 /** @import * as api from "diffproof" */
@@ -9,6 +9,8 @@ import { clipped, counted } from "./words.js";
 
 const CHECK_TONES = { ran: "done", skipped: "skipped", failed: "incomplete" };
 const AROUND = 200;
+const FEW = 10;
+const SEVERITIES = ["error", "warning", "info"];
 
 /**
  * The tests' findings join the result only at the last stage.
@@ -20,18 +22,30 @@ export function findingsIn({ result, tests }) {
 }
 
 /** @param {Scene} scene */
-export function findingsView({ moment, portions }) {
+export function findingsView({ moment, portions, bench, filter }) {
   const { state } = moment;
   const findings = findingsIn(state);
   const statics = state.result?.checks.filter((check) => check.name !== "test") ?? [];
   const checks = state.tests ? [...statics, state.tests.check] : statics;
   const gaps = checks.flatMap((check) => check.notes.filter((note) => note.gap));
   const mended = new Set(state.fixes?.offered.flatMap((fix) => fix.findings));
-  const draw = (/** @type {api.Finding} */ one) => findingView(one, mended.has(one.fingerprint));
+  const draw = (/** @type {api.Finding} */ one) =>
+    findingView(
+      one,
+      mended.has(one.fingerprint),
+      bench?.({ path: one.path, line: String(one.line) }),
+    );
   return [
     [...new Set(gaps.map((note) => note.text))].map((text) => notice("incomplete", text)),
+    findings.length > FEW &&
+      h("input.filter", {
+        type: "search",
+        "aria-label": "Filter the findings",
+        placeholder: "Filter by path, rule, check or message",
+        oninput: (/** @type {any} */ input) => filter.set(input.target.value),
+      }),
     findings.length
-      ? h("ul.cards", {}, portions.of("finding", findings, draw))
+      ? h("ul.cards", {}, portions.of("finding", chosen(findings, filter.text), draw))
       : noFindings(moment),
     aside("Ignored", state.ignored, ({ finding, waiver }) => [
       place(finding),
@@ -63,6 +77,22 @@ export function findingsView({ moment, portions }) {
   }
 }
 
+/**
+ * The worst first, and of those the broken tests.
+ * @param {api.Finding[]} findings
+ * @param {string} text
+ */
+function chosen(findings, text) {
+  const wanted = findings.length > FEW ? text.trim().toLowerCase() : "";
+  const rank = (/** @type {api.Finding} */ one) =>
+    2 * SEVERITIES.indexOf(one.severity) + Number(one.check !== "test");
+  return findings
+    .filter((one) =>
+      `${one.path} ${one.code} ${one.check} ${one.message}`.toLowerCase().includes(wanted),
+    )
+    .sort((one, other) => rank(one) - rank(other));
+}
+
 /** @param {Scene["moment"]} moment */
 function noFindings({ end, state }) {
   if (!end) return empty("No findings yet", "They appear here as the stages find them.");
@@ -80,7 +110,12 @@ function noFindings({ end, state }) {
 function checkView(check, findings) {
   const hasErrors = findings.some((one) => one.check === check.name && one.severity === "error");
   const tone = hasErrors ? "fail" : CHECK_TONES[check.status];
-  const about = check.status === "ran" ? counted(check.files, "file") : check.status;
+  const about =
+    check.status === "ran"
+      ? counted(check.files, "file")
+      : check.status === "failed"
+        ? "not checked"
+        : check.status;
   const title = check.notes.map((note) => note.text).join(" ");
   return h("li", { "data-tone": tone, title }, icon(tone), check.name, h("span.muted", {}, about));
 }
@@ -88,8 +123,9 @@ function checkView(check, findings) {
 /**
  * @param {api.Finding} finding
  * @param {boolean} hasFix
+ * @param {string | undefined} workbench
  */
-function findingView(finding, hasFix) {
+function findingView(finding, hasFix, workbench) {
   const [headline, ...details] = finding.message.split("\n");
   const step = (/** @type {api.Step} */ one) => h("li", {}, `${one.message} `, place(one));
   const example = finding.counterexample;
@@ -117,8 +153,9 @@ function findingView(finding, hasFix) {
       h("span.gap"),
       !finding.in_diff && badge("outside the diff"),
       hasFix && badge("has a fix", "pass"),
+      workbench && h("span.small", {}, h("a.button", { href: workbench }, "Edit")),
     ),
-    h("h3", {}, headline),
+    h("h3", {}, prose(headline)),
     finding.excerpt && excerptView(finding),
     details.length > 0 && scrolling(details.join("\n")),
     known.length > 0 &&

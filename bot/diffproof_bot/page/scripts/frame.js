@@ -24,7 +24,8 @@ export const onDevice = storage("localStorage");
 export const inTab = storage("sessionStorage");
 
 function applyTheme() {
-  document.documentElement.style.colorScheme = onDevice[THEME] ?? "";
+  const [{ style }, theme] = [document.documentElement, onDevice[THEME] ?? ""];
+  if (style.colorScheme !== theme) style.colorScheme = theme;
 }
 
 function switchTheme() {
@@ -55,5 +56,12 @@ export function show({ key, title, home, trail, tools }, ...content) {
     button(icon("theme"), switchTheme, { "aria-label": "Switch between light and dark" }),
   );
   const shown = /** @type {Element} */ (document.getElementById("app"));
+  const focused = document.activeElement;
+  const around = focused?.closest("main li, main section");
   morph(shown, h("div", { id: "app" }, bar, h("main", { "data-key": key }, content)));
+  // Or whoever pressed a button that is now gone would start again from the top.
+  if (!focused?.isConnected && around instanceof HTMLElement) {
+    around.tabIndex = -1;
+    around.focus({ preventScroll: true });
+  }
 }

@@ -50,10 +50,10 @@ function stageView({ moment, now, steer }, stage) {
       {},
       icon(tone),
       h("strong", {}, name),
-      h("span.unseen", {}, STATUS_NAMES[status]),
+      attempt && h("span.unseen", {}, STATUS_NAMES[status]),
       attempt && h("span.time", {}, lasting(attempt.milliseconds ?? now - attempt.began)),
     ),
-    h("p.task", { title: attempt?.task }, attempt?.task || idle),
+    h("p.task", { title: attempt?.task }, attempt ? attempt.task || STATUS_NAMES[status] : idle),
     attempt && attempt.number > 1 && h("p.muted", {}, `Attempt ${attempt.number}`),
     status === "running" &&
       !!attempt?.progress &&

@@ -16,7 +16,7 @@ const REFRESH_MILLISECONDS = 3000;
  * @param {AbortSignal} signal
  */
 export async function openList(query, signal) {
-  const token = tokens.own ?? tokens.link;
+  const token = tokens.own ?? tokens.link();
   if (!token) throw new Refusal(401, "");
   /** @type {api.ReviewList} */
   let list = await ask(`reviews?${query}`, token);
@@ -73,7 +73,9 @@ function reviewRow(review) {
       ? "running"
       : status === "cancelled"
         ? status
-        : (verdict ?? "incomplete");
+        : review.objection
+          ? "fail"
+          : (verdict ?? "incomplete");
   const facts = [`${branch ?? "A fork"} into ${target}`, h("code", {}, head.slice(0, 8))];
   const only = `#/?repository=${encodeURIComponent(`${review.forge}:${review.repository}`)}`;
   return h(

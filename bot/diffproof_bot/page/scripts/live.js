@@ -4,7 +4,7 @@ import { Refusal, ask, listen, pause, tokens } from "./client.js";
 import { h } from "./dom.js";
 import { badge, button, notice } from "./parts.js";
 import { ReviewPage } from "./review.js";
-import { accountView } from "./signin.js";
+import { accountView, signInLink } from "./signin.js";
 import { ago, subjectOf } from "./words.js";
 
 /** @import * as api from "diffproof" */
@@ -19,7 +19,7 @@ const LONGEST_PAUSE = 5000;
  */
 export async function openReview(id, signal) {
   let refusal = new Refusal(401, "");
-  for (const token of [tokens.own, tokens.link]) {
+  for (const token of [tokens.own, tokens.link(id)]) {
     try {
       if (!token) continue;
       const review = await ask(`execution/${id}`, token);
@@ -71,7 +71,17 @@ class LiveReview {
     }
     clearInterval(clock);
     this.#setConnection("closed");
+    await this.#awaitCheck();
     await this.#lookForNewer(1);
+  }
+
+  /** Another pull request with the same commit can keep the check from passing. */
+  async #awaitCheck() {
+    for (let wait = 200; this.page.hasEnded && !this.review.is_settled && !this.signal.aborted;) {
+      await pause((wait = Math.min(LONGEST_PAUSE, wait * 1.5)));
+      this.review = await ask(this.path, this.token).catch(() => this.review);
+      this.page.redraw();
+    }
   }
 
   async #catchUp() {
@@ -154,7 +164,9 @@ class LiveReview {
    * @returns {import("./review.js").Surroundings}
    */
   #surroundings(moment) {
-    const { url, branch, target, created_at, is_latest, may_control, forge } = this.review;
+    const { url, branch, target, created_at, is_latest, objection, forge } = this.review;
+    const isCutOff = this.#connection === "closed" && !this.page.hasEnded;
+    const mayControl = this.review.may_control && !isCutOff;
     const isLost = this.#connection === "reconnecting";
     const isLive = ["live", "polling"].includes(this.#connection) && !this.page.hasEnded;
     const newer = this.#newer && h("a", { href: `#/reviews/${this.#newer}` }, "Open it");
@@ -185,8 +197,12 @@ class LiveReview {
             newer || "The check links to it.",
           ),
       ],
-      actions: may_control && this.#actions(moment),
-      steer: may_control ? (verb, stage) => this.#steer(verb, stage) : null,
+      objection,
+      actions: isCutOff ? signInLink() : mayControl && this.#actions(moment),
+      steer: mayControl ? (verb, stage) => this.#steer(verb, stage) : null,
+      bench: mayControl
+        ? (wanted) => `workbench#${new URLSearchParams({ review: this.review.id, ...wanted })}`
+        : null,
     };
   }
 
@@ -203,7 +219,7 @@ class LiveReview {
       );
     if (!this.#isConfirming) return button("Stop", () => confirm(true));
     return [
-      button("Go on", () => confirm(false)),
+      button("Cancel", () => confirm(false)),
       button("Stop, and block the change", () => this.#steer("terminate"), { class: "danger" }),
     ];
   }

@@ -1,6 +1,6 @@
 // A review as it stood after some event. All that the page shows is folded from the log here.
 
-import { STAGE_NAMES } from "./words.js";
+import { STAGE_NAMES, capitalised } from "./words.js";
 
 /** @import * as api from "diffproof" */
 
@@ -77,7 +77,7 @@ export class Moment {
         return this.decisions.push(event);
       case "tool_call":
       case "llm_request":
-        if (attempt) attempt.task = data.tool_name ?? `asking ${data.model}`;
+        if (attempt) attempt.task = capitalised(data.tool_name ?? `asking ${data.model}`);
         this.#open.push({ event, answer: null, reply: "" });
         return this.calls.push(this.#open[this.#open.length - 1]);
       case "llm_stream_chunk":
@@ -153,8 +153,11 @@ export function eventNumber(event) {
  * @typedef {object} Scene
  * @property {Moment} moment
  * @property {api.Event[]} events
+ * @property {string | null | undefined} objection Why the check does not pass, though the review did.
+ * @property {{ text: string, set: (text: string) => void }} filter For the findings.
  * @property {number} now The time of the event in the past, or the clock's while it is live.
  * @property {import("./parts.js").Portions} portions
  * @property {(count: number) => void} goTo
  * @property {((verb: string, stage?: string) => void) | null} steer
+ * @property {((wanted: Record<string, string>) => string) | null} bench The workbench's address.
  */

@@ -26,7 +26,7 @@ const ICONS = {
   pause: "M9 6v12m6-12v12",
   theme: `${RING}M12 3v18m0-13h7.5M12 12h9m-9 4h7.5`,
 };
-const AT_ONCE = 50;
+const AT_ONCE = 25;
 
 /** @param {string} name */
 export function icon(name) {
@@ -64,7 +64,19 @@ export function empty(title, ...text) {
  * @param {...Child} text
  */
 export function notice(tone, ...text) {
-  return h("p.notice", { "data-tone": tone }, text);
+  return h(
+    "p.notice",
+    { "data-tone": tone },
+    text.map((one) => (typeof one === "string" ? prose(one) : one)),
+  );
+}
+
+/**
+ * With what stands in backticks set as code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
 /** @param {{ path: string, line: number }} at */

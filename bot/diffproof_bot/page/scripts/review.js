@@ -22,11 +22,13 @@ import { verdictOf, verdictView } from "./verdict.js";
  * What a server adds to a review.
  * @typedef {object} Surroundings
  * @property {string} [home]
+ * @property {string | null} [objection]
  * @property {Child} [tools]
  * @property {Child[]} [facts]
  * @property {Child} [notices]
  * @property {Child} [actions]
  * @property {Scene["steer"]} [steer]
+ * @property {Scene["bench"]} [bench]
  */
 
 /** @type {[string, (scene: Scene) => Child, (moment: Moment) => number | undefined][]} */
@@ -44,6 +46,7 @@ export class ReviewPage {
   /** @type {api.Event[]} */ events = [];
   /** @type {number | null} How many events count, or null to follow the latest. */ #count = null;
   #tab = 0;
+  #filter = "";
   #player = 0;
   #frame = 0;
   #isClosed = false;
@@ -110,12 +113,21 @@ export class ReviewPage {
       moment,
       events: this.events,
       now: moment.event && (isPast || moment.end) ? Date.parse(moment.event.timestamp) : Date.now(),
+      objection: around.objection,
+      filter: {
+        text: this.#filter,
+        set: (text) => {
+          this.#filter = text;
+          this.redraw();
+        },
+      },
       portions: this.#portions,
       goTo: (count) => {
         this.#pause();
         this.#moveTo(count);
       },
       steer: (!isPast && around.steer) || null,
+      bench: (!isPast && around.bench) || null,
     };
     const player = { isPlaying: !!this.#player, togglePlaying: () => this.#togglePlaying() };
     const panel = {
@@ -125,7 +137,7 @@ export class ReviewPage {
     };
     const [name, view] = TABS[this.#tab];
     const content = h("div.panel", panel, h("h2.unseen", {}, name), view(scene));
-    const title = `${verdictOf(moment)[1]} · ${this.title}`;
+    const title = `${verdictOf(scene)[1]} · ${this.title}`;
     show(
       { key: "review", title, trail: this.title, home: around.home, tools: around.tools },
       h("div.notices", { role: "status" }, around.notices),

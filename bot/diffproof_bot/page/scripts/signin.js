@@ -33,8 +33,12 @@ export function accountView() {
     tokens.forget();
     navigate("#/");
   };
+  return tokens.own ? button("Sign out", signOut) : signInLink();
+}
+
+export function signInLink() {
   const href = `#/sign-in?${new URLSearchParams({ next: location.hash })}`;
-  return tokens.own ? button("Sign out", signOut) : h("a.button", { href }, "Sign in");
+  return h("a.button", { href }, "Sign in");
 }
 
 /**

@@ -1,19 +1,20 @@
 // The head of a review's page: what it comes to, in one line.
 
 import { h } from "./dom.js";
-import { icon } from "./parts.js";
+import { findingsIn } from "./findings.js";
+import { icon, prose } from "./parts.js";
 import { STAGE_NAMES, counted, lasting } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Moment, Scene } from "./moment.js" */
+/** @import { Scene } from "./moment.js" */
 
 /**
- * @param {Moment} moment
+ * @param {Scene} scene
  * @returns {[string, string, string]} A tone, a title and a sentence.
  */
-export function verdictOf(moment) {
+export function verdictOf({ moment, objection }) {
   const { end, state } = moment;
-  const findings = state.result?.findings ?? [];
+  const findings = findingsIn(state);
   if (!end) {
     const stage = [...moment.stages.keys()].at(-1);
     const found = findings.length ? ` ${counted(findings.length, "finding")} so far.` : "";
@@ -36,6 +37,7 @@ export function verdictOf(moment) {
   }
   if (end.verdict === "incomplete")
     return ["incomplete", "Incomplete, so it cannot pass", gap + offer];
+  if (objection) return ["fail", "Nothing here blocks, but the check does not pass", objection];
   const rest = findings.length ? `${counted(findings.length, "finding")} to read. ` : "";
   return ["pass", "Nothing blocks this change", rest + offer + old];
 }
@@ -45,11 +47,12 @@ export function verdictOf(moment) {
  * @param {Child[]} facts
  * @param {Child} actions
  */
-export function verdictView({ moment, now }, facts, actions) {
-  const [tone, title, sentence] = verdictOf(moment);
+export function verdictView(scene, facts, actions) {
+  const { moment, now } = scene;
+  const [tone, title, sentence] = verdictOf(scene);
   const commits = [moment.commits.base, moment.commits.head].map((one) => one?.slice(0, 8));
   const range = commits[0] && h("code", {}, `${commits[0]}…${commits[1] ?? "work tree"}`);
-  const all = [...facts, range, moment.count > 0 && lasting(now - moment.began)];
+  const all = [...facts, range, moment.count > 1 && lasting(now - moment.began)];
   return h(
     "section.verdict",
     { "data-tone": tone, "aria-label": "Verdict" },
@@ -58,7 +61,7 @@ export function verdictView({ moment, now }, facts, actions) {
       "div",
       {},
       h("h1", { "aria-live": "polite" }, title),
-      h("p", {}, sentence),
+      h("p", {}, prose(sentence)),
       h(
         "p.facts",
         {},

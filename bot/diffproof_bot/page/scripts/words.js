@@ -32,6 +32,11 @@ export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : plural}`;
 }
 
+/** @param {string} text */
+export function capitalised(text) {
+  return text.slice(0, 1).toUpperCase() + text.slice(1);
+}
+
 /** @param {number} milliseconds */
 export function lasting(milliseconds) {
   const seconds = Math.max(0, milliseconds) / 1000;

@@ -1,7 +1,8 @@
 """The first process of a sandbox. It runs the steps, watches the limits, and reports.
 
 On stdin come a line of JSON and a tar of files; the answer on stdout is a tar too. When stdin
-closes, whoever asked is gone, and so everything ends.
+closes, whoever asked is gone, and so everything ends. If the last step talks, it has stdin and
+stdout in between, and a mark stands before and after what it says.
 
 As process 1, it cannot be stopped or killed from inside, and nothing in the sandbox outlives it.
 """
@@ -13,6 +14,7 @@ import io
 import json
 import os
 import resource
+import select
 import selectors
 import shutil
 import signal
@@ -26,6 +28,7 @@ from typing import Any
 CONTAINED = os.getpid() == 1
 POLL_SECONDS = 0.05
 PR_SET_DUMPABLE = 4
+TALK_MARK = b"\0\n"
 
 
 class Supervisor:
@@ -37,7 +40,12 @@ class Supervisor:
         self.outputs: dict[str, bytearray] = {}
         self.deadline = time.monotonic() + self.limits["seconds"]
         self.selector = selectors.DefaultSelector()
-        self.selector.register(0, selectors.EVENT_READ)
+        # Where stdin is for the last step to read, we watch only for its closing.
+        self.hangup = select.poll()
+        if order["talks"]:
+            self.hangup.register(0, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
+        else:
+            self.selector.register(0, selectors.EVENT_READ)
 
     def run(self) -> None:
         for step in self.order["steps"]:
@@ -49,6 +57,7 @@ class Supervisor:
 
     def run_step(self, step: dict[str, Any]) -> int:
         out, err = (self.pipe(f"{len(self.results)}.{name}") for name in ("stdout", "stderr"))
+        talks = self.order["talks"] and step is self.order["steps"][-1]
         variables = dict(step["variables"])
         variables["PATH"] = ":".join(filter(None, [variables.get("PATH"), os.environ.get("PATH")]))
         try:
@@ -56,8 +65,8 @@ class Supervisor:
                 step["command"],
                 cwd=step["folder"] or ".",
                 env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
+                stdin=0 if talks else subprocess.DEVNULL,
+                stdout=1 if talks else out,
                 stderr=err,
                 start_new_session=CONTAINED,
             )
@@ -83,7 +92,7 @@ class Supervisor:
         next_poll = 0.0
         while not self.limit:
             # With no pipe left to wake us, the step is about to end.
-            self.read(POLL_SECONDS if len(self.selector.get_map()) > 1 else 0.005)
+            self.read(POLL_SECONDS if any(self.selector.get_map()) else 0.005)
             if time.monotonic() >= next_poll:
                 self.limit = self.limit or self.exceeded()
                 next_poll = time.monotonic() + POLL_SECONDS
@@ -95,6 +104,8 @@ class Supervisor:
 
     def read(self, timeout: float) -> bool:
         ready = self.selector.select(timeout)
+        if self.hangup.poll(0):
+            leave(self.order["home"])
         for key, _ in ready:
             data = os.read(key.fd, 65536)
             if key.fd == 0:
@@ -228,11 +239,15 @@ def main() -> None:
     os.mkdir(order["out"])
     unpack()
     supervisor = Supervisor(order)
+    if order["talks"]:
+        os.write(1, TALK_MARK)
     supervisor.run()
     if CONTAINED:
         with contextlib.suppress(ProcessLookupError):
             os.kill(-1, signal.SIGKILL)
     with contextlib.suppress(BrokenPipeError):
+        if order["talks"]:
+            os.write(1, TALK_MARK)
         supervisor.report()
     leave(order["home"])
 

@@ -1,15 +1,19 @@
 """The reviews' event logs. Everything that the API and the sockets show is read from here."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 from sqlalchemy.orm import Session, sessionmaker
 
+from diffproof.decision import Decision
+from diffproof.tables import dig
 from diffproof_bot.server.store.tables import Entry, Run
-from diffproof_bot.trace.events import End, Event, Kind, event_id
+from diffproof_bot.trace.events import Data, End, Event, Kind, event_id
+from diffproof_bot.trace.queries import Timeline
 
 _AS_STORED = sa.type_coerce(Entry.event, sa.Text)
 
@@ -21,8 +25,7 @@ class Events:
     def append(self, review_id: str, position: int, events: Iterable[Event]) -> None:
         """Nothing is added after the end, as by a worker that was taken over."""
         with self._sessions.begin() as session:
-            is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
-            if session.scalar(is_open.values(ending=None).returning(Run.id)):
+            if lock_if_open(session, review_id):
                 numbered = enumerate(events, start=position)
                 session.add_all(_entry(review_id, number, one) for number, one in numbered)
 
@@ -52,16 +55,37 @@ class Events:
         return found
 
 
+def lock_if_open(session: Session, review_id: str) -> bool:
+    """Whether its log has not ended, which then holds until the transaction does."""
+    is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
+    return session.scalar(is_open.values(ending=None).returning(Run.id)) is not None
+
+
 def end_log(session: Session, review_id: str, end: End) -> None:
     """Once, and in the transaction that changes the review's state, so that the two agree."""
     is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
     now = time.time()
     ended = is_open.values(ending=end.status, ended_at=now).returning(Run.created_at)
     if (began := session.scalar(ended)) is not None:
-        count, milliseconds = _count(session, review_id), max(0, round((now - began) * 1000))
-        number, at = event_id(review_id, count + 1), datetime.fromtimestamp(now, UTC)
-        event = Event(number, "execution_end", at, asdict(end), duration_ms=milliseconds)
-        session.add(_entry(review_id, count, event))
+        last: list[tuple[Kind, Data]] = [*_overruling(session, review_id, end)]
+        last.append(("execution_end", asdict(end)))
+        at, milliseconds = datetime.fromtimestamp(now, UTC), max(0, round((now - began) * 1000))
+        for position, (kind, data) in enumerate(last, start=_count(session, review_id)):
+            duration = milliseconds if kind == "execution_end" else None
+            event = Event(event_id(review_id, position + 1), kind, at, data, duration_ms=duration)
+            session.add(_entry(review_id, position, event))
+
+
+def _overruling(session: Session, review_id: str, end: End) -> Iterator[tuple[Kind, Data]]:
+    """A review can be stopped or overtaken just after it has logged its verdict."""
+    if end.status == "completed":
+        return
+    query = sa.select(Entry.event).where(Entry.review_id == review_id, Entry.kind == "state_update")
+    state = Timeline(session.scalars(query.order_by(Entry.position)).all()).state()
+    if dig(state, "result", "verdict") not in (None, end.verdict):
+        decision = Decision("Withdraw the verdict", "high", end.reason)
+        yield "decision", TypeAdapter(Decision).dump_python(decision, mode="json")
+        yield "state_update", {"result": {**dig(state, "result"), "verdict": end.verdict}}
 
 
 def _count(session: Session, review_id: str) -> int:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import defer, sessionmaker
+from sqlalchemy.orm import Session, defer, sessionmaker
 
-from diffproof_bot.model import Review, Usage, Waiver
+from diffproof_bot.model import Control, Review, Usage, Waiver
 from diffproof_bot.server.orders import Project, Proposal, lane_of
-from diffproof_bot.server.store.events import end_log
+from diffproof_bot.server.store.controls import order_to_stop
+from diffproof_bot.server.store.events import end_log, lock_if_open
 from diffproof_bot.server.store.tables import Grant, Run
-from diffproof_bot.trace.events import End
+from diffproof_bot.trace.events import End, Ending
 
 DAY_SECONDS = 24 * 3600
 _REPLACED = End("incomplete", "cancelled", "It was cut short, and a new review took its place.")
@@ -70,10 +71,21 @@ class Reviews:
             ordered = query.order_by(Run.created_at.desc(), Run.id.desc())
             return session.scalars(ordered.limit(limit)).all()
 
+    def record_unless_stopped(self, run: Run, review: Review) -> Control | None:
+        """Under the lock that an order is stored under, so that none is accepted and then lost."""
+        with self._sessions.begin() as session:
+            lock_if_open(session, run.id)
+            if not (stop := order_to_stop(session, run.id)):
+                _record(session, run, review, "failed" if review.failure else "completed")
+            return stop
+
     def record(self, run: Run, review: Review, *, was_stopped: bool = False) -> None:
         status = "cancelled" if was_stopped else "failed" if review.failure else "completed"
-        end = End(review.result.verdict, status, review.failure)
-        self._update(run, end, state="reviewed", review=review, verdict=end.verdict)
+        with self._sessions.begin() as session:
+            _record(session, run, review, status)
+
+    def object_to(self, run: Run, objection: str) -> None:
+        self._update(run, objection=objection or None)
 
     def publish(self, run: Run) -> None:
         lost = End("incomplete", "failed", "Its result could not be stored.")
@@ -131,6 +143,13 @@ class Reviews:
             session.execute(sa.update(Run).where(Run.id == run.id).values(**values))
             if end:
                 end_log(session, run.id, end)
+
+
+def _record(session: Session, run: Run, review: Review, status: Ending) -> None:
+    verdict = review.result.verdict
+    values = {"state": "reviewed", "review": review, "verdict": verdict}
+    session.execute(sa.update(Run).where(Run.id == run.id).values(**values))
+    end_log(session, run.id, End(verdict, status, review.failure))
 
 
 def _in(patterns: Sequence[str]) -> sa.ColumnElement[bool]:

@@ -96,6 +96,8 @@ class Run(Row):
     """Set together with the last event of its log."""
     ended_at: Mapped[float | None]
     verdict: Mapped[str | None]
+    objection: Mapped[str | None]
+    """Why its check does not pass, though it did."""
     review: Mapped[Review | None] = mapped_column(Json(TypeAdapter(Review)))
     tokens: Mapped[int] = mapped_column(default=0)
     cost: Mapped[float] = mapped_column(default=0)

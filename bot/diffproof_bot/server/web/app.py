@@ -5,12 +5,10 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import SecretStr
 from sqlalchemy.exc import SQLAlchemyError
 
-from diffproof_bot.page.document import live_page
 from diffproof_bot.server.access import RefusedError
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.settings import ServerSettings, revealed
@@ -20,8 +18,10 @@ from diffproof_bot.server.web.metrics import Metrics
 from diffproof_bot.server.web.watching import api
 from diffproof_bot.server.web.watching.desk import Desk
 from diffproof_bot.server.web.watching.feeds import Feeds
+from diffproof_bot.server.web.watching.pages import pages_for
 from diffproof_bot.server.web.watching.stream import Stream
 from diffproof_bot.server.web.watching.switchboard import Switchboard
+from diffproof_bot.server.web.watching.workbenches import Workbenches
 from diffproof_bot.server.web.webhooks import GITHUB, GITLAB, Sender, receive
 
 
@@ -30,19 +30,12 @@ class Routes:
         self._settings = settings
         self._store = store
         self._metrics = Metrics(store)
-        self._page = live_page()
         self.router = APIRouter()
-        self.router.get("/", include_in_schema=False)(self.page)
         self.router.post("/webhooks/github")(self.github)
         self.router.post("/webhooks/gitlab")(self.gitlab)
         self.router.get("/healthz")(self.health)
         self.router.head("/healthz", include_in_schema=False)(self.health)
         self.router.get("/metrics")(self.metrics)
-
-    async def page(self) -> Response:
-        """It holds nothing of any review, and so needs no token."""
-        policy = f"{self._page.policy}; frame-ancestors 'none'"
-        return HTMLResponse(self._page.html, headers={"Content-Security-Policy": policy})
 
     async def github(self, request: Request) -> Response:
         return await self._deliver(GITHUB, self._settings.github_webhook_secret, request)
@@ -85,6 +78,8 @@ def create_app(settings: ServerSettings, store: Store) -> FastAPI:
     app.add_exception_handler(RefusedError, api.refusal)
     app.add_exception_handler(RequestValidationError, api.invalid)
     app.add_api_websocket_route("/ws/execution/{review_id}", Stream(desk, feeds).serve)
+    app.add_api_websocket_route("/ws/lsp/{review_id}", Workbenches(desk).serve)
+    app.include_router(pages_for(settings))
     app.mount("/socket.io", Switchboard(desk, feeds).app())
     app.add_middleware(Guard)
     return app

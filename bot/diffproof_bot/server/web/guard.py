@@ -12,8 +12,10 @@ from diffproof_bot.server.logs import log
 LARGEST_MESSAGE = 64 * 1024
 MOST_CONNECTIONS = 2000
 STALLED_SECONDS = 10
-_MOST_FRAMES = 300
-_POLICY_VIOLATION, _TRY_LATER = 1008, 1013
+LARGEST_FRAME = 32 * 1024**2
+# An editor sends a whole file with each key.
+_EDITOR_PATH, _MOST_FRAMES, _MOST_FRAMES_OF_AN_EDITOR = "/ws/lsp/", 300, 3000
+_POLICY_VIOLATION, _TOO_BIG, _TRY_LATER = 1008, 1009, 1013
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
@@ -66,7 +68,7 @@ class Guard:
         else:
             self._connections += 1
             try:
-                socket = _Socket(receive, send)
+                socket = _Socket(receive, send, is_editor=scope["path"].startswith(_EDITOR_PATH))
                 await self._app(scope, socket.receive, socket.send)
             finally:
                 self._connections -= 1
@@ -82,7 +84,9 @@ def _is_too_large(scope: Scope) -> bool:
 class _Socket:
     """To the route, a client that floods or does not read seems to have gone."""
 
-    def __init__(self, receive: Receive, send: Send) -> None:
+    def __init__(self, receive: Receive, send: Send, *, is_editor: bool) -> None:
+        self._most_frames = _MOST_FRAMES_OF_AN_EDITOR if is_editor else _MOST_FRAMES
+        self._largest = LARGEST_FRAME if is_editor else LARGEST_MESSAGE
         self._receive = receive
         self._send = send
         self._rate = Rate()
@@ -92,8 +96,8 @@ class _Socket:
         receiving = asyncio.ensure_future(self._receive())
         try:
             await asyncio.wait([receiving, self._dropped], return_when=asyncio.FIRST_COMPLETED)
-            if not self._dropped.done() and self._rate.count() > _MOST_FRAMES:
-                await self.send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+            if not self._dropped.done() and (code := self._objection_to(receiving.result())):
+                await self.send({"type": "websocket.close", "code": code})
                 self._drop("it floods")
             if self._dropped.done():
                 return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
@@ -110,6 +114,12 @@ class _Socket:
         except TimeoutError:
             self._drop("it does not read")
             raise ConnectionAbortedError from None
+
+    def _objection_to(self, message: Message) -> int | None:
+        if len(message.get("text") or message.get("bytes") or "") > self._largest:
+            return _TOO_BIG
+        is_frame = message["type"] == "websocket.receive"
+        return _POLICY_VIOLATION if is_frame and self._rate.count() > self._most_frames else None
 
     def _drop(self, why: str) -> None:
         if not self._dropped.done():

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from diffproof.errors import DiffproofError
 from diffproof.gate.options import Options
-from diffproof.git.change import Selector, tracked_change
+from diffproof.git.change import Change, Selector, tracked_change
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
 from diffproof_bot.evidence.context import Choices
@@ -41,10 +41,10 @@ class Brief:
     name: str
     head: str
     target: str
-    waivers: tuple[Waiver, ...]
-    model_refusal: str
-    tokens_left: int
-    cost_left: float
+    waivers: tuple[Waiver, ...] = ()
+    model_refusal: str = ""
+    tokens_left: int = 0
+    cost_left: float = 0
 
 
 BRIEF, CONTROL = TypeAdapter(Brief), TypeAdapter(Control)
@@ -62,9 +62,7 @@ class _Pipe(MemoryStore):
         self._out.flush()
 
 
-def _review(
-    brief: Brief, operator: Operator, runner: Runner, tracer: Tracer, steering: Steering
-) -> None:
+def subject_of(brief: Brief, runner: Runner) -> tuple[Change, SettingsMap, Choices]:
     repository = open_clone(brief.folder, brief.name, runner)
     change = tracked_change(repository, Selector(base=brief.target, head=brief.head))
     choices = Choices(
@@ -76,8 +74,7 @@ def _review(
         waivers=brief.waivers,
         model_refusal=brief.model_refusal,
     )
-    settings = _always_building(settings_of_target(change, repository, brief.target))
-    run_review(change, settings, choices, operator, runner, tracer, steering)
+    return change, _always_building(settings_of_target(change, repository, brief.target)), choices
 
 
 def _always_building(settings: SettingsMap) -> SettingsMap:
@@ -115,7 +112,8 @@ def main() -> int:
     steering = Steering(runner, tracer)
     threading.Thread(target=_listen, args=[orders, steering, runner], daemon=True).start()
     try:
-        _review(brief, operator, runner, tracer, steering)
+        tracer.emit("context_update", {"target": brief.target})
+        run_review(*subject_of(brief, runner), operator, runner, tracer, steering)
     except Exception as error:
         tracer.error(DiffproofError.wrapping(error))
         if not isinstance(error, DiffproofError):

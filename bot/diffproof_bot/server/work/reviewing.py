@@ -52,6 +52,7 @@ class Reviewing:
         self._notice = notice
         self._settings = turn.office.settings
         self._queue, self._reviews = turn.office.store.queue, turn.office.store.reviews
+        self._controls = turn.office.store.controls
         # Taken before the forge is asked, so that its answer is the answer to all of these.
         self._waiting = self._queue.notices(notice.lane)
         self._doubts, self._next_question = 0, 0.0
@@ -84,10 +85,12 @@ class Reviewing:
                 return self._publish(last, last.review, is_news=False)
             if last.state == "reviewed" and last.review:
                 return self._publish(last, last.review, is_news=not all(reminders))
-            if last.state == "running" and (stop := self._order_to_stop(last)):
+            if last.state == "running" and (stop := self._controls.to_stop(last.id)):
                 return self._conclude_stopped(last, stop)  # Its worker died before it could.
         project = self._notice.project.model_copy(update={"name": self._turn.host.name()})
         run = self._reviews.begin(project, proposal)
+        if last and last.state == "running" and last.head == run.head:
+            self._controls.carry_over(last.id, run.id)
         bind_contextvars(review=run.id)
         log.info("review begun", head=proposal.head, target=proposal.target)
         self._queue.assign(self._waiting, run.id)
@@ -100,13 +103,12 @@ class Reviewing:
             return "The review was overtaken"
         except _StoppedError as stopped:
             return self._conclude_stopped(run, stopped.control)
+        stop = None
         with suppress(SQLAlchemyError):  # With a full disk, the forge can still be told.
-            self._reviews.record(run, review)
+            stop = self._reviews.record_unless_stopped(run, review)
+        if stop:
+            return self._conclude_stopped(run, stop)
         return self._publish(run, review, is_news=True)
-
-    def _order_to_stop(self, run: Run) -> Control | None:
-        controls = self._turn.office.store.controls.of(run.id)
-        return next((one for one in controls if one.verb == "terminate"), None)
 
     def _conclude_stopped(self, run: Run, control: Control) -> str:
         review = unfinished_review(run.id, run.head, f"{control.by} stopped the review. {_AGAIN}")
@@ -174,7 +176,7 @@ class Reviewing:
         deadline = time.monotonic() + self._settings.review_seconds
 
         def obey() -> None:
-            if stop := self._order_to_stop(run):
+            if stop := self._controls.to_stop(run.id):
                 raise _StoppedError(stop)
             supervision.pass_on_controls()
 
@@ -184,10 +186,7 @@ class Reviewing:
             self._turn.watching(*checks) as runner,
         ):
             target = Clone(self._turn, folder, runner).fetch(run.proposal)
-            review = supervision.review(self._brief(run, folder, target, allows_model), runner)
-        with suppress(SQLAlchemyError):
-            obey()  # An order to stop may have come since the last look.
-        return review
+            return supervision.review(self._brief(run, folder, target, allows_model), runner)
 
     def _brief(self, run: Run, folder: Path, target: str, allows_model: bool) -> Brief:
         spent = self._reviews.spent_today(run.project)
@@ -223,6 +222,11 @@ class Reviewing:
                 if not proposal or proposal.change != run.proposal.change:
                     raise _MovedError(proposal)
 
+    def _object_to(self, run: Run, objection: str) -> None:
+        """So that its page is not green where its check is not."""
+        with suppress(SQLAlchemyError):
+            self._reviews.object_to(run, objection)
+
     def _publish(self, run: Run, review: Review, *, is_news: bool) -> str:
         with suppress(SQLAlchemyError):
             self._turn.checkpoint()
@@ -230,11 +234,15 @@ class Reviewing:
         if is_news:
             neighbours.remind()
         if review.result.verdict == "pass" and neighbours.are_under_review():
-            return "It waits for another pull request with the same head"
+            waiting = "It waits for another pull request with the same head"
+            self._object_to(run, waiting)
+            return waiting
+        objection = neighbours.objection()
+        self._object_to(run, objection if review.result.verdict == "pass" else "")
         publisher = Publisher(
             self._forge_for(run),
             can_push=self._settings.allow_push and run.proposal.branch is not None,
-            objection=neighbours.objection(),
+            objection=objection,
             sleep=self._turn.sleep,
         )
         try:
@@ -244,6 +252,7 @@ class Reviewing:
         except Exception:
             log.exception("review not publishable")
             why = "The review could not be put into words. The bot's log says why."
+            self._object_to(run, why)
             delivery = publisher.publish(unfinished_review(run.id, run.head, why))
         if delivery.is_superseded:
             raise LaterError("A newer commit was pushed")

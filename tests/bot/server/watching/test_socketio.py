@@ -1,9 +1,12 @@
 """The Socket.IO protocol, on logs that another process writes."""
 
 import contextlib
+import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import requests
 from websockets.exceptions import ConnectionClosed
 
 from diffproof.decision import Alternative, Decision
@@ -199,3 +202,18 @@ def test_clients_that_do_not_read_or_sign_in_are_dropped_and_hold_up_nobody(web,
 
         wait_for(lambda: reasons().count("it does not read") >= 2, explain=reasons)
         assert "it gave no valid token" in reasons()
+
+
+def test_one_poll_can_carry_a_burst_of_requests(web):
+    with requests.Session() as session:
+        session.trust_env = False
+        url = f"{web.url}/socket.io/?EIO=4&transport=polling"
+        url += f"&sid={json.loads(session.get(url).text[1:])['sid']}"
+        session.post(url, f"40{json.dumps({'token': KEY})}")
+        assert session.get(url).text.startswith("40")
+        burst = "\x1e".join(['42["leave-project",{"projectId":"a/b"}]'] * 40)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(session.post, url, burst)
+            answers = 0
+            while answers < 40:
+                answers += session.get(url, timeout=20).text.count("left-project")

@@ -127,7 +127,7 @@ def test_a_retry_starts_the_sandbox_anew_and_a_skip_rules_out_a_pass(bot, pull, 
 
 
 @on_github
-def test_a_silent_model_is_left_behind_and_a_stop_outlasts_its_worker(bot, pull, forge, model):
+def test_a_silent_model_is_left_behind_and_orders_outlast_a_worker(bot, pull, forge, model):
     pull.open(SHOP | LINT_ONLY, MISSPELT)
     model.will(Hangs())
     bot.serve("--no-worker")
@@ -142,17 +142,23 @@ def test_a_silent_model_is_left_behind_and_a_stop_outlasts_its_worker(bot, pull,
     wait_for(lambda: model.requests)
     order(review, "retry", "fix")
     wait_for(lambda: len(model.requests) == 2, 60)
-    order(review, "skip", "fix")
-    bot.settle()
-    assert (forge.verdicts, len(forge.threads)) == (["fail"], 1)
-
-    order(review, "retry")
-    again = review_number(bot, 2)
-    wait_for(lambda: len(forge.runs) == 2)
+    count = request(bot, f"execution/{review}/stats", KEY).json()["total_events"]
+    state = request(bot, f"execution/{review}/state/{count}", KEY).json()["state"]
+    assert state["usage"]["tokens"] > 0
     first.kill()
+    order(review, "skip", "fix")
+    second = bot.start("worker", takeover_seconds=1)
+    bot.settle()
+    assert (forge.verdicts, len(forge.threads), len(model.requests)) == (["fail"], 1, 2)
+    assert request(bot, "access", link_on(forge)).json()["review"] == review_number(bot, 2)
+
+    order(review_number(bot, 2), "retry")
+    again = review_number(bot, 3)
+    wait_for(lambda: len(forge.runs) == 2)
+    second.kill()
     order(again, "terminate")
     bot.start("worker", takeover_seconds=1)
     bot.settle()
-    assert (forge.verdicts, len(bot.events("review begun"))) == (["fail"] * 2, 2)
+    assert (forge.verdicts, len(bot.events("review begun"))) == (["fail"] * 2, 3)
     assert "ada stopped the review" in json.dumps(forge.runs[-1]["output"])
     assert not forge.threads[0].resolved

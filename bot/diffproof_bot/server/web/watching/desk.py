@@ -50,6 +50,13 @@ class Desk:
             raise RefusedError("FORBIDDEN", "The token is not for this review's repository.")
         return run
 
+    def controllable(self, access: Access, review_id: str) -> Run:
+        run = self.readable(access, review_id)
+        if not access.may_control(run.repository):
+            why = "The token can only read. `diffproof token --control` issues one that can act."
+            raise RefusedError("FORBIDDEN", why)
+        return run
+
     def listed(
         self, access: Access, repository: str | None, before: str | None, limit: int
     ) -> Sequence[Run]:
@@ -70,10 +77,7 @@ class Desk:
 
     def steer(self, access: Access, review_id: str, verb: Verb, stage: Stage | None) -> str:
         """Gives what will happen, in words."""
-        run = self.readable(access, review_id)
-        if not access.may_control(run.repository):
-            why = "The token can only read. `diffproof token --control` issues one that can act."
-            raise RefusedError("FORBIDDEN", why)
+        run = self.controllable(access, review_id)
         if run.ending and verb == "retry":
             answer = self._review_again(run, access.name)
         else:

@@ -13,6 +13,7 @@ from diffproof_bot.server.web.watching.feeds import Feeds
 # A browser can set no header but this list, and an address ends up in logs.
 _PROTOCOL, _TOKEN_PROTOCOL = "diffproof", "bearer."
 _OUR_CLOSE_CODES = 4000
+_LONGEST_REASON = 123
 
 
 class Stream:
@@ -21,9 +22,7 @@ class Stream:
         self._feeds = feeds
 
     async def serve(self, socket: WebSocket, review_id: str, after: str = "0") -> None:
-        """It accepts before it refuses, since a browser is never told why a handshake failed."""
-        offered: list[str] = socket.scope["subprotocols"]
-        await socket.accept(_PROTOCOL if _PROTOCOL in offered else None)
+        await accept(socket)
         sending = asyncio.create_task(self._send_or_refuse(socket, review_id, after))
         try:
             while (await socket.receive())["type"] != "websocket.disconnect":
@@ -37,10 +36,10 @@ class Stream:
                 await self._send(socket, review_id, after)
                 await socket.close()
             except RefusedError as refusal:
-                await socket.close(_OUR_CLOSE_CODES + STATUSES[refusal.code], str(refusal))
+                await refuse(socket, refusal)
 
     async def _send(self, socket: WebSocket, review_id: str, after: str) -> None:
-        access = self._desk.access_by(_token(socket))
+        access = self._desk.access_by(token_on(socket))
         run = await self._desk.ask(self._desk.readable, access, review_id)
         try:
             async with asyncio.timeout(access.seconds_left), self._feeds.following(run) as feed:
@@ -50,7 +49,17 @@ class Stream:
             raise expired() from None
 
 
-def _token(socket: WebSocket) -> str:
+async def accept(socket: WebSocket) -> None:
+    """Before any refusal, since a browser is never told why a handshake failed."""
+    await socket.accept(_PROTOCOL if _PROTOCOL in socket.scope["subprotocols"] else None)
+
+
+async def refuse(socket: WebSocket, refusal: RefusedError) -> None:
+    reason = str(refusal).encode()[:_LONGEST_REASON].decode(errors="ignore")
+    await socket.close(_OUR_CLOSE_CODES + STATUSES[refusal.code], reason)
+
+
+def token_on(socket: WebSocket) -> str:
     for offered in socket.scope["subprotocols"]:
         if offered.startswith(_TOKEN_PROTOCOL):
             return offered.removeprefix(_TOKEN_PROTOCOL)

@@ -1,6 +1,7 @@
 """The Socket.IO server: who may connect, and where their requests go."""
 
 import asyncio
+import logging
 from importlib import import_module
 from typing import Any
 
@@ -18,6 +19,11 @@ from diffproof_bot.server.web.watching.projects import Projects
 from diffproof_bot.server.web.watching.watcher import Watcher
 
 socketio: Any = import_module("socketio")  # It has no types.
+# One poll can carry a burst of requests, and past 16 the library would silently drop them all.
+import_module("engineio.payload").Payload.max_decode_packets = LARGEST_MESSAGE
+# Their own would write plain text, and at lower levels the packets, with the tokens.
+_LOGGER = logging.getLogger("socketio")
+_LOGGER.setLevel(logging.ERROR)
 
 
 class Switchboard:
@@ -31,6 +37,8 @@ class Switchboard:
         self._server = server = socketio.AsyncServer(
             async_mode="asgi",
             async_handlers=False,
+            logger=_LOGGER,
+            engineio_logger=_LOGGER,
             cors_allowed_origins="*",
             cors_credentials=False,
             max_http_buffer_size=LARGEST_MESSAGE,

@@ -43,6 +43,8 @@ class ReviewSummary(BaseModel):
     target: str
     status: Literal["in_progress"] | Ending
     verdict: Verdict | None
+    objection: str | None = Field(description="Why the check does not pass, though the review did.")
+    is_settled: bool = Field(description="Whether the forge has been told how it ended.")
     is_latest: bool
     may_control: bool
     created_at: datetime
@@ -67,6 +69,8 @@ class ReviewSummary(BaseModel):
                 "target": proposal.target,
                 "status": run.ending or "in_progress",
                 "verdict": run.verdict or (run.ending and "incomplete"),
+                "objection": run.objection,
+                "is_settled": run.state in ("published", "cancelled"),
                 "is_latest": run.is_latest,
                 "may_control": access.may_control(run.repository),
                 "created_at": datetime.fromtimestamp(run.created_at, UTC),

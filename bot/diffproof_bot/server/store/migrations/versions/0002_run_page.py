@@ -25,6 +25,7 @@ def upgrade() -> None:
     op.add_column("events", sa.Column("kind", sa.Text, nullable=False, server_default=""))
     op.add_column("reviews", sa.Column("repository", sa.Text, nullable=False, server_default=""))
     op.add_column("reviews", sa.Column("ending", sa.Text))
+    op.add_column("reviews", sa.Column("objection", sa.Text))
     op.add_column("reviews", sa.Column("ended_at", sa.Double))
     op.create_index("ix_reviews_repository", "reviews", ["repository"])
     connection = op.get_bind()
