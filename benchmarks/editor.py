@@ -3,8 +3,8 @@
   python -m benchmarks.editor CLONE PACKAGE
 
 CLONE has a `.venv`. Each edit is new to both servers, and is undone before the next. An edit of a
-body brings a type error into the open file. One of a signature breaks a caller in another file,
-which is open for pyright alone, since it checks no other.
+body brings a type error into the open file. One of a signature breaks a caller in another file.
+That file is always open for pyright, which checks no other.
 """
 
 import argparse
@@ -63,7 +63,7 @@ def _targets(root: Path, package: str) -> Iterator[Target]:
 
 def _seconds(client: Any, root: Path, target: Target, kind: str, *, server: str) -> Iterator[float]:
     watched = target.path if kind == "body" else target.caller
-    opened = [target.path, *([target.caller] if server != "ours" and kind != "body" else [])]
+    opened = [target.path, *([target.caller] if kind == "signature" else [])]
 
     def until(is_there: Callable[[str], bool]) -> None:
         if server == "pull":
@@ -91,18 +91,20 @@ def _seconds(client: Any, root: Path, target: Target, kind: str, *, server: str)
         client.notify("textDocument/didClose", textDocument={"uri": client.uri(path)})
 
 
-def _measure(root: Path, targets: list[Target], server: str) -> dict[str, list[float]]:
+def _measure(root: Path, targets: list[Target], server: str, *kinds: str) -> dict[str, list[float]]:
     command = () if server == "ours" else (*pyright.command("langserver.index.js"), "--stdio")
-    with _client.serving(*command) as client:
-        client.initialize(root, capabilities=_PULLING if server == "pull" else dict[str, Any]())
-        settings = {"python": {"pythonPath": str(root / ".venv/bin/python")}}
-        client.notify("workspace/didChangeConfiguration", settings=settings)
-        first, *others = targets
-        list(_seconds(client, root, first, "body", server=server))  # It starts the server.
-        return {
-            kind: [n for one in others for n in _seconds(client, root, one, kind, server=server)]
-            for kind in ("body", "signature")
-        }
+    with TemporaryDirectory() as cache:
+        os.environ |= {"DIFFPROOF_CACHE_DIR": cache, "VIRTUAL_ENV": str(root / ".venv")}
+        with _client.serving(*command) as client:
+            client.initialize(root, capabilities=_PULLING if server == "pull" else dict[str, Any]())
+            settings = {"python": {"pythonPath": str(root / ".venv/bin/python")}}
+            client.notify("workspace/didChangeConfiguration", settings=settings)
+            first, *others = targets
+            list(_seconds(client, root, first, "body", server=server))  # It starts the server.
+            return {
+                kind: [n for t in others for n in _seconds(client, root, t, kind, server=server)]
+                for kind in kinds
+            }
 
 
 def main() -> None:
@@ -115,15 +117,20 @@ def main() -> None:
     options = parser.parse_args()
     root = options.clone.resolve()
     targets = random.Random(0).sample(list(_targets(root, options.package)), options.functions + 1)
-    with TemporaryDirectory() as cache:
-        os.environ |= {"DIFFPROOF_CACHE_DIR": cache, "VIRTUAL_ENV": str(root / ".venv")}
-        times = {server: _measure(root, targets, server) for server in ("ours", "push", "pull")}
+    servers = ("ours", "push", "pull")
+    mine, *others = (_measure(root, targets, one, "body", "signature") for one in servers)
+    mine |= _measure(root, targets, "ours", "closed")
     rows: list[list[str]] = []
-    for kind in ("body", "signature"):
+    for kind, title, against in (
+        ("body", "A body", "body"),
+        ("signature", "A signature, with the caller open", "signature"),
+        ("closed", "A signature, with the caller closed", "signature"),
+    ):
         for rank, name in ((50, "median"), (90, "90th percentile")):
-            ours, *theirs = (percentile(one[kind], rank) for one in times.values())
+            ours = percentile(mine[kind], rank)
+            theirs = (percentile(one[against], rank) for one in others)
             cells = [f"{seconds:.2f} s ({ours / seconds:.1f}x)" for seconds in theirs]
-            rows.append([f"Of a {kind}, {name}", f"{ours:.2f} s", *cells])
+            rows.append([f"{title}, {name}", f"{ours:.2f} s", *cells])
     print(markdown_table(["Edit", "Ours", "Pyright, publishing", "Pyright, asked at once"], rows))
 
 

@@ -83,6 +83,25 @@ def test_unsaved_edits_show_only_what_they_break_wherever_it_is(repo, editor):
     assert (editor.child.wait(30), psutil.wait_procs(family, 30)[1]) == (0, [])
 
 
+def test_an_open_caller_hears_first_and_no_mark_flickers(repo, editor):
+    repo.commit({**SHOP, "admin.py": API})
+    editor.initialize(repo.root)
+    editor.open("cart.py", CART)
+    editor.open("api.py", API)
+
+    def published_after(text):
+        editor.settled()
+        editor.heard.clear()
+        editor.type("cart.py", text)
+        editor.settled()
+        said = (one["params"] for one in editor.heard if "publish" in one.get("method", ""))
+        return [(one["uri"].rpartition("/")[2], len(one["diagnostics"])) for one in said]
+
+    assert published_after(WIDER) == [("api.py", 1), ("admin.py", 1)]
+    assert published_after(WIDER + "# More.\n") == []
+    assert published_after(CART) == [("api.py", 0), ("admin.py", 0)]
+
+
 def test_pyrights_features_pass_through_also_after_it_dies(repo, editor):
     uses = "def double(value):\n    return value * 2\n\n\nprint(double(2.5))\n"
     repo.commit({"src/cart.py": CART, "src/api.py": API, "src/uses.py": uses, **NO_TYPES})

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from diffproof.checks.constraints.scope.selection import Selection
+from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.gate.scope import EVERY_FILE, Scope
 from diffproof.git.change import Selector, select_change
@@ -28,7 +29,7 @@ def job_of(repo):
 
 def scope(repo, check):
     with job_of(repo) as job:
-        return Scope(job, is_empty=False).of(check)
+        return Scope(job, Options(), is_empty=False).of(check)
 
 
 def written(files):

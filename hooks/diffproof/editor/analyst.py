@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from diffproof.checks.job import Job
 from diffproof.checks.warm import Warm
 from diffproof.editor.checkout import Checkout, Saved, with_buffers
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import CHECK_NAMES, CheckName, Result
+from diffproof.finding import CHECK_NAMES, CheckName, Finding, Result
 from diffproof.gate.duplicates import distinct
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
@@ -48,6 +48,8 @@ class Sitting:
     buffers: Mapping[str, str]
     result: Result | None = None
     checked: tuple[CheckName, ...] = ()
+    is_preview: bool = False
+    """The result holds for the open files only."""
 
 
 class Listener(Protocol):
@@ -73,6 +75,8 @@ class Analyst:
         self._spared_until = 0.0
         self._is_yielding = False
         """The work under way can wait for a question."""
+        self._confirmed: dict[str, bool] = {}
+        """By fingerprint, whether the whole check bore out what a preview had found."""
         self._polling_seconds: float = _POLLING_SECONDS
         self._thread = threading.Thread(target=self._live, daemon=True)
         self._thread.start()
@@ -131,7 +135,7 @@ class Analyst:
             self._listener.opened(sitting)
             is_wanted = saved.choices.offers("diagnostics")
             if is_wanted:
-                self._check(sitting, QUICK)
+                self._check_quickly(sitting)
             else:
                 self._listener.found(sitting, is_final=True)
             self._spared_until = 0
@@ -148,6 +152,37 @@ class Analyst:
                     self._check(sitting, _SLOW)
                 else:
                     self._rest()
+
+    def _check_quickly(self, sitting: Sitting) -> None:
+        """The open files come first, since an edit can reach hundreds of others."""
+        previewed = self._preview(sitting) if sitting.change.bases and sitting.buffers else ()
+        if self._spared_until < float("inf"):
+            self._spared_until = 0
+        if not self._is_outdated:
+            self._check(sitting, QUICK)
+        if sitting.result:
+            found = {one.fingerprint for one in sitting.result.findings}
+            self._confirmed = {one.fingerprint: one.fingerprint in found for one in previewed}
+
+    def _preview(self, sitting: Sitting) -> Sequence[Finding]:
+        options = Options(QUICK, budgeted=True, within=tuple(sitting.buffers), is_preview=True)
+        try:
+            result = run_checks(sitting.change, sitting.job, options)
+            self._runner.checkpoint()
+        except OutOfTimeError:
+            return ()
+        # In an untouched file, one with no known cause may be an accident of the order of files.
+        likely = tuple(
+            one
+            for one in result.findings
+            if sitting.job.touched(one.path)
+            or self._confirmed.get(one.fingerprint, bool(one.cause))
+        )
+        if not self._is_outdated:
+            shown = replace(result, findings=likely, checks=())
+            preview = replace(sitting, result=shown, checked=QUICK, is_preview=True)
+            self._listener.found(preview, is_final=False)
+        return result.findings
 
     def _check(self, sitting: Sitting, names: tuple[CheckName, ...]) -> None:
         only = tuple(dict.fromkeys(("syntax", *names)))

@@ -112,12 +112,16 @@ class Project:
         found: dict[str, list[Table]] = defaultdict(list)
         for path, diagnostic in diagnostics_of(sitting, self.uri_of):
             found[path].append(diagnostic)
-        checked, gaps = {*sitting.checked, NOT_CHECKED}, gaps_in(sitting)
+        checked = {*sitting.checked, *(() if sitting.is_preview else [NOT_CHECKED])}
+        gaps = gaps_in(sitting)
 
         def show() -> None:
             if sitting.buffers == self.buffers:
                 for path in () if is_final else self._shown:
-                    found[path] += self._still_standing(path, checked)
+                    if sitting.is_preview and path not in self.buffers:
+                        found[path] = self._shown[path]
+                    else:
+                        found[path] += self._still_standing(path, checked)
                 self._settle(found, is_final=is_final)
                 for gap in gaps:
                     self._say(gap)

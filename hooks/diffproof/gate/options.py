@@ -21,3 +21,5 @@ class Options:
     """Return the decisions too."""
     within: Sequence[str] | None = None
     """With no base, check only these files of the repository."""
+    is_preview: bool = False
+    """Check only those and the changed files, and confirm nothing. The verdict means nothing."""

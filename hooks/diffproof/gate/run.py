@@ -65,7 +65,7 @@ def run_checks(change: Change, whole: Job, options: Options) -> Result:
     narrowed = repository_paths(change, options.paths) or [""]
     job = replace(whole, exhaustive=options.exhaustive, counts_fixed=not options.budgeted)
     is_empty = not preparation.affects_python(job)
-    scope = Scope(job, is_empty=is_empty, within=options.within)
+    scope = Scope(job, options, is_empty=is_empty)
     # Syntax always runs: no other check can vouch for a file that does not parse.
     names: list[CheckName] = list(dict.fromkeys(["syntax", *options.only]))
     done = job.runner.map(lambda name: _run(job, scope, name), names, workers=len(names))
@@ -81,7 +81,7 @@ def _run(job: Job, scope: Scope, name: CheckName) -> _Run:
         job = replace(job, scope=None if EVERY_FILE in reasons else frozenset(reasons))
         outcome = CHECKS[name](job)
         comparison = compare(job, outcome)
-        if name == "type":
+        if name == "type" and not scope.is_preview:
             comparison = confirm(job, CHECKS[name], comparison)
     except Exception as error:  # Whatever went wrong, the other checks still have their say.
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):

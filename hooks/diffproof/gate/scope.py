@@ -11,6 +11,7 @@ from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
 from diffproof.finding import CheckName
+from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.git.diff import Diff
@@ -23,8 +24,9 @@ EVERY_FILE = ""
 
 
 class Scope:
-    def __init__(self, job: Job, *, is_empty: bool, within: Iterable[str] | None = None) -> None:
-        self._within = within
+    def __init__(self, job: Job, options: Options, *, is_empty: bool) -> None:
+        self._within = options.within
+        self.is_preview = options.is_preview
         self._exhaustive = job.exhaustive
         self._is_empty = is_empty
         self._lock = threading.Lock()
@@ -35,8 +37,9 @@ class Scope:
             return {}
         if self._exhaustive:
             return {EVERY_FILE: "--exhaustive"}
-        if not self.reaches and self._within is not None:
-            return dict.fromkeys(self._within, "it was asked for")
+        changed = {path: "it changed" for reach in self.reaches for path in reach.files}
+        if self._within is not None and (self.is_preview or not self.reaches):
+            return dict.fromkeys(self._within, "it was asked for") | changed
         if not self.reaches:
             return {EVERY_FILE: "there is nothing to compare with"}
         with self._lock:  # The checks ask at once, and share most of the work.
@@ -46,7 +49,7 @@ class Scope:
             return {EVERY_FILE: first[EVERY_FILE]}
         # While merging, a finding is new only if it is so against every parent.
         shared = {path: why for path, why in first.items() if all(path in one for one in others)}
-        return shared | {path: "it changed" for reach in self.reaches for path in reach.files}
+        return shared | changed
 
 
 class Reach:
