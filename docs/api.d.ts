@@ -9,6 +9,7 @@ export type Models =
   | Artifact
   | Cause
   | Caveat
+  | Cell
   | CheckReport
   | CollaborationEventData
   | ControlRequest
@@ -126,6 +127,15 @@ export interface Cause {
   line: number;
   message: string;
   only_annotated: boolean;
+  cell: Cell | null;
+}
+/**
+ * Where lines of a notebook's file stand in their cell. All cells count, from 1.
+ */
+export interface Cell {
+  number: number;
+  line: number;
+  end_line: number;
 }
 /**
  * Something in a pull request that alters what the checks report.
@@ -322,6 +332,7 @@ export interface Finding {
   excerpt: string;
   exception: string;
   edits: TextEdit[];
+  cell: Cell | null;
 }
 /**
  * One stage on a value's way to where it fails.

@@ -129,6 +129,20 @@ def make_venv(folder, packages=None):
     return site
 
 
+def notebook(*cells, indent=1, outputs=(), language="python", split=True):
+    """As Jupyter saves it. The first cell is prose."""
+    code = {"cell_type": "code", "execution_count": 1, "metadata": {}, "outputs": list(outputs)}
+    prose = {"cell_type": "markdown", "metadata": {}, "source": ["# A study\n", "of (things"]}
+    sources = [cell.splitlines(keepends=True) if split else cell for cell in cells]
+    document = {
+        "cells": [prose, *(code | {"source": source} for source in sources)],
+        "metadata": {"kernelspec": {"language": language}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    return json.dumps(document, indent=indent, ensure_ascii=False).encode()
+
+
 def install_program(folder, name, script):
     program = Path(folder, name)
     program.parent.mkdir(parents=True, exist_ok=True)

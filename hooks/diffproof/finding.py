@@ -17,12 +17,22 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 @dataclass(frozen=True)
+class Cell:
+    """Where lines of a notebook's file stand in their cell. All cells count, from 1."""
+
+    number: int
+    line: int
+    end_line: int
+
+
+@dataclass(frozen=True)
 class Cause:
     path: str
     line: int
     message: str
     only_annotated: bool = False
     """The definition gained annotations and nothing else, so it runs as it did."""
+    cell: Cell | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,8 @@ class Finding:
     """What a replay of the counterexample really raised."""
     edits: tuple[TextEdit, ...] = field(default=(), compare=False)
     """The tool's own safe fix. It is neither verified nor masked, and so is never shown."""
+    cell: Cell | None = None
+    """In a notebook. The columns are then those of the code, and not of the JSON around it."""
 
     @property
     def lines(self) -> range:
@@ -92,6 +104,10 @@ class Finding:
     @property
     def place(self) -> tuple[str, int, int]:
         return self.path, self.line, self.column
+
+
+def where(at: Finding | Cause) -> str:
+    return f"{at.path}:cell {at.cell.number}:{at.cell.line}" if at.cell else f"{at.path}:{at.line}"
 
 
 @dataclass(frozen=True)

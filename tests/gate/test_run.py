@@ -152,11 +152,10 @@ def test_a_check_that_is_switched_off_is_visibly_skipped(repo):
 
 def test_changed_dependencies_and_unread_files_are_mentioned(repo):
     repo.commit({"a.py": "", "requirements.txt": "attrs==23.1\n"})
-    repo.write({"requirements.txt": "attrs==24.1\n", "b.ipynb": "{}", "big.py": "#" * 10_000_001})
+    repo.write({"requirements.txt": "attrs==24.1\n", "big.py": "#" * 10_000_001})
     notes = " ".join(repo.check(only="lint").notes)
     assert "Dependencies changed (requirements.txt)" in notes
     assert "big.py was not checked, because it is larger than 10 MB" in notes
-    assert "b.ipynb" in notes
 
 
 def test_a_finding_that_depends_on_the_order_of_files_is_not_blamed(repo, monkeypatch):

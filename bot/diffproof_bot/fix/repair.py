@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from diffproof.decision import Decision
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import Finding
+from diffproof.finding import Finding, where
 from diffproof.gate.run import blocks
 from diffproof.git import paths
 from diffproof.report.text import block
@@ -86,11 +86,11 @@ class Repair:
         self._verifier = search.verifier
         self._targets = targets
         first, job = targets[0], search.verifier.context.job
-        self.name = f"{first.code} at {first.path}:{first.line}"
+        self.name = f"{first.code} at {where(first)}"
         self.draft = Draft(job, search.verifier.redactor)
         self.instructions = prompt("fixing")
         every = (at for one in targets for at in (one, *one.cause, *one.steps))
-        places = [(at.path, at.line) for at in every if at.path in job.head.snapshot.sources]
+        places = [(at.path, at.line) for at in every if at.path in job.head.snapshot.plain_sources]
         if all(one.check == "test" for one in targets):
             places.sort(key=lambda place: paths.is_test(place[0]))
         self.files = list(dict.fromkeys(path for path, _ in places))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from diffproof.decision import Decision, Impact, counted
 from diffproof.finding import SEVERITIES, Finding
+from diffproof.git import paths
 from diffproof.masking import mask, random_spans
 from diffproof_bot.fix.candidate import Candidate, RefusalError, overlap
 from diffproof_bot.fix.mending.imports import absolute_imports, missing_imports
@@ -38,6 +39,7 @@ class Search:
             for one in self.findings
             if one.fingerprint not in mended
             and one.code not in _NEVER_FIXED
+            and not paths.is_notebook(one.path)
             and settings.for_path(one.path).auto_fix.enabled
             and (one.check != "lint" or settings.for_path(one.path).linting.auto_fix)
         ]

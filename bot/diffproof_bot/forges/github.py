@@ -185,7 +185,7 @@ def _annotation(finding: Finding) -> dict[str, object]:
         "path": finding.path,
         "start_line": finding.line,
         "end_line": finding.end_line,
-        **(columns if finding.line == finding.end_line else {}),
+        **(columns if finding.line == finding.end_line and not finding.cell else {}),
         "annotation_level": _LEVELS[finding.severity],
         "title": finding.code[:255],
         "message": full_message(finding)[:_LONGEST_MESSAGE],

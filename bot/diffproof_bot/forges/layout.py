@@ -53,10 +53,10 @@ def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}..."
 
 
-def link(site: Site, path: str, line: int) -> str:
+def link(site: Site, path: str, line: int, label: str = "") -> str:
     folder = "-/blob" if site.dialect == "gitlab" else "blob"
     address = f"{site.web_url}/{folder}/{site.head}/{quote(path, errors='replace')}#L{line}"
-    return f"[{code(f'{path}:{line}')}]({address})"
+    return f"[{code(label or f'{path}:{line}')}]({address})"
 
 
 def _size(text: str) -> int:

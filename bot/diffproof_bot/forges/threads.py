@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from diffproof.decision import counted
-from diffproof.finding import Finding
+from diffproof.finding import Finding, where
 from diffproof_bot.forges.layout import Section, clipped, fitted, link
 from diffproof_bot.forges.markers import Kind, Marker, digest, short
 from diffproof_bot.forges.model import Site, Thread
@@ -18,7 +18,7 @@ _SEVERITIES = {"error": "Error", "warning": "Warning", "info": "Hint"}
 
 
 def finding_line(site: Site, finding: Finding) -> str:
-    return f"{link(site, finding.path, finding.line)}: {_headline(finding)}"
+    return f"{link(site, finding.path, finding.line, where(finding))}: {_headline(finding)}"
 
 
 def thread_body(site: Site, problem: Problem, offers: list[str], gaps: int) -> tuple[Marker, str]:
@@ -77,7 +77,7 @@ def _text(site: Site, problem: Problem, offers: list[str]) -> str:
     elif count > 1:
         opening = [f"**{count} findings**", "\n".join(places)]
     else:
-        opening = [f"{_headline(first)} ({link(site, first.path, first.line)})"]
+        opening = [f"{_headline(first)} ({link(site, first.path, first.line, where(first))})"]
     return fitted([Section("", [*opening, *(_evidence(site, first) * (count == 1)), *offers])])
 
 

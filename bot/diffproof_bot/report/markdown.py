@@ -1,5 +1,6 @@
 """A review as Markdown."""
 
+from diffproof.finding import where
 from diffproof.report.text import block
 from diffproof_bot.model import Review
 from diffproof_bot.report.markup import code, fenced, prose
@@ -11,7 +12,7 @@ def render_markdown(review: Review) -> str:
     if review.result.findings:
         parts.append("## New findings" if review.result.compared else "## Findings")
     for finding in review.result.findings:
-        parts.append(f"### {prose(finding.code)} in {code(f'{finding.path}:{finding.line}')}")
+        parts.append(f"### {prose(finding.code)} in {code(where(finding))}")
         parts.append(fenced(list(block(finding, colour=False))))
     for fix in review.fixes.offered:
         parts += [f"## Fix: {prose(fix.title)}", fix.evidence.summary]

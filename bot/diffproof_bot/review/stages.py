@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
-from diffproof.finding import CheckReport, Finding, Note, Result
+from diffproof.finding import CheckReport, Finding, Note, Result, where
 from diffproof.gate.run import blocks, verdict_on
 from diffproof.git import paths
 from diffproof.git.change import repository_paths
@@ -108,7 +108,7 @@ def ignored(context: Context, static: Result, tests: TestReport) -> list[Ignored
     for finding in (*static.findings, *tests.findings):
         if waiver := context.choices.waiver_for(finding):
             found.append(Ignored(replace(finding, edits=()), waiver))
-            title = f"Ignore {finding.code} at {finding.path}:{finding.line}"
+            title = f"Ignore {finding.code} at {where(finding)}"
             context.tracer.decide(Decision(title, "high", f"{waiver.by} asked: {waiver.reason}"))
     return found
 
@@ -131,7 +131,7 @@ def conclude(context: Context, static: Result, tests: TestReport) -> Result:
 def _about_verdict(job: Job, result: Result) -> Decision:
     blocking = [one for one in result.findings if blocks(one, job.head.layout.settings)]
     if result.verdict == "fail":
-        places = some_of([f"{one.code} at {one.path}:{one.line}" for one in blocking])
+        places = some_of([f"{one.code} at {where(one)}" for one in blocking])
         verb = "blocks" if len(blocking) == 1 else "block"
         return Decision("Fail", "high", f"{counted(len(blocking), 'finding')} {verb}.", places)
     names = {

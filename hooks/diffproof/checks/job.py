@@ -6,6 +6,7 @@ from pathlib import Path
 
 from diffproof.checks.warm import Warm
 from diffproof.finding import CheckName, Finding, Note
+from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
 from diffproof.source.side import Side
@@ -44,6 +45,8 @@ class Job:
     def files(self, side: Side, check: CheckName) -> list[str]:
         sources = side.layout.sources
         chosen = sources if self.scope is None else sorted(self.scope.intersection(sources))
+        if check == "constraint":  # It trusts the order of statements, and cells run in any.
+            chosen = [path for path in chosen if not paths.is_notebook(path)]
         return [path for path in chosen if side.layout.settings.for_path(path).enables(check)]
 
     def touched(self, path: str) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from diffproof.checks.job import Job, Outcome
+from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.ruff import (
     COMPILE_ERRORS,
     INVALID_SYNTAX,
@@ -14,6 +15,7 @@ from diffproof.checks.ruff import (
     groups_of,
 )
 from diffproof.finding import Finding, Note
+from diffproof.git import paths
 from diffproof.masking import mask
 from diffproof.project.layout import Project
 from diffproof.project.ruff_settings import ruff_pins
@@ -47,7 +49,7 @@ def check_lint(job: Job) -> Outcome:
         for group, findings in run.results:
             outcome.findings[group.side] += [
                 _weighed(finding, group, run)
-                for finding in findings
+                for finding in as_in_notebooks(group.side, findings)
                 if finding.code not in (INVALID_SYNTAX, *COMPILE_ERRORS)
             ]
             outcome.files += len(group.files) if group.side is job.head else 0
@@ -112,5 +114,7 @@ def _weighed(finding: Finding, group: Group, run: _Run) -> Finding:
     if run.doubt:
         blocks = finding.code in _UNDEFINED_NAMES
     else:
-        blocks = group.settings is not None or finding.code not in _UNTIDY
+        # A cell often imports or defines again what an earlier one did.
+        is_repeat = finding.code == "F811" and paths.is_notebook(finding.path)
+        blocks = group.settings is not None or not (is_repeat or finding.code in _UNTIDY)
     return finding if blocks else replace(finding, severity="warning")

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,11 @@ COMPILE_ERRORS = (
     *("PLE0115", "PLE0117", "PLE0118", "PLE1142", "PLE1700"),
 )
 
+# With `fix = true` in its settings, ruff would rewrite the snapshot and report nothing.
+_CHECK = (
+    *("check", "--no-fix", "--no-fix-only", "--no-cache", "--exit-zero"),
+    *("--force-exclude", "--no-respect-gitignore"),
+)
 _OLDEST_TARGET, NEWEST_TARGET = (3, 7), (3, 15)
 _SCRIPT_REQUIRES = re.compile(r'(?m)^# /// script\n(?:#.*\n)*?# requires-python *= *["\'](.+)["\']')
 _SETTINGS_COMPLAINT = re.compile(
@@ -117,30 +122,45 @@ class Ruff:
         ]
 
     def findings(self, group: Group, options: Sequence[str], check: CheckName) -> list[Finding]:
-        root = group.side.snapshot.root
+        root, options = group.side.snapshot.root, [*options, "--output-format=json"]
+        notebooks = list(filter(paths.is_notebook, group.files))
+        plain = replace(group, files=[p for p in group.files if not paths.is_notebook(p)])
         try:
-            return [
+            found = [
                 _finding(item, root, check)
-                for output in self._check(group, [*options, "--output-format=json"])
+                for output in self._check(plain, options)
                 for item in json.loads(output)
             ]
+            return found + [f for p in notebooks for f in self._in_cells(group, p, options, check)]
         except (ValueError, LookupError, TypeError) as error:
             raise self._crashed("its output could not be read") from error
 
+    def _in_cells(
+        self, group: Group, path: str, options: Sequence[str], check: CheckName
+    ) -> Iterator[Finding]:
+        """At the lines of the notebook's script, and with no fix."""
+        snapshot = group.side.snapshot
+        if (notebook := snapshot.notebook(path)) is None:
+            return
+        name = f"--stdin-filename=./{paths.relative(path, group.folder)}"
+        folder = snapshot.root / group.folder
+        for item in json.loads(self._call([*_CHECK, *options, name], folder, notebook.bare())):
+            found = _finding(item | {"filename": snapshot.root / path}, snapshot.root, check)
+            line, end_line = (
+                notebook.script_line(item["cell"] or 1, row) for row in (found.line, found.end_line)
+            )
+            yield replace(found, line=line, end_line=max(line, end_line), edits=())
+
     def _check(self, group: Group, options: Sequence[str]) -> list[bytes]:
-        # With `fix = true` in its settings, ruff would rewrite the snapshot and report nothing.
-        fixed = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--exit-zero"]
         names = [f"./{paths.relative(path, group.folder)}" for path in group.files]
         folder = group.side.snapshot.root / group.folder
-        return [
-            self._call(["check", *fixed, "--no-respect-gitignore", *options, *batch], folder)
-            for batch in in_batches(names)
-        ]
+        return [self._call([*_CHECK, *options, *batch], folder) for batch in in_batches(names)]
 
-    def _call(self, arguments: Sequence[str], folder: Path) -> bytes:
+    def _call(self, arguments: Sequence[str], folder: Path, stdin: bytes = b"") -> bytes:
         env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
         env = {name: value for name, value in env.items() if "COLOR" not in name}
-        done = self.runner.run([self.program, *arguments], cwd=folder, env=env, name="ruff")
+        command = [self.program, *arguments]
+        done = self.runner.run(command, cwd=folder, env=env, stdin=stdin, name="ruff")
         said = done.stderr.decode(errors="replace")
         if done.returncode == 2 and "panicked" not in said and _SETTINGS_COMPLAINT.search(said):
             lines = [line.strip().removeprefix("Cause: ") for line in said.splitlines()]

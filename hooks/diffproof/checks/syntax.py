@@ -16,6 +16,7 @@ from diffproof.checks.ruff import (
     groups_of,
 )
 from diffproof.finding import Finding
+from diffproof.git import paths
 from diffproof.source.module import quiet_parser
 from diffproof.source.side import Side
 
@@ -65,7 +66,11 @@ def _missed_by_ruff(group: Group) -> Iterator[Finding]:
     side = group.side
     for path in group.files:
         text = side.snapshot.text(path)
-        if reason := side.snapshot.undecodable.get(path):
+        reason = side.snapshot.undecodable.get(path)
+        if reason and paths.is_notebook(path):
+            advice = "Mend its JSON, which a merge may have left broken, and save it as UTF-8"
+            yield _at_first(side, path, "{", f"Jupyter cannot open this file ({reason}). {advice}")
+        elif reason:
             advice = "Save it as UTF-8, or name its encoding in a `# coding:` line"
             yield _at_first(
                 side, path, "\ufffd", f"Python cannot decode this file ({reason}). {advice}"

@@ -10,6 +10,7 @@ from diffproof.assist.replay import replay as replay_commits
 from diffproof.assist.survey import survey
 from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.errors import DiffproofError
+from diffproof.finding import where
 from diffproof.gate.options import Options
 from diffproof.git.repository import Repository
 from diffproof.masking import mask
@@ -97,7 +98,7 @@ def _replay(repository: Repository, options: Options) -> None:
             errors = [finding for finding in result.findings if finding.severity == "error"]
             for finding in errors[:_MOST_SHOWN]:
                 headline = finding.message.partition("\n")[0]
-                _say(f"    {finding.path}:{finding.line} {finding.code}: {headline}")
+                _say(f"    {where(finding)} {finding.code}: {headline}")
             _say(f"    {summary(result)}")
     unchecked = verdicts.count("incomplete")
     rest = f", and {unchecked} could not be checked" if unchecked else ""

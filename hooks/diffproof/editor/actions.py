@@ -58,7 +58,7 @@ def _action(offer: Offer, sitting: Sitting, uri_of: Callable[[str], str]) -> Tab
 def _ignoring(sitting: Sitting, finding: Finding) -> Iterator[Offer]:
     """Only where a comment can stand: not within a string, or after a backslash."""
     module = sitting.job.head.index.module(finding.path)
-    if stops_parsing(finding) or module.tree is None:
+    if finding.cell or stops_parsing(finding) or module.tree is None:
         return
     for number in dict.fromkeys((finding.line, finding.end_line)):
         lines = list(module.lines)

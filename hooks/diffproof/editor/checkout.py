@@ -88,7 +88,7 @@ def with_buffers(change: Change, buffers: Mapping[str, str]) -> Change:
             is_wanted = path.endswith(paths.PYTHON_SUFFIXES) and not (change.root / path).exists()
         else:
             is_wanted = entry.mode != tree.LINK and not _is_saved(change.root / path, text)
-        if is_wanted:
+        if is_wanted and not paths.is_notebook(path):  # Plug-ins show one as anything but JSON.
             overlays[path] = _as_if_saved(text)
     head = dict(tree.overlaid(change.head, overlays))
     for path in overlays:

@@ -15,22 +15,30 @@ _SEVERITIES: dict[Severity, int] = {"error": 1, "warning": 2, "info": 3}
 def diagnostic_of(finding: Finding, sitting: Sitting, uri_of: Callable[[str], str]) -> Table:
     snapshot = sitting.job.head.snapshot
 
+    def range_of(path: str, line: int) -> Table:
+        if paths.is_notebook(path):  # Its JSON is what an editor of text shows.
+            start, end = ({"line": one, "character": 0} for one in (line - 1, line))
+            return {"start": start, "end": end}
+        return whole_line(snapshot.lines(path) if path in snapshot else [], line)
+
     def related(path: str, line: int, message: str) -> Table:
-        lines = snapshot.lines(path) if path in snapshot else []
-        location = {"uri": uri_of(path), "range": whole_line(lines, line)}
+        location = {"uri": uri_of(path), "range": range_of(path, line)}
         return {"location": location, "message": message}
 
     lines = snapshot.lines(finding.path)
     steps = enumerate(finding.steps, start=1)
+    cell = finding.cell
     return {
-        "range": {
+        "range": range_of(finding.path, finding.line)
+        if cell
+        else {
             "start": to_protocol(lines, (finding.line, finding.column)),
             "end": to_protocol(lines, (finding.end_line, finding.end_column)),
         },
         "severity": _SEVERITIES[finding.severity],
         "code": finding.code,
         "source": SOURCE,
-        "message": finding.message,
+        "message": finding.message + (f" (cell {cell.number}, line {cell.line})" if cell else ""),
         "relatedInformation": [
             *(related(one.path, one.line, f"Cause: {one.message}") for one in finding.cause),
             *(related(one.path, one.line, f"{n}. {one.message}") for n, one in steps),

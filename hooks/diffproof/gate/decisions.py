@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from diffproof.checks.job import Job
 from diffproof.decision import Alternative, Decision, Impact, counted, some_of
-from diffproof.finding import CheckReport, Finding
+from diffproof.finding import CheckReport, Finding, where
 
 
 def about_scope(job: Job, reports: Sequence[CheckReport]) -> Iterator[Decision]:
@@ -50,6 +50,6 @@ def about_old(old: Iterable[tuple[Finding, str]]) -> Iterator[Decision]:
             f"Leave out {counted(len(findings), 'old finding')}",
             "low",
             reason,
-            some_of([f"{one.code} at {one.path}:{one.line}" for one in in_order]),
+            some_of([f"{one.code} at {where(one)}" for one in in_order]),
             impacts=(Impact("report", "They are counted as already there, and do not block"),),
         )

@@ -92,8 +92,6 @@ def file_notes(job: Job) -> Iterator[Note]:
     for path in touched:
         if reason := head.left_out.get(path):
             yield Note(f"{path} was not checked, because {reason}.", gap=True)
-    if notebooks := [path for path in touched if path.endswith(".ipynb")]:
-        yield Note(f"Notebooks are not checked: {listed(notebooks)}.", gap=True)
 
 
 def dependency_notes(job: Job) -> Iterator[Note]:

@@ -10,6 +10,7 @@ from diffproof.checks.types.program import checker_of
 from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
 from diffproof.gate.causes import find_cause
+from diffproof.gate.cells import in_cells
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.scope import Reach, Scope
 from diffproof.git.diff import Diff
@@ -42,7 +43,7 @@ def present(
             in_diff=in_diff,
             cause=cause,
         )
-        yield redactor.redacted(complete)
+        yield in_cells(redactor.redacted(complete), job.head.snapshot)
 
 
 def _cause(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:

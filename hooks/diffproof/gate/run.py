@@ -17,6 +17,7 @@ from diffproof.errors import DiffproofError, OutOfTimeError
 from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
 from diffproof.gate import decisions, preparation
 from diffproof.gate.broken_files import BrokenFiles
+from diffproof.gate.cells import in_cells
 from diffproof.gate.comparison import compare, confirm
 from diffproof.gate.duplicates import distinct, gathered
 from diffproof.gate.options import Options
@@ -131,6 +132,7 @@ def _conclude(
     decided: list[Decision] = []
     if options.explains:
         old = _old(comparisons, reported(everything))
+        old = ((in_cells(finding, job.head.snapshot), why) for finding, why in old)
         decided = [*decisions.about_scope(job, reports), *decisions.about_old(old)]
     return Result(
         verdict=verdict_on(new, reports, job.head.layout.settings),

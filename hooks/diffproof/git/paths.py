@@ -70,6 +70,10 @@ def holds_settings(path: str) -> bool:
     )
 
 
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
 def is_test(path: str) -> bool:
     *folders, file = path.split("/")
     return (

@@ -3,7 +3,6 @@
 from diffproof.git import paths
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
-NOTEBOOK_SUFFIX = ".ipynb"
 MODULE_SUFFIXES = (*paths.PYTHON_SUFFIXES, ".so", ".pyd")
 
 
@@ -11,6 +10,7 @@ def may_be_read(path: str, mode: str) -> bool:
     """Whether a check could need this file, judging without its content."""
     return (
         path.endswith(paths.PYTHON_SUFFIXES)
+        or paths.is_notebook(path)
         or paths.holds_settings(path)
         or mode in (LINK, EXECUTABLE)
         or "." not in paths.name(path)  # Perhaps a script.
@@ -25,5 +25,5 @@ def may_matter(path: str, mode: str) -> bool:
     return (
         mode != FILE
         or may_be_read(path, mode)
-        or path.endswith((*MODULE_SUFFIXES, NOTEBOOK_SUFFIX, ".json", ".jsonc", ".json5"))
+        or path.endswith((*MODULE_SUFFIXES, ".json", ".jsonc", ".json5"))
     )

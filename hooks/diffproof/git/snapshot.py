@@ -1,7 +1,8 @@
 """One side of a change, as a private folder that tools can read.
 
 Sources are stored as UTF-8 with LF line ends, however they were saved, so that every tool sees the
-same text at the same lines and columns. Ruff would otherwise pass over a Latin-1 file.
+same text at the same lines and columns. Ruff would otherwise pass over a Latin-1 file. A notebook
+is stored as its script.
 """
 
 import json
@@ -15,6 +16,7 @@ from typing import Literal, NamedTuple
 
 from diffproof.errors import SettingsError
 from diffproof.git import paths, tree
+from diffproof.git.notebook import Notebook, UnsupportedError
 from diffproof.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
 
 Kind = Literal["python", "settings", "link", "other"]
@@ -46,6 +48,7 @@ class Snapshot:
         self._records: dict[str, _Record] = {}
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
+        self._notebooks: dict[str, Notebook] = {}
         self.root.mkdir(parents=True, exist_ok=True)
         # Stops ruff from climbing to the settings of whatever holds the cache.
         (self.root.parent / "ruff.toml").touch()
@@ -62,6 +65,11 @@ class Snapshot:
     def sources(self) -> tuple[str, ...]:
         """The Python files that are ours to check."""
         return tuple(sorted(path for path in self.python_files if not self.tree[path].context))
+
+    @cached_property
+    def plain_sources(self) -> tuple[str, ...]:
+        """Those whose text is the file's, so that it can be edited: all but the notebooks."""
+        return tuple(path for path in self.sources if not paths.is_notebook(path))
 
     @cached_property
     def linked_code(self) -> list[str]:
@@ -110,6 +118,13 @@ class Snapshot:
         if path not in self._lines:
             self._lines[path] = self.text(path).split("\n")  # splitlines() splits at form feeds.
         return self._lines[path]
+
+    def notebook(self, path: str) -> Notebook | None:
+        """None for any other file, and for a notebook that cannot be read."""
+        is_sound = path in self.python_files and path not in self.undecodable
+        if is_sound and paths.is_notebook(path) and path not in self._notebooks:
+            self._notebooks[path] = Notebook(tree.read(self.tree, [path])[path])
+        return self._notebooks.get(path)
 
     def _synchronise(self) -> None:
         recorded, wanted = self._load_manifest(), dict[str, Entry]()
@@ -179,13 +194,15 @@ class Snapshot:
             return _Record(version, "other", left_out=reason)
         if kind == "other" or content is None or path in self.folders:
             return _Record(version, "other")
-        undecodable = ""
-        # PowerShell saves `pip freeze` as UTF-16, and pip reads that.
-        encoding = json.detect_encoding(content) if paths.lists_dependencies(path) else "utf-8-sig"
         try:
-            text = decode_source(content) if kind == "python" else content.decode(encoding)
-        except (SyntaxError, ValueError, LookupError) as error:
-            text, undecodable = content.decode(errors="replace"), str(error)
+            text, undecodable = _decoded(path, kind, content), ""
+        except UnsupportedError as error:
+            return _Record(version, "other", left_out=str(error))
+        except (SyntaxError, ValueError, LookupError, RecursionError) as error:
+            text = "" if paths.is_notebook(path) else content.decode(errors="replace")
+            undecodable = str(error)
+        if text is None:
+            return _Record(version, "other")
         file = self.root / path
         file.write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
         file.chmod(0o700 if entry.mode == EXECUTABLE else 0o600)  # Ruff has rules on this bit.
@@ -206,12 +223,24 @@ class Snapshot:
             del self._records[path]
 
 
+def _decoded(path: str, kind: Kind, content: bytes) -> str | None:
+    """None for a notebook in another language."""
+    if paths.is_notebook(path):
+        notebook = Notebook(content)
+        return notebook.script if notebook.is_python else None
+    if kind == "python":
+        return decode_source(content)
+    # PowerShell saves `pip freeze` as UTF-16, and pip reads that.
+    is_list = paths.lists_dependencies(path)
+    return content.decode(json.detect_encoding(content) if is_list else "utf-8-sig")
+
+
 def _ends_inside(link: Path, folder: Path) -> bool:
     return Path(os.path.realpath(link)).is_relative_to(folder)
 
 
 def _kind(path: str, content: bytes) -> Kind:
-    if path.endswith(paths.PYTHON_SUFFIXES):
+    if path.endswith(paths.PYTHON_SUFFIXES) or paths.is_notebook(path):
         return "python"
     if paths.holds_settings(path):
         return "settings"

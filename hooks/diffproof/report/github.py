@@ -25,7 +25,7 @@ def annotations(result: Result) -> list[str]:
 
 
 def _annotation(finding: Finding) -> str:
-    on_one_line = finding.line == finding.end_line
+    on_one_line = finding.line == finding.end_line and not finding.cell
     columns = {"col": finding.column, "endColumn": finding.end_column}  # Only within one line.
     return _command(
         _COMMANDS[finding.severity],

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from diffproof.finding import Finding, Result
+from diffproof.finding import Cause, Finding, Result
 
 SCHEMA = 1
 _FINDING_FIELDS = (
@@ -41,10 +41,19 @@ def as_data(result: Result) -> dict[str, object]:
 
 def _finding(finding: Finding) -> object:
     example = finding.counterexample
-    return {name: getattr(finding, name) for name in _FINDING_FIELDS} | {
-        "cause": [{name: getattr(one, name) for name in _CAUSE_FIELDS} for one in finding.cause],
+    return _fields(finding, _FINDING_FIELDS) | {
+        "cause": [_fields(one, _CAUSE_FIELDS) for one in finding.cause],
         "steps": list(map(asdict, finding.steps)),
         "counterexample": example and asdict(example) | {"inputs": dict(example.inputs)},
         "reproduced": bool(finding.exception),
         "exception": finding.exception or None,
     }
+
+
+def _fields(at: Finding | Cause, names: tuple[str, ...]) -> dict[str, object]:
+    """In a notebook, lines count within the cell, as they do in ruff's report."""
+    fields = {name: getattr(at, name) for name in names}
+    if at.cell:
+        fields |= {name: getattr(at.cell, name) for name in ("line", "end_line") if name in names}
+        fields |= {"cell": at.cell.number, "file_line": at.line}
+    return fields

@@ -18,10 +18,11 @@ def _diagnostic(finding: Finding) -> object:
         before = finding.excerpt[: column - 1]
         return column + len(before.encode()) - len(before)
 
-    end = {"line": finding.end_line}
-    if finding.end_line == finding.line:
-        end["column"] = in_bytes(finding.end_column)
-    start = {"line": finding.line, "column": in_bytes(finding.column)}
+    start, end = {"line": finding.line}, {"line": finding.end_line}
+    if not finding.cell:
+        start["column"] = in_bytes(finding.column)
+        if finding.end_line == finding.line:
+            end["column"] = in_bytes(finding.end_column)
     return {
         "message": full_message(finding),
         "location": {"path": finding.path, "range": {"start": start, "end": end}},

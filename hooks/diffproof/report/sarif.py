@@ -55,12 +55,9 @@ def _rule(finding: Finding) -> object:
 
 
 def _result(finding: Finding, rule_index: int) -> object:
-    region = {
-        "startLine": finding.line,
-        "startColumn": finding.column,
-        "endLine": finding.end_line,
-        "endColumn": finding.end_column,
-    }
+    region = {"startLine": finding.line, "endLine": finding.end_line}
+    if not finding.cell:
+        region |= {"startColumn": finding.column, "endColumn": finding.end_column}
     steps = [
         {
             "location": {"message": _message(step.message)}

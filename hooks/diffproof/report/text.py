@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from diffproof.finding import SEVERITIES, Finding, Result
+from diffproof.finding import SEVERITIES, Finding, Result, where
 from diffproof.report.terminal import paint, printable, width
 
 _EXCERPT_WIDTH = 140
@@ -53,31 +53,33 @@ def block(finding: Finding, colour: bool) -> Iterator[str]:
         return paint(text, "frame", colour)
 
     headline, *details = finding.message.split("\n")
-    margin = " " * len(str(finding.line))
+    number = (finding.cell or finding).line
+    margin = " " * len(str(number))
     label = paint(printable(f"{finding.severity}[{finding.code}]"), finding.severity, colour)
     yield f"{label}: {paint(printable(headline), 'bold', colour)}"
-    yield f"{margin}{frame('-->')} {printable(finding.path)}:{finding.line}:{finding.column}"
+    yield f"{margin}{frame('-->')} {printable(where(finding))}:{finding.column}"
     before, marked, after = _excerpt(finding)
     underline = paint("^" * max(1, width(marked)), finding.severity, colour)
     yield f"{margin} {frame('|')}"
-    yield f"{frame(f'{finding.line} |')} {printable(before + marked + after)}".rstrip()
+    yield f"{frame(f'{number} |')} {printable(before + marked + after)}".rstrip()
     yield f"{margin} {frame('|')} {' ' * width(before)}{underline}"
     for detail in details[:_MOST_DETAIL_LINES]:
         yield f"{margin} {frame('=')} {printable(detail.removeprefix('  '))}"
-    for number, step in enumerate(finding.steps, start=1):
+    for count, step in enumerate(finding.steps, start=1):
         place = f"{printable(step.path)}:{step.line}"
-        yield f"{margin} {frame('=')} {number}. {printable(step.message)} ({place})"
+        yield f"{margin} {frame('=')} {count}. {printable(step.message)} ({place})"
     if finding.exception:
         yield f"{margin} {frame('=')} reproduced: {printable(finding.exception)}"
     for cause in finding.cause:
-        place = f"{printable(cause.path)}:{cause.line}"
+        place = printable(where(cause))
         yield f"{margin} {frame('=')} cause: {printable(cause.message)} ({place})"
 
 
 def _excerpt(finding: Finding) -> tuple[str, str, str]:
     """The source line around the finding, in three parts, shortened to fit a terminal."""
     line, start = finding.excerpt, finding.column - 1
-    end = finding.end_column - 1 if finding.end_line == finding.line else len(line)
+    span = finding.cell or finding
+    end = finding.end_column - 1 if span.end_line == span.line else len(line)
     before, marked, after = (
         printable(part.replace("\t", "    "))
         for part in (line[:start], line[start:end], line[end:])

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.bot.rig.reviews import NO_TYPES, QUICK_SHOP, SHOP, review
-from tests.support import DIFFPROOF
+from tests.support import DIFFPROOF, notebook
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
@@ -113,6 +113,17 @@ def test_a_name_with_two_possible_homes_is_left_alone(repo):
     run = repo.run("fix")
     assert (run.code, (repo.root / "api.py").read_text()) == (1, "total([1])\n")
     assert "0 findings mended, 1 left." in run.out
+
+
+def test_a_notebook_is_checked_in_the_sandbox_and_never_edited(repo):
+    use = "from shop.cart import total\n\ntotal([1])\n"
+    repo.commit(PACKAGE | {"api.py": use, "study.ipynb": notebook(use)})
+    saved = notebook(use, "import os")
+    repo.write({"shop/cart.py": CART.replace("total", "due"), "study.ipynb": saved})
+    run = repo.run("fix")
+    assert (repo.root / "api.py").read_text() == use.replace("total", "due")
+    assert (repo.root / "study.ipynb").read_bytes() == saved
+    assert (run.code, "study.ipynb:cell 2:1" in run.out) == (1, True)
 
 
 def test_a_parameter_that_is_used_otherwise_is_no_rename(repo):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from diffproof.decision import Decision, counted, some_of
 from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import Note, Result
+from diffproof.finding import Note, Result, where
 from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
@@ -32,7 +32,7 @@ def with_hidden_findings(context: Context, static: Result) -> Result:
         if one.place not in shown and one.severity != "info"
     ]
     if hidden:
-        places = some_of([f"{one.code} at {one.path}:{one.line}" for one in hidden])
+        places = some_of([f"{one.code} at {where(one)}" for one in hidden])
         title = f"Warn of {counted(len(hidden), 'hidden finding')}"
         context.tracer.decide(
             Decision(title, "high", "The base's tool settings show them.", places)

@@ -12,6 +12,7 @@ from diffproof.git import paths
 from diffproof.source.module import Module
 from diffproof.source.syntax_tree import Definition
 from diffproof_bot.fix.candidate import RefusalError, edited, edits_between
+from diffproof_bot.fix.mending.uses import editable_with
 from diffproof_bot.fix.verifier.form import is_cosmetic, why_not_editable
 from diffproof_bot.fix.verifier.rewrite import definitions, is_filler
 from diffproof_bot.model import Edit
@@ -33,18 +34,18 @@ class Draft:
     def module(self, path: str) -> Module:
         """Only Python files that git tracks: any other may hold secrets that nothing marks."""
         path = paths.join(path)
-        if path not in self.job.head.snapshot.sources:
+        if path not in self.job.head.snapshot.plain_sources:
             raise RefusalError(f"{path} is not a Python file of the repository.")
         original = "\n".join(self._redactor.masked_lines(path))
         return Module(path, self._texts.get(path, original))
 
     def with_word(self, word: str) -> Iterator[Module]:
-        holders = {module.path for module in self.job.head.search.modules_with(word)}
+        holders = {module.path for module in editable_with(self.job.head, word)}
         return map(self.module, sorted(holders | self._texts.keys()))
 
     def holding(self, text: str) -> Iterator[Module]:
         snapshot = self.job.head.snapshot
-        holders = {path for path in snapshot.sources if text in snapshot.text(path)}
+        holders = {path for path in snapshot.plain_sources if text in snapshot.text(path)}
         return map(self.module, sorted(holders | self._texts.keys()))
 
     def replace(self, path: str, old: str, new: str) -> None:

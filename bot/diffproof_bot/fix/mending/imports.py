@@ -17,6 +17,7 @@ from diffproof.source.module import Module
 from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
 from diffproof_bot.fix.candidate import Candidate, edits_for
+from diffproof_bot.fix.mending.uses import editable_with
 
 # In order of preference, since `typing` repeats much of the others.
 _USUAL_SOURCES = (
@@ -94,7 +95,7 @@ def _options(job: Job, module: Module, name: str, *, may_be_module: bool) -> Ite
 def _definers(side: Side, user: Module, name: str) -> set[str]:
     return {
         f"from {side.import_path.module_name(other.path)} import {name}"
-        for other in side.search.modules_with(name)
+        for other in editable_with(side, name)
         if any(not one.imported for one in other.scopes.module.bindings.get(name, ()))
         and (paths.is_test(user.path) or not paths.is_test(other.path))
     }

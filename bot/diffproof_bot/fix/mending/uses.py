@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from diffproof.finding import TextEdit
+from diffproof.git import paths
 from diffproof.source.imports import imports_of
 from diffproof.source.module import Module
 from diffproof.source.modules import Location
@@ -11,6 +12,10 @@ from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Located, last_name
 
 Change = tuple[Module, TextEdit]
+
+
+def editable_with(side: Side, word: str) -> list[Module]:
+    return [one for one in side.search.modules_with(word) if not paths.is_notebook(one.path)]
 
 
 def replaced(module: Module, node: Located, text: str) -> Change:
@@ -23,7 +28,7 @@ def attribute_renamed(module: Module, node: ast.Attribute, new: str) -> Change:
 
 
 def keyword_renamed(side: Side, callee: str, old: str, new: str) -> Iterator[Change]:
-    for module in side.search.modules_with(old):
+    for module in editable_with(side, old):
         for node in module.scopes.around:
             if isinstance(node, ast.Call) and last_name(node.func) == callee:
                 for keyword in (one for one in node.keywords if one.arg == old):
@@ -33,7 +38,7 @@ def keyword_renamed(side: Side, callee: str, old: str, new: str) -> Iterator[Cha
 
 def global_renamed(side: Side, home: str, old: str, new: str) -> Iterator[Change]:
     """A file that imports it under its own name exports it too, and so is followed in turn."""
-    modules, homes = side.search.modules_with(old), [home]
+    modules, homes = editable_with(side, old), [home]
     for path in homes:
         for module in modules:
             for alias in _aliases(side, module, path, old):

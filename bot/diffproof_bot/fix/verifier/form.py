@@ -29,6 +29,8 @@ def why_not_editable(job: Job, path: str) -> str | None:
     is_for_tools = any(folder.startswith(".") for folder in path.split("/")[:-1])
     if is_for_tools or paths.holds_settings(path) or paths.name(path) in _TOOLS_FILES:
         return f"{path} holds the settings of a tool or of CI."
+    if paths.is_notebook(path):
+        return f"{path} is a notebook, whose JSON an edit of lines would break."
     if path not in job.head.layout.sources or path in snapshot.undecodable:
         return f"{path} is not a Python file that the gate checks."
     return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from diffproof.finding import Finding, Result
+from diffproof.finding import Finding, Result, where
 from diffproof.gate.matching import match
 from diffproof.gate.options import Options
 from diffproof.git.diff import Diff
@@ -98,7 +98,7 @@ def _is_same(one: Finding, other: Finding) -> bool:
 
 def quoted(findings: list[Finding]) -> str:
     headlines = (
-        f"{one.code} at {one.path}:{one.line}: " + one.message.partition("\n")[0]
+        f"{one.code} at {where(one)}: " + one.message.partition("\n")[0]
         for one in findings[:_MOST_QUOTED]
     )
     return "; ".join(headlines) + "."

@@ -33,7 +33,7 @@ export function findingsView({ moment, portions, bench, filter }) {
     findingView(
       one,
       mended.has(one.fingerprint),
-      bench?.({ path: one.path, line: String(one.line) }),
+      one.cell ? undefined : bench?.({ path: one.path, line: String(one.line) }),
     );
   return [
     [...new Set(gaps.map((note) => note.text))].map((text) => notice("incomplete", text)),
@@ -168,7 +168,9 @@ function findingView(finding, hasFix, workbench) {
 }
 
 /** @param {api.Finding} finding */
-function excerptView({ excerpt, line, column, end_line, end_column, severity }) {
+function excerptView(finding) {
+  const { excerpt, column, end_column, severity } = finding;
+  const { line, end_line } = finding.cell ?? finding;
   const letters = Array.from(excerpt); // Columns count characters, where a string counts halves.
   const [start, end] = [column - 1, end_line === line ? end_column - 1 : letters.length];
   const text = (/** @type {number} */ from, to = letters.length) =>

@@ -79,9 +79,9 @@ export function prose(text) {
   return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
-/** @param {{ path: string, line: number }} at */
-export function place(at) {
-  return h("code.place", {}, `${at.path}:${at.line}`);
+/** @param {{ path: string, line: number, cell?: { number: number, line: number } | null }} at */
+export function place({ path, line, cell }) {
+  return h("code.place", {}, cell ? `${path}:cell ${cell.number}:${cell.line}` : `${path}:${line}`);
 }
 
 /**

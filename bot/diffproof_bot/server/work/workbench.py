@@ -84,15 +84,15 @@ class Workbench:
         if file and file.is_relative_to(self._root):
             path = file.relative_to(self._root).as_posix()
             self._buffers.pop(path, None)
-            if text is not None and path in self._context.job.head.snapshot.sources:
+            if text is not None and path in self._context.job.head.snapshot.plain_sources:
                 self._buffers[path] = text
 
     def _execute(self, request_id: object, command: str, arguments: object) -> None:
         snapshot = self._context.job.head.snapshot
         match command, arguments:
             case "diffproof.files", _:
-                self._answer(request_id, result=snapshot.sources)
-            case "diffproof.read", [str(path)] if path in snapshot.sources:
+                self._answer(request_id, result=snapshot.plain_sources)
+            case "diffproof.read", [str(path)] if path in snapshot.plain_sources:
                 self._answer(request_id, result=snapshot.text(path))
             case "diffproof.read", _:
                 self._refuse(request_id, _INVALID, "Name one of the review's Python files.")

@@ -59,7 +59,9 @@ def _files(change: Change, side: Side, given: Path) -> list[str]:
     """The files under a path that can be annotated. There must be one."""
     [folder] = repository_paths(change, [given])
     files = [
-        p for p in side.layout.sources if paths.is_within(p, folder) and not p.endswith(".pyi")
+        p
+        for p in side.layout.sources
+        if paths.is_within(p, folder) and not p.endswith((".pyi", ".ipynb"))
     ]
     if not files:
         raise DiffproofError(

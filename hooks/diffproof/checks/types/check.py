@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.types import mypy_output, pyright, ty
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.checker import Checker, ToolSettings
@@ -24,7 +25,7 @@ def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
         raise error
     programs = [p for side in job.sides for p in programs_of(side, job.files(side, "type"), tool)]
     found = {
-        side: [f for f in findings if not _belongs_to_ruff(side, f)]
+        side: [f for f in as_in_notebooks(side, findings) if not _belongs_to_ruff(side, f)]
         for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 

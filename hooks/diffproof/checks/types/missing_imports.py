@@ -3,6 +3,7 @@
 import ast
 import sys
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from packaging.utils import canonicalize_name
 
@@ -147,7 +148,8 @@ def _is_first_party(job: Job, path: str, imported: Imported) -> bool:
             return True
         # Only folders without __init__.py: `alembic/` beside the real alembic, or `google/`.
         folders = set(trail[-1].folders) if trail and not has_namesake else set[str]()
-        if folders and any(paths.parent(file) in folders for file in side.snapshot.python_files):
+        modules = filterfalse(paths.is_notebook, side.snapshot.python_files)
+        if folders and any(paths.parent(file) in folders for file in modules):
             return True
     return False
 

@@ -36,7 +36,9 @@ class Policy:
         self._blind_spots = BlindSpots(job.head, self._translated.values())
 
     def weighed(self, finding: Finding, checker: Checker[ToolSettings]) -> Finding:
-        if checker.keeps_severities or finding.severity != "error":
+        # Pyright itself reads no notebook, so its settings promise nothing about one.
+        has_promised = checker.keeps_severities and not paths.is_notebook(finding.path)
+        if has_promised or finding.severity != "error":
             return finding
         if finding in self._missing_first_party or finding.code == mypy_output.NO_RULE:
             return finding

@@ -9,6 +9,7 @@ from diffproof.checks.types.mypy import Mypy
 from diffproof.checks.types.pyright import Pyright
 from diffproof.checks.types.ty import Ty
 from diffproof.config import TypeChecker
+from diffproof.git import paths
 from diffproof.project.environment import Environment
 from diffproof.project.mypy_settings import mypy_settings
 from diffproof.project.ty_settings import ty_settings
@@ -53,11 +54,11 @@ class Program:
 
 
 def checker_of(side: Side, path: str, tool: TypeChecker | None = None) -> Checker[ToolSettings]:
-    """`tool` overrules the settings."""
+    """`tool` overrules the settings. Only pyright takes the script of a notebook."""
     project = side.layout.project_of(path)
     chosen = side.layout.settings.for_path(path).type_checking
     environment, strict = project.environment, chosen.strict
-    match tool or chosen.tool:
+    match "pyright" if paths.is_notebook(path) else tool or chosen.tool:
         case "pyright":
             return Pyright(side, project.pyright, environment, strict)
         case "mypy":
@@ -73,4 +74,4 @@ def programs_of(side: Side, files: Iterable[str], tool: TypeChecker | None = Non
         checker = checker_of(side, path, tool)
         if checker.covers(path):
             grouped.setdefault(checker, []).append(path)
-    return [Program(side, one.environment, one, paths) for one, paths in grouped.items()]
+    return [Program(side, one.environment, one, found) for one, found in grouped.items()]
