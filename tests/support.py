@@ -152,7 +152,7 @@ def install_program(folder, name, script):
 
 
 def missing(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what}; see docs/architecture.md")
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what}; see docs/contributing.md")
 
 
 def assert_refused(run, *words):

@@ -22,6 +22,8 @@ class DiffproofError(Exception):
         """Any failure, in the form in which we show them."""
         if isinstance(error, DiffproofError):
             return error
+        if isinstance(error, MemoryError):
+            return DiffproofError("Out of memory", "Allow more, or `exclude` generated code.")
         if isinstance(error, OSError):
             return DiffproofError(str(error), "Check the permissions and the free disk space.")
         return DiffproofError(

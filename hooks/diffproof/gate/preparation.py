@@ -10,7 +10,7 @@ from diffproof.checks.warm import Warm
 from diffproof.errors import SettingsError
 from diffproof.finding import Note
 from diffproof.gate import cache
-from diffproof.git import paths, tree
+from diffproof.git import limits, paths, tree
 from diffproof.git.change import Change
 from diffproof.git.diff import Diff
 from diffproof.git.snapshot import Snapshot
@@ -34,6 +34,7 @@ def open_job(
     given: Sequence[Environments] = (),
 ) -> Generator[Job]:
     """`given` has an entry for each side, the head first, where the sides are not to share."""
+    _refuse_too_much(change)
     runner.timeout_seconds = settings.root.timeout_seconds
     for one in settings.by_folder.values():
         refuse_unknown_rules(one)
@@ -52,6 +53,15 @@ def open_job(
         finally:
             if warm:
                 shelf.tidy(*snapshots)
+
+
+def _refuse_too_much(change: Change) -> None:
+    head = change.head
+    if len(head) > limits.MAX_FILES:
+        limits.refuse_many_files(tree.count_read(head, head))
+    if len(head) > limits.MAX_CHANGED_FILES and change.bases:
+        counts = (tree.count_read(head, tree.changed_paths(one, head)) for one in change.bases)
+        limits.refuse_a_large_change(min(counts))
 
 
 def _snapshots(change: Change, settings: SettingsMap, folder: Path) -> list[Snapshot]:

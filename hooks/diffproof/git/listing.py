@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
-from diffproof.git import paths
-from diffproof.git.relevance import MODULE_SUFFIXES
+from diffproof.git import limits, paths
+from diffproof.git.relevance import FILE, MODULE_SUFFIXES, may_be_read
 from diffproof.git.repository import Repository
 from diffproof.git.tree import LINK, SUBMODULE, Entry, Tree, entry_on_disk
 
@@ -83,6 +84,7 @@ def work_tree(
 ) -> Tree:
     tree, conflicted = baseline.index() if baseline else _index(repository)
     touched = repository.records("diff-files", "--name-only", "--ignore-submodules=dirty")
+    _refuse_too_much(repository.root, touched)
     for path in {*touched, *conflicted}:
         staged = tree.pop(path, None)
         if (submodule := repository.submodule(path)) and (commit := submodule.commit("HEAD")):
@@ -152,12 +154,26 @@ def _with_submodules(repository: Repository, tree: dict[str, Entry]) -> Tree:
 
 
 def _on_disk(root: Path, names: Iterable[str], *, context: bool) -> dict[str, Entry]:
+    names = list(names)
+    _refuse_too_much(root, names)
     entries = ((path, entry_on_disk(root, path)) for path in names)
     return {
         path: replace(entry, context=context)
         for path, entry in entries
         if entry and not (context and entry.mode == LINK)
     }
+
+
+def _refuse_too_much(root: Path, names: Iterable[str]) -> None:
+    """Before any of them is read."""
+    wanted = [path for path in names if may_be_read(path, FILE)]
+    limits.refuse_many_files(len(wanted))
+    total = 0
+    for path in wanted:
+        with suppress(OSError):
+            size = (root / path).lstat().st_size
+            total += size if size <= limits.MAX_FILE_BYTES else 0
+    limits.refuse_many_bytes(total)
 
 
 def _walk(root: Path, start: str, *, importable_only: bool) -> Iterator[str]:

@@ -126,8 +126,7 @@ class Repository:
         candidates = [*targets, remote_head, *(f"origin/{name}" for name in usual), *usual]
         return next((name for name in candidates if name and self.commit(name)), None)
 
-    def blobs(self, ids: Iterable[str], max_bytes: int) -> dict[str, bytes]:
-        """The contents of those blobs that are within the size limit."""
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         sizes: dict[str, int] = {}
         for line in self.git("cat-file", "--batch-check", stdin=_lines(ids)).text.splitlines():
             blob, kind, *size = line.split()
@@ -135,8 +134,12 @@ class Repository:
                 raise DiffproofError(
                     f"git object {blob} is missing", "Run `git fetch`, then `git fsck`."
                 )
-            if int(size[0]) <= max_bytes:
-                sizes[blob] = int(size[0])
+            sizes[blob] = int(size[0])
+        return sizes
+
+    def blobs(self, ids: Iterable[str], max_bytes: int) -> dict[str, bytes]:
+        """The contents of those blobs that are within the size limit."""
+        sizes = {blob: size for blob, size in self.sizes(ids).items() if size <= max_bytes}
         stream = self.git("cat-file", "--batch", stdin=_lines(sizes)).stdout
         contents: dict[str, bytes] = {}
         position = 0

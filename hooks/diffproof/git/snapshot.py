@@ -147,14 +147,14 @@ class Snapshot:
         for folder in self.folders - folders:
             if not paths.escapes(folder):
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
-        missing = list(wanted)
-        contents = tree.read(self.tree, missing)
-        links = [path for path in missing if wanted[path].mode == LINK]
-        for path in missing:
-            if wanted[path].mode != LINK:
-                self._records[path] = self._write(path, wanted[path], contents.get(path))
-        self._link({path: os.fsdecode(contents.get(path, b"")) for path in links})
-        if missing:
+        links: dict[str, str] = {}
+        for path, content in tree.read_in_batches(self.tree, list(wanted)):
+            if wanted[path].mode == LINK:
+                links[path] = os.fsdecode(content or b"")
+            else:
+                self._records[path] = self._write(path, wanted[path], content)
+        self._link(links)
+        if wanted:
             draft = self._manifest.with_suffix(".draft")
             draft.write_text(json.dumps(self._records))
             draft.replace(self._manifest)

@@ -4,16 +4,19 @@ import hashlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
+from diffproof.git import limits
+from diffproof.git.limits import MAX_FILE_BYTES as MAX_FILE_BYTES
 from diffproof.git.relevance import EXECUTABLE, FILE, LINK, may_be_read
 from diffproof.git.relevance import SUBMODULE as SUBMODULE
 from diffproof.git.repository import Repository
 
-MAX_FILE_BYTES = 10_000_000
+_FEW_FILES = 20
+_BATCH_BYTES = 50_000_000
 
 
 # Not frozen, which would make it three times as slow to build, once for every file in git.
@@ -88,6 +91,41 @@ def read(tree: Tree, wanted: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict
         blobs = repositories[root].blobs({tree[path].id for path in stored}, limit)
         contents |= {path: blobs[tree[path].id] for path in stored if tree[path].id in blobs}
     return contents
+
+
+def read_in_batches(tree: Tree, wanted: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+    """So that a whole repository is never in memory. None for a file past the size limit."""
+    sizes = _sizes(tree, wanted) if len(wanted) > _FEW_FILES else dict.fromkeys(wanted, 0)
+    batches: dict[int, list[str]] = defaultdict(list)
+    total = 0
+    for path in wanted:
+        total += sizes[path] if sizes[path] <= MAX_FILE_BYTES else 0
+        batches[total // _BATCH_BYTES].append(path)
+    limits.refuse_many_bytes(total)
+    for batch in batches.values():
+        contents = read(tree, batch)
+        yield from ((path, contents.get(path)) for path in batch)
+
+
+def count_read(tree: Tree, among: Iterable[str]) -> int:
+    return sum(path in tree and may_be_read(path, tree[path].mode) for path in among)
+
+
+def _sizes(tree: Tree, wanted: Iterable[str]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    in_git: dict[Path, tuple[Repository, list[str]]] = {}
+    for path in wanted:
+        match store := tree[path].store:
+            case bytes():
+                sizes[path] = len(store)
+            case Path():
+                sizes[path] = store.stat().st_size
+            case Repository():
+                in_git.setdefault(store.root, (store, []))[1].append(path)
+    for repository, stored in in_git.values():
+        by_blob = repository.sizes({tree[path].id for path in stored})
+        sizes |= {path: by_blob[tree[path].id] for path in stored}
+    return sizes
 
 
 def _read_file(file: Path) -> bytes:
