@@ -23,6 +23,7 @@ lint: .venv/installed $(RIG)/node
 
 docs: .venv/installed $(RIG)/node
 	$(BIN)/diffproof explain > docs/rules.md
+	$(BIN)/python -m diffproof.assist.settings_page > docs/settings.md
 	$(MAKE) --silent types > docs/api.d.ts
 
 types:

@@ -77,15 +77,25 @@ TypeChecker = Literal["pyright", "mypy", "ty"]
 
 
 class TypeChecking(Section):
+    """[The type check](type-checkers.md)."""
+
     enabled: bool = True
+    """Whether it runs."""
     strict: bool = False
+    """The tool's strict mode, with every error blocking."""
     tool: TypeChecker = "pyright"
+    """The type checker."""
 
 
 class Linting(Section):
+    """The lint check, which obeys ruff's own settings."""
+
     enabled: bool = True
+    """Whether it runs."""
     tool: Literal["ruff"] = "ruff"
+    """The only choice."""
     auto_fix: bool = True
+    """Whether a review looks for fixes of lint."""
 
 
 class Convention(Section):
@@ -168,16 +178,27 @@ class Contract(Section):
 
 
 class Architecture(Section):
+    """[Our own rules](rules.md)."""
+
     enabled: bool = True
+    """Whether they run."""
     preset: Literal["agents"] | None = None
+    """`"agents"` turns on ARCH001 to ARCH005, and makes SEC001 block."""
     rules: tuple[str, ...] = ()
+    """Codes to turn on, each as the preset would."""
     conventions: tuple[Convention, ...] = ()
+    """Your own [conventions for classes](rules.md#arch100)."""
     contracts: tuple[Contract, ...] = ()
+    """[Import contracts](contracts.md)."""
     import_linter: bool = True
+    """Also enforce the contracts in import-linter's settings."""
 
 
 class Constraints(Section):
+    """[The constraint check](constraints.md)."""
+
     enabled: bool = True
+    """Whether it runs."""
 
 
 def size_in_bytes(size: str) -> int:
@@ -197,31 +218,58 @@ EnvironmentChoice = Literal["auto", "own", "build"]
 
 
 class Sandbox(Section):
+    """[Where a review runs the tests](sandbox.md). The limits apply to each run of them."""
+
     enabled: bool = True
+    """With `false`, none of the project's code is run."""
     timeout_seconds: Seconds = 600
+    """By the clock."""
     memory_limit: Size = "4g"
+    """All processes together."""
     cpu_limit: Annotated[float, Field(gt=0)] = 2
+    """Cores."""
     process_limit: Annotated[int, Field(ge=1)] = 1024
+    """Threads count too."""
     disk_limit: Size = "2g"
+    """The code and all that is written. It is held in memory."""
     output_limit: Size = "32m"
+    """Stdout and stderr together."""
     network_disabled: bool = True
+    """`false` needs `DIFFPROOF_ALLOW_NETWORK=1` too."""
     environment: EnvironmentChoice = "auto"
+    """[Where the packages come from](sandbox.md#environments)."""
     dependencies: Names | None = None
+    """Extras, dependency groups and requirements files for the tests. By default,
+    [those that look meant for them](sandbox.md#environments)."""
     install: bool = True
+    """With `false`, a built environment gets only the project's source roots."""
     variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
+    """Environment variables for the tests."""
     setup: str = ""
+    """A shell command to run before them."""
     test_command: str = ""
+    """[Another command than pytest](review.md#other-test-commands)."""
     reruns: Annotated[int, Field(ge=1, le=10)] = 2
+    """How often a failure is run again, from 1 to 10."""
 
 
 class AutoFix(Section):
+    """[Fixes](fixes.md), and the agent's budgets."""
+
     enabled: bool = True
+    """`linting.auto_fix = false` leaves out only lint, and `review --no-fixes` all."""
     max_attempts: Annotated[int, Field(ge=1)] = 3
+    """For the findings in one function."""
     model: str | None = None
+    """Used only if the operator allows it."""
     max_calls: Annotated[int, Field(ge=1)] = 60
+    """Of the model, for a review."""
     max_tokens: Annotated[int, Field(ge=1)] = 500_000
+    """For a review."""
     max_cost: Annotated[float, Field(gt=0)] = 2
+    """For a review, in US dollars. It counts only for a model whose price litellm knows."""
     max_seconds: Seconds = 900
+    """For all fixes. A verification under way is finished."""
 
 
 Feature = Literal[
@@ -238,11 +286,19 @@ Feature = Literal[
 
 
 class Lsp(Section):
+    """[The language server](editors.md)."""
+
     enabled: bool = True
+    """Whether it offers anything."""
     server: Literal["pyright"] = "pyright"
+    """The only choice. The type check itself uses `type_checking.tool`."""
     features: Annotated[tuple[Feature, ...], BeforeValidator(_as_list)] | None = None
+    """By default, [all](editors.md#what-it-offers). If you already run pyright,
+    `["diagnostics", "code_actions"]`. A second pyright then never starts."""
     show: Literal["new", "all"] = "new"
+    """`"all"` shows every finding of the open files, as it does outside git."""
     base: str | None = None
+    """By default `HEAD`. A ref, such as `"origin/main"`, shows what the whole branch breaks."""
 
     def offers(self, feature: Feature) -> bool:
         return self.enabled and (self.features is None or feature in self.features)
@@ -250,11 +306,17 @@ class Lsp(Section):
 
 class Settings(Section):
     exclude: tuple[PathPattern, ...] = ()
+    """Paths that no check reports on, written as in `.gitignore`. They can still be imported."""
     fail_on: Literal["error", "warning", "never"] = "error"
+    """The lightest severity that blocks."""
     severity: dict[str, Literal["error", "warning", "info", "off"]] = {}
+    """For a rule's code: `error`, `warning`, `info` or `off`."""
     per_path_ignores: dict[PathPattern, Names] = {}
+    """For a path pattern, the codes to ignore there; `"*"` means all."""
     timeout_seconds: Seconds = 600
+    """For one run of git, ruff or the type checker. Past it the verdict is `incomplete`."""
     commit_budget_seconds: Seconds = 60
+    """The [time budget](hooks.md#the-time-budget) during a commit."""
     type_checking: TypeChecking = Field(default_factory=TypeChecking)
     linting: Linting = Field(default_factory=Linting)
     architecture: Architecture = Field(default_factory=Architecture)

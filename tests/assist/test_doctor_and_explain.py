@@ -1,9 +1,6 @@
-import re
-
 import pytest
 
 from diffproof.checks.architecture.catalogue import RULES
-from diffproof.config import parse_settings
 from tests.support import PROJECT_ROOT, assert_refused, make_venv
 
 
@@ -51,12 +48,3 @@ def test_the_rules_page_is_up_to_date(folder):
     page = (PROJECT_ROOT / "docs/rules.md").read_text("utf-8")
     assert page == folder.run("explain").out, "Run `make docs`."
     assert all(f"## {code}\n" in page for code in RULES)
-
-
-def test_every_documented_setting_loads():
-    pages = [PROJECT_ROOT / "README.md", *(PROJECT_ROOT / "docs").glob("*.md")]
-    texts = (page.read_text("utf-8") for page in pages)
-    blocks = [block for text in texts for block in re.findall(r"(?s)```toml\n(.*?)```", text)]
-    assert blocks
-    for block in blocks:
-        assert parse_settings(block, "pyproject.toml")

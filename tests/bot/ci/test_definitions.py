@@ -159,4 +159,6 @@ def test_the_documented_workflow_passes_actionlint_and_zizmor(repo):
     # As a local action, so that its inputs are checked too.
     local = re.sub(r"<owner>/diffproof@\w+", "./gate", workflow)
     repo.write({file: local, "gate/action.yml": ACTION.read_text()})
+    own = (PROJECT_ROOT / file).read_text()
+    repo.write({".github/workflows/own.yml": own, "action.yml": ACTION.read_text()})
     succeeds(actionlint, cwd=repo.root)
