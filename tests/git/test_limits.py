@@ -4,7 +4,7 @@ import pytest
 
 from diffproof.git import limits, tree
 
-FILES = {f"m{number}.py": f"x = {number:06}\n" for number in range(30)}
+FILES = {f"m{number}.py": f"x = {100_000 + number}\n" for number in range(30)}
 
 
 @pytest.mark.parametrize(

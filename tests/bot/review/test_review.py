@@ -137,7 +137,7 @@ def test_the_trace_holds_the_whole_review(broken, bubblewrap, tmp_path):
     run = review(broken, f"--trace={tmp_path / 'trace.jsonl'}")
     events = list(map(json.loads, (tmp_path / "trace.jsonl").read_text().splitlines()))
     assert (events[0]["type"], events[-1]["type"]) == ("execution_start", "execution_end")
-    assert events[-1]["data"] == {"verdict": "fail"}
+    assert events[-1]["data"] == {"verdict": "fail", "status": "completed", "reason": ""}
     entered = [event["node_name"] for event in events if event["type"] == "node_enter"]
     assert entered == list(run.json["timings"]) == ["check", "test", "reproduce", "fix", "report"]
     decided = [event["data"]["title"] for event in events if event["type"] == "decision"]
@@ -188,5 +188,5 @@ def test_a_cancelled_review_ends_its_sandbox_and_is_no_pass(repo, bubblewrap):
             running.result()
     marker.wait_for(0)
     timeline = tracer.timeline()
-    assert timeline.events[-1].data == {"verdict": "incomplete"}
+    assert timeline.events[-1].data["verdict"] == "incomplete"
     assert [event.node_name for event in timeline.errors()] == ["test"]
