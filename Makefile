@@ -17,7 +17,7 @@ lint: .venv/installed $(RIG)/node
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright
-	$(BIN)/diffproof check --all --only architecture
+	$(BIN)/diffproof check --all --only syntax,lint,architecture,constraint
 	$(NODE_BIN)/tsc --project bot/diffproof_bot/page
 	$(NODE_BIN)/prettier --print-width=100 --log-level=warn --check bot/diffproof_bot/page
 
@@ -38,7 +38,7 @@ lock:
 
 .venv/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements-dev.txt --editable .
 	touch $@
 
 # The tests hold our SARIF against Microsoft's schema, and our requests against GitHub's.
