@@ -102,7 +102,7 @@ class Store:
     def _connect(self) -> sqlite3.Connection:
         if self._database is None:
             self._database = sqlite3.connect(
-                str(self._file), _WAIT_SECONDS, check_same_thread=False
+                str(self._file), timeout=_WAIT_SECONDS, check_same_thread=False
             )
             self._database.executescript(_SCHEMA)
         return self._database
