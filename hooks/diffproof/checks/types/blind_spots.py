@@ -9,6 +9,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+from diffproof.checks.types import django
 from diffproof.checks.types.pyright import pyright_folder
 from diffproof.finding import Finding
 from diffproof.source.classes import Hierarchy, members
@@ -37,6 +38,7 @@ class BlindSpots:
             return not hasattr(builtins, owner) and (
                 (finding.path, attribute) in self._planted
                 or self._is_only_planted(attribute)
+                or self._is_open_to_django_apps(owner, finding.path)
                 or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
                 or self._is_member_below(owner, attribute)
             )
@@ -104,6 +106,15 @@ class BlindSpots:
                 return [target.name for target in targets if isinstance(target, External)]
             case _:
                 return []
+
+    def _is_open_to_django_apps(self, owner: str, path: str) -> bool:
+        """Installed middleware and models add to requests and users."""
+        environment = self._side.layout.project_of(path).environment
+        is_django = self._side.import_path.is_installed("django", environment)
+        is_ours = (
+            f"class {owner}(" in module.text for module in self._side.search.modules_with(owner)
+        )
+        return is_django and owner in (*django.REQUESTS, *django.USERS) and not any(is_ours)
 
     def _is_only_planted(self, attribute: str) -> bool:
         """Whether some code assigns it from outside, and no class has it of its own."""

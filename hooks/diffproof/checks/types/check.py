@@ -9,6 +9,7 @@ from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.types import mypy_output, pyright, ty
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.django import Django
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.policy import Policy
@@ -25,7 +26,7 @@ def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
         raise error
     programs = [p for side in job.sides for p in programs_of(side, job.files(side, "type"), tool)]
     found = {
-        side: [f for f in as_in_notebooks(side, findings) if not _belongs_to_ruff(side, f)]
+        side: _worth_comparing(side, findings, tool)
         for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 
@@ -59,6 +60,18 @@ def ask(job: Job, program: Program) -> list[Finding]:
     if findings is None:
         findings = program.checker.run(program.files, job)
     return sorted(findings, key=lambda finding: finding.place)
+
+
+def _worth_comparing(
+    side: Side, findings: list[Finding], tool: TypeChecker | None
+) -> list[Finding]:
+    django = Django(side)
+    return [
+        one
+        for one in as_in_notebooks(side, findings)
+        if not _belongs_to_ruff(side, one)
+        and (checker_of(side, one.path, tool).keeps_severities or not django.explains(one))
+    ]
 
 
 def _empty_selections(

@@ -1,0 +1,150 @@
+"""What Django adds to classes at run time, which a type checker takes for errors."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+
+from diffproof.checks.types.equivalents import in_pyrights_terms
+from diffproof.finding import Finding
+from diffproof.source.classes import Class, Hierarchy, members
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import last_name
+
+USERS = ("User", "_User", "AbstractUser", "AbstractBaseUser", "AnonymousUser")
+REQUESTS = ("HttpRequest", "WSGIRequest", "ASGIRequest")
+
+_MISSING = re.compile(
+    r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)'
+    r'|Cannot assign to attribute "(\w+)" for class "(?:type\[)?(\w+).*\n\s*Attribute "\w+" is unk'
+)
+_ABOUT_A_FIELD = re.compile(r'(?:class|types?|and) ["`][^"`]*\b(?:\w+Field|ForeignKey)\b')
+_RELATION = re.compile("ForeignKey|OneToOneField|ManyToManyField")
+_FROM_A_FIELD = re.compile(r"(\w+)_id|get_(\w+)_display|get_(?:next|previous)_by_(\w+)")
+_FROM_MIDDLEWARE = ("user", "auser", "session", "site", "LANGUAGE_CODE")
+_OF_EVERY_MODEL = (
+    *("id", "objects", "DoesNotExist", "MultipleObjectsReturned", "NotUpdated"),
+    *("_meta", "_default_manager", "_base_manager"),
+)
+
+
+class Django:
+    """Each side is judged by its own models, so `order.owner_id` is new once `owner` has gone."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._hierarchy = Hierarchy(side)
+        self._adds = cache(self._search)
+
+    def explains(self, finding: Finding) -> bool:
+        environment = self._side.layout.project_of(finding.path).environment
+        if not self._side.import_path.is_installed("django", environment):
+            return False
+        message = in_pyrights_terms(finding, self._side).message
+        has_stubs = any((site / "django-stubs").is_dir() for site in environment.site_packages)
+        # Without stubs, a field's value is taken for the field itself.
+        if not has_stubs and _ABOUT_A_FIELD.search(message.partition("\n")[0]):
+            return True
+        missing = _MISSING.match(message)
+        return bool(missing and self._adds(*filter(None, missing.groups()), finding.path))
+
+    def _search(self, attribute: str, owner: str, seen_from: str) -> bool:
+        if owner in REQUESTS:
+            return attribute in _FROM_MIDDLEWARE
+        if owner.endswith(("Manager", "QuerySet")):
+            return any(
+                attribute in members(one.scope) and self._inherits(one, "QuerySet", "Manager")
+                for one in self._classes_with(attribute)
+            )
+        lineage = [
+            above
+            for one in self._named(owner, seen_from)
+            if self._inherits(one, "Model")
+            for above in self._hierarchy.ancestry(one).classes
+        ]
+        has = {name for one in lineage for name in members(one.scope)}
+        field = _FROM_A_FIELD.fullmatch(attribute)
+        return bool(lineage) and (
+            attribute in _OF_EVERY_MODEL
+            or (owner in USERS and attribute in has)
+            or (field is not None and not has.isdisjoint(field.groups()))
+            or any(re.fullmatch(f"{one.node.name.lower()}_ptr(_id)?", attribute) for one in lineage)
+            or self._is_reverse_relation(attribute, {one.node.name for one in lineage})
+            or self._is_annotated(attribute)
+        )
+
+    def _named(self, owner: str, seen_from: str) -> list[Class]:
+        found = [one for one in self._classes_with(owner) if one.node.name == owner]
+        if owner in USERS:  # The settings say which model that really is.
+            found += (one for base in USERS[2:4] for one in self._classes_with(base))
+            owner = "User"
+        return found or self._hierarchy.named(f"django.contrib.auth.models.{owner}", seen_from)
+
+    def _classes_with(self, word: str) -> Iterator[Class]:
+        for module in self._side.search.modules_with(word):
+            yield from self._hierarchy.classes_in(module.path)
+
+    def _inherits(self, one: Class, *names: str) -> bool:
+        lineage = self._hierarchy.ancestry(one).classes
+        return any(above.node.name in names and "django" in above.path for above in lineage)
+
+    def _is_reverse_relation(self, attribute: str, owners: set[str]) -> bool:
+        is_user = "AbstractBaseUser" in owners
+        return any(
+            re.fullmatch(accessor, attribute)
+            for target, accessor in self._relations
+            if target in owners or (is_user and "user" in target.lower())
+        )
+
+    @cached_property
+    def _relations(self) -> Sequence[tuple[str, str]]:
+        """The name of each one's target, and a pattern for what it is called from there."""
+        return [
+            _relation(one, binding.value)
+            for module in self._side.search.modules_with("django")
+            if "migrations/" not in module.path and "models" in module.text
+            for one in self._hierarchy.classes_in(module.path)
+            for above in self._hierarchy.ancestry(one).classes
+            for bindings in above.scope.bindings.values()
+            for binding in bindings
+            if isinstance(binding.value, ast.Call)
+            and _RELATION.search(last_name(binding.value.func))
+        ]
+
+    def _is_annotated(self, attribute: str) -> bool:
+        """By some query, as in `annotate(size=…)` and `Prefetch(…, to_attr="size")`."""
+        return "__" in attribute.strip("_") or any(
+            (keyword.arg == attribute and getattr(call.func, "attr", "") == "annotate")
+            or (keyword.arg == "to_attr" and _text(keyword.value) == attribute)
+            for module in self._side.search.modules_with(attribute)
+            if module.tree and ("annotate" in module.text or "to_attr" in module.text)
+            for call in ast.walk(module.tree)
+            if isinstance(call, ast.Call)
+            for keyword in call.keywords
+        )
+
+
+def _relation(model: Class, field: ast.Call) -> tuple[str, str]:
+    given = {keyword.arg: keyword.value for keyword in field.keywords}
+    to = given.get("to") or next(iter(field.args), field)
+    target = (_text(to) or ast.unparse(to)).rpartition(".")[2]
+    name = model.node.name.lower()
+    usual = name if "OneToOne" in last_name(field.func) else f"{name}_set"
+    chosen = given.get("related_name") or _default_related_name(model)
+    accessor = re.escape((chosen and _text(chosen)) or usual)
+    accessor = accessor.replace(r"%\(class\)s", name).replace(r"%\(model_name\)s", name)
+    return (
+        model.node.name if target == "self" else target,
+        accessor.replace(r"%\(app_label\)s", r"\w+"),
+    )
+
+
+def _default_related_name(model: Class) -> ast.expr | None:
+    for node in ast.walk(model.node):
+        if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "default_related_name":
+            return node.value
+    return None
+
+
+def _text(node: ast.expr) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
