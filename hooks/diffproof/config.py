@@ -296,7 +296,7 @@ class Lsp(Section):
     """By default, [all](editors.md#what-it-offers). If you already run pyright,
     `["diagnostics", "code_actions"]`. A second pyright then never starts."""
     show: Literal["new", "all"] = "new"
-    """`"all"` shows every finding of the open files, as it does outside git."""
+    """`"all"` shows every finding of the open files, as in a folder outside git."""
     base: str | None = None
     """By default `HEAD`. A ref, such as `"origin/main"`, shows what the whole branch breaks."""
 

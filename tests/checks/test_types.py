@@ -207,3 +207,12 @@ def test_a_pyright_that_crashes_is_incomplete(repo, monkeypatch):
     run = repo.check(only="type")
     assert_refused(run, "pyright failed")
     assert run.json["verdict"] == "incomplete"
+
+
+def test_a_caller_that_the_settings_leave_out_is_named(repo):
+    caller = "from shop.cart import total\n\nprint(total())\n"
+    files = {"pyproject.toml": "[tool.pyright]\ninclude = ['shop']\n", "tools/sum.py": caller}
+    repo.commit(files | {"shop/cart.py": "def total():\n    return 1\n", "tools/other.py": ""})
+    repo.replace("shop/cart.py", "total", "amount")
+    note = "The change may break tools/sum.py, which pyproject.toml leaves out of type checks."
+    assert note in repo.check(only="type").notes

@@ -7,6 +7,7 @@ import pytest
 
 from diffproof.editor.text import edits_to, lines_of
 from tests.editor.client import applied, serving
+from tests.support import make_venv
 
 CART = "def total(prices: list[int]) -> int:\n    return sum(prices)\n\n\nprint(old)\n"
 API = 'from cart import total\n\nprint("🙂", total([1]))\n'
@@ -176,6 +177,48 @@ def test_fixes_ignoring_and_formatting_keep_a_buffers_line_ends(repo, editor):
     assert "ruff cannot format" in editor.error("textDocument/formatting", **asked)["message"]
 
 
+def test_a_rename_fits_closed_files_as_they_are_now(repo, editor):
+    repo.commit(SHOP | NO_TYPES | {"marked.py": f"\ufeff{API}"})
+    editor.initialize(repo.root, features=["references", "rename"])
+    editor.open("cart.py", CART)
+    declared = editor.at("cart.py", 0, 5)
+    assert editor.ask("textDocument/references", **declared, context={"includeDeclaration": True})
+    repo.write({"api.py": f"# From another branch.\n{API}"})
+    changes = editor.ask("textDocument/rename", **declared, newName="amount")["documentChanges"]
+    edits = {one["textDocument"]["uri"]: one["edits"] for one in changes}
+    for path, text in (("marked.py", API), ("api.py", f"# From another branch.\n{API}")):
+        assert applied(text, edits[editor.uri(path)]) == text.replace("total", "amount")
+
+
+def test_what_is_not_checked_says_so_and_changes_outside_are_noticed(repo, editor, tmp_path):
+    site = make_venv(repo.root / ".venv")
+    repo.commit(SHOP | {".gitignore": ".venv\n"})
+    other = repo.at("../other")
+    other.write(NO_TYPES)
+    other.git("init")
+    editor.initialize(repo.root)
+    lone, foreign = (tmp_path / "lone.py").as_uri(), (other.root / "a.py").as_uri()
+    for path, text in (SHOP | dict.fromkeys((lone, foreign), "print(lost)\n")).items():
+        editor.open(path, text)
+    editor.type("cart.py", f"{CART}def half(:")
+    found = {path: set(codes) for path, codes in editor.codes().items()}
+    assert found["api.py"] == found[lone] == {"not-checked"}
+    assert found[foreign] == {"F821"}
+
+    def wait_for(*codes):
+        uri = editor.uri("api.py")
+        editor.wait_for(lambda: {one["code"] for one in editor.diagnostics[uri]} == {*codes})
+
+    editor.type("cart.py", CART)
+    editor.type("api.py", f"import vendor\n{API}print(vendor.nothing)\n")
+    editor.settled()
+    wait_for()
+    (site / "vendor.py").write_text("")
+    wait_for("reportAttributeAccessIssue")
+    repo.git("mv", "cart.py", "basket.py")
+    wait_for("reportAttributeAccessIssue", "reportMissingImports")
+
+
 def test_each_folder_has_its_own_base_and_settings(repo, editor, tmp_path):
     crash = "def size(text):\n    return len(text)\ndef run():\n    size(None)\n"
     old = {"a.py": f"print(old)\n{crash}", "closed.py": "print(old)\n"}
@@ -240,6 +283,7 @@ def test_bad_input_gets_an_error_and_the_server_lives_on(repo, editor):
     found = editor.settled()
     assert editor.codes() == {
         "a.py": ["F821"],
+        "made.py": ["not-checked"],
         "huge.py": ["not-checked"],
         "half.py": ["invalid-syntax"],
     }

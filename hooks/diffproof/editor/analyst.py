@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from diffproof.checks.job import Job
@@ -68,7 +69,10 @@ class Analyst:
         self._listener = listener
         self._news = threading.Condition()
         self._buffers: Mapping[str, str] = {}
+        self._unedited: Set[str] = set()
         self._saved: Saved | None = None
+        self._installed: dict[Path, int] = {}
+        """When each folder of the environments last changed."""
         self._questions: deque[tuple[Callable[[Sitting], Any], Future[Any]]] = deque()
         self._runner = Runner()
         self._is_outdated, self._must_reread, self._is_closed = True, True, False
@@ -81,9 +85,9 @@ class Analyst:
         self._thread = threading.Thread(target=self._live, daemon=True)
         self._thread.start()
 
-    def update(self, buffers: Mapping[str, str], *, reread: bool = False) -> None:
+    def update(self, buffers: Mapping[str, str], unedited: Set[str], *, reread: bool) -> None:
         with self._news:
-            self._buffers, self._is_outdated = buffers, True
+            self._buffers, self._unedited, self._is_outdated = buffers, unedited, True
             self._must_reread |= reread
             self._refuse_questions(OutdatedError())
             if time.monotonic() > self._spared_until:
@@ -127,11 +131,16 @@ class Analyst:
                 grace = _GRACE_SECONDS
 
     def _sit(self, saved: Saved, buffers: Mapping[str, str], warm: Warm) -> None:
-        change = with_buffers(saved.change, buffers)
+        # A buffer that is merely still open does not bring back a file that was deleted.
+        gone = self._unedited - saved.change.head.keys()
+        change = with_buffers(saved.change, {p: buffers[p] for p in buffers if p not in gone})
         change = replace(change, bases=()) if saved.choices.show == "all" else change
         arguments = saved.settings, saved.python, self._runner, warm, saved.environments
         with open_job(change, *arguments) as job:
             sitting = Sitting(saved, change, job, warm, buffers)
+            environments = (one.environment for one in job.head.layout.projects.values())
+            sites = (folder for one in environments for folder in one.site_packages)
+            self._installed = _times([change.root / ".venv/pyvenv.cfg", *sites])
             self._listener.opened(sitting)
             is_wanted = saved.choices.offers("diagnostics")
             if is_wanted:
@@ -232,8 +241,11 @@ class Analyst:
         except Exception:
             saved = None  # The next run says why.
         self._polling_seconds = max(_POLLING_SECONDS, _POLLING_SHARE * (time.monotonic() - started))
-        if saved.differs_from(self._saved) if saved and self._saved else saved is not self._saved:
+        old, installed = self._saved, _times(self._installed)
+        differs = saved.differs_from(old) if saved and old else saved is not old
+        if differs or installed != self._installed:
             with self._news:
+                self._installed = installed
                 self._saved, self._is_outdated = saved, True
 
     def _refuse(self, question: tuple[object, Future[Any]] | None) -> None:
@@ -244,3 +256,11 @@ class Analyst:
         while self._questions:
             if (answer := self._questions.popleft()[1]).set_running_or_notify_cancel():
                 answer.set_exception(error)
+
+
+def _times(places: Iterable[Path]) -> dict[Path, int]:
+    times = dict.fromkeys(places, 0)
+    for place in times:
+        with suppress(OSError):
+            times[place] = place.stat().st_mtime_ns
+    return times

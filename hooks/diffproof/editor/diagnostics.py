@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from diffproof.checks.job import listed
+from diffproof.checks.syntax import stops_parsing
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import to_protocol, whole_line
-from diffproof.finding import Finding, Severity
+from diffproof.finding import Finding, Result, Severity
+from diffproof.gate.broken_files import importers_of
 from diffproof.git import paths
 from diffproof.tables import Table
 
@@ -47,12 +50,12 @@ def diagnostic_of(finding: Finding, sitting: Sitting, uri_of: Callable[[str], st
     }
 
 
-def not_checked(why: str) -> Table:
+def not_checked(why: str, severity: Severity = "warning") -> Table:
     """So that a buffer with no squiggle is never taken for one that passed."""
     start = {"line": 0, "character": 0}
     return {
         "range": {"start": start, "end": start},
-        "severity": _SEVERITIES["warning"],
+        "severity": _SEVERITIES[severity],
         "code": NOT_CHECKED,
         "source": SOURCE,
         "message": f"Not checked: {why}",
@@ -68,6 +71,20 @@ def diagnostics_of(sitting: Sitting, uri_of: Callable[[str], str]) -> Iterator[t
         for why in dict.fromkeys(note.text for check in failed for note in check.notes):
             buffers = (path for path in sitting.buffers if path.endswith(paths.PYTHON_SUFFIXES))
             yield from ((path, not_checked(why)) for path in buffers)
+        if not sitting.is_preview:
+            yield from ((p, not_checked(why, "info")) for p, why in _passed_over(sitting, result))
+
+
+def _passed_over(sitting: Sitting, result: Result) -> Iterator[tuple[str, str]]:
+    head = sitting.job.head
+    opened = {path for path in sitting.buffers if path.endswith(paths.PYTHON_SUFFIXES)}
+    for path in opened.difference(head.layout.sources):
+        why = head.snapshot.left_out.get(path, "it is ignored by git, excluded or deleted")
+        yield path, f"{why}."
+    broken = {one.path for one in result.findings if one.check == "syntax" and stops_parsing(one)}
+    if sitting.job.bases and opened - broken:
+        for path in importers_of(head, broken) & opened - broken:
+            yield path, f"its types wait until {listed(broken)} can be parsed."
 
 
 def gaps_in(sitting: Sitting) -> list[str]:

@@ -73,6 +73,8 @@ def _open(workspace: Workspace, params: Table, feature: Feature) -> Document | N
 
 async def _pass_on(method: str, workspace: Workspace, params: Table) -> Any:
     project = _project_for(workspace, params["textDocument"]["uri"], _PASSED_ON[method])
+    if project and method == "textDocument/rename":
+        project.navigator.close()  # Its edits would damage a file that changed since it was read.
     answer = project and await project.navigator.ask(method, params)
     for change in dig(answer, "documentChanges") or ():
         if "textDocument" in change:  # Pyright knows our numbers for them, and not the editor's.
@@ -119,8 +121,11 @@ async def _inferred(workspace: Workspace, params: Table) -> str | None:
 
 
 async def _format(workspace: Workspace, params: Table) -> Any:
-    document = _open(workspace, params, "formatting")
-    return document and await document.project.ask(lambda one: formatted(one, document.path))
+    if not (document := _open(workspace, params, "formatting")):
+        return None
+    project, path = document.project, document.path
+    text = project.buffers[path]
+    return await project.ask_at_once(lambda job: formatted(job, path, text))
 
 
 async def _actions(fixer: Fixer | None, workspace: Workspace, params: Table) -> list[Table]:

@@ -1,15 +1,14 @@
 """Formatting a buffer with the ruff that lints it."""
 
+from diffproof.checks.job import Job
 from diffproof.checks.lint import ruff_choices
-from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import edits_to, lines_of
 from diffproof.errors import DiffproofError
 from diffproof.tables import Table
 
 
-def formatted(sitting: Sitting, path: str) -> list[Table]:
+def formatted(job: Job, path: str, text: str) -> list[Table]:
     """In the snapshot, so that it finds the project's settings and none above them."""
-    job, text = sitting.job, sitting.buffers[path]
     layout = job.head.layout
     is_configured = layout.ruff_settings(path) is not None
     ruff, _ = ruff_choices(job, layout.project_of(path), configured=is_configured)[0]

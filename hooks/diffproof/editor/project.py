@@ -1,12 +1,15 @@
 """One checkout in the editor: its open buffers, and the diagnostics that it has published."""
 
 import asyncio
+import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from lsprotocol import types
 
+from diffproof.checks.job import Job
 from diffproof.config import Feature, Lsp
 from diffproof.editor.analyst import Analyst, OutdatedError, Sitting
 from diffproof.editor.checkout import Checkout
@@ -17,6 +20,7 @@ from diffproof.editor.wire import refusal
 from diffproof.errors import DiffproofError
 from diffproof.git import paths, tree
 from diffproof.git.tree import MAX_FILE_BYTES, Tree
+from diffproof.process import Runner
 from diffproof.tables import Table
 
 T = TypeVar("T")
@@ -49,6 +53,9 @@ class Project:
         self._shown_on: Mapping[str, str] = {}
         self._said: set[str] = set()
         self._saved_tree: Tree | None = None
+        self._latest: Job | None = None
+        self._as_saved: dict[str, str] = {}
+        """Each buffer's text when it was read from its file, or written to it."""
         self._is_closed = False
         self._analyst = Analyst(checkout, self)
 
@@ -73,16 +80,37 @@ class Project:
         if text is not None and len(text) > MAX_FILE_BYTES:
             self._too_large.add(path)
         self.buffers = others if text is None or path in self._too_large else others | {path: text}
-        self.check_again(reread=reread)
+        if reread:
+            self.met_its_file(path)
+        else:
+            self._check_again(reread=False)
 
-    def check_again(self, *, reread: bool) -> None:
+    def met_its_file(self, path: str) -> None:
+        """The buffer was opened, saved or closed."""
+        self._as_saved.pop(path, None)
+        if path in self.buffers and os.path.exists(self.root / path):
+            self._as_saved[path] = self.buffers[path]
+        self._check_again(reread=True)
+
+    def _check_again(self, *, reread: bool) -> None:
         self._notify(STATUS, {"root": self.uri_of(""), "busy": True})
-        self._analyst.update(self.buffers, reread=reread)
+        unedited = {path for path, text in self._as_saved.items() if self.buffers.get(path) == text}
+        self._analyst.update(self.buffers, unedited, reread=reread)
 
     async def ask(self, question: Callable[[Sitting], T]) -> T:
+        return await self._unless_outdated(asyncio.wrap_future(self._analyst.ask(question)))
+
+    async def ask_at_once(self, question: Callable[[Job], T]) -> T:
+        """For what needs only the settings, and so need not wait for the checks."""
+        if not self._latest:
+            return await self.ask(lambda sitting: question(sitting.job))
+        job = replace(self._latest, runner=Runner())
+        return await self._unless_outdated(asyncio.to_thread(question, job))
+
+    async def _unless_outdated(self, pending: Awaitable[T]) -> T:
         buffers = self.buffers
         try:
-            answer = await asyncio.wrap_future(self._analyst.ask(question))
+            answer = await pending
             if self.buffers is not buffers:
                 raise OutdatedError
             return answer
@@ -104,7 +132,7 @@ class Project:
             changed = tree.changed_paths(old, new) if old is not new else ()
             self.navigator.files_changed((self.uri_of(p), p in old, p in new) for p in changed)
             self.navigator.configure(settings)
-            self._choices, self._saved_tree = saved.choices, new
+            self._choices, self._saved_tree, self._latest = saved.choices, new, sitting.job
 
         self._soon(take_in)
 
@@ -130,6 +158,7 @@ class Project:
 
     def failed(self, error: DiffproofError, buffers: Mapping[str, str]) -> None:
         def show() -> None:
+            self._latest = None
             if not self.navigator.settings.done():
                 self.navigator.configure({})
             sources = (path for path in buffers if path.endswith(paths.PYTHON_SUFFIXES))

@@ -17,6 +17,7 @@ from diffproof.checks.types import pyright
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.connection import Connection
 from diffproof.checks.types.server.pyright import LISTED
+from diffproof.editor.marks import move_past_marks
 from diffproof.errors import DiffproofError
 from diffproof.source.side import Side
 from diffproof.tables import Table, dig, table_of
@@ -78,7 +79,9 @@ class Navigator:
             with suppress(ServerError):
                 connection = await asyncio.shield(self._starting)
                 self._bring_up_to_date(connection)
-                return await self._request(connection, method, plain)
+                answer = await self._request(connection, method, plain)
+                move_past_marks(answer, self._sent.__contains__)
+                return answer
         raise DiffproofError("Pyright died twice on this request", "Check the free memory.")
 
     def close(self) -> None:

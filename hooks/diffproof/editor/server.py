@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,6 +20,7 @@ from diffproof.config import Lsp
 from diffproof.editor import features
 from diffproof.editor.actions import Fixer
 from diffproof.editor.checkout import chosen
+from diffproof.editor.diagnostics import not_checked
 from diffproof.editor.wire import Wire
 from diffproof.editor.workspace import Finder, Workspace, file_of
 from diffproof.errors import DiffproofError
@@ -27,6 +29,7 @@ from diffproof.tables import Table, dig, table_of
 
 # It would log each refused request with a traceback and the user's code.
 logging.getLogger("pygls").setLevel(logging.CRITICAL)
+_INSTALLED = re.compile(r"/(site-packages|dist-packages|lib/python3[^/]*|Python3[^/]*/Lib)/")
 
 
 class Server(JsonRPCServer):
@@ -38,7 +41,6 @@ class Server(JsonRPCServer):
         self._find = find
         self._confined_to = confined_to
         self._workspace = Workspace(find, {}, {}, self._wire.notify)
-        self._follows_files = False
         self._ended = asyncio.Event()
         own: dict[str, Callable[[Table], Any]] = {
             "initialize": self._initialize,
@@ -48,7 +50,7 @@ class Server(JsonRPCServer):
             "workspace/executeCommand": self._execute,
             "textDocument/didOpen": self._open,
             "textDocument/didChange": self._change,
-            "textDocument/didClose": lambda params: self._edit(params, None, reread=True),
+            "textDocument/didClose": self._close,
             "textDocument/didSave": self._save,
         }
         own |= {method: self._asking(one) for method, one in features.handlers(fixer).items()}
@@ -104,7 +106,6 @@ class Server(JsonRPCServer):
         given = [uri for one in listed if (uri := dig(one, "uri"))]
         for uri in [self._confined_to.as_uri()] if self._confined_to else given:
             self._add(str(uri))
-        self._follows_files = not (given or self._confined_to)
         offering = list(self._workspace.projects.values()) or [usual]
         offered: Table = {
             "positionEncoding": "utf-16",
@@ -143,12 +144,25 @@ class Server(JsonRPCServer):
     def _open(self, params: Table) -> None:
         uri = params["textDocument"]["uri"]
         file = file_of(uri)
-        if file and self._follows_files and not self._workspace.document(uri):
+        is_users_own = file and not (self._confined_to or _INSTALLED.search(file.as_posix()))
+        if file and is_users_own and not self._workspace.document(uri):
             with suppress(DiffproofError):
                 # Outside git, a lone file's folder may well be the user's whole home.
                 if any((folder / ".git").exists() for folder in file.parents):
                     self._workspace.add(file.parent.as_uri())
+            if not self._workspace.document(uri):
+                why = "it is in no git repository or workspace folder."
+                self._mark(uri, not_checked(why, "info"))
         self._edit(params, params["textDocument"]["text"], reread=True)
+
+    def _close(self, params: Table) -> None:
+        self._edit(params, None, reread=True)
+        if not self._workspace.document(uri := params["textDocument"]["uri"]):
+            self._mark(uri)
+
+    def _mark(self, uri: str, *diagnostics: Table) -> None:
+        about = {"uri": uri, "diagnostics": list(diagnostics)}
+        self._wire.notify("textDocument/publishDiagnostics", about)
 
     def _change(self, params: Table) -> None:
         for change in params["contentChanges"][-1:]:
@@ -158,7 +172,7 @@ class Server(JsonRPCServer):
 
     def _save(self, params: Table) -> None:
         if document := self._workspace.document(params["textDocument"]["uri"]):
-            document.project.check_again(reread=True)
+            document.project.met_its_file(document.path)
 
     def _edit(self, params: Table, text: object, *, reread: bool = False) -> None:
         uri: str = params["textDocument"]["uri"]

@@ -41,7 +41,8 @@ def edits_to(text: str, wanted: Sequence[str]) -> list[Table]:
     old, new = ([*(f"{one}{newline}" for one in side[:-1]), side[-1]] for side in (lines, wanted))
 
     def before(line: int) -> Table:
-        is_past = line == len(lines)
+        # Neovim adds a last line break of its own to an edit that ends within the last line.
+        is_past = line == len(lines) and not (lines[-1] and wanted[-1] == "")
         return to_protocol(lines, (line, len(lines[-1]) + 1) if is_past else (line + 1, 1))
 
     return [

@@ -23,7 +23,7 @@ class BrokenFiles:
         }
         self._newly_broken = {finding.path for finding in new_errors if stops_parsing(finding)}
         # With no base, every finding was asked for, and a broken file may have been so for years.
-        self._importers = _importers(job.head, self._newly_broken) if job.bases else set[str]()
+        self._importers = importers_of(job.head, self._newly_broken if job.bases else set())
 
     def is_echo(self, finding: Finding) -> bool:
         if finding.code == "mypy":  # It also stops at errors that `--only type` would not show.
@@ -71,7 +71,7 @@ class BrokenFiles:
             yield Note(f"{text} `diffproof check --all --only syntax` shows it.", gap=True)
 
 
-def _importers(side: Side, files: set[str]) -> set[str]:
+def importers_of(side: Side, files: set[str]) -> set[str]:
     """The files that import any of these, directly or not."""
     if not files:
         return set()

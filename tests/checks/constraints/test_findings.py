@@ -21,6 +21,24 @@ def codes(source):
     return [alarm.code for alarm in alarms(source)]
 
 
+def test_sqlmodel_validates_all_but_tables():
+    [alarm] = alarms("""
+        from sqlmodel import Field, SQLModel
+        class Draft(SQLModel):
+            stars: int = Field(default=0, le=3)
+            note: str | None = None
+        class Row(Draft, table=True):
+            id: int = Field(primary_key=True, gt=0)
+        def allowed(changes):
+            draft = Draft(stars=3)
+            draft.sqlmodel_update(changes)
+            return Row(stars=4).id, Row.stars.desc(), Draft.metadata, draft.note.upper()
+        def refused():
+            return Draft(stars=4)
+    """)
+    assert alarm.node.lineno > 11
+
+
 def test_a_type_finding_lists_the_steps_of_its_value():
     [alarm] = alarms("""
         def find(rows, key):

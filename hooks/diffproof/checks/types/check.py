@@ -1,7 +1,8 @@
 """The type check: each project's tool, in its environment and under its settings."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from diffproof.checks.job import Job, Outcome, listed
@@ -16,6 +17,7 @@ from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.program import Program, checker_of, programs_of
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Note
+from diffproof.git import paths
 from diffproof.source.side import Side
 
 
@@ -43,6 +45,7 @@ def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
         notes=[
             *environment_notes(job, head),
             *_empty_selections(job.head, set(checkers.values()), programs, tool),
+            *_left_out(job, checkers),
             *_unread_files(job, head.kept),
         ],
     )
@@ -87,6 +90,22 @@ def _empty_selections(
         if not any(checker_of(head, path, tool).settings is settings for path in covered):
             text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
             yield Note(f"{text} Correct its `include` or `exclude`.", gap=True)
+
+
+def _left_out(job: Job, checkers: Mapping[str, Checker[ToolSettings]]) -> Iterator[Note]:
+    """The project chose that, but may not know that this change reaches them."""
+    by_file: dict[str, list[str]] = defaultdict(list)
+    for path, checker in checkers.items():
+        is_concerned = job.scope is not None or job.touched(path)
+        if is_concerned and checker.settings.files and not checker.settings.covers(path):
+            by_file[checker.settings.files[0]].append(path)
+    for file, left in by_file.items():
+        callers = [path for path in left if not job.touched(path) and not paths.is_test(path)]
+        if callers:
+            text = f"The change may break {listed(callers)}, which {file} leaves out"
+            yield Note(f"{text} of type checks.", gap=True)
+        else:
+            yield Note(f"{file} leaves {listed(left)} out of type checks.")
 
 
 def _unread_files(job: Job, findings: list[Finding]) -> Iterator[Note]:

@@ -1,6 +1,7 @@
 """The workbench, over its WebSocket and in Chromium."""
 
 import contextlib
+import json
 
 import psutil
 import pytest
@@ -87,8 +88,11 @@ def test_each_connection_has_its_own_buffers_and_sees_only_the_review(bot, pull,
     assert psutil.wait_procs(family, 60)[1] == []
 
     bot.processes[0].kill()
-    bot.serve("--no-worker", workbench_idle_seconds=0.2)
+    bot.serve("--no-worker", workbench_idle_seconds=0.5)
+    verify = {"method": "workspace/executeCommand", "params": {"command": "diffproof.verify"}}
     with open_socket(bot, f"/ws/lsp/{review}", KEY) as idle:
+        idle.send(json.dumps({"jsonrpc": "2.0", "id": 1} | verify))
+        assert json.loads(idle.recv(120))["id"] == 1  # That takes longer than the limit.
         assert closing_code(idle) == 4409
     wait_for(lambda: len(bot.events("workbench closed")) == 3)
 

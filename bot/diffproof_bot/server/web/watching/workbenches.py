@@ -12,6 +12,7 @@ from pathlib import Path
 from fastapi import WebSocket, WebSocketDisconnect
 
 from diffproof.editor.wire import LARGEST_MESSAGE
+from diffproof.tables import dig
 from diffproof_bot.server.access import RefusedError, expired
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.store.tables import Run
@@ -50,7 +51,7 @@ class Workbenches:
         target = await self._desk.ask(self._target_of, run)
         if self._open >= self._settings.workbenches:
             most = self._settings.workbenches
-            why = f"This bot runs {most} workbenches at once, and has none free. Try later."
+            why = f"This bot has no free workbench; its limit is {most}. Try later."
             raise RefusedError("RATE_LIMITED", why)
         self._open += 1
         log.info("workbench opened", review=run.id, by=access.name)
@@ -88,7 +89,8 @@ class Workbenches:
         )
         assert child.stdin
         child.stdin.write(reviewer.BRIEF.dump_json(brief) + b"\n")
-        ways = [asyncio.create_task(way(socket, child)) for way in (self._inward, _outward)]
+        verifying = set[str]()
+        ways = [asyncio.create_task(w(socket, child, verifying)) for w in (self._inward, _outward)]
         try:
             done, _ = await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
@@ -97,7 +99,8 @@ class Workbenches:
                 way.cancel()
             await _end(child)
 
-    async def _inward(self, socket: WebSocket, child: Process) -> None:
+    async def _inward(self, socket: WebSocket, child: Process, verifying: set[str]) -> None:
+        """`verifying` holds the ids of such requests, while they have no answer."""
         assert child.stdin
         seconds = self._settings.workbench_idle_seconds
         while True:
@@ -107,24 +110,38 @@ class Workbenches:
                     if frame["type"] == "websocket.disconnect":
                         return
                     body: bytes = frame.get("bytes") or (frame.get("text") or "").encode()
+                    if b"diffproof.verify" in body:
+                        verifying |= _ids_in(body, command="diffproof.verify")
                     # A tab is white space in JSON wherever a line break is, and nowhere else.
                     child.stdin.write(body.replace(b"\n", b"\t") + b"\n")
                     with suppress(ConnectionError):  # The other direction says why it has ended.
                         await child.stdin.drain()
             except TimeoutError:
+                if verifying:
+                    continue
                 why = f"The workbench was idle for {seconds:g} s, and has been closed."
                 raise RefusedError("INVALID_STATE", why) from None
 
 
-async def _outward(socket: WebSocket, child: Process) -> None:
+async def _outward(socket: WebSocket, child: Process, verifying: set[str]) -> None:
     assert child.stdout and child.stderr
     complaint = asyncio.create_task(child.stderr.read())
     async for line in child.stdout:
         await socket.send_text(line.decode(errors="replace").strip())
+        if verifying:
+            verifying -= _ids_in(line, command=None)
     if await child.wait():
         said = (await complaint).decode(errors="replace").strip().rpartition("\n")[2]
         raise RefusedError("UNAVAILABLE", said or "The workbench's process ended early.")
     await socket.close()
+
+
+def _ids_in(message: bytes, command: str | None) -> set[str]:
+    with suppress(ValueError, RecursionError):
+        said = json.loads(message)
+        if dig(said, "id") is not None and dig(said, "params", "command") == command:
+            return {repr(said["id"])}
+    return set()
 
 
 async def _end(child: Process) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pydantic
 
@@ -19,6 +19,15 @@ from diffproof.source.scopes import Binding
 
 Flavour = Literal["plain", "dataclass", "pydantic", "namedtuple", "enum", "structural"]
 
+
+class _SQLModel(pydantic.BaseModel, defer_build=True):
+    """Stands for the real one, with the names that it adds."""
+
+    metadata: ClassVar[object] = None
+    sqlmodel_update: ClassVar[object] = None
+    __tablename__ = ""
+
+
 _DATACLASSES: dict[str, Flavour] = {
     "dataclasses.dataclass": "dataclass",
     "pydantic.dataclasses.dataclass": "pydantic",
@@ -29,6 +38,7 @@ _FLAVOURS: dict[str, tuple[Flavour, type]] = {
     **dict.fromkeys(
         set(PYDANTIC_MODELS) - {"pydantic.RootModel"}, ("pydantic", pydantic.BaseModel)
     ),
+    "sqlmodel.SQLModel": ("pydantic", _SQLModel),
     "typing.NamedTuple": ("namedtuple", tuple),
     "enum.Enum": ("enum", enum.Enum),
     "typing.Protocol": ("structural", object),
@@ -73,6 +83,9 @@ class Class:
         outer = self.scope.parent or self.scope
         names = self._classes.names
         bases = [base for node in self.node.bases for base in self._base(node)]
+        # SQLModel does not validate a table's rows.
+        if self.flavour == "pydantic" and any(k.arg == "table" for k in self.node.keywords):
+            self.flavour, bases = "plain", list[Ancestor]([Foreign()])
         self.order = [self, *_linearised(bases)]
         decorators = [
             names.external(self.path, outer, node.func if isinstance(node, ast.Call) else node)

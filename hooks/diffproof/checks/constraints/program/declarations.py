@@ -33,7 +33,12 @@ _SIGNED = {
     for cls in (int, float)
 }
 _CONSTRAINED = {f"pydantic.con{cls.__name__}": cls for cls in (int, float, str, bytes, list, set)}
-_FIELDS = ("pydantic.Field", "pydantic.fields.Field", "pydantic.StringConstraints")
+_FIELDS = (
+    "pydantic.Field",
+    "pydantic.fields.Field",
+    "pydantic.StringConstraints",
+    "sqlmodel.Field",
+)
 _MARKERS = {
     "annotated_types.Ge": ("ge",),
     "annotated_types.Gt": ("gt",),

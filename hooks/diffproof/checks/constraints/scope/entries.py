@@ -16,6 +16,7 @@ from diffproof.source.outline.model import Routine
 from diffproof.source.outline.slices import EMPTY_CONTAINER
 from diffproof.source.side import Side
 
+_BOUNDING = ("pydantic", "annotated_types", "sqlmodel")
 _BOUNDS = re.compile(
     r"annotated_types|\b(?:[gl][te]|m(?:in|ax)_(?:length|items)|multiple_of)\s*=|Positive|Negative"
 )
@@ -87,4 +88,4 @@ def _containers_used(sight: Sight, path: str, function: str) -> list[str]:
 
 def _has_bounds(module: Module) -> bool:
     text = module.text
-    return ("pydantic" in text or "annotated_types" in text) and bool(_BOUNDS.search(text))
+    return any(name in text for name in _BOUNDING) and bool(_BOUNDS.search(text))
