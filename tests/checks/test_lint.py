@@ -67,9 +67,11 @@ def test_the_projects_own_ruff_is_used(repo):
     assert (set(severities(run).values()), run.notes) == ({"error"}, [])
 
 
-def test_a_ruff_that_is_committed_is_not_run(repo):
+@pytest.mark.parametrize("part", ["bin/ruff", "Scripts/ruff.exe", "lib/any/site-packages/a.pth"])
+def test_an_environment_with_a_committed_part_is_not_run(repo, part):
     own_ruff(repo, f"touch {repo.root}/ran")
-    repo.git("add", "-f", ".venv/pyvenv.cfg", ".venv/bin/ruff")
+    repo.write({".venv/Scripts/ruff.exe": "", ".venv/lib/any/site-packages/a.pth": ""})
+    repo.git("add", "-f", f".venv/{part}")
     repo.write({"a.py": SOURCE})
     assert repo.check("--staged", only="lint").code == 0
     assert repo.check(only="lint").errors == ["a.py:2"]

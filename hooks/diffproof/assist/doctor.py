@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from diffproof.assist.installation import lacking_on_path
 from diffproof.assist.survey import survey
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
@@ -79,10 +80,13 @@ def _architecture(job: Job) -> Section:
 def _hook(repository: Repository, job: Job) -> Section:
     script = repository.git_path("hooks/pre-commit")
     installed = script.read_text(errors="replace") if script.is_file() else ""
-    configured = "diffproof" in job.head.index.module(".pre-commit-config.yaml").text
+    hooks = job.head.index.module(".pre-commit-config.yaml").text
+    configured = "diffproof" in hooks
     missing = (
         [f"The clone is shallow, so --base may fail. {DEEPEN}"] if repository.is_shallow() else []
     )
+    if "entry: diffproof " in hooks and (lacking := lacking_on_path()):
+        missing.append(lacking)
     if "diffproof" in installed or (configured and installed):
         yield row("hook", "installed")
     elif configured:

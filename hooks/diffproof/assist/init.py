@@ -6,12 +6,12 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from diffproof.assist import installation
 from diffproof.assist.layers import Proposal
 from diffproof.config import parse_settings
 from diffproof.errors import DiffproofError, SettingsError
@@ -63,7 +63,7 @@ class Edit:
 
 def hook_entry() -> str:
     """From the repository that we were installed from, or else from whatever is on PATH."""
-    origin = json.loads(distribution("diffproof").read_text("direct_url.json") or "{}")
+    origin = installation.origin()
     if revision := dig(origin, "vcs_info", "commit_id"):
         return _FROM_REPOSITORY.format(url=json.dumps(origin["url"]), revision=json.dumps(revision))
     return _FROM_PATH
@@ -96,10 +96,9 @@ def add_hook(root: Path, entry: str) -> Edit | None:
 
 
 def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, mypy: bool) -> Edit:
-    in_pyproject = (root / "pyproject.toml").is_file()
-    file = root / ("pyproject.toml" if in_pyproject else "diffproof.toml")
-    prefix = "tool.diffproof." if in_pyproject else ""
-    block = ("[tool.diffproof]\n" if in_pyproject else "") + _SETTINGS
+    prefix = table_prefix(root)
+    file = root / ("pyproject.toml" if prefix else "diffproof.toml")
+    block = ("[tool.diffproof]\n" if prefix else "") + _SETTINGS
     if mypy:
         block += 'type_checking.tool = "mypy"  # Or "pyright", or "ty".\n'
     for proposal in proposals:
@@ -118,7 +117,12 @@ def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, my
     return Edit(file, text)
 
 
-def contract_text(proposal: Proposal, prefix: str = "tool.diffproof.") -> str:
+def table_prefix(root: Path) -> str:
+    is_own_file = (root / "diffproof.toml").is_file() or not (root / "pyproject.toml").is_file()
+    return "" if is_own_file else "tool.diffproof."
+
+
+def contract_text(proposal: Proposal, prefix: str) -> str:
     def quoted(name: str) -> str:
         return json.dumps(name, ensure_ascii=False)
 

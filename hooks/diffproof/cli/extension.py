@@ -51,7 +51,9 @@ def load(name: str) -> Any:
             return entry.load()
         except ModuleNotFoundError as error:
             lacking = error.name
+    from diffproof.assist.installation import how_to_add_the_extra
+
     raise MissingExtraError(
         f"`diffproof {name}` needs the `bot` extra, and this installation lacks {lacking}",
-        'Run `pip install ".[bot]"` in a clone of diffproof.',
+        how_to_add_the_extra(),
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffproof.assist import init
+from diffproof.assist.installation import lacking_on_path
 from diffproof.assist.layers import propose_layers
 from diffproof.assist.replay import replay as replay_commits
 from diffproof.assist.survey import survey
@@ -46,7 +47,7 @@ def run_init(
     if proposals:
         _say("Today's imports keep these layers, highest first:\n")
         for proposal in proposals:
-            _say(init.contract_text(proposal))
+            _say(init.contract_text(proposal, init.table_prefix(change.root)))
     if settings_file:
         _say(f"{settings_file} has settings already, and is left as it is.")
         if mypy:
@@ -66,8 +67,9 @@ def run_init(
             _say("Install mypy in the project's environment, or else `diffproof[mypy]`.")
     if hook:
         hook.apply()
-        on_path = " It runs the diffproof on PATH." if "repo: local" in entry else ""
-        _say(f"Added the hook to {init.HOOKS_FILE}.{on_path}")
+        _say(f"Added the hook to {init.HOOKS_FILE}.")
+        if "repo: local" in entry:
+            _say(lacking_on_path() or "It runs the diffproof on PATH.")
         _say("Next: pre-commit install -t pre-commit -t pre-merge-commit")
     else:
         _say(f"{init.HOOKS_FILE} has the hook already.")

@@ -1,7 +1,9 @@
 """Repository paths: relative, with forward slashes, and "" for the root."""
 
+import os
 import posixpath
 from collections.abc import Iterator
+from pathlib import PurePath
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 
@@ -53,7 +55,9 @@ def relative(path: str, folder: str) -> str:
 
 
 def escapes(path: str) -> bool:
-    return path.startswith("/") or ".." in path.split("/")
+    native = PurePath(path) if os.name == "nt" else None  # It also has drives and backslashes.
+    parts = native.parts if native else path.split("/")
+    return path.startswith("/") or ".." in parts or bool(native and native.anchor)
 
 
 def lists_dependencies(path: str) -> bool:

@@ -21,6 +21,10 @@ from diffproof.project.environment import Environment, open_interpreter, open_pr
 from diffproof.project.manifest import Manifest
 
 _LOCAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
+_OF_AN_ENVIRONMENT = re.compile(
+    r"pyvenv\.cfg|conda-meta/.*|bin(/(ruff|python[\d.]*))?|scripts(/.*\.exe)?|python\.exe"
+    r"|lib(64)?(/[^/]*)?/site-packages(/.*)?"
+)
 
 
 class Environments:
@@ -58,11 +62,13 @@ class Environments:
         # pre-commit replaces VIRTUAL_ENV, but the old one is still on PATH, behind its own.
         on_path = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
         on_path = [folder for folder in on_path if not _belongs_to_a_hook(folder.parent)]
+        on_path = [folder for folder in on_path if not self._is_the_authors(folder.parent)]
         pythons = [
             Path(found)
             for folder in on_path
             for name in ("python3", "python")
-            if (found := shutil.which(name, path=folder))
+            # Windows looks in the current folder first.
+            if (found := shutil.which(name, path=folder)) and Path(found).parent == folder
         ]
         active = [
             os.environ.get("VIRTUAL_ENV"),
@@ -93,12 +99,18 @@ class Environments:
         """In git, or in a copy that we made of it. The change's author would choose what we run."""
         if not self._copies.isdisjoint(prefix.parents):
             return True
-        if not prefix.is_relative_to(self._checkout):
+        if not prefix.is_relative_to(self._checkout) or not os.path.isdir(prefix):
             return False
-        folder = paths.join(prefix.relative_to(self._checkout).as_posix())
-        inner = ("pyvenv.cfg", "bin", "bin/ruff", "bin/python", "")
-        entries = filter(None, (self._change.head.get(paths.join(folder, one)) for one in inner))
-        return any(entry.store is self._change.repository for entry in entries)
+        # In any case of letters, which macOS and Windows do not tell apart.
+        folder = paths.join(prefix.relative_to(self._checkout).as_posix()).casefold()
+        inside = (
+            path.casefold()
+            for path, entry in self._change.head.items()
+            if entry.store is self._change.repository and paths.is_within(path.casefold(), folder)
+        )
+        if not folder:  # Its folders mingle with the project's.
+            return any(map(_OF_AN_ENVIRONMENT.fullmatch, inside))
+        return any(paths.name(path) not in (".gitignore", ".gitkeep") for path in inside)
 
     def _candidates(self, manifest: Manifest, configured: str | None) -> Iterator[Path]:
         for work_tree in self.work_trees:

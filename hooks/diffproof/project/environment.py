@@ -33,8 +33,8 @@ class Environment:
     """False for a system interpreter that merely happens to be on PATH."""
 
     def program(self, name: str) -> Path | None:
-        candidates = (self.prefix / "bin" / name, self.prefix / "Scripts" / f"{name}.exe")
-        return next((file for file in candidates if file.is_file()), None)
+        names = [f"Scripts/{name}.exe", f"{name}.exe"] if os.name == "nt" else [f"bin/{name}"]
+        return next(filter(Path.is_file, map(self.prefix.joinpath, names)), None)
 
     @cached_property
     def linked_folders(self) -> tuple[Path, ...]:

@@ -1,5 +1,6 @@
 import random
 import string
+import sys
 
 import pytest
 
@@ -172,6 +173,7 @@ def test_a_known_key_is_reported_once_and_as_what_it_is(repo):
     assert repo.check(only="lint,architecture").codes == ["SEC002"]
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="ruff knows no syntax that is newer")
 def test_keys_are_found_in_a_file_that_only_a_newer_python_parses(repo):
     repo.write({"a.py": f'rows = [*row for row in table]\nx = "{GITHUB}"\n'})
     run = repo.check(only="syntax,architecture")

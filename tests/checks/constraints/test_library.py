@@ -111,7 +111,8 @@ def test_an_operator_is_refused_exactly_where_python_refuses_it(symbol):
         depends_on_values = symbol in ("%", "<") or {"date", "datetime"} == {
             type(v).__name__ for v in values
         }
-        if decide(overloads, values) is not None and not depends_on_values:
+        is_newer = symbol == "^" and {type(v).__name__ for v in values} == {"Counter"}
+        if decide(overloads, values) is not None and not (depends_on_values or is_newer):
             function(*values)
 
 

@@ -190,7 +190,7 @@ OPERATORS = {
     "bytes, any -> bytes; bytearray, any -> bytearray; timedelta, timedelta -> timedelta",
     "**": f"Number | complex, Number | complex -> any; {_DECIMALS}",
     "<< >>": "int, int -> int",
-    "^": _BITS,
+    "^": f"{_BITS}; {_COUNTERS}",  # Counters since Python 3.15.
     "&": f"{_BITS}; {_COUNTERS}",
     "|": f"{_BITS}; dict, dict -> any",
     "<": "Number | Decimal, Number | Decimal -> bool; str, str -> bool; Path, Path -> bool; "
