@@ -166,3 +166,23 @@ def test_a_new_stop_of_mypy_blocks_and_is_shown_once(repo):
     repo.write({"lib.py": "def f() -> None:\n    break\n", "a.py": "import lib\nlib.f(1)\n"})
     assert repo.check(only="type").errors == ["lib.py:2"]
     assert repo.check(only="syntax,type").codes == ["F701"]
+
+
+def test_a_plugin_can_read_any_tracked_file_and_its_crash_is_quoted(repo):
+    plugin = """
+        from pathlib import Path
+        from mypy.plugin import Plugin
+        class Reading(Plugin):
+            def __init__(self, options):
+                super().__init__(options)
+                int(Path(__file__).with_name("VERSION.md").read_text())
+        def plugin(version):
+            return Reading
+    """
+    settings = "[mypy]\nplugins = reading.py\nexclude = reading\n"
+    repo.write({"mypy.ini": settings, "reading.py": plugin, "VERSION.md": "1"})
+    choose(repo, "mypy")
+    repo.write({"a.py": "x: int = ''\n"})
+    assert repo.check(only="type").errors == ["a.py:1"]
+    repo.write({"VERSION.md": "one"})
+    assert "ValueError: invalid literal" in repo.check(only="type").notes[0]

@@ -12,7 +12,7 @@ from diffproof.gate.run import run_checks
 from diffproof.git import paths
 from diffproof.project.mypy_settings import MypySettings
 from diffproof_bot.evidence.context import Context
-from diffproof_bot.evidence.static import check_in_sandbox
+from diffproof_bot.evidence.static import check_in_sandbox, check_with_what_can_be_built
 from diffproof_bot.sandbox.protocol import UnavailableError
 
 
@@ -31,7 +31,7 @@ def _check_in_sandbox(context: Context, options: Options) -> Result | None:
         if isinstance(suites := context.suites, UnavailableError):
             why = "Mypy's plugins can run a pull request's code, so they need a sandbox. "
             raise UnavailableError(why * has_plugins + suites.cause, suites.remedy)
-        return check_in_sandbox(change, job, options, suites)
+        return check_with_what_can_be_built(change, job, options, suites)
     may_differ = any(
         paths.holds_settings(p) or p.endswith("setup.py") for d in job.diffs for p in d.changed
     )

@@ -15,9 +15,10 @@ import diffproof
 import diffproof_bot
 from diffproof import config
 from diffproof.checks.job import Job
-from diffproof.errors import DiffproofError
-from diffproof.finding import CheckReport, Result
+from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.finding import CheckReport, Note, Result
 from diffproof.gate.options import Options
+from diffproof.gate.run import verdict_on
 from diffproof.git import tree
 from diffproof.git.change import Change, repository_paths
 from diffproof.git.relevance import SUBMODULE
@@ -36,8 +37,33 @@ _OUR_CODE = [Path(package.__path__[0]).resolve() for package in (diffproof, diff
 _TOOL_RUNS = 3
 
 
-def check_in_sandbox(change: Change, job: Job, options: Options, suites: Suites) -> Result:
-    task = boxed_task(change, job, options, suites, boxed_gate.__name__, f"{OUT}/answer.json")
+def check_with_what_can_be_built(
+    change: Change, job: Job, options: Options, suites: Suites
+) -> Result:
+    """Without the packages, most findings are still there to be had, but a pass is not."""
+    try:
+        _environments(job, suites, is_bare=False)
+    except OutOfTimeError:
+        raise
+    except DiffproofError as error:
+        result = check_in_sandbox(change, job, options, suites, is_bare=True)
+        gap = Note(f"Types were checked without the project's dependencies. {error}", gap=True)
+        checks = tuple(
+            replace(one, status="failed", notes=(gap,))
+            if (one.name, one.status) == ("type", "ran")
+            else one
+            for one in result.checks
+        )
+        verdict = verdict_on(result.findings, checks, job.head.layout.settings)
+        return replace(result, checks=checks, verdict=verdict)
+    return check_in_sandbox(change, job, options, suites)
+
+
+def check_in_sandbox(
+    change: Change, job: Job, options: Options, suites: Suites, *, is_bare: bool = False
+) -> Result:
+    program = boxed_gate.__name__, f"{OUT}/answer.json"
+    task = boxed_task(change, job, options, suites, *program, is_bare=is_bare)
     outcome, home = suites.workshop.run("run the checks", task), suites.workshop.sandbox.home
     if outcome.limit:
         cause = f"The static checks were stopped by {spoken(outcome.limit, task.limits)}"
@@ -59,12 +85,18 @@ def boxed_root(change: Change, suites: Suites) -> Path:
 
 
 def boxed_task(
-    change: Change, job: Job, options: Options, suites: Suites, module: str, *arguments: str
+    change: Change,
+    job: Job,
+    options: Options,
+    suites: Suites,
+    module: str,
+    *arguments: str,
+    is_bare: bool = False,
 ) -> Task:
     """It runs a module of ours, with the file of a `Request` as its first argument."""
     workshop = suites.workshop
     home = workshop.sandbox.home
-    runtimes, prefixes = _environments(job, suites)
+    runtimes, prefixes = _environments(job, suites, is_bare=is_bare)
     steps: list[Step] = []
     files: dict[str, File] = {}
     for runtime, name in runtimes.items():
@@ -109,7 +141,9 @@ def _reworded(check: CheckReport, home: str) -> CheckReport:
     return replace(check, notes=tuple(notes))
 
 
-def _environments(job: Job, suites: Suites) -> tuple[dict[Runtime, str], list[dict[str, str]]]:
+def _environments(
+    job: Job, suites: Suites, *, is_bare: bool
+) -> tuple[dict[Runtime, str], list[dict[str, str]]]:
     """Each runtime with the name of its virtualenv, and which of those each side's projects get."""
     names: dict[Runtime, str] = {}
     prefixes: list[dict[str, str]] = []
@@ -117,7 +151,8 @@ def _environments(job: Job, suites: Suites) -> tuple[dict[Runtime, str], list[di
         prefixes.append({})
         for suite in dict.fromkeys([suites.all[0], *suites.reached]):
             provisioner = suite.provisioner
-            runtime = provisioner.runtime(side if side in provisioner.bases else job.head)
+            own_side = side if side in provisioner.bases else job.head
+            runtime = provisioner.bare_runtime if is_bare else provisioner.runtime(own_side)
             name = names.setdefault(replace(runtime, installation=None), f"env-{len(names)}")
             twin = twin_of(provisioner.project, side)
             prefixes[-1].setdefault(

@@ -25,6 +25,7 @@ from diffproof.process import Runner
 from diffproof.project.layout import Project
 
 # Lines to show; what is missing is returned, to be listed at the end.
+_MOST_ROOTS = 6
 Section = Generator[str, None, list[str]]
 
 
@@ -127,7 +128,9 @@ def _project(job: Job, project: Project) -> Section:
     interpreter = environment.program("python") or environment.prefix
     yield row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
     yield row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
-    yield row("source roots", ", ".join(root or "." for root in roots))
+    shown = [root or "." for root in roots][:_MOST_ROOTS]
+    more = f" and {len(roots) - len(shown)} more" if len(roots) > len(shown) else ""
+    yield row("source roots", ", ".join(shown) + more)
     using = ruff_settings.path if ruff_settings else "the F rules"
     yield row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
     missing = [doubt] if doubt else []

@@ -50,6 +50,15 @@ def using(library):
     return QUICK_SHOP | {"tests/test_rate.py": test}
 
 
+def test_without_its_dependencies_a_change_can_fail_but_not_pass(repo, bubblewrap, packages):
+    repo.commit(IN_SRC | BUILD | {"pyproject.toml": PYPROJECT.format("'unpublished'")})
+    for text, verdict in (("import unpublished\n", "incomplete"), ("print(lost)\n", "fail")):
+        repo.write({"src/shop/new.py": text})
+        run = review(repo, "--sandbox-checks", only=None)
+        assert (run.json["verdict"], run.statuses["type"]) == (verdict, "failed")
+        assert "without the project's dependencies" in said(run)
+
+
 def test_an_environment_is_built_once_and_the_project_installed_from_the_snapshot(
     repo, sandbox, packages, library
 ):

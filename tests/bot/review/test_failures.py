@@ -42,6 +42,19 @@ def test_a_harmless_change_passes_and_leaves_the_checkout_alone(repo):
     assert repo.state() == before
 
 
+def test_a_changed_line_that_ran_on_another_thread_is_the_cause(repo):
+    served = """
+        from concurrent.futures import ThreadPoolExecutor
+        from shop.cart import total
+        def test_total():
+            assert ThreadPoolExecutor().submit(total, [1, 2]).result() == 3
+    """
+    repo.commit(SHOP | {"tests/test_cart.py": served})
+    break_total(repo)
+    [finding] = review(repo).findings
+    assert [(one["path"], one["line"]) for one in finding["cause"]] == [("shop/cart.py", 2)]
+
+
 def test_a_wrong_result_is_reported_in_its_test_with_the_changed_line_as_cause(repo):
     repo.commit(SHOP)
     break_total(repo)

@@ -129,6 +129,23 @@ def test_a_lock_file_pins_what_comes_from_an_index(repo, name):
     assert plan.packages.constraints == ("attrs==23.1",)
 
 
+def test_a_projects_file_may_name_folders_from_the_root_and_overrule_the_lock(repo):
+    locked = (
+        f'[[package]]\nname = "{name}"\nversion = "23.1"\nsource = {{ registry = "any" }}\n'
+        for name in ("attrs", "ruff")
+    )
+    files = {
+        "uv.lock": "".join(locked),
+        "web/pyproject.toml": PROJECT,
+        "web/web.py": "",
+        "web/test-requirements.txt": "ruff==1.0\n-e libs/core\n",
+        "libs/core/pyproject.toml": PROJECT.replace('"app"', '"core"'),
+        "libs/core/core.py": "",
+    }
+    wanted = plan_of(repo, files, "web").packages
+    assert (wanted.provided, wanted.constraints) == (("app", "core"), ("attrs==23.1",))
+
+
 def test_a_sibling_project_comes_from_the_repository_and_never_from_an_index(repo):
     back_end = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
     files = {

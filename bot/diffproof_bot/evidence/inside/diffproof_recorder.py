@@ -10,6 +10,7 @@ import json
 import os
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Generator
 from pathlib import Path
@@ -40,12 +41,13 @@ class Watcher:
         if self.watched:
             self.earlier = sys.gettrace()
             sys.settrace(self.on_call)
+            threading.settrace(self.on_call)  # A web framework's test client serves on threads.
 
     def stop(self) -> list[tuple[str, int]]:
         """The latest comes last."""
         if self.watched:
             sys.settrace(self.earlier)
-        return [(file[len(self.root) + 1 :], number) for file, number in self.lines_run]
+        return [(file[len(self.root) + 1 :], number) for file, number in list(self.lines_run)]
 
     def on_call(self, frame: FrameType, event: str, _: object) -> Any:
         return self.on_line if frame.f_code.co_filename in self.watched else None

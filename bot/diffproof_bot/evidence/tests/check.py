@@ -55,7 +55,7 @@ def check_tests(
             raise
         except DiffproofError as error:
             if suite.has_tests:
-                tally.failures.append(str(error))
+                tally.failures.append(_about(suite, str(error)))
             else:
                 tally.notes.append(
                     Note(f"The changed modules were not imported. {error}", gap=True)
@@ -110,7 +110,7 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     if suite.bases and first.saw_pytest and not first.cut_short:
         judged = _survey(suite, first, judged, tally)
     tally.judged += judged
-    tally.failures += _shortfalls(first, judged, counts, tally.redactor)
+    tally.failures += (_about(suite, s) for s in _shortfalls(first, judged, counts, tally.redactor))
     if old := [
         one.case.id for one in judged if one.case.is_collector and one.status == "old_failure"
     ]:
@@ -121,6 +121,10 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     if not suite.head.settings.network_disabled and not suites.workshop.operator.allow_network:
         text = "The settings ask for the network, which only DIFFPROOF_ALLOW_NETWORK=1 allows."
         tally.notes.append(Note(text))
+
+
+def _about(suite: Suite, text: str) -> str:
+    return f"In {suite.folder}: {text}" if suite.folder else text
 
 
 def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) -> list[Judgement]:
@@ -160,7 +164,8 @@ def _shortfalls(
             if hiding
             else f"{len(old)} of {total} tests fail on both sides"
         )
-        error = shown_error((hiding or old)[0].case, redactor).partition("\n")[0]
+        example = (hiding or old)[0]  # The change may have put another error in front of it.
+        error = shown_error(example.at_base or example.case, redactor).partition("\n")[0]
         yield (
             f"{what}, so they say little about the change ({error}). "
             "See `sandbox.dependencies`, `setup` and `test_command` in docs/review.md."

@@ -20,6 +20,8 @@ class Judgement:
     case: Case
     status: Fate
     reason: str
+    at_base: Case | None = None
+    """How an old failure looks there."""
 
 
 def moved(test: str, path: str | None) -> str:
@@ -106,7 +108,8 @@ class Trial:
                     if before.get(case.id) and attempt:
                         self._judge(case, "flaky", "At the base it passed, and then failed.")
                     elif before.get(case.id):
-                        self._judge(case, "old_failure", "It fails at the base too.")
+                        why, old = "It fails at the base too.", before[case.id]
+                        self._judged[case.id] = Judgement(case, "old_failure", why, old)
                 cleared = {c.id for c in there if c.id not in before or before[c.id] is not None}
                 cases = [case for case in cases if case.id not in cleared]
         return cases

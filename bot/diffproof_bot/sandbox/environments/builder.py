@@ -29,6 +29,11 @@ _REMEDY = (
     "Only wheels from DIFFPROOF_INDEX_URLS are used, unless DIFFPROOF_ALLOW_SOURCE_BUILDS is set. "
     "`sandbox.dependencies` chooses the extras, groups or files."
 )
+_WRONG_PYTHON = "does not satisfy Python"
+_NEWER_PYTHON = (
+    "Declare the project's `requires-python`. Under bubblewrap, that Python must be installed; "
+    "the bot uses the one that it runs on."
+)
 
 
 class Builder:
@@ -123,7 +128,10 @@ class Builder:
             raise DiffproofError(cause, "Raise DIFFPROOF_BUILD_SECONDS or DIFFPROOF_BUILD_DISK.")
         if not outcome.succeeded:
             said = last_words(outcome.last)
-            raise DiffproofError(f"The environment could not be built: {said}", _REMEDY)
+            remedy = (
+                _NEWER_PYTHON if _WRONG_PYTHON in " ".join(outcome.last.output.split()) else _REMEDY
+            )
+            raise DiffproofError(f"The environment could not be built: {said}", remedy)
 
     def _kept(self, identity: object, build: Callable[[Path], None]) -> Path:
         policy = (self._operator.indexes, self._operator.allow_source_builds)

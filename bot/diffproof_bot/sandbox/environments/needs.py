@@ -72,12 +72,16 @@ def in_requirements_file(
                 found = (Constraint(one) if isinstance(one, Requirement) else one for one in found)
             yield from found
         elif option or (line and not line.startswith("-")):
-            yield _on_a_line(option[2] if option else line, project, path)
+            yield _on_a_line(snapshot, option[2] if option else line, project, path)
 
 
-def _on_a_line(line: str, project: str, source: str) -> Need:
+def _on_a_line(snapshot: Snapshot, line: str, project: str, source: str) -> Need:
     if found := _LOCAL.fullmatch(line):
-        return local(project, found[1], re.findall(r"[\w.-]+", found[2] or ""), source)
+        # It is relative to wherever pip is run, which in a monorepo is often the root.
+        starts = (one for one in (project, "") if paths.join(one, found[1]) in snapshot.folders)
+        return local(
+            next(starts, project), found[1], re.findall(r"[\w.-]+", found[2] or ""), source
+        )
     if egg := re.fullmatch(r"([\w+]+://\S+)#egg=([\w.\[\],-]+)", line):
         line = f"{egg[2]} @ {egg[1]}"
     return parsed(line, source)

@@ -53,7 +53,8 @@ def plan_for(layout: Layout, project: Project, settings: config.Sandbox, *, pyte
     planner.add(*_for_tests(lineage, settings))
     if pytest:
         planner.add(main, [Requirement("pytest")])
-    planner.constraints.update(locked_versions(layout.snapshot, project.folder, main.name))
+    locked = locked_versions(layout.snapshot, project.folder, main.name)
+    planner.constraints.update([pin for pin in locked if not planner.rules_out(pin)])
     planner.constraints.update(_uv_setting(lineage, "constraint-dependencies"))
     ours = [planner.declared(folder) for folder in sorted(planner.extras)]
     installed = [one for one in ours if one.is_installable and settings.install]
@@ -124,6 +125,16 @@ class _Planner:
                     self._add_project(project, owner)
                 case requirement:
                     self.requirements.add(requirement)
+
+    def rules_out(self, pin: Requirement) -> bool:
+        """A requirements file need not agree with the lock, and is what the tests asked for."""
+        name, versions = canonicalize_name(pin.name), [one.version for one in pin.specifier]
+        return any(
+            canonicalize_name(one.name) == name
+            and not one.marker
+            and not all(one.specifier.contains(version, prereleases=True) for version in versions)
+            for one in (*self.requirements, *self.constraints)
+        )
 
     def _add_project(self, wanted: Local, owner: Declarations) -> None:
         if wanted.folder not in self._snapshot.folders:

@@ -88,6 +88,13 @@ class Provisioner:
             raise made
         return made
 
+    @cached_property
+    def bare_runtime(self) -> Runtime:
+        """With no packages."""
+        sandbox, runner = self._workshop.sandbox, self._workshop.runner
+        interpreter = sandbox.interpreter(self.project.environment, None, runner)
+        return Runtime(interpreter, Packages((), None, ()))
+
     def _make(self, side: Side) -> Runtime:
         project, workshop = self.project, self._workshop
         if self._builds is None:
@@ -128,11 +135,18 @@ class Provisioner:
                 title, "medium", f"{reason}.", (), (Alternative(other, cons=(reason,)),)
             )
         else:
-            why = "It has the test requirements, and the change leaves them as they were."
-            why = "The settings ask for it." if self.settings.environment == "own" else why
-            decision = Decision(f"Use the project's own environment{where}", "low", why)
+            decision = Decision(f"Use the project's own environment{where}", "low", self._why_own())
         self._workshop.tracer.decide(decision)
         return reason is not None
+
+    def _why_own(self) -> str:
+        if self.settings.environment == "own":
+            return "The settings ask for it."
+        try:
+            self._plan(self._job.head)
+        except SettingsError as error:
+            return f"No other can be built. {error.cause}."
+        return "It has the test requirements, and the change leaves them as they were."
 
     def _reasons_to_build(self) -> Iterator[str]:
         if not self._workshop.sandbox.shares_system:

@@ -5,6 +5,7 @@ import fnmatch
 import hashlib
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -21,7 +22,9 @@ from diffproof.checks.types.mypy_search import outside_packages, runs_for
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
-from diffproof.git import paths
+from diffproof.git import paths, tree
+from diffproof.git.relevance import SUBMODULE
+from diffproof.git.tree import LINK
 from diffproof.process import Completed
 from diffproof.project.manifest import is_package
 from diffproof.project.mypy_settings import MypySettings
@@ -39,6 +42,7 @@ _WRITES_A_FILE = ("_report", "_xml", "_stats")
 # Most code in a project that does not configure mypy has no annotations.
 _WITHOUT_SETTINGS = {"check_untyped_defs": True, "enable_error_code": "possibly-undefined"}
 _ANY_MODULE = "from typing import Any\ndef __getattr__(name: str) -> Any: ...\n"
+_MISSING_FILE = re.compile(r"(?m)^FileNotFoundError: .*: '(.*)'\r?$")
 _MOST_STOPS = 20
 
 
@@ -86,6 +90,7 @@ class Mypy(OptionalChecker[MypySettings]):
                 *(f"--config-file={file}", f"--cache-dir={home / 'cache'}", *FLAGS),
                 f"--python-executable={self.site.interpreter(job.scratch)}",
                 *("--explicit-package-bases", "--namespace-packages", "--follow-imports=silent"),
+                "--show-traceback",
             ]
             began = time.time()
             findings = [
@@ -113,6 +118,8 @@ class Mypy(OptionalChecker[MypySettings]):
                 found = [*stops.values(), *(f for f in errors if f.path not in stops)]
                 wanted = set(files)
                 return [finding for finding in found if finding.path in wanted]
+            if self._supply_missing_file(done):
+                continue
             culprit = errors[-1].path if errors and done.returncode == 2 else ""
             crashed = b"INTERNAL ERROR" in done.stdout + done.stderr
             is_ours = culprit in self.side.snapshot.python_files and culprit not in stops
@@ -120,6 +127,20 @@ class Mypy(OptionalChecker[MypySettings]):
                 raise self._stopped(done)
             self.provisional.update(files)
             stops[culprit] = replace(errors[-1], code=NO_RULE)
+
+    def _supply_missing_file(self, done: Completed) -> bool:
+        """Django's plugin imports the settings, which may read files that no check would."""
+        snapshot = self.side.snapshot
+        missing = _MISSING_FILE.search(os.fsdecode(done.stdout + done.stderr))
+        file = Path(os.path.normpath(self._cwd / missing[1])) if missing else self._cwd
+        if os.path.lexists(file) or not file.is_relative_to(snapshot.root):
+            return False
+        path = file.relative_to(snapshot.root).as_posix()
+        is_plain = path in snapshot and snapshot.tree[path].mode not in (LINK, SUBMODULE)
+        content = tree.read(snapshot.tree, [path]).get(path) if is_plain else None
+        if content is not None:
+            file.write_bytes(content)  # The snapshot's next update removes it.
+        return content is not None
 
     def _launch(
         self, arguments: list[str], search_path: list[Path], home: Path, job: Job
