@@ -135,7 +135,7 @@ def test_a_projects_file_may_name_folders_from_the_root_and_overrule_the_lock(re
         for name in ("attrs", "ruff")
     )
     files = {
-        "uv.lock": "".join(locked),
+        "web/uv.lock": "".join(locked),
         "web/pyproject.toml": PROJECT,
         "web/web.py": "",
         "web/test-requirements.txt": "ruff==1.0\n-e libs/core\n",
