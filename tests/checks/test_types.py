@@ -216,3 +216,19 @@ def test_a_caller_that_the_settings_leave_out_is_named(repo):
     repo.replace("shop/cart.py", "total", "amount")
     note = "The change may break tools/sum.py, which pyproject.toml leaves out of type checks."
     assert note in repo.check(only="type").notes
+
+
+def test_a_name_that_is_imported_if_present_only_warns(repo):
+    source = """
+        try:
+            from zlib import compress
+            is_there = True
+        except ImportError:
+            is_there = False
+        if is_there:
+            late = compress(b"")
+        print(late)
+    """
+    repo.write({"app.py": source})
+    run = repo.check(only="type")
+    assert (run.warnings, run.errors) == (["app.py:7"], ["app.py:8"])

@@ -30,10 +30,7 @@ _REMEDY = (
     "`sandbox.dependencies` chooses the extras, groups or files."
 )
 _WRONG_PYTHON = "does not satisfy Python"
-_NEWER_PYTHON = (
-    "Declare the project's `requires-python`. Under bubblewrap, that Python must be installed; "
-    "the bot uses the one that it runs on."
-)
+_NEWER_PYTHON = "Declare the project's `requires-python`. Under bubblewrap, it must be on PATH too."
 
 
 class Builder:

@@ -63,19 +63,26 @@ class BlindSpots:
             case _:
                 return False
 
+    def is_imported_if_present(self, finding: Finding) -> bool:
+        """`except ImportError: has_brotli = False`, and its users look at that flag."""
+        match self._chain(finding)[-1:]:
+            case [ast.Name() as name]:
+                module = self._index.module(finding.path)
+                return any(
+                    _is_tried(
+                        module.nodes_at(one.node.lineno, one.node.col_offset + 1),
+                        "ImportError",
+                        "ModuleNotFoundError",
+                    )
+                    for one in module.scopes.around[name].lookup(name.id)
+                    if one.imported
+                )
+            case _:
+                return False
+
     def expects_name_error(self, finding: Finding) -> bool:
         """`try: get_ipython()` is how code asks whether a name exists."""
-        chain = self._chain(finding)
-        return any(
-            isinstance(outer, ast.Try)
-            and inner in outer.body
-            and any(
-                last_name(caught) == "NameError"
-                for handler in outer.handlers
-                for caught in (ast.walk(handler.type) if handler.type else ())
-            )
-            for outer, inner in pairwise(chain)
-        )
+        return _is_tried(self._chain(finding), "NameError")
 
     def branch_never_returns(self, finding: Finding) -> bool:
         """Pyright needs `NoReturn` to see that `else: fail()` leaves no name unbound."""
@@ -138,6 +145,19 @@ class BlindSpots:
                         pending += {one.node.name} - seen
                         seen.add(one.node.name)
         return False
+
+
+def _is_tried(chain: list[Located], *errors: str) -> bool:
+    return any(
+        isinstance(outer, ast.Try)
+        and inner in outer.body
+        and any(
+            last_name(caught) in errors
+            for handler in outer.handlers
+            for caught in (ast.walk(handler.type) if handler.type else ())
+        )
+        for outer, inner in pairwise(chain)
+    )
 
 
 def _always_raises(node: ast.AST) -> bool:

@@ -51,6 +51,8 @@ class Django:
     def _search(self, attribute: str, owner: str, seen_from: str) -> bool:
         if owner in REQUESTS:
             return attribute in _FROM_MIDDLEWARE
+        if owner == "WithAnnotations":
+            return self._is_annotated(attribute)
         if owner.endswith(("Manager", "QuerySet")):
             return any(
                 attribute in members(one.scope) and self._inherits(one, "QuerySet", "Manager")

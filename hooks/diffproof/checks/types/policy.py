@@ -60,7 +60,8 @@ class Policy:
         if may_be_excused and _only_lost_a_mypy_ignore(self._job, finding):
             return True
         if finding.code == "reportPossiblyUnboundVariable":
-            return self._blind_spots.branch_never_returns(finding)
+            spots = self._blind_spots
+            return spots.branch_never_returns(finding) or spots.is_imported_if_present(finding)
         return finding.code.startswith("reportOptional") and self._blind_spots.is_optional_import(
             finding
         )
