@@ -131,7 +131,7 @@ class _Planner:
         name, versions = canonicalize_name(pin.name), [one.version for one in pin.specifier]
         return any(
             canonicalize_name(one.name) == name
-            and not one.marker
+            and (not one.marker or "==" in str(one.specifier))
             and not all(one.specifier.contains(version, prereleases=True) for version in versions)
             for one in (*self.requirements, *self.constraints)
         )
