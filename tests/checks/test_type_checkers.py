@@ -80,7 +80,8 @@ def test_only_the_projects_own_settings_count(repo, tool, monkeypatch, tmp_path)
     files = dict.fromkeys(["app/a.py", "app/quiet.py", "app/made_b.py", "other.py"], source)
     repo.write(files | {"pyproject.toml": settings, "stubs/stubbed.pyi": "text: str\n"})
     run = repo.check("--all", only="type")
-    assert (run.errors, run.warnings, run.notes) == (["app/a.py:2"], [], [])
+    left = "pyproject.toml leaves app/made_b.py, other.py, stubs/stubbed.pyi out of type checks."
+    assert (run.errors, run.warnings, run.notes) == (["app/a.py:2"], [], [left])
     assert not list(tmp_path.rglob("written.xml"))
 
 

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from tests.bot.rig.reviews import QUICK_SHOP, SHOP, fates, review, said, titles
-from tests.support import Repo
+from tests.support import Repo, make_venv
 
 TOTAL = "tests/test_cart.py::test_total"
 PYPROJECT = """
@@ -57,6 +57,16 @@ def test_without_its_dependencies_a_change_can_fail_but_not_pass(repo, bubblewra
         run = review(repo, "--sandbox-checks", only=None)
         assert (run.json["verdict"], run.statuses["type"]) == (verdict, "failed")
         assert "without the project's dependencies" in said(run)
+
+
+@pytest.mark.parametrize("tool", ["mypy", "ty"])
+def test_our_own_copy_of_a_type_checker_runs_in_the_sandbox(repo, bubblewrap, tool):
+    make_venv(repo.root / ".venv")
+    settings = f'type_checking.tool = "{tool}"\nsandbox.environment = "own"\n'
+    repo.commit({"diffproof.toml": settings, ".gitignore": ".venv\n"})
+    repo.write({"a.py": "len(1, 2)\n"})
+    run = review(repo, "--sandbox-checks", only="type")
+    assert (run.statuses["type"], set(run.errors)) == ("ran", {"a.py:1"}), said(run)
 
 
 def test_an_environment_is_built_once_and_the_project_installed_from_the_snapshot(

@@ -43,6 +43,11 @@ _WRITES_A_FILE = ("_report", "_xml", "_stats")
 _WITHOUT_SETTINGS = {"check_untyped_defs": True, "enable_error_code": "possibly-undefined"}
 _ANY_MODULE = "from typing import Any\ndef __getattr__(name: str) -> Any: ...\n"
 _MISSING_FILE = re.compile(r"(?m)^FileNotFoundError: .*: '(.*)'\r?$")
+# In a sandbox, only PYTHONPATH leads to our packages, and mypy does not get that.
+_START = (
+    "import runpy, sys; sys.path.append(sys.argv.pop(1));"
+    "runpy.run_module('mypy', run_name='__main__')"
+)
 _MOST_STOPS = 20
 
 
@@ -53,7 +58,8 @@ class Mypy(OptionalChecker[MypySettings]):
         spec = find_spec("mypy")
         if spec is None or spec.origin is None:
             return None
-        return [sys.executable, "-P", "-m", "mypy"], Path(spec.origin)
+        origin = Path(spec.origin)
+        return [sys.executable, "-P", "-c", _START, origin.parents[1]], origin
 
     def covers(self, path: str) -> bool:
         """Like mypy, pass over a module that a stub or a package stands in for."""
