@@ -3,7 +3,6 @@
 import os
 import posixpath
 from collections.abc import Iterator
-from pathlib import PurePath
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 
@@ -55,9 +54,8 @@ def relative(path: str, folder: str) -> str:
 
 
 def escapes(path: str) -> bool:
-    native = PurePath(path) if os.name == "nt" else None  # It also has drives and backslashes.
-    parts = native.parts if native else path.split("/")
-    return path.startswith("/") or ".." in parts or bool(native and native.anchor)
+    drive, rest = os.path.splitdrive(path.replace(os.sep, "/"))  # For Windows.
+    return bool(drive) or rest.startswith("/") or ".." in rest.split("/")
 
 
 def lists_dependencies(path: str) -> bool:
