@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 import platformdirs
-from github.Auth import AppAuth
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from diffproof.config import Seconds, Size
 from diffproof.errors import SettingsError
 from diffproof_bot.operator import problems_in
+from diffproof_bot.server.app_key import app_auth
 
 PREFIX = "DIFFPROOF_"
 _REMEDY = "See docs/bot.md."
@@ -86,7 +86,7 @@ class ServerSettings(BaseSettings):
             return None
         text = key.get_secret_value().replace("\\n", "\n")  # As files of variables hold it.
         try:
-            AppAuth(1, text).create_jwt()
+            app_auth("1", text).create_jwt()
         except Exception:
             raise ValueError(
                 f"this is no RSA private key; for a path, use {PREFIX}GITHUB_PRIVATE_KEY_FILE"

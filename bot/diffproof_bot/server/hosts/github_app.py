@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from github.Auth import AppAuth, Auth
+from github.Auth import Auth
 from requests.utils import parse_header_links
 
 from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.protocol import DeniedError, InvalidError, MissingError, distrusting
+from diffproof_bot.server.app_key import app_auth
 from diffproof_bot.server.orders import Project
 from diffproof_bot.server.settings import ServerSettings, revealed
 
@@ -22,7 +23,7 @@ _MOST_PAGES = 200
 
 class GitHubApp:
     def __init__(self, settings: ServerSettings) -> None:
-        auth = AppAuth(settings.github_app_id or "", revealed(settings.github_private_key))
+        auth = app_auth(settings.github_app_id or "", revealed(settings.github_private_key))
         self._api = GitHubApi(settings.github_api_url, auth)
 
     @distrusting()
