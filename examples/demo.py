@@ -28,7 +28,14 @@ from shop.api import checkout
 def test_checkout():
     assert checkout([2, 2, 3]) == "7 to pay"
 """
-FILES = {"shop/__init__.py": "", "shop/cart.py": CART, "shop/api.py": API, "test_api.py": TEST}
+FILES = {
+    "shop/__init__.py": "",
+    "shop/cart.py": CART,
+    "shop/api.py": API,
+    "test_api.py": TEST,
+    # The shop borrows our virtualenv, whose pytest plugins take seconds to load.
+    "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n",
+}
 NEW_PARAMETER = CART.replace("list[int]) -> int", "list[int], currency: str) -> int")
 RENAMED = CART.replace("def total", "def amount")
 WRONG_SUM = CART.replace("sum(prices)", "sum(set(prices))")
