@@ -9,11 +9,12 @@ import time
 import requests
 
 
-def wait_for(condition, seconds=120, explain=str):
-    deadline = time.monotonic() + seconds
+def wait_for(condition, seconds=120, explain=str, pause=0.05):
+    started = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < deadline, f"It did not happen in time. {explain()}"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"It did not happen in time. {explain()}"
+        time.sleep(0.05 if waited < 0.5 else pause)
     return found
 
 
@@ -106,7 +107,7 @@ class Bot:
     def settle(self, *deliveries):
         for delivery in deliveries:
             self.send(delivery)
-        wait_for(self.is_idle, explain=lambda: self.log)
+        wait_for(self.is_idle, explain=lambda: self.log, pause=0.25)  # Each look costs the bot.
 
     def close(self):
         for process in self.processes:
