@@ -1,7 +1,7 @@
 """Signing with the GitHub App's private key."""
 
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -10,7 +10,10 @@ from github.Auth import AppAuth
 
 
 def app_auth(app_id: str, private_key: str) -> AppAuth:
-    return AppAuth(app_id, sign_func=lambda claims: jwt.encode(claims, _read(private_key), "RS256"))
+    def sign(claims: dict[str, Any]) -> str:
+        return jwt.encode(claims, _read(private_key), "RS256")
+
+    return AppAuth(app_id, sign_func=sign)
 
 
 @lru_cache(maxsize=1)
