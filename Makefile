@@ -10,7 +10,7 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: demo test lint docs types lock
+.PHONY: demo test lint thorough docs types lock
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -22,9 +22,14 @@ lint: .venv/installed $(RIG)/node
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright
-	$(BIN)/diffproof check --all --only syntax,lint,architecture,constraint
+	$(BIN)/diffproof check --all --only syntax,lint,architecture
 	$(NODE_BIN)/tsc --project bot/diffproof_bot/page
 	$(NODE_BIN)/prettier --print-width=100 --log-level=warn --check bot/diffproof_bot/page
+
+# What is too slow for CI.
+thorough: lint
+	$(BIN)/diffproof check --all
+	$(MAKE) test ARGS=--every-variant
 
 docs: .venv/installed $(RIG)/node
 	$(BIN)/diffproof explain > docs/rules.md

@@ -13,6 +13,20 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 _OUTSIDE_INFLUENCES = ("GIT", "PRE_COMMIT", "CI_", "CONDA", "UV_PROJECT", "POETRY", "DIFFPROOF")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-variant", action="store_true", help="Overrule `usually_on` marks.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        mark = item.get_closest_marker("usually_on")
+        return not mark or mark.args[0] in item.callspec.id.split("-")
+
+    if not config.getoption("every_variant"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+        items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(scope="session")
 def empty_venv(tmp_path_factory):
     folder = tmp_path_factory.mktemp("active")

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.bot.rig.pulls import on_github
@@ -25,6 +26,7 @@ BASE = {
 GREETING = 'def greet(name: str) -> str:\n    print(name)\n    return f"Hello"\n'
 
 
+@pytest.mark.usually_on("github")
 def test_from_opening_to_green(pull, forge, repo):
     cart = BASE["shop/cart.py"].replace("prices: list[int]", "prices: list[int], currency: str")
     pull.open(

@@ -1,6 +1,7 @@
 """Podman, serving the Docker API on a socket of its own, with an image of this machine's Python."""
 
 import contextlib
+import os
 import re
 import shutil
 import subprocess
@@ -64,7 +65,7 @@ def _write_image(file):
         return None if is_unused else member
 
     with tarfile.open(file, "w", dereference=True) as image:
-        for path in {python, *re.findall(r"(/\S+) \(0x", needed)}:
+        for path in {python, *map(os.path.normpath, re.findall(r"(/\S+) \(0x", needed))}:
             image.add(path)
         for name, path in tools.items():
             image.add(path, name)

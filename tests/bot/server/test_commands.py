@@ -1,5 +1,7 @@
 """Comments' commands, and the check's buttons."""
 
+import pytest
+
 from tests.bot.rig.pulls import on_github, on_gitlab
 from tests.bot.rig.reviews import LINT_ONLY
 from tests.fakes.forge import BRANCH
@@ -37,6 +39,7 @@ def test_commands_that_only_answer(bot, pull, forge):
     assert forge.verdicts == []
 
 
+@pytest.mark.usually_on("gitlab")
 def test_an_ignored_finding_passes_is_shown_and_stays_ignored(bot, pull, forge):
     pull.open(LINT_ONLY, {"a.py": "print(injected)\n", "b.py": "def broken(:\n"})
     bot.serve()

@@ -5,6 +5,7 @@ import random
 import shutil
 
 import psutil
+import pytest
 
 from tests.bot.rig.bots import wait_for
 from tests.bot.rig.pulls import on_github, on_gitlab
@@ -12,6 +13,7 @@ from tests.bot.rig.reviews import LINT_ONLY
 from tests.fakes.webhooks import about_pull
 
 
+@pytest.mark.usually_on("github")
 def test_what_is_gone_too_large_or_damaged(bot, pull, forge, repo):
     pull.open(LINT_ONLY, {"a.py": "print(1)\n"})
     bot.serve(repository_size="300k")

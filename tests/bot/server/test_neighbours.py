@@ -28,6 +28,7 @@ def about(pull, forge, repo):
     return delivery
 
 
+@pytest.mark.usually_on("github")
 def test_a_commit_passes_only_when_all_its_open_pull_requests_do(bot, forge, about):
     bot.serve(jwt_secret=SECRET)
     bot.settle(about(NUMBER, "opened"))
@@ -54,6 +55,7 @@ def test_a_commit_passes_only_when_all_its_open_pull_requests_do(bot, forge, abo
 
 
 @pytest.mark.parametrize(("target", "verdict"), [("main", "fail"), ("stack", "pass")])
+@pytest.mark.usually_on("gitlab")
 def test_reviews_at_the_same_time_agree(bot, forge, about, target, verdict):
     forge.pull.target = target
     forge.git_is_open.clear()
@@ -67,6 +69,7 @@ def test_reviews_at_the_same_time_agree(bot, forge, about, target, verdict):
     assert set(forge.verdicts) == {verdict}
 
 
+@pytest.mark.usually_on("gitlab")
 def test_a_cancelled_check_does_not_hide_the_other_ones_pass(bot, forge, about):
     bot.serve()
     bot.settle(about(STACKED, "opened"))

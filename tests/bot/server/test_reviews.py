@@ -61,6 +61,7 @@ def test_from_a_webhook_to_a_suggestion_and_a_pushed_fix(bot, pull, forge, model
         assert not any(secret in content for secret in secrets), file
 
 
+@pytest.mark.usually_on("gitlab")
 def test_a_new_push_target_or_closing_stops_the_review_and_its_sandbox(bot, pull, forge, repo):
     marker = Marker()
     waiting = f"test ! -e slow || python -c 'import time; time.sleep(300)' {marker.word}"
@@ -100,6 +101,7 @@ def test_a_new_push_target_or_closing_stops_the_review_and_its_sandbox(bot, pull
         assert forge.verdicts == ["cancelled"] * 2
 
 
+@pytest.mark.usually_on("github")
 def test_reopening_reviews_again_since_the_target_may_have_been_rewritten(bot, pull, forge, repo):
     pull.open(LINT_ONLY, {"a.py": "print(undefined)\n"})
     repo.git("branch", "release")

@@ -27,6 +27,7 @@ def fetches(forge, count):
     wait_for(lambda: len(set(forge.git_logins)) == count)
 
 
+@pytest.mark.usually_on("postgresql")
 def test_a_stopped_or_frozen_workers_job_is_finished_by_another(bot, forge, held, tmp_path):
     bot.serve("--no-worker")
     bot.send(about_pull(forge, "opened"))
@@ -62,6 +63,7 @@ def freeze_between_transactions(process, bot):
     return None
 
 
+@pytest.mark.usually_on("sqlite")
 def test_a_job_that_killed_two_workers_is_not_tried_again(bot, pull, forge, held):
     server = bot.serve()
     bot.send(about_pull(forge, "opened"))

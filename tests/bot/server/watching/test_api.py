@@ -11,6 +11,7 @@ from tests.support import PROJECT_ROOT
 KEY = token("*", scope="control")
 
 
+@pytest.mark.usually_on("postgresql")
 def test_a_log_is_followed_paged_and_replayed_also_after_a_restart(database_url, tmp_path):
     with web_process(tmp_path / "web", database_url) as web:
         log, earlier = Log(web.store, "acme/shop"), []
