@@ -41,13 +41,15 @@ types:
 		--no-additionalProperties --no-unknownAny --style.printWidth=100 \
 		--bannerComment="// Generated from diffproof's models by 'make docs'."
 
-lock: | .venv/installed
+lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
 		--no-annotate --output-file requirements-dev.txt pyproject.toml
 
-.venv/installed: pyproject.toml requirements-dev.txt
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt uv
+
+.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --requirement requirements-dev.txt --editable .
 	touch $@
 
