@@ -24,8 +24,8 @@ from diffproof.git.repository import DEEPEN, Repository
 from diffproof.process import Runner
 from diffproof.project.layout import Project
 
-# Lines to show; what is missing is returned, to be listed at the end.
 _MOST_ROOTS = 6
+# Lines to show; what is missing is returned, to be listed at the end.
 Section = Generator[str, None, list[str]]
 
 

@@ -116,12 +116,12 @@ class BlindSpots:
 
     def _is_open_to_django_apps(self, owner: str, path: str) -> bool:
         """Installed middleware and models add to requests and users."""
-        environment = self._side.layout.project_of(path).environment
-        is_django = self._side.import_path.is_installed("django", environment)
-        is_ours = (
-            f"class {owner}(" in module.text for module in self._side.search.modules_with(owner)
+        side = self._side
+        return (
+            owner in (*django.REQUESTS, *django.USERS)
+            and side.import_path.is_installed("django", side.layout.project_of(path).environment)
+            and not any(f"class {owner}(" in one.text for one in side.search.modules_with(owner))
         )
-        return is_django and owner in (*django.REQUESTS, *django.USERS) and not any(is_ours)
 
     def _is_only_planted(self, attribute: str) -> bool:
         """Whether some code assigns it from outside, and no class has it of its own."""

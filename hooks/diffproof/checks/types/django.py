@@ -11,7 +11,8 @@ from diffproof.source.classes import Class, Hierarchy, members
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import last_name
 
-USERS = ("User", "_User", "AbstractUser", "AbstractBaseUser", "AnonymousUser")
+_USER_BASES = ("AbstractUser", "AbstractBaseUser")
+USERS = ("User", "_User", *_USER_BASES, "AnonymousUser")
 REQUESTS = ("HttpRequest", "WSGIRequest", "ASGIRequest")
 
 _MISSING = re.compile(
@@ -78,7 +79,7 @@ class Django:
     def _named(self, owner: str, seen_from: str) -> list[Class]:
         found = [one for one in self._classes_with(owner) if one.node.name == owner]
         if owner in USERS:  # The settings say which model that really is.
-            found += (one for base in USERS[2:4] for one in self._classes_with(base))
+            found += (one for base in _USER_BASES for one in self._classes_with(base))
             owner = "User"
         return found or self._hierarchy.named(f"django.contrib.auth.models.{owner}", seen_from)
 

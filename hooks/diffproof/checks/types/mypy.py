@@ -23,8 +23,7 @@ from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, va
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.git import paths, tree
-from diffproof.git.relevance import SUBMODULE
-from diffproof.git.tree import LINK
+from diffproof.git.relevance import LINK, SUBMODULE
 from diffproof.process import Completed
 from diffproof.project.manifest import is_package
 from diffproof.project.mypy_settings import MypySettings
