@@ -36,5 +36,9 @@ class SettingsError(DiffproofError):
     """A settings file is unreadable or says something impossible."""
 
 
-class OutOfTimeError(DiffproofError):
-    """The whole run passed its time budget, or was cancelled."""
+class RunCancelledError(BaseException):
+    """The run is to stop. No `Exception`, so that no handler of failures can swallow it."""
+
+
+class OutOfTimeError(RunCancelledError):
+    """The run passed its time budget."""

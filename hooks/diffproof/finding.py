@@ -1,6 +1,8 @@
 """The values that every check, the gate and the reports share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, get_args
 
 from diffproof.decision import Decision
@@ -110,11 +112,43 @@ def where(at: Finding | Cause) -> str:
     return f"{at.path}:cell {at.cell.number}:{at.cell.line}" if at.cell else f"{at.path}:{at.line}"
 
 
+class Gap(StrEnum):
+    """A reason why something went unchecked. `gate/verdict.py` says which forbid a pass."""
+
+    FAILED = "failed"
+    """A tool, a sandbox or our own code crashed, timed out or could not start."""
+    OUT_OF_TIME = "out_of_time"
+    """The run passed the commit budget."""
+    STOPPED = "stopped"
+    """A signal or a person stopped the run, or skipped a stage of it."""
+    UNREAD_FILE = "unread_file"
+    """A changed file could not be read, or parsed to its end."""
+    MISSING_CODE = "missing_code"
+    """Code that the change refers to is not at hand, such as a commit of a submodule."""
+    UNUSABLE_SETTINGS = "unusable_settings"
+    """Settings select no file, or their tool rejects them."""
+    TESTS_NOT_RUN = "tests_not_run"
+    """The project has tests that could not be run, or that say nothing about the change."""
+    MISSING_PACKAGE = "missing_package"
+    """The environment lacks a package, or a version of one, that the project declares."""
+    SEARCH_BUDGET = "search_budget"
+    """A search of changed code used up its budget."""
+
+    def note(self, text: str, subjects: Iterable[str] = ()) -> "Note":
+        return Note(text, gap=True, kind=self, subjects=tuple(sorted(set(subjects))))
+
+
 @dataclass(frozen=True)
 class Note:
+    """A remark of a check. `Gap.note` makes those that tell of something unchecked."""
+
     text: str
     gap: bool = False
     """Part of the change went unchecked, so even a passing hook shows this."""
+    kind: Gap | None = None
+    """Why. A stored review may have gaps without it."""
+    subjects: tuple[str, ...] = ()
+    """The packages or functions that the verdict's line names or counts."""
 
 
 @dataclass(frozen=True)

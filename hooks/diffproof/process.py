@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -125,12 +125,9 @@ class Runner:
     def checkpoint(self) -> None:
         """Raise if the run should stop. Long loops in our own code call this."""
         if self._cancelled:
-            raise OutOfTimeError("The run was cancelled", "Run it again.")
+            raise RunCancelledError("The run was stopped.")
         if self._seconds_left() <= 0:
-            raise OutOfTimeError(
-                f"The run passed its time budget of {self.budget_seconds:g} s",
-                "Raise `commit_budget_seconds` in the settings.",
-            )
+            raise OutOfTimeError(f"The run passed its time budget of {self.budget_seconds:g} s.")
 
     def cancel(self) -> None:
         with self._lock:

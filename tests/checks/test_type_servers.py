@@ -14,7 +14,7 @@ from diffproof.checks.types.check import ask
 from diffproof.checks.types.program import programs_of
 from diffproof.checks.types.server import connection, pool
 from diffproof.checks.warm import Warm
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
 from diffproof.process import Runner
@@ -189,7 +189,7 @@ def test_a_run_that_gives_up_leaves_the_server_to_the_next(repo, asker):
     asker.lines("a.py")
     [server] = servers()
     server.suspend()
-    with asker.job() as job, pytest.raises(OutOfTimeError):
+    with asker.job() as job, pytest.raises(RunCancelledError):
         job = replace(job, runner=Runner())
         job.runner.budget_seconds = 1
         ask(job, *programs_of(job.head, ["a.py"]))

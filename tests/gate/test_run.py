@@ -122,7 +122,7 @@ def test_an_older_syntax_error_in_a_changed_file_is_mentioned(repo):
     repo.commit({"a.py": "print 'old'\n"})
     repo.write({"a.py": "import os\nprint 'old'\n"})
     run = repo.check(only="syntax,lint")
-    assert run.code == 0
+    assert run.code == 2
     assert "older syntax error: a.py" in run.notes[0]
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from diffproof.checks.job import Job
 from diffproof.checks.types.program import checker_of
 from diffproof.decision import Alternative, Decision
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Result
 from diffproof.gate.options import Options
 from diffproof.gate.run import run_checks
@@ -46,8 +46,6 @@ def _check_in_sandbox(context: Context, options: Options) -> Result | None:
         return None
     try:
         result = check_in_sandbox(change, job, options, suites)
-    except OutOfTimeError:
-        raise
     except DiffproofError as error:
         apart = Alternative("Give each side its own", cons=(str(error),))
         why = "The dependencies changed, but their environments could not be used."

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from diffproof.checks.job import Job
 from diffproof.decision import Decision, Impact
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.gate.redaction import Redactor
 from diffproof_bot.evidence.bench import Bench, script
@@ -50,8 +50,6 @@ def replays(bench: Bench, findings: list[Finding]) -> Iterator[Replay]:
     try:
         outcome = bench.run("replay counterexamples", steps, files, count=len(steps))
         answers, why = outcome.files, f"it did not finish: {last_words(outcome.last)}"
-    except OutOfTimeError:
-        raise
     except DiffproofError as error:
         answers, why = dict[str, bytes](), error.cause
     for number in range(len(findings)):

@@ -15,15 +15,13 @@ import diffproof
 import diffproof_bot
 from diffproof import config
 from diffproof.checks.job import Job
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import CheckReport, Note, Result
 from diffproof.gate.options import Options
-from diffproof.gate.run import verdict_on
-from diffproof.git import tree
+from diffproof.gate.verdict import verdict_on
 from diffproof.git.change import Change, repository_paths
-from diffproof.git.relevance import SUBMODULE
-from diffproof.git.tree import Tree
 from diffproof_bot.evidence import boxed_gate
+from diffproof_bot.evidence.portable import portable
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.sandbox.choice import limits_of, spoken
 from diffproof_bot.sandbox.environments.plan import Wanted
@@ -43,8 +41,6 @@ def check_with_what_can_be_built(
     """Without the packages, most findings are still there to be had, but a pass is not."""
     try:
         _environments(job, suites, is_bare=False)
-    except OutOfTimeError:
-        raise
     except DiffproofError as error:
         result = check_in_sandbox(change, job, options, suites, is_bare=True)
         gap = Note(f"Types were checked without the project's dependencies. {error}", gap=True)
@@ -108,8 +104,8 @@ def boxed_task(
     request = boxed_gate.Request(
         Change(
             root,
-            _portable(change.head),
-            tuple(map(_portable, change.bases)),
+            portable(change.head),
+            tuple(map(portable, change.bases)),
             change.head_commit,
             change.base_commit,
         ),
@@ -194,17 +190,3 @@ def _settings_for_tools(job: Job) -> config.Sandbox:
         for name in ("memory_limit", "disk_limit")
     }
     return usual.model_copy(update={**sizes, "timeout_seconds": root.timeout_seconds * _TOOL_RUNS})
-
-
-def _portable(files: Tree) -> Tree:
-    """With the content that the checks read, since there is no git inside."""
-    read = [
-        p
-        for p, one in files.items()
-        if one.mode != SUBMODULE
-        and (tree.may_be_read(p, one.mode) or p.endswith((".json", ".jsonc", ".json5")))
-    ]
-    contents = tree.read(files, read)
-    too_large = dict.fromkeys(set(read) - contents.keys(), bytes(tree.MAX_FILE_BYTES + 1))
-    contents |= too_large
-    return {path: replace(one, store=contents.get(path, b"")) for path, one in files.items()}

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from diffproof.decision import Decision
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, where
-from diffproof.gate.run import blocks
+from diffproof.gate.verdict import blocks
 from diffproof.git import paths
 from diffproof.report.text import block
 from diffproof.source.module import Module
@@ -54,8 +54,6 @@ def with_the_agent(search: Search, model: str, budget: Budget) -> None:
                 if repair.files and (reason := agent.work(repair, attempts)):
                     why = f"Its last attempt failed. {reason}"
                     context.tracer.decide(Decision(f"Give up on {repair.name}", "medium", why))
-    except OutOfTimeError:
-        raise
     except Exception as error:  # Whatever a provider sends, the fixes so far still stand.
         context.tracer.error(error)
         why = str(error if isinstance(error, StopError) else DiffproofError.wrapping(error))

@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 
 from diffproof.decision import counted
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import CheckReport, Note, Result
-from diffproof.gate.run import blocks
+from diffproof.gate.verdict import blocks
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.loosening.caveats import caveats_in
 from diffproof_bot.evidence.tests.observations import Observations
@@ -164,8 +164,7 @@ class Course:
     def _survived(self, error: Exception) -> str:
         """Whatever went wrong in one stage, the findings of the others still have their say."""
         self._context.job.runner.checkpoint()
-        is_a_bug = not isinstance(error, DiffproofError)
-        if isinstance(error, OutOfTimeError) or (is_a_bug and os.environ.get("DIFFPROOF_DEBUG")):
+        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
             raise error
         return str(DiffproofError.wrapping(error))
 

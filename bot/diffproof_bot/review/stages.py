@@ -12,7 +12,7 @@ from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
 from diffproof.finding import CheckReport, Finding, Note, Result, where
-from diffproof.gate.run import blocks, verdict_on
+from diffproof.gate.verdict import blocks, verdict_on
 from diffproof.git import paths
 from diffproof.git.change import repository_paths
 from diffproof_bot.evidence.boxed_gate import without_digests

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from diffproof.decision import Decision, Impact
+from diffproof.errors import RunCancelledError
 from diffproof.process import Runner
 from diffproof_bot.model import STAGES, Control, Stage
 from diffproof_bot.trace.events import Outcome
@@ -61,7 +62,7 @@ class Steering:
     def _attempt(self, work: Callable[[Stage], Outcome], stage: Stage) -> Outcome | None:
         try:
             return work(stage)
-        except Exception:
+        except (Exception, RunCancelledError):
             if self._is_interrupted:
                 return None
             raise

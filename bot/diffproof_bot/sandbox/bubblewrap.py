@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.process import Runner
 from diffproof_bot.sandbox.exchange import exchange_with_child, supervisor_command
 from diffproof_bot.sandbox.host import host_interpreter, our_interpreter, parts_of
@@ -64,8 +64,6 @@ class Bubblewrap:
         self._counts_threads = list(map(int, re.findall(r"\d+", platform.release())[:2])) >= [5, 14]
         try:
             self.run(Task(our_interpreter(), [Step("trial", ["true"])], _TRIAL_LIMITS), runner)
-        except OutOfTimeError:
-            raise
         except DiffproofError as error:
             said = error.cause.partition(": ")[2]
             raise UnavailableError(f"bubblewrap cannot start: {said}", _RESTRICTED) from error

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from diffproof.errors import DiffproofError
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
@@ -26,6 +26,9 @@ def run_guarded(command: Callable[[Runner], int]) -> int:
     runner = Runner()
     try:
         return command(runner)
+    except RunCancelledError as stop:
+        print(f"diffproof: {stop}", file=sys.stderr)
+        return _INCOMPLETE
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _INCOMPLETE

@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 from diffproof.checks.job import Job
 from diffproof.checks.warm import Warm
 from diffproof.editor.checkout import Checkout, Saved, with_buffers
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.finding import CHECK_NAMES, CheckName, Finding, Result
 from diffproof.gate.duplicates import distinct
 from diffproof.gate.options import Options
@@ -126,6 +126,8 @@ class Analyst:
                         self._saved = None
                         self._saved = self._checkout.saved(Runner())
                     self._sit(self._saved, buffers, warm)
+                except RunCancelledError:
+                    pass  # The buffers have changed.
                 except Exception as error:
                     self._wait_out(DiffproofError.wrapping(error), buffers)
                 grace = _GRACE_SECONDS
@@ -178,7 +180,7 @@ class Analyst:
         try:
             result = run_checks(sitting.change, sitting.job, options)
             self._runner.checkpoint()
-        except OutOfTimeError:
+        except RunCancelledError:
             return ()
         # In an untouched file, one with no known cause may be an accident of the order of files.
         likely = tuple(
@@ -196,7 +198,7 @@ class Analyst:
     def _check(self, sitting: Sitting, names: tuple[CheckName, ...]) -> None:
         only = tuple(dict.fromkeys(("syntax", *names)))
         options = Options(only, budgeted=True, within=tuple(sitting.buffers))
-        with suppress(OutOfTimeError):
+        with suppress(RunCancelledError):
             result = run_checks(sitting.change, sitting.job, options)
             self._runner.checkpoint()
             if earlier := sitting.result:
@@ -216,6 +218,8 @@ class Analyst:
                 found = question(sitting)
                 self._runner.checkpoint()
                 answer.set_result(found)
+            except RunCancelledError:
+                answer.set_exception(OutdatedError())
             except Exception as error:
                 answer.set_exception(OutdatedError() if self._is_outdated else error)
 

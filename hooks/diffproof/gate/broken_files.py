@@ -8,7 +8,7 @@ from diffproof.checks.job import Job, Outcome, listed
 from diffproof.checks.ruff import INVALID_SYNTAX
 from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 from diffproof.source.imports import imports_of
 from diffproof.source.side import Side
 
@@ -59,16 +59,18 @@ class BrokenFiles:
     def notes(self, unread: Iterable[str]) -> Iterator[Note]:
         valid = set(unread) - self._unparsed[self._job.head]
         if too_new := [path for path in valid if self._job.touched(path)]:
-            yield Note(
+            yield Gap.UNREAD_FILE.note(
                 f"Our own rules skipped {listed(too_new)}, all but known key formats: "
                 f"Python {platform.python_version()} cannot parse it. Run diffproof on a newer "
-                "Python (in pre-commit, set `language_version`).",
-                gap=True,
+                "Python (in pre-commit, set `language_version`)."
             )
         still_broken = self._unparsed[self._job.head] - self._newly_broken
         if touched := [path for path in still_broken if self._job.touched(path)]:
             text = f"Not fully checked, because of an older syntax error: {listed(touched)}."
-            yield Note(f"{text} `diffproof check --all --only syntax` shows it.", gap=True)
+            yield Gap.UNREAD_FILE.note(
+                f"{text} `diffproof check --all --only syntax` shows it. Mend it, or `exclude` a "
+                "file that is broken on purpose."
+            )
 
 
 def importers_of(side: Side, files: set[str]) -> set[str]:

@@ -8,7 +8,7 @@ from diffproof.checks.catalogue import refuse_unknown_rules
 from diffproof.checks.job import Job, listed
 from diffproof.checks.warm import Warm
 from diffproof.errors import SettingsError
-from diffproof.finding import Note
+from diffproof.finding import Gap, Note
 from diffproof.gate import cache
 from diffproof.git import limits, paths, tree
 from diffproof.git.change import Change
@@ -101,7 +101,8 @@ def file_notes(job: Job) -> Iterator[Note]:
     ]
     for path in touched:
         if reason := head.left_out.get(path):
-            yield Note(f"{path} was not checked, because {reason}.", gap=True)
+            text = f"{path} was not checked, because {reason}."
+            yield Gap.UNREAD_FILE.note(f"{text} If that is meant, `exclude` it in the settings.")
 
 
 def dependency_notes(job: Job) -> Iterator[Note]:
@@ -115,10 +116,10 @@ def dependency_notes(job: Job) -> Iterator[Note]:
                 names = ("pyproject.toml", "setup.cfg", "setup.py")
                 changed += diff.changed.intersection(paths.join(folder, name) for name in names)
         if changed and base.snapshot.sources:
-            yield Note(
+            yield Gap.MISSING_PACKAGE.note(
                 f"Dependencies changed ({listed(changed)}). Both sides were checked in one "
                 "environment, so what the new versions break is not reported.",
-                gap=True,
+                ["the other side's dependencies"],
             )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from diffproof.checks.syntax import check_syntax, stops_parsing
 from diffproof.checks.types.check import check_types
 from diffproof.checks.warm import Warm
 from diffproof.decision import Decision
-from diffproof.errors import DiffproofError, OutOfTimeError
-from diffproof.finding import CheckName, CheckReport, Finding, Note, Result, Verdict
+from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError
+from diffproof.finding import CheckName, CheckReport, Finding, Gap, Note, Result
 from diffproof.gate import decisions, preparation
 from diffproof.gate.broken_files import BrokenFiles
 from diffproof.gate.cells import in_cells
@@ -23,10 +23,11 @@ from diffproof.gate.duplicates import distinct, gathered
 from diffproof.gate.options import Options
 from diffproof.gate.presentation import present
 from diffproof.gate.scope import EVERY_FILE, Scope
+from diffproof.gate.verdict import verdict_on
 from diffproof.git import paths
 from diffproof.git.change import Change, Selector, repository_paths, select_change
 from diffproof.process import Runner
-from diffproof.project.settings import SettingsMap, read_settings
+from diffproof.project.settings import read_settings
 
 
 def _check_constraints(job: Job) -> Outcome:
@@ -84,12 +85,15 @@ def _run(job: Job, scope: Scope, name: CheckName) -> _Run:
         comparison = compare(job, outcome)
         if name == "type" and not scope.is_preview:
             comparison = confirm(job, CHECKS[name], comparison)
+    except RunCancelledError as stop:
+        late = isinstance(stop, OutOfTimeError)
+        note = (Gap.OUT_OF_TIME if late else Gap.STOPPED).note(str(stop))
+        return _Run(CheckReport(name, "failed", 0, time.monotonic() - started, (note,), late))
     except Exception as error:  # Whatever went wrong, the other checks still have their say.
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
             raise
-        note = Note(str(DiffproofError.wrapping(error)), gap=True)
-        late = isinstance(error, OutOfTimeError)
-        return _Run(CheckReport(name, "failed", 0, time.monotonic() - started, (note,), late))
+        note = Gap.FAILED.note(str(DiffproofError.wrapping(error)))
+        return _Run(CheckReport(name, "failed", 0, time.monotonic() - started, (note,)))
     seconds = time.monotonic() - started
     shown = {EVERY_FILE, *job.head.layout.sources}
     why = tuple(sorted(one for one in {**outcome.reasons, **reasons}.items() if one[0] in shown))
@@ -171,16 +175,3 @@ def _fold_syntax_into(name: CheckName, runs: dict[CheckName, _Run]) -> dict[Chec
 def _add_notes(run: _Run, notes: Iterable[Note]) -> None:
     if run.report.status != "failed":
         run.report = replace(run.report, notes=(*run.report.notes, *notes))
-
-
-def blocks(finding: Finding, settings: SettingsMap) -> bool:
-    failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
-    return finding.severity in failing[settings.for_path(finding.path).fail_on]
-
-
-def verdict_on(
-    new: Iterable[Finding], reports: Sequence[CheckReport], settings: SettingsMap
-) -> Verdict:
-    if any(blocks(finding, settings) for finding in new):
-        return "fail"
-    return "incomplete" if any(report.status == "failed" for report in reports) else "pass"

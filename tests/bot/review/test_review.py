@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from diffproof.errors import OutOfTimeError
+from diffproof.errors import RunCancelledError
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
@@ -184,7 +184,7 @@ def test_a_cancelled_review_ends_its_sandbox_and_is_no_pass(repo, bubblewrap):
         running = pool.submit(run_review, change, settings, choices, Operator(), runner, tracer)
         marker.wait_for(1)
         runner.cancel()
-        with pytest.raises(OutOfTimeError):
+        with pytest.raises(RunCancelledError):
             running.result()
     marker.wait_for(0)
     timeline = tracer.timeline()

@@ -14,7 +14,7 @@ from pathlib import Path
 import docker as docker_sdk
 import pytest
 
-from diffproof.errors import OutOfTimeError
+from diffproof.errors import RunCancelledError
 from diffproof.process import Runner
 from diffproof.project.environment import open_interpreter
 from diffproof_bot.sandbox.protocol import File, Limits, Step, Task
@@ -208,7 +208,7 @@ def test_nothing_survives_a_cancellation(sandbox):
         running = pool.submit(sandbox.run, task_for(sandbox, lingering(marker)), runner)
         marker.wait_for(1)
         runner.cancel()
-        with pytest.raises(OutOfTimeError):
+        with pytest.raises(RunCancelledError):
             running.result()
     assert_nothing_is_left(sandbox, marker)
 

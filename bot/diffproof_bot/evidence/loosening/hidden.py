@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from diffproof.decision import Decision, counted, some_of
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Note, Result, where
 from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
@@ -21,8 +21,6 @@ def with_hidden_findings(context: Context, static: Result) -> Result:
     try:
         with context.patched(undone) as patched:
             strict = without_digests(run_gate(patched, context.choices.gate))
-    except OutOfTimeError:
-        raise
     except DiffproofError as error:
         return _noting(static, str(error))
     shown = {(one.path, one.line, one.column) for one in static.findings}

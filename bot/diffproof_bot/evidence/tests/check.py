@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from diffproof.checks.job import Job, listed
 from diffproof.decision import Alternative, Decision, Impact, counted, some_of
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import CheckReport, Note, Status
 from diffproof.gate.redaction import Redactor
 from diffproof_bot.evidence.suites import Suite, Suites
@@ -51,8 +51,6 @@ def check_tests(
         suites.workshop.tracer.progress(task, done, len(suites.reached))
         try:
             _run_suite(job, suites, suite, seen, tally)
-        except OutOfTimeError:
-            raise
         except DiffproofError as error:
             if suite.has_tests:
                 tally.failures.append(_about(suite, str(error)))
@@ -134,8 +132,6 @@ def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) ->
         judged = excuse_renamed(judged, found, suite, bench)
         tally.taken_away += found.results
         why = found.cut_short
-    except OutOfTimeError:
-        raise
     except DiffproofError as error:
         why = str(error)
     if why:

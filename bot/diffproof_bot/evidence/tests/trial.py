@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.git.diff import Diff
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.suites import Suite
@@ -128,8 +128,6 @@ class Trial:
             files = company and [at_base(path, diff) for path in company]
             try:
                 run = run_tests(bench, purpose, narrowed(request, pending, ids, files))
-            except OutOfTimeError:
-                raise
             except DiffproofError as error:
                 why = str(error)
                 break

@@ -12,7 +12,7 @@ from langchain.agents.middleware.types import ToolCallRequest
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from diffproof.errors import OutOfTimeError
+from diffproof.errors import RunCancelledError
 from diffproof.process import Runner
 from diffproof_bot.fix.agent.budget import Budget
 from diffproof_bot.fix.agent.steps import log
@@ -60,7 +60,7 @@ class Oversight(AgentMiddleware[Any, Any]):
             asked = request if self.offers_tools else request.override(tools=[])
             try:
                 response = self._unless_cancelled(lambda: handler(asked))
-            except OutOfTimeError:  # The provider will bill it all the same.
+            except RunCancelledError:  # The provider will bill it all the same.
                 self._charge(_estimated_tokens(request.messages), None)
                 raise
         reply = response.result[-1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Result
 from diffproof.gate.redaction import Redactor
 from diffproof.source.patch import unified_diff
@@ -72,8 +72,6 @@ class Verifier:
         if self._runs and key not in self._proofs:
             try:
                 self._proofs[key] = self._runs.prove(done, candidate.targets)
-            except OutOfTimeError:
-                raise
             except DiffproofError as error:
                 has_run_before = self._tests.passed or self._tests.findings
                 if has_run_before or any(target.exception for target in candidate.targets):

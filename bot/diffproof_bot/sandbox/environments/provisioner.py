@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from diffproof import config
 from diffproof.checks.job import Job, listed
 from diffproof.decision import Alternative, Decision
-from diffproof.errors import DiffproofError, OutOfTimeError, SettingsError
+from diffproof.errors import DiffproofError, SettingsError
 from diffproof.git import paths
 from diffproof.project.layout import Project
 from diffproof.source.side import Side
@@ -80,8 +80,6 @@ class Provisioner:
         if side not in self._runtimes:
             try:
                 self._runtimes[side] = self._make(side)
-            except OutOfTimeError:
-                raise
             except DiffproofError as error:
                 self._runtimes[side] = error
         if isinstance(made := self._runtimes[side], DiffproofError):

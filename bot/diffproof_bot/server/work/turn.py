@@ -9,6 +9,7 @@ from functools import cached_property
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from diffproof.errors import RunCancelledError
 from diffproof.process import Runner
 from diffproof_bot.server.hosts.choice import host_of
 from diffproof_bot.server.hosts.protocol import Host
@@ -76,7 +77,7 @@ class Turn:
         threading.Thread(target=copy_context().run, args=[watch], daemon=True).start()
         try:
             yield runner
-        except Exception:
+        except (Exception, RunCancelledError):
             if objections:
                 raise objections[0] from None
             raise

@@ -9,7 +9,7 @@ from diffproof.checks.architecture.conventions import governs_a_module
 from diffproof.checks.architecture.rule import Context
 from diffproof.checks.job import Job, Outcome
 from diffproof.errors import SettingsError
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 from diffproof.source.classes import Hierarchy
 from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
@@ -77,8 +77,9 @@ def _vet_conventions(job: Job, context: Context) -> Iterator[Note]:
     for convention in context.settings.conventions:
         if convention.modules and not governs_a_module(context, convention):
             names = ", ".join(convention.modules)
-            yield Note(
-                f"Convention {convention.code} applies to {names}, which is no module.", gap=True
+            yield Gap.UNUSABLE_SETTINGS.note(
+                f"Convention {convention.code} applies to {names}, which is no module. "
+                "Correct its `modules`."
             )
         for name in (*convention.must_inherit, *convention.subclasses_of):
             top = Imported(name.partition(".")[0])

@@ -7,7 +7,7 @@ from diffproof.checks.constraints import base_side, findings
 from diffproof.checks.constraints.analysis import Analysis, Silences
 from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.checks.job import Job, Outcome, listed
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 
 
 def check_constraints(job: Job) -> Outcome:
@@ -65,7 +65,5 @@ def _notes(job: Job, silences: Silences) -> Iterator[Note]:
             if _is_written(job, path, entry) == is_touched
         ]
         if names:
-            yield Note(
-                f"Checked only in part, being too large or too deeply nested: {listed(names)}.",
-                gap=is_touched,
-            )
+            text = f"Checked only in part, being too large or too deeply nested: {listed(names)}."
+            yield Gap.SEARCH_BUDGET.note(text, names) if is_touched else Note(text)

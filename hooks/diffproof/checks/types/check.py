@@ -16,7 +16,7 @@ from diffproof.checks.types.missing_imports import environment_notes, triage_imp
 from diffproof.checks.types.policy import Policy
 from diffproof.checks.types.program import Program, checker_of, programs_of
 from diffproof.config import TypeChecker
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.source.side import Side
 
@@ -89,7 +89,7 @@ def _empty_selections(
         covered = filter(settings.covers, head.layout.sources)
         if not any(checker_of(head, path, tool).settings is settings for path in covered):
             text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
-            yield Note(f"{text} Correct its `include` or `exclude`.", gap=True)
+            yield Gap.UNUSABLE_SETTINGS.note(f"{text} Correct its `include` or `exclude`.")
 
 
 def _left_out(job: Job, checkers: Mapping[str, Checker[ToolSettings]]) -> Iterator[Note]:
@@ -113,7 +113,7 @@ def _unread_files(job: Job, findings: list[Finding]) -> Iterator[Note]:
     stops = (finding for finding in findings if finding.code == mypy_output.NO_RULE)
     if unread := [f.path for f in stops if job.touched(f.path) and not job.wrote(f)]:
         text = f"Mypy stops at an error in {listed(unread)}, and checks nothing else there."
-        yield Note(f"{text} `diffproof check --all --only type` shows it.", gap=True)
+        yield Gap.UNREAD_FILE.note(f"{text} `diffproof check --all --only type` shows it.")
 
 
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:

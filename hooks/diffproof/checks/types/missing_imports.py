@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from diffproof.checks.job import Job, listed
 from diffproof.checks.types.equivalents import in_pyrights_terms
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.tree import SUBMODULE
 from diffproof.project.environment import Environment
@@ -72,13 +72,13 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
             "them are not type-checked. Install the project's dependencies there (`uv sync`, "
             "`poetry install` or `pip install -e .`), or name another with --python."
         )
-        notes.append(Note(text, gap=bool(in_change)))
+        notes.append(Gap.MISSING_PACKAGE.note(text, names) if in_change else Note(text))
     if unfollowed := [path for path in triage.unfollowed if job.touched(path)]:
         text = (
             "The type checker could not follow an import of the repository's own code in "
             f"{listed(unfollowed)}. Add the module's folder to `mypy_path` or ty's `extra-paths`."
         )
-        notes.append(Note(text, gap=True))
+        notes.append(Gap.MISSING_CODE.note(text))
     return notes
 
 

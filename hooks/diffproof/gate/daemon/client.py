@@ -38,7 +38,7 @@ def run_in_daemon(start: Path, selector: Selector, options: Options, runner: Run
     except OSError as error:
         raise UnavailableError(f"it cannot be reached: {error}") from error
     runner.budget_seconds = answer.budget_seconds
-    if isinstance(answer.outcome, DiffproofError):
+    if isinstance(answer.outcome, BaseException):
         raise answer.outcome
     return answer.outcome
 

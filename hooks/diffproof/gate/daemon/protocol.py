@@ -12,7 +12,7 @@ import socket
 from pathlib import Path
 from typing import NamedTuple
 
-from diffproof.errors import DiffproofError
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.finding import Result
 from diffproof.gate.daemon.limits import Limits
 from diffproof.gate.options import Options
@@ -37,7 +37,7 @@ class Heartbeat(NamedTuple):
 
 
 class Answer(NamedTuple):
-    outcome: Result | DiffproofError
+    outcome: Result | DiffproofError | RunCancelledError
     budget_seconds: float | None
 
 

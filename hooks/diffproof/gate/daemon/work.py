@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 
 from diffproof.checks.warm import Warm
-from diffproof.errors import INTERNAL_ERROR, DiffproofError
+from diffproof.errors import INTERNAL_ERROR, DiffproofError, RunCancelledError
 from diffproof.finding import Result
 from diffproof.gate.daemon.protocol import Answer, Request
 from diffproof.process import Runner
@@ -33,7 +33,7 @@ class Work:
                     outcome = run_gate(
                         request.start, request.selector, request.options, self.runner, warm
                     )
-            except DiffproofError as error:
+            except (DiffproofError, RunCancelledError) as error:
                 outcome = error
             finally:
                 self.runner.cancel()
