@@ -317,6 +317,8 @@ class Settings(Section):
     """For one run of git, ruff or the type checker. Past it the verdict is `incomplete`."""
     commit_budget_seconds: Seconds = 60
     """The [time budget](hooks.md#the-time-budget) during a commit."""
+    past_commit_budget: Literal["block", "allow"] = "block"
+    """With `"allow"`, a commit that passes the budget with no error so far goes through."""
     type_checking: TypeChecking = Field(default_factory=TypeChecking)
     linting: Linting = Field(default_factory=Linting)
     architecture: Architecture = Field(default_factory=Architecture)

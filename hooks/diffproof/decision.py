@@ -1,5 +1,6 @@
 """Why the gate or a review did what it did. A decision is made by the code that it describes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,6 +34,13 @@ class Decision:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a note, which should stay one short line."""
+    unique = sorted(set(names))
+    rest = f" and {len(unique) - most} more" if len(unique) > most else ""
+    return ", ".join(unique[:most]) + rest
 
 
 def some_of(lines: list[str], most: int = 50) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The values that every check, the gate and the reports share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, get_args
 
@@ -159,8 +159,17 @@ class CheckReport:
     seconds: float = 0.0
     notes: tuple[Note, ...] = ()
     out_of_time: bool = False
+    """It was the commit budget that cut it short."""
     reasons: tuple[tuple[str, str], ...] = ()
     """Each file in scope, with why. The path is "" where one reason holds for every file."""
+
+    def noting(self, more: Iterable[Note]) -> "CheckReport":
+        """The report with more notes. One that tells of a run cut short makes it a failed one."""
+        notes = tuple(dict.fromkeys((*self.notes, *more)))
+        kinds = {note.kind for note in notes}
+        is_cut_short = not kinds.isdisjoint((Gap.FAILED, Gap.OUT_OF_TIME, Gap.STOPPED))
+        status = "failed" if is_cut_short else self.status
+        return replace(self, status=status, notes=notes, out_of_time=Gap.OUT_OF_TIME in kinds)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from diffproof.checks.warm import Warm
 from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
-from diffproof.process import Runner
+from diffproof.process import Budget, Runner
 from diffproof.project.settings import read_settings
 from tests.support import make_venv
 
@@ -191,7 +191,7 @@ def test_a_run_that_gives_up_leaves_the_server_to_the_next(repo, asker):
     server.suspend()
     with asker.job() as job, pytest.raises(RunCancelledError):
         job = replace(job, runner=Runner())
-        job.runner.budget_seconds = 1
+        job.runner.budget = Budget(1)
         ask(job, *programs_of(job.head, ["a.py"]))
     server.resume()
     repo.write({"a.py": "pass\nlen()\n"})

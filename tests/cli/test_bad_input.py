@@ -123,7 +123,10 @@ def test_an_interrupt_leaves_no_process_and_a_usable_cache(repo, signal_number):
     process, pid = start_with_a_stuck_ruff(repo, stderr=subprocess.PIPE, text=True)
     process.send_signal(signal_number)
     _, said = process.communicate(timeout=30)
-    assert (process.returncode, said) == (130, "diffproof: interrupted; nothing was checked.\n")
+    assert (process.returncode, said) == (
+        130,
+        f"diffproof: The run was stopped by {signal_number.name}.\n",
+    )
     assert repo.shell("ps", "-o", "stat=", "-p", pid).out.strip()[:1] in ("", "Z")
     (repo.root / ".venv/bin/ruff").unlink()
     assert repo.check(only="lint").errors == ["a.py:1"]

@@ -1,6 +1,8 @@
 """`diffproof hook`, called by real git from .git/hooks."""
 
+import os
 import shlex
+import shutil
 
 import pytest
 
@@ -61,17 +63,69 @@ def test_a_push_checks_the_pushed_commits_not_the_checkout(repo):
         assert "1 new error, 1 already there" in done.out
 
 
-def test_past_its_budget_a_commit_goes_through_but_other_runs_wait(repo):
-    repo.commit({"diffproof.toml": "commit_budget_seconds = 1\ntimeout_seconds = 3"})
+@pytest.mark.parametrize("breaking", [0, 1, 2])
+def test_a_first_push_answers_for_all_of_its_commits(repo, breaking):
+    for number in range(3):
+        repo.commit({f"m{number}.py": "print(missing)\n" if number == breaking else "x = 1\n"})
+    repo.git("init", "--bare", "../remote")
+    repo.git("remote", "add", "origin", "../remote")
+    install(repo, "pre-push", "--push --only=lint")
+    done = repo.shell("git", "push", "origin", "main")
+    assert done.code != 0
+    assert f"m{breaking}.py:1:7" in done.out
+
+    repo.git("push", "--no-verify", "origin", "main")
+    repo.git("tag", "v1")
+    assert repo.git("push", "origin", "v1") == ""
+    repo.commit({"unpushed.py": "print(on_main)\n"})
+    repo.git("switch", "-c", "feature")
+    repo.commit({"feature.py": "x = 1\n"})
+    done = repo.shell("git", "push", "origin", "feature")
+    assert "`on_main`" in done.out
+    assert done.out.endswith("1 new error\n")
+
+
+def with_a_slow_ruff(repo, settings=""):
+    repo.commit({"diffproof.toml": f"commit_budget_seconds = 2\n{settings}", ".gitignore": ".venv"})
     make_venv(repo.root / ".venv")
     install_program(repo.root / ".venv/bin", "ruff", "sleep 60")
     install(repo, "pre-commit")
-    repo.write({"a.py": "print(missing)\n"})
+
+
+def test_past_its_budget_a_commit_is_stopped_and_told_how_to_go_on(repo):
+    with_a_slow_ruff(repo, "timeout_seconds = 4")
+    repo.write({"a.py": "x = 1\n"})
     repo.git("add", "a.py")
-    assert_refused(repo.run("hook", "--only=lint"), "did not finish")
+    assert_refused(repo.run("hook", "--only=lint"), "did not finish")  # No commit, so no budget.
     done = repo.shell("git", "commit", "-m", "slow")
-    assert done.code == 0
-    assert done.err.startswith("NOT CHECKED")
+    assert done.code != 0
+    for words in ("NOT CHECKED: lint", "git commit --no-verify", 'past_commit_budget = "allow"'):
+        assert words in done.err
+    done = repo.shell("git", "commit", "-m", "slow", env={"PRE_COMMIT": "1"})
+    assert "`SKIP=diffproof-lint git commit`" in done.err
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "said"),
+    [("x = 1\n", 0, "lets the commit through"), ("def f(:\n", 1, "a.py:1"), (None, 1, "10 MB")],
+)
+def test_a_setting_lets_a_late_commit_through_unless_more_is_wrong(repo, source, code, said):
+    with_a_slow_ruff(repo, 'past_commit_budget = "allow"')
+    repo.write({"a.py": source or "#" * 10_000_001, "b.py": "y = 1\n"})
+    repo.git("add", ".")
+    done = repo.shell("git", "commit", "-m", "slow")
+    assert (done.code, said in done.err, "NOT CHECKED: lint" in done.err) == (code, True, True)
+
+
+def test_the_budget_holds_while_git_lists_the_commit(repo, tmp_path):
+    with_a_slow_ruff(repo)
+    repo.write({"a.py": "x = 1\n"})
+    repo.git("add", "a.py")
+    slow = f'case "$*" in *ls-tree*) exec sleep 600;; esac; exec {shutil.which("git")} "$@"'
+    install_program(tmp_path / "bin", "git", slow)
+    env = {"GIT_INDEX_FILE": ".git/index", "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    done = repo.shell(*DIFFPROOF, "hook", env=env)
+    assert (done.code, "time budget of 2 s" in done.err) == (2, True)
 
 
 def test_with_nothing_staged_a_branch_is_compared_with_the_default_branch(repo):

@@ -314,6 +314,6 @@ def test_the_commit_budget_holds(broken, state):
     broken.git("add", "-A")
     committing = {"STICK": str(mark), "GIT_INDEX_FILE": ".git/index"}
     run = broken.shell(*DIFFPROOF, "hook", "--only=lint", env=committing)
-    assert (run.code, run.out.startswith("NOT CHECKED"), "(1 s)" in run.out) == (0, True, True)
+    assert (run.code, run.out, "budget of 1 s" in run.err) == (2, "NOT CHECKED: lint\n", True)
     check(broken)
     assert only(state).state.runs == 2

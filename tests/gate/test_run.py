@@ -36,6 +36,7 @@ def test_report_has_the_documented_shape(repo):
     for check in report.pop("checks"):
         assert list(check) == ["name", "status", "files", "seconds", "notes"]
         assert (check["status"], check["files"]) == ("ran", 1)
+    assert report.pop("gaps") == []
     assert report == dict(schema=1, verdict="fail", base=base, head=head, existing=1, fixed=1)
 
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 
-from diffproof.finding import Cause, CheckReport, Finding, Note, Result
+from diffproof.finding import Cause, CheckReport, Finding, Gap, Result
 from diffproof.report.github import render_github
 from diffproof.report.gitlab import render_gitlab
 from diffproof.report.rdjson import render_rdjson
@@ -30,7 +30,7 @@ RESULT = Result(
     ),
     existing=0,
     fixed=0,
-    checks=(CheckReport("lint", "failed", notes=(Note("ruff failed"),)),),
+    checks=(CheckReport("lint", "failed", notes=(Gap.FAILED.note("ruff failed"),)),),
 )
 
 

@@ -17,11 +17,13 @@ def review(request: ReviewRequest, runner: Runner) -> int:
     colour = request.output is None and wants_colour(sys.stdout)
     match request.format:
         case "text":
-            write_output(render_text(done, colour=colour), done.result, request.output)
+            write_output(
+                render_text(done, colour=colour), done.result, request.output, is_text=True
+            )
         case "json":
-            write_output(render_json(done), done.result, request.output)
+            write_output(render_json(done), done.result, request.output, is_text=False)
         case "markdown":
-            write_output(render_markdown(done), done.result, request.output)
+            write_output(render_markdown(done), done.result, request.output, is_text=False)
         case other:
             write_report(done.result, other, request.output)
     return EXIT_CODES[done.result.verdict]

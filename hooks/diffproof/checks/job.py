@@ -1,11 +1,14 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.checks.warm import Warm
-from diffproof.finding import CheckName, Finding, Note
+from diffproof.decision import listed as listed
+from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError
+from diffproof.finding import CheckName, Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
@@ -32,6 +35,12 @@ class Job:
     """Use no stored answer."""
     counts_fixed: bool = True
     """False where nobody waits to hear what the change mended."""
+    hand_over: Callable[["Outcome"], object] = lambda part: None
+    """Takes a part of the outcome as soon as its files are finished on every side.
+
+    The parts must not overlap, and any thread may call it. If the check returns, they are dropped
+    for what it returns. If it crashes, runs out of time or is stopped, they are reported.
+    """
 
     @property
     def sides(self) -> list[Side]:
@@ -79,15 +88,30 @@ class Outcome:
     reasons: dict[str, str] = field(default_factory=dict[str, str])
     """Files that the check added to its scope, and why."""
 
+    def add(self, part: "Outcome") -> None:
+        for side, findings in part.findings.items():
+            self.findings.setdefault(side, []).extend(findings)
+        self.files += part.files
+        self.notes += [note for note in part.notes if note not in self.notes]
+        self.compared.head.extend(part.compared.head)
+        self.compared.new.extend(part.compared.new)
+        self.compared.fixed.extend(part.compared.fixed)
+        self.unread |= part.unread
+        self.reasons |= part.reasons
+
 
 Check = Callable[[Job], Outcome]
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
-    """Names for a note, which should stay one short line."""
-    unique = sorted(set(names))
-    rest = f" and {len(unique) - most} more" if len(unique) > most else ""
-    return ", ".join(unique[:most]) + rest
+def gap_for(error: Exception | RunCancelledError) -> Note:
+    """The gap that a failure leaves. With DIFFPROOF_DEBUG, a fault of ours is raised instead."""
+    if isinstance(error, RunCancelledError):
+        return (Gap.OUT_OF_TIME if isinstance(error, OutOfTimeError) else Gap.STOPPED).note(
+            str(error)
+        )
+    if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+        raise error
+    return Gap.FAILED.note(str(DiffproofError.wrapping(error)))
 
 
 def in_batches(arguments: Collection[str], most_characters: int = 24_000) -> list[list[str]]:

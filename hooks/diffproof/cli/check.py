@@ -11,6 +11,7 @@ from diffproof.finding import Result
 from diffproof.gate.daemon.address import UnavailableError
 from diffproof.gate.daemon.client import run_in_daemon
 from diffproof.gate.options import Options
+from diffproof.gate.verdict import forbidding_gaps
 from diffproof.git.change import Selector
 from diffproof.process import Runner
 from diffproof.report.terminal import printable, wants_colour
@@ -53,10 +54,11 @@ def write_report(
     else:
         # By name, since some formats are slow to import.
         report = getattr(import_module(f"diffproof.report.{format}"), f"render_{format}")(result)
-    write_output(report, result, output)
+    write_output(report, result, output, is_text=format == "text")
 
 
-def write_output(report: str, result: Result, output: Path | None) -> None:
+def write_output(report: str, result: Result, output: Path | None, *, is_text: bool) -> None:
+    shows_gaps = is_text and output is None
     if output is None:
         sys.stdout.write(report)
         sys.stdout.flush()
@@ -66,9 +68,10 @@ def write_output(report: str, result: Result, output: Path | None) -> None:
         except OSError as error:
             cause = f"Cannot write {output}: {error.strerror}"
             raise DiffproofError(cause, "Give --output a file in a folder that exists.") from error
-    failures = (note.text for c in result.checks if c.status == "failed" for note in c.notes)
-    for failure in dict.fromkeys(failures):
-        complain(failure)
+    # A text report on stdout shows the gaps of those checks that ran to their end.
+    unsaid = (check for check in result.checks if check.status == "failed" or not shows_gaps)
+    for cause in dict.fromkeys(note.text for note in forbidding_gaps(unsaid)):
+        complain(cause)
 
 
 def complain(message: str) -> None:

@@ -4,10 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from diffproof.cli.arguments import build_parser
+from diffproof.cli.guard import run_stoppably
 from diffproof.errors import DiffproofError
 from diffproof.finding import CHECK_NAMES
 from diffproof.process import Runner
@@ -18,10 +20,13 @@ if TYPE_CHECKING:
     from diffproof.gate.options import Options
     from diffproof.git.change import Selector
 
+_GIVE_A_VERDICT = ("check", "ci", "fix", "hook", "review")
+
 
 def run_command(arguments: Sequence[str], runner: Runner) -> int:
     options = build_parser().parse_args(arguments)
-    return _COMMANDS[options.command](options, runner)
+    command = partial(_COMMANDS[options.command], options, runner)
+    return run_stoppably(command, runner) if options.command in _GIVE_A_VERDICT else command()
 
 
 def _check(options: argparse.Namespace, runner: Runner) -> int:

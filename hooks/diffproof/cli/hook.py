@@ -7,17 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from diffproof.cli.check import EXIT_CODES, run_check, write_report
-from diffproof.errors import DiffproofError, OutOfTimeError
+from diffproof.cli.check import EXIT_CODES, complain, run_check, write_report
+from diffproof.errors import DiffproofError
+from diffproof.finding import Gap
 from diffproof.gate.options import Options
+from diffproof.gate.verdict import forbidding_gaps
 from diffproof.git.change import Selector
 from diffproof.git.repository import DEEPEN, Repository
 from diffproof.process import Runner
-from diffproof.report.terminal import printable
+from diffproof.report.terminal import printable, wants_colour
+from diffproof.report.text import render_text
 
 _LET_THROUGH = (
-    "NOT CHECKED: {}. The commit goes through; check it with `diffproof check --base HEAD~1`."
+    "The run passed `commit_budget_seconds` ({:g} s), and `past_commit_budget` lets the commit "
+    "through. Check it with `diffproof check --base HEAD~1`."
 )
+_SETTING = ' `past_commit_budget = "allow"` in the settings lets every such commit through.'
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class _Occasion:
 
 
 def run_hook(options: Options, runner: Runner, *, push: bool, verbose: bool = False) -> int:
-    occasions = list(_pushes(_repository(runner))) if push else [_occasion(runner)]
+    occasions = list(_pushes(_repository(runner))) if push else list(_occasions(runner))
     explain_on = sys.stdout if verbose else None
     codes = {_check(occasion, options, runner, explain_on) for occasion in occasions}
     return EXIT_CODES["fail"] if EXIT_CODES["fail"] in codes else max(codes, default=0)
@@ -45,40 +50,46 @@ def _repository(runner: Runner) -> Repository:
 def _check(occasion: _Occasion, options: Options, runner: Runner, explain_on: TextIO | None) -> int:
     if occasion.announcement:
         print(printable(occasion.announcement))
-    try:
-        result = run_check(
-            occasion.selector, replace(options, budgeted=occasion.committing), runner, explain_on
-        )
-    except OutOfTimeError:
-        print(_LET_THROUGH.format(_overrun(runner)))
-        return 0
-    failed = [check for check in result.checks if check.status == "failed"]
-    if result.verdict == "incomplete" and all(check.out_of_time for check in failed):
-        if result.findings:
-            write_report(result, quiet=True)
-        names = ", ".join(check.name for check in failed)
-        print(_LET_THROUGH.format(f"{names}; {_overrun(runner)}"))
+    options = replace(options, budgeted=occasion.committing)
+    result = run_check(occasion.selector, options, runner, explain_on)
+    is_incomplete = occasion.committing and result.verdict == "incomplete"
+    kinds = {note.kind for note in forbidding_gaps(result.checks)}
+    if (
+        is_incomplete
+        and kinds == {Gap.OUT_OF_TIME}
+        and runner.budget
+        and runner.budget.lets_through
+    ):
+        sys.stdout.write(render_text(result, colour=wants_colour(sys.stdout), quiet=True))
+        print(_LET_THROUGH.format(runner.budget.seconds))
         return 0
     write_report(result, quiet=True)
+    if is_incomplete and not runner.is_stopped:
+        complain(_how_to_skip(options) + _SETTING * (Gap.OUT_OF_TIME in kinds))
     return EXIT_CODES[result.verdict]
 
 
-def _overrun(runner: Runner) -> str:
-    return f"the run passed `commit_budget_seconds` ({runner.budget_seconds:g} s)"
+def _how_to_skip(options: Options) -> str:
+    hook_id = f"diffproof-{options.only[0]}" if len(options.only) == 1 else "diffproof"
+    is_managed = os.environ.get("PRE_COMMIT")
+    command = f"SKIP={hook_id} git commit" if is_managed else "git commit --no-verify"
+    return f"Not all of the commit was checked. To commit it anyway, run `{command}`."
 
 
-def _occasion(runner: Runner) -> _Occasion:
+def _occasions(runner: Runner) -> Iterator[_Occasion]:
     env = os.environ
     if (base := env.get("PRE_COMMIT_FROM_REF")) and (head := env.get("PRE_COMMIT_TO_REF")):
-        return _Occasion(Selector(base=base, head=head))
-    if env.get("PRE_COMMIT_REMOTE_NAME"):  # A push that includes the root commit has no range.
-        return _branch(_repository(runner), env.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD")
-    if env.get("GIT_INDEX_FILE"):  # git sets it for the hooks of a commit or a merge.
-        return _Occasion(Selector(staged=True), committing=True)
-    repository = _repository(runner)
-    if repository.records("diff", "--cached", "--name-only", "--no-renames"):
-        return _Occasion(Selector(staged=True))
-    return _branch(repository, None)
+        yield _Occasion(Selector(base=base, head=head))
+    elif env.get("PRE_COMMIT_REMOTE_NAME"):  # A push that includes the root commit has no range.
+        yield from _new_ref(_repository(runner), env.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD")
+    elif env.get("GIT_INDEX_FILE"):  # git sets it for the hooks of a commit or a merge.
+        yield _Occasion(Selector(staged=True), committing=True)
+    elif (repository := _repository(runner)).records(
+        "diff", "--cached", "--name-only", "--no-renames"
+    ):
+        yield _Occasion(Selector(staged=True))
+    else:
+        yield _branch(repository)
 
 
 def _pushes(repository: Repository) -> Iterator[_Occasion]:
@@ -87,26 +98,49 @@ def _pushes(repository: Repository) -> Iterator[_Occasion]:
         _, local, _, remote = line.rsplit(maxsplit=3)
         if not repository.commit(local):
             continue  # A deletion, or a tag of something that is no commit.
-        known = repository.commit(remote)
-        yield _Occasion(Selector(base=known, head=local)) if known else _branch(repository, local)
+        if known := repository.commit(remote):
+            yield _Occasion(Selector(base=known, head=local))
+        else:
+            yield from _new_ref(repository, local)
 
 
-def _branch(repository: Repository, head: str | None) -> _Occasion:
+def _new_ref(repository: Repository, head: str) -> Iterator[_Occasion]:
+    """The push of a new ref brings every commit that no remote is known to have."""
+    commit = repository.require_commit(head)
+    walk = ("rev-list", "--topo-order", "--boundary", commit, "--not", "--remotes", "--")
+    walked = repository.git(*walk).text.split()
+    if not walked:
+        return
+    if shared := [line.removeprefix("-") for line in walked if line.startswith("-")]:
+        base, whose = repository.merge_base(commit, *shared), "the last commit that a remote has"
+    else:
+        # The remote may have the default branch all the same, if it was never fetched from.
+        default = repository.default_branch()
+        found = default and repository.attempt("merge-base", default, commit).text
+        base, whose = found or commit, f"its merge base with {default}"
+    if base == commit:
+        yield _everything(head, "No remote has any of its commits")
+    else:
+        announcement = f"Comparing {head} with {whose} ({base[:8]})."
+        yield _Occasion(Selector(base=base, head=head), announcement=announcement)
+
+
+def _branch(repository: Repository) -> _Occasion:
     """With no diff at hand, check what the branch adds, or else its last commit."""
-    tip = head or "HEAD"
-    commit = repository.commit(tip)
-    subject = head or "the work tree"
+    commit = repository.commit("HEAD")
     default = repository.default_branch()
-    base = repository.merge_base(default, tip) if default and commit else commit
+    base = repository.merge_base(default, "HEAD") if default and commit else commit
     if base != commit and base:
-        announcement = f"Comparing {subject} with its merge base with {default} ({base[:8]})."
+        announcement = f"Comparing the work tree with its merge base with {default} ({base[:8]})."
     elif base := repository.commit(f"{commit}^"):
-        announcement = f"Comparing {subject} with the parent of its last commit ({base[:8]})."
+        announcement = f"Comparing the work tree with the parent of its last commit ({base[:8]})."
     elif repository.is_shallow():
         raise DiffproofError("This shallow clone has no earlier commit to compare with", DEEPEN)
     else:
-        selector = Selector(head=head, everything=True, check_untracked=False)
-        return _Occasion(
-            selector, announcement="No earlier commit, so every finding counts as new."
-        )
-    return _Occasion(Selector(base=base, head=head, check_untracked=False), False, announcement)
+        return _everything(None, "No earlier commit")
+    return _Occasion(Selector(base=base, check_untracked=False), announcement=announcement)
+
+
+def _everything(head: str | None, why: str) -> _Occasion:
+    selector = Selector(head=head, everything=True, check_untracked=False)
+    return _Occasion(selector, announcement=f"{why}, so every finding counts as new.")

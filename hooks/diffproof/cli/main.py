@@ -21,18 +21,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return 0
         return _run(words)
     except KeyboardInterrupt:
-        print("diffproof: interrupted; nothing was checked.", file=sys.stderr)
+        print("diffproof: interrupted, so there is no verdict.", file=sys.stderr)
         return _INTERRUPTED
 
 
 def _run(words: list[str]) -> int:
-    from diffproof.cli.guard import run_guarded
+    from diffproof.cli.guard import run_guarded, run_stoppably
 
     if words == ["hook"]:  # As on most commits, where argparse would be a tenth of our start-up.
         from diffproof.cli.hook import run_hook
         from diffproof.gate.options import Options
 
-        return run_guarded(lambda runner: run_hook(Options(), runner, push=False))
+        return run_guarded(
+            lambda runner: run_stoppably(lambda: run_hook(Options(), runner, push=False), runner)
+        )
     from diffproof.cli.commands import run_command
 
     return run_guarded(lambda runner: run_command(words, runner))

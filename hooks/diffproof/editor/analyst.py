@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -138,7 +138,8 @@ class Analyst:
         change = with_buffers(saved.change, {p: buffers[p] for p in buffers if p not in gone})
         change = replace(change, bases=()) if saved.choices.show == "all" else change
         arguments = saved.settings, saved.python, self._runner, warm, saved.environments
-        with open_job(change, *arguments) as job:
+        with open_job(change, *arguments) as job, ExitStack() as stack:
+            stack.callback(self._runner.join)  # No thread may outlast the snapshots that it reads.
             sitting = Sitting(saved, change, job, warm, buffers)
             environments = (one.environment for one in job.head.layout.projects.values())
             sites = (folder for one in environments for folder in one.site_packages)
@@ -151,6 +152,7 @@ class Analyst:
                 self._listener.found(sitting, is_final=True)
             self._spared_until = 0
             while not self._is_outdated:
+                self._runner.join()
                 with self._news:
                     self._runner.resume()
                     question = self._questions.popleft() if self._questions else None

@@ -3,6 +3,7 @@
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from diffproof.checks.job import Job, Outcome, listed
 from diffproof.checks.ruff import INVALID_SYNTAX
@@ -22,8 +23,11 @@ class BrokenFiles:
             for side, findings in syntax.findings.items()
         }
         self._newly_broken = {finding.path for finding in new_errors if stops_parsing(finding)}
+
+    @cached_property
+    def _importers(self) -> set[str]:
         # With no base, every finding was asked for, and a broken file may have been so for years.
-        self._importers = importers_of(job.head, self._newly_broken if job.bases else set())
+        return importers_of(self._job.head, self._newly_broken if self._job.bases else set())
 
     def is_echo(self, finding: Finding) -> bool:
         if finding.code == "mypy":  # It also stops at errors that `--only type` would not show.

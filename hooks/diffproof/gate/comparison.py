@@ -1,10 +1,11 @@
 """From one check's findings on every side to those that the change brought."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import filterfalse
 
 from diffproof.checks.job import Check, Comparison, Job, Outcome
-from diffproof.finding import Finding
+from diffproof.finding import Finding, Gap
 from diffproof.gate.matching import match
 from diffproof.gate.suppression import apply_choices
 
@@ -30,6 +31,34 @@ def compare(job: Job, outcome: Outcome) -> Comparison:
     )
 
 
+def compare_by_rule(job: Job, outcome: Outcome) -> Comparison:
+    """The findings that are new on the face of it, as no base has any of their rule.
+
+    It needs no matching, and stands in where that has failed.
+    """
+    head = list(apply_choices(job.head, outcome.findings[job.head]))
+    old = {finding.code for base in job.bases for finding in outcome.findings[base]}
+    new = [finding for finding in head if finding.code not in old]
+    compared = list(apply_choices(job.head, outcome.compared.new))
+    return Comparison(head=[*new, *compared], new=[*new, *compared])
+
+
+def without_possibly_moved(job: Job, comparison: Comparison) -> Comparison:
+    """Of a check that did not finish. An old finding may have come from a file that it missed."""
+    left: dict[str, set[str]] = defaultdict(set)
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        for path in diff.changed & base.snapshot.python_files:
+            kept = job.head.snapshot.lines(path) if path in job.head.snapshot else ()
+            for line in set(base.snapshot.lines(path)).difference(kept):
+                left[line.strip()].add(path)
+
+    def may_have_moved(finding: Finding) -> bool:
+        lines = job.head.snapshot.lines(finding.path)[finding.line - 1 : finding.line]
+        return any(left[line.strip()] - {finding.path} for line in lines)
+
+    return replace(comparison, new=list(filterfalse(may_have_moved, comparison.new)), fixed=[])
+
+
 def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
     """Check untouched files again, apart, before blaming the change for what is new in them.
 
@@ -42,7 +71,10 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
         if not suspects:
             break
         narrow = replace(job, scope=suspects, afresh=True)
-        confirmed = {(f.code, f.place) for f in compare(narrow, check(narrow)).new}
+        again = check(narrow)
+        if any(note.kind is Gap.FAILED for note in again.notes):
+            break  # A recheck that failed clears nothing.
+        confirmed = {(f.code, f.place) for f in compare(narrow, again).new}
         new = [f for f in new if job.touched(f.path) or (f.code, f.place) in confirmed]
         if suspects <= {f.path for f in new}:
             break

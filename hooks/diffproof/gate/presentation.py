@@ -1,119 +1,97 @@
 """Completing new findings with what a reader needs: place in the diff, cause, excerpt and id."""
 
-import ast
-import re
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.program import checker_of
 from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
-from diffproof.gate.causes import find_cause
+from diffproof.gate.attribution import cause_of
+from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.cells import in_cells
 from diffproof.gate.redaction import Redactor
-from diffproof.gate.scope import Reach, Scope
-from diffproof.git.diff import Diff
-from diffproof.source.outline.model import RESULT, spoken
-from diffproof.source.outline.words import attributes_in, names_in
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function
+from diffproof.gate.scope import Scope
+
+# Causes come before the masking of secrets, and must leave it most of the grace.
+_GRACE_SECONDS_FOR_CAUSES = 2.0
+_WITHHELD = "Its message is withheld, since it could not be searched for secrets"
 
 
 def present(
-    job: Job, scope: Scope, new: Sequence[Finding], everything: Sequence[Finding]
-) -> Iterator[Finding]:
-    index = job.head.index
+    job: Job,
+    scope: Scope,
+    new: Sequence[Finding],
+    everything: Sequence[Finding],
+    effort: BestEffort,
+) -> list[Finding]:
+    """Each finding comes back, with as much as could be added to it."""
+    if not new:
+        return []
+    ids = effort.run(lambda: _fingerprints(job, new, everything), dict[Finding, str]())
+    written = effort.run(lambda: {f for f in new if job.diffs and job.wrote(f)}, set[Finding]())
+    causes = _causes(job, scope, [f for f in new if not (f.cause or f in written)])
+    complete: list[Finding] = []
+    for finding in new:
+        cause = finding.cause or causes.get(finding, ())
+        # An annotation breaks nothing. What it brings to light is judged as if newly written.
+        revealed = finding.severity_if_revealed if cause and cause[0].only_annotated else None
+        complete.append(
+            replace(
+                finding,
+                severity=revealed or finding.severity,
+                fingerprint=ids.get(finding) or _id_by_place(finding),
+                in_diff=finding in written,
+                cause=cause,
+            )
+        )
+    shown = _redacted(job, complete, effort)
+    return effort.run(lambda: [in_cells(finding, job.head.snapshot) for finding in shown], shown)
+
+
+def _fingerprints(
+    job: Job, new: Sequence[Finding], everything: Sequence[Finding]
+) -> dict[Finding, str]:
     relevant = {(finding.path, finding.code) for finding in new}
-    ids = fingerprints(
-        Anchor(finding, index.module(finding.path))
+    return fingerprints(
+        Anchor(finding, job.head.index.module(finding.path))
         for finding in everything
         if (finding.path, finding.code) in relevant
     )
-    redactor = Redactor(job.head)
-    for finding in new:
-        in_diff = bool(job.diffs) and job.wrote(finding)
-        cause = finding.cause or (() if in_diff else _cause(job, scope, finding))
-        # An annotation breaks nothing. What it brings to light is judged as if newly written.
-        revealed = finding.severity_if_revealed if cause and cause[0].only_annotated else None
-        complete = replace(
-            finding,
-            severity=revealed or finding.severity,
-            fingerprint=ids[finding],
-            in_diff=in_diff,
-            cause=cause,
-        )
-        yield in_cells(redactor.redacted(complete), job.head.snapshot)
 
 
-def _cause(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:
-    for base, diff, reach in zip(job.bases, job.diffs, scope.reaches, strict=True):
-        traceable = finding.check in ("type", "architecture") or finding.code == "F821"
-        cause = find_cause(finding, base, job.head, diff) if traceable else None
-        if finding.check == "constraint":
-            cause = _on_the_way(finding, base, job.head, diff)
-        cause = cause or _changed_settings(job, diff, finding)
-        if finding.check == "type":
-            cause = cause or _within_reach(finding, reach, base, job.head)
-        if cause:
-            return (cause,)
-    return ()
+def _id_by_place(finding: Finding) -> str:
+    return hashlib.sha256(ascii((finding.code, finding.place)).encode()).hexdigest()[:32]
 
 
-def _within_reach(finding: Finding, reach: Reach, base: Side, head: Side) -> Cause | None:
-    """The change that brought the finding's function into scope, if only one can be meant."""
-    module = head.index.module(finding.path)
-    chain = module.nodes_at(finding.line, finding.column)
-    around = [node for node in chain if isinstance(node, Function)] or chain
-    text = "\n".join(module.lines[around[0].lineno - 1 : around[0].end_lineno]) if around else ""
-    owners = {node.name for node in chain[:1] if isinstance(node, ast.ClassDef)}
-    places = reach.places_behind(finding.path, names_in(text) | owners, attributes_in(text))
-    named = set(re.findall(r"\w+", f"{finding.message} {module.line(finding.line)}"))
-    meant = [one for one in places if one[1].removesuffix(RESULT).rpartition(".")[2] in named]
-    match meant or places:
-        case [(path, name)] if name:
-            part = head.outline(path).parts.get(name)
-            line = (part or base.outline(path).parts[name]).line
-            return Cause(path, line, f"{spoken(name)} {'changed' if part else 'was removed'}")
-        case _:
-            return None
+def _causes(
+    job: Job, scope: Scope, findings: Sequence[Finding]
+) -> dict[Finding, tuple[Cause, ...]]:
+    """As many as can be traced. A failure here leaves nothing unchecked, so it is no gap."""
+    causes: dict[Finding, tuple[Cause, ...]] = {}
+
+    def trace() -> None:
+        for finding in findings:
+            job.runner.checkpoint()
+            causes[finding] = cause_of(job, scope, finding)
+
+    BestEffort(job.runner, _GRACE_SECONDS_FOR_CAUSES).run(trace, None)
+    return causes.copy()
 
 
-def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
-    """The step that the change wrote, or else what it changed for one of the steps."""
-    for step in finding.steps:
-        if diff.wrote(step.path, [step.line]):
-            return Cause(step.path, step.line, "the change wrote this step")
-    places = [finding]
-    for step in finding.steps:
-        text = head.index.module(step.path).line(step.line)
-        start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
-        places.append(
-            replace(
-                finding,
-                path=step.path,
-                line=step.line,
-                end_line=step.line,
-                column=start,
-                end_column=end,
-            )
-        )
-    return next(filter(None, (find_cause(one, base, head, diff) for one in places)), None)
+def _redacted(job: Job, findings: Sequence[Finding], effort: BestEffort) -> list[Finding]:
+    done: list[Finding] = []
+
+    def redact() -> None:
+        redactor = Redactor(job.head)
+        for finding in findings:
+            job.runner.checkpoint()
+            done.append(redactor.redacted(finding))
+
+    effort.run(redact, None)
+    safe = done.copy()
+    return [*safe, *map(_withheld, findings[len(safe) :])]
 
 
-def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:
-    if finding.path in diff.changed:
-        return None
-    layout = job.head.layout
-    project, ruff = layout.project_of(finding.path), layout.ruff_settings(finding.path)
-    files = [ruff.path] if ruff else []
-    if finding.check == "type":
-        files = checker_of(job.head, finding.path).settings.files
-    manifest = f"{project.folder}/pyproject.toml".removeprefix("/")
-    for path in (*files, manifest):
-        if path in diff.changed and path in diff.head:
-            old = set(diff.base.lines(path)) if path in diff.base else set[str]()
-            numbered = enumerate(diff.head.lines(path), start=1)
-            line = next((number for number, text in numbered if text not in old), 1)
-            return Cause(path, line, "the settings changed")
-    return None
+def _withheld(finding: Finding) -> Finding:
+    return replace(finding, message=_WITHHELD, excerpt="", cause=(), steps=(), counterexample=None)

@@ -41,5 +41,8 @@ def is_incomplete(report: CheckReport) -> bool:
 
 
 def forbidding_gaps(reports: Iterable[CheckReport]) -> Iterator[Note]:
-    notes = (note for report in reports for note in report.notes)
-    return (note for note in notes if note.kind and FORBIDS_A_PASS[note.kind])
+    return (note for report in reports for note in report.notes if forbids_a_pass(note))
+
+
+def forbids_a_pass(note: Note) -> bool:
+    return note.kind is not None and FORBIDS_A_PASS[note.kind]

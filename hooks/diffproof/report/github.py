@@ -1,6 +1,7 @@
 """GitHub Actions workflow commands, which become annotations."""
 
 from diffproof.finding import SEVERITIES, Finding, Result
+from diffproof.gate.verdict import forbids_a_pass
 from diffproof.report.plain import full_message
 from diffproof.report.terminal import escaped
 from diffproof.report.text import summary
@@ -16,7 +17,7 @@ def render_github(result: Result) -> str:
 def annotations(result: Result) -> list[str]:
     # A step shows only ten annotations of each level, so what was not checked goes first.
     lines = [
-        _command("error" if check.status == "failed" else "notice", note.text, title="diffproof")
+        _command("error" if forbids_a_pass(note) else "notice", note.text, title="diffproof")
         for check in result.checks
         for note in check.notes
     ]

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 from diffproof.finding import Cause, Finding, Result
+from diffproof.gate.verdict import forbids_a_pass
 
 SCHEMA = 1
 _FINDING_FIELDS = (
@@ -35,6 +36,17 @@ def as_data(result: Result) -> dict[str, object]:
                 "notes": [note.text for note in check.notes],
             }
             for check in result.checks
+        ],
+        "gaps": [
+            {
+                "check": check.name,
+                "kind": note.kind,
+                "forbids_pass": forbids_a_pass(note),
+                "message": note.text,
+            }
+            for check in result.checks
+            for note in check.notes
+            if note.gap
         ],
     }
 

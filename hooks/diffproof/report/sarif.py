@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from diffproof.checks.catalogue import RULES
 from diffproof.finding import Finding, Result
+from diffproof.gate.verdict import forbids_a_pass, is_incomplete
 from diffproof.report.plain import full_message
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -26,10 +27,10 @@ def render_sarif(result: Result) -> str:
         "columnKind": "unicodeCodePoints",
         "invocations": [
             {
-                "executionSuccessful": all(check.status != "failed" for check in result.checks),
+                "executionSuccessful": not any(map(is_incomplete, result.checks)),
                 "toolExecutionNotifications": [
                     {
-                        "level": "error" if check.status == "failed" else "note",
+                        "level": "error" if forbids_a_pass(note) else "note",
                         "message": _message(f"{check.name}: {note.text}"),
                     }
                     for check in result.checks

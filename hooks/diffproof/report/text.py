@@ -1,9 +1,11 @@
 """The report for people, in the manner of rustc."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from diffproof.finding import SEVERITIES, Finding, Result, where
+from diffproof.decision import counted, listed
+from diffproof.finding import SEVERITIES, Finding, Gap, Result, where
+from diffproof.gate.verdict import forbids_a_pass, is_incomplete
 from diffproof.report.terminal import paint, printable, width
 
 _EXCERPT_WIDTH = 140
@@ -17,12 +19,12 @@ def render_text(result: Result, *, colour: bool = False, quiet: bool = False) ->
         + (f"the {check.name} check was skipped. " if check.status == "skipped" else "")
         + printable(note.text)
         for check in result.checks
-        if check.status != "failed"
         for note in check.notes
+        if not (check.status == "failed" and forbids_a_pass(note))  # Those go to stderr.
         if note.gap or result.findings or not quiet
     ]
-    if quiet and result.verdict == "pass" and not result.findings:
-        return "".join(f"{note}\n" for note in notes)
+    if quiet and result.verdict == "pass" and not (result.findings or notes):
+        return ""
     blocks = ["\n".join(block(finding, colour)) + "\n" for finding in result.findings]
     return "\n".join([*blocks, *notes, paint(summary(result), "bold", colour)]) + "\n"
 
@@ -36,8 +38,8 @@ def summary(result: Result) -> str:
         for severity in SEVERITIES
         if counts[severity]
     ]
-    failed = [check.name for check in result.checks if check.status == "failed"]
-    if not parts and not failed:
+    failed = [check.name for check in result.checks if is_incomplete(check)]
+    if not parts and result.verdict == "pass":
         parts.append(f"No {new}findings")
     if result.fixed:
         parts.append(f"{result.fixed} fixed")
@@ -45,7 +47,18 @@ def summary(result: Result) -> str:
         parts.append(f"{result.existing} already there")
     if failed:
         parts.append(f"NOT CHECKED: {', '.join(failed)}")
-    return ", ".join(parts)
+    return "; ".join([", ".join(parts) or f"No {new}findings so far", *_allowed_gaps(result)])
+
+
+def _allowed_gaps(result: Result) -> Iterator[str]:
+    """What a pass does not cover, although it is one."""
+    subjects: dict[Gap | None, set[str]] = defaultdict(set)
+    for note in (note for check in result.checks for note in check.notes):
+        subjects[note.kind].update(note.subjects)
+    if packages := subjects[Gap.MISSING_PACKAGE]:
+        yield f"checked without {printable(listed(packages))}"
+    if functions := subjects[Gap.SEARCH_BUDGET]:
+        yield f"{counted(len(functions), 'changed function')} checked only in part"
 
 
 def block(finding: Finding, colour: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import os
 import socket
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
@@ -11,7 +11,7 @@ from diffproof.finding import Result
 from diffproof.gate.daemon import identity
 from diffproof.gate.daemon.address import UnavailableError, require_private, state_folder
 from diffproof.gate.daemon.limits import Limits, read_limits
-from diffproof.gate.daemon.protocol import Answer, Channel, Heartbeat, Refusal, Request
+from diffproof.gate.daemon.protocol import Answer, Channel, Heartbeat, Refusal, Request, Stop
 from diffproof.gate.options import Options
 from diffproof.git.change import Selector
 from diffproof.process import Runner
@@ -37,8 +37,8 @@ def run_in_daemon(start: Path, selector: Selector, options: Options, runner: Run
         raise UnavailableError("it ended during the run") from error
     except OSError as error:
         raise UnavailableError(f"it cannot be reached: {error}") from error
-    runner.budget_seconds = answer.budget_seconds
-    if isinstance(answer.outcome, BaseException):
+    runner.budget = answer.budget
+    if isinstance(answer.outcome, DiffproofError):
         raise answer.outcome
     return answer.outcome
 
@@ -96,11 +96,16 @@ def _start(address: Path, work_tree: Path, limits: Limits, runner: Runner) -> Ch
 
 
 def _converse(channel: Channel, request: Request, address: Path, runner: Runner) -> Answer:
+    has_asked_to_stop = False
     try:
         message = channel.receive()
         if isinstance(message, Heartbeat):
             channel.send(request._replace(seconds_spent=runner.seconds_spent()))
         while isinstance(message, Heartbeat):
+            if runner.is_stopped and not has_asked_to_stop:
+                has_asked_to_stop = True
+                with suppress(ConnectionError):  # It has sent its answer, and hung up.
+                    channel.send(Stop(runner.stop_reason))
             runner.running_elsewhere = message.running
             message = channel.receive()
     except TimeoutError:

@@ -1,7 +1,8 @@
 """What a client and a daemon say to each other.
 
 The daemon speaks first, with a `Heartbeat` or a `Refusal`. The client sends one `Request`, and
-reads heartbeats until an `Answer` or a `Refusal` comes. Closing the connection cancels the run.
+reads heartbeats until an `Answer` or a `Refusal` comes. After a `Stop`, the answer has what was
+found so far. Closing the connection cancels the run.
 
 Pickle is safe here because only the owner can reach the socket, and both ends run the same source.
 `multiprocessing.connection` would do, but importing it costs every run as much as starting Python.
@@ -12,11 +13,12 @@ import socket
 from pathlib import Path
 from typing import NamedTuple
 
-from diffproof.errors import DiffproofError, RunCancelledError
+from diffproof.errors import DiffproofError
 from diffproof.finding import Result
 from diffproof.gate.daemon.limits import Limits
 from diffproof.gate.options import Options
 from diffproof.git.change import Selector
+from diffproof.process import Budget
 
 HEARTBEAT_SECONDS = 0.25
 # Generous, since parsing one huge file keeps every other thread of the daemon waiting.
@@ -32,13 +34,17 @@ class Request(NamedTuple):
     limits: Limits
 
 
+class Stop(NamedTuple):
+    reason: str
+
+
 class Heartbeat(NamedTuple):
     running: list[str]
 
 
 class Answer(NamedTuple):
-    outcome: Result | DiffproofError | RunCancelledError
-    budget_seconds: float | None
+    outcome: Result | DiffproofError
+    budget: Budget | None
 
 
 class Refusal(NamedTuple):
@@ -56,7 +62,7 @@ class Channel:
     def fileno(self) -> int:
         return self._connection.fileno()
 
-    def send(self, message: Request | Heartbeat | Answer | Refusal) -> None:
+    def send(self, message: Request | Stop | Heartbeat | Answer | Refusal) -> None:
         self._connection.sendall(pickle.dumps(message))
 
     def receive(self) -> object:

@@ -14,7 +14,14 @@ from typing import NoReturn
 from diffproof.checks.warm import Warm
 from diffproof.gate.daemon.caps import fit_in_memory
 from diffproof.gate.daemon.limits import read_limits
-from diffproof.gate.daemon.protocol import HEARTBEAT_SECONDS, Channel, Heartbeat, Refusal, Request
+from diffproof.gate.daemon.protocol import (
+    HEARTBEAT_SECONDS,
+    Channel,
+    Heartbeat,
+    Refusal,
+    Request,
+    Stop,
+)
 from diffproof.gate.daemon.registry import Daemon, kill
 from diffproof.gate.daemon.stall import StallWatch
 from diffproof.gate.daemon.work import Work, import_ahead
@@ -69,7 +76,7 @@ class Server:
                 if not self._accompany(work, channel):
                     return False
         work.runner.cancel()
-        if not self._unwinds(work) or work.answer is None:
+        if not (self._unwinds(work) and work.is_clean):
             return False
         work.ended.close()
         self._work = work = None
@@ -91,7 +98,9 @@ class Server:
         while True:
             ready = select([channel, work.ended, self._listener], [], [], HEARTBEAT_SECONDS)[0]
             if channel in ready:
-                return True
+                if not isinstance(stop := channel.receive(), Stop):
+                    return True
+                work.runner.stop(stop.reason)
             if work.ended in ready:
                 break
             if self._listener in ready:
@@ -107,6 +116,8 @@ class Server:
             channel.send(Refusal("it met an internal error"))
             return False
         self._note(busy=False, served=1)
+        if not work.is_clean:
+            self._daemon.unregister()
         channel.send(work.answer)
         return True
 

@@ -13,12 +13,16 @@ from diffproof.finding import Result
 from diffproof.gate.daemon.protocol import Answer, Request
 from diffproof.process import Runner
 
+_UNWIND_SECONDS = 0.1
+
 
 class Work:
     def __init__(self, request: Request, warm: Warm) -> None:
         self.runner = Runner(seconds_spent=request.seconds_spent)
         self.answer: Answer | None = None
-        """Stays None after a fault, which may be the daemon's own."""
+        """Stays None after a fault, which may be the daemon's own, unless an error was found."""
+        self.is_clean = False
+        """Whether the run has ended with no fault and no thread left behind."""
         # Readable when the run has ended, so that one `select` can wait for it and for clients.
         self.ended, self._ending = socket.socketpair()
         threading.Thread(target=self._run, args=(request, warm), daemon=True).start()
@@ -33,12 +37,17 @@ class Work:
                     outcome = run_gate(
                         request.start, request.selector, request.options, self.runner, warm
                     )
-            except (DiffproofError, RunCancelledError) as error:
+            except DiffproofError as error:
                 outcome = error
+            except RunCancelledError:  # The client has left.
+                self.is_clean = self.runner.join()
+                return
             finally:
                 self.runner.cancel()
-            if not (isinstance(outcome, Result) and _shows_a_fault(outcome)):
-                self.answer = Answer(outcome, self.runner.budget_seconds)
+            is_faulty = isinstance(outcome, Result) and _shows_a_fault(outcome)
+            self.is_clean = not is_faulty and self.runner.join(_UNWIND_SECONDS)
+            if not is_faulty or (isinstance(outcome, Result) and outcome.verdict == "fail"):
+                self.answer = Answer(outcome, self.runner.budget)
 
 
 def import_ahead() -> None:

@@ -1,0 +1,89 @@
+"""Naming the part of a change that led to a finding outside it."""
+
+import ast
+import re
+from dataclasses import replace
+
+from diffproof.checks.job import Job
+from diffproof.checks.types.program import checker_of
+from diffproof.finding import Cause, Finding
+from diffproof.gate.causes import find_cause
+from diffproof.gate.scope import Reach, Scope
+from diffproof.git.diff import Diff
+from diffproof.source.outline.model import RESULT, spoken
+from diffproof.source.outline.words import attributes_in, names_in
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Function
+
+
+def cause_of(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:
+    for base, diff, reach in zip(job.bases, job.diffs, scope.reaches, strict=True):
+        traceable = finding.check in ("type", "architecture") or finding.code == "F821"
+        cause = find_cause(finding, base, job.head, diff) if traceable else None
+        if finding.check == "constraint":
+            cause = _on_the_way(finding, base, job.head, diff)
+        cause = cause or _changed_settings(job, diff, finding)
+        if finding.check == "type":
+            cause = cause or _within_reach(finding, reach, base, job.head)
+        if cause:
+            return (cause,)
+    return ()
+
+
+def _within_reach(finding: Finding, reach: Reach, base: Side, head: Side) -> Cause | None:
+    """The change that brought the finding's function into scope, if only one can be meant."""
+    module = head.index.module(finding.path)
+    chain = module.nodes_at(finding.line, finding.column)
+    around = [node for node in chain if isinstance(node, Function)] or chain
+    text = "\n".join(module.lines[around[0].lineno - 1 : around[0].end_lineno]) if around else ""
+    owners = {node.name for node in chain[:1] if isinstance(node, ast.ClassDef)}
+    places = reach.places_behind(finding.path, names_in(text) | owners, attributes_in(text))
+    named = set(re.findall(r"\w+", f"{finding.message} {module.line(finding.line)}"))
+    meant = [one for one in places if one[1].removesuffix(RESULT).rpartition(".")[2] in named]
+    match meant or places:
+        case [(path, name)] if name:
+            part = head.outline(path).parts.get(name)
+            line = (part or base.outline(path).parts[name]).line
+            return Cause(path, line, f"{spoken(name)} {'changed' if part else 'was removed'}")
+        case _:
+            return None
+
+
+def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
+    """The step that the change wrote, or else what it changed for one of the steps."""
+    for step in finding.steps:
+        if diff.wrote(step.path, [step.line]):
+            return Cause(step.path, step.line, "the change wrote this step")
+    places = [finding]
+    for step in finding.steps:
+        text = head.index.module(step.path).line(step.line)
+        start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
+        places.append(
+            replace(
+                finding,
+                path=step.path,
+                line=step.line,
+                end_line=step.line,
+                column=start,
+                end_column=end,
+            )
+        )
+    return next(filter(None, (find_cause(one, base, head, diff) for one in places)), None)
+
+
+def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:
+    if finding.path in diff.changed:
+        return None
+    layout = job.head.layout
+    project, ruff = layout.project_of(finding.path), layout.ruff_settings(finding.path)
+    files = [ruff.path] if ruff else []
+    if finding.check == "type":
+        files = checker_of(job.head, finding.path).settings.files
+    manifest = f"{project.folder}/pyproject.toml".removeprefix("/")
+    for path in (*files, manifest):
+        if path in diff.changed and path in diff.head:
+            old = set(diff.base.lines(path)) if path in diff.base else set[str]()
+            numbered = enumerate(diff.head.lines(path), start=1)
+            line = next((number for number, text in numbered if text not in old), 1)
+            return Cause(path, line, "the settings changed")
+    return None

@@ -1,0 +1,139 @@
+"""From what each check came to, to the result. No failure on the way loses a finding."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from diffproof.checks.job import Comparison, Job
+from diffproof.checks.syntax import stops_parsing
+from diffproof.decision import Decision
+from diffproof.finding import CheckName, CheckReport, Finding, Note, Result
+from diffproof.gate import decisions, preparation
+from diffproof.gate.best_effort import BestEffort
+from diffproof.gate.broken_files import BrokenFiles
+from diffproof.gate.cells import in_cells
+from diffproof.gate.check_run import Checked
+from diffproof.gate.duplicates import distinct, gathered
+from diffproof.gate.options import Options
+from diffproof.gate.presentation import present
+from diffproof.gate.scope import Scope
+from diffproof.gate.verdict import verdict_on
+from diffproof.git import paths
+from diffproof.git.change import Change
+
+
+@dataclass
+class _Sifted:
+    """The findings of all checks, less repeats and what only follows from a syntax error."""
+
+    new: list[Finding]
+    head: list[Finding]
+    """Old and new, with their repeats."""
+    reported: list[Finding] = field(default_factory=list[Finding])
+    """Old and new, as they would be listed."""
+    fixed: int = 0
+    notes: list[Note] = field(default_factory=list[Note])
+
+
+def conclude(
+    change: Change,
+    job: Job,
+    scope: Scope,
+    options: Options,
+    narrowed: Sequence[str],
+    checked: dict[CheckName, Checked],
+) -> Result:
+    """`narrowed` has the files and folders to report on."""
+    effort, first, every = BestEffort(job.runner), options.only[0], checked
+    if "syntax" not in options.only:
+        checked = _fold_syntax_into(first, checked)
+    comparisons = [check.comparison for check in checked.values()]
+    unsifted = _within(narrowed, (finding for each in comparisons for finding in each.new))
+    sifted = effort.run(
+        lambda: _sift(job, every, comparisons, narrowed), _Sifted(unsifted, unsifted)
+    )
+    new = present(job, scope, sifted.new, sifted.head, effort)
+    new = effort.run(lambda: list(gathered(new)), new)
+
+    reports = {name: check.report for name, check in checked.items()}
+    about_files = effort.run(lambda: list(preparation.file_notes(job)), list[Note]())
+    about_packages = effort.run(lambda: list(preparation.dependency_notes(job)), list[Note]())
+    decided: list[Decision] = []
+    if options.explains:
+        decided = effort.run(
+            lambda: _explain(job, list(reports.values()), comparisons, sifted.reported), decided
+        )
+    reports[first] = reports[first].noting([*about_files, *sifted.notes, *effort.gaps])
+    typed = "type" if "type" in reports else first
+    reports[typed] = reports[typed].noting(about_packages)
+    return Result(
+        verdict=verdict_on(new, reports.values(), job.head.layout.settings),
+        base=change.base_commit,
+        head=change.head_commit,
+        findings=tuple(new),
+        existing=max(0, len(sifted.reported) - len(sifted.new)),
+        fixed=sifted.fixed,
+        checks=tuple(reports.values()),
+        compared=bool(job.bases),
+        decisions=tuple(decided),
+    )
+
+
+def _within(narrowed: Sequence[str], findings: Iterable[Finding]) -> list[Finding]:
+    return [f for f in findings if any(paths.is_within(f.path, path) for path in narrowed)]
+
+
+def _sift(
+    job: Job,
+    checked: dict[CheckName, Checked],
+    comparisons: Sequence[Comparison],
+    narrowed: Sequence[str],
+) -> _Sifted:
+    def reported(findings: Iterable[Finding]) -> list[Finding]:
+        return distinct(_within(narrowed, findings))
+
+    syntax = checked["syntax"]
+    # Only an error that is itself reported may hide others.
+    broken = BrokenFiles(job, syntax.outcome, reported(syntax.comparison.new))
+    head = [f for each in comparisons for f in each.head if not broken.is_echo(f)]
+    new = (f for each in comparisons for f in each.new if not broken.is_echo(f))
+    fixed = (f for each in comparisons for f in each.fixed if not broken.is_unknowable(f))
+    unread = {path for check in checked.values() for path in check.outcome.unread}
+    return _Sifted(
+        new=reported(f for f in new if not broken.was_hidden(f)),
+        head=head,
+        reported=reported(head),
+        fixed=len(reported(fixed)),
+        notes=list(broken.notes(unread)),
+    )
+
+
+def _explain(
+    job: Job, reports: list[CheckReport], comparisons: list[Comparison], reported: list[Finding]
+) -> list[Decision]:
+    old = (
+        (in_cells(finding, job.head.snapshot), why) for finding, why in _old(comparisons, reported)
+    )
+    return [*decisions.about_scope(job, reports), *decisions.about_old(old)]
+
+
+def _old(comparisons: list[Comparison], shown: list[Finding]) -> Iterator[tuple[Finding, str]]:
+    new = {finding for each in comparisons for finding in each.new}
+    reasons = {finding: why for each in comparisons for finding, why in each.why_old.items()}
+    for finding in shown:
+        if finding not in new:
+            yield finding, reasons.get(finding, "The base has the very same finding.")
+
+
+def _fold_syntax_into(
+    name: CheckName, checked: dict[CheckName, Checked]
+) -> dict[CheckName, Checked]:
+    """Syntax was not asked for, so report only the errors that keep another check from its work."""
+    syntax, check = checked["syntax"], checked[name]
+    errors = [replace(f, check=name) for f in syntax.comparison.new if stops_parsing(f)]
+    comparison = replace(
+        check.comparison, head=check.comparison.head + errors, new=check.comparison.new + errors
+    )
+    report = check.report.noting(note for note in syntax.report.notes if note.gap)
+    rest: dict[CheckName, Checked] = {key: each for key, each in checked.items() if key != "syntax"}
+    rest[name] = Checked(report, check.outcome, comparison)
+    return rest
