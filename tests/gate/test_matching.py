@@ -1,6 +1,18 @@
 """Which findings count as old. Most cases use ruff alone, which is quick."""
 
+import difflib
+import hashlib
+import itertools
+import sys
+import threading
+from contextlib import contextmanager
+
 import pytest
+
+from benchmarks.findings import SHAPES
+from diffproof.gate import anchor, causes, duplicates, edits, matching, pairing, suppression
+from diffproof.git import linemap
+from diffproof.source import module, scopes, syntax_tree
 
 OLD = """
     def load(path):
@@ -176,3 +188,72 @@ def test_fingerprint_ignores_line_numbers_and_tells_twins_apart(repo):
     second = [finding["fingerprint"] for finding in repo.check(only="lint").findings]
     assert first == second
     assert len(set(first)) == 2
+
+
+def test_fingerprints_keep_their_stored_form(repo):
+    repo.commit()
+    repo.write({"a.py": "def f():\n    log(1, log)\n"})
+    identity = ["F821", "", "a.py", "f", "Expr", "Call", "Name", "$log", "Name", "$log"]
+    texts = ("\0".join([*identity, number]).encode() for number in "12")
+    expected = [hashlib.sha256(text).hexdigest()[:32] for text in texts]
+    assert [finding["fingerprint"] for finding in repo.check(only="lint").findings] == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "functions-renamed-and-edited",
+        "functions-redeclared",
+        "names-swapped",
+        "mended-and-made-again",
+        "statements-extracted",
+        "statement-edited",
+        "line-new",
+        "definitions-removed",
+    ],
+)
+def test_work_grows_with_the_findings_and_no_faster(repo, monkeypatch, name):
+    monkeypatch.setattr(pairing, "_SPARE_TRIES", 0)  # Or small sizes would never reach the limits.
+    monkeypatch.setattr(linemap, "_SPARE_STEPS", 0)
+    monkeypatch.setattr(causes, "_MAX_STEPS", 20)
+    shape, lines_run = SHAPES[name], []
+    for size in (40, 160):
+        repo.git("rm", "-rqf", "--ignore-unmatch", ".")
+        shape.commit_and_edit(repo.root, size)
+        with counting_lines() as counter:
+            run = repo.check(only="lint")
+        assert len(run.findings) == shape.new * size
+        lines_run.append(next(counter))
+        repo.commit()
+    assert lines_run[1] < 5.5 * lines_run[0]
+
+
+@contextmanager
+def counting_lines():
+    """Counts the lines that run, in all threads, in the modules that deal with each finding."""
+    counter = itertools.count()
+    modules = (anchor, causes, difflib, duplicates, edits, linemap, matching, module, pairing)
+    files = {counted.__file__ for counted in (*modules, scopes, suppression, syntax_tree)}
+
+    def trace(frame, *_):
+        if frame.f_code.co_filename in files:
+            next(counter)
+            return trace
+        return None
+
+    before = sys.gettrace()
+    threading.settrace(trace)
+    sys.settrace(trace)
+    try:
+        yield counter
+    finally:
+        sys.settrace(before)
+        threading.settrace(before)
+
+
+def test_one_new_finding_stands_out_among_hundreds_of_renamed_functions(repo):
+    repo.commit({"a.py": "".join(f"def f{n}():\n    return nope\n" for n in range(400))})
+    renamed = [f"def g{n}():\n    return [nope]\n" for n in range(400)]
+    renamed.insert(200, "def added():\n    return [typo]\n")
+    repo.write({"a.py": "".join(renamed)})
+    assert repo.check(only="lint").errors == ["a.py:402"]

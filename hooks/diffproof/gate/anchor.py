@@ -5,7 +5,10 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from diffproof.finding import Finding
 from diffproof.source.module import Module
@@ -18,10 +21,49 @@ from diffproof.source.syntax_tree import (
     qualified_name,
 )
 
+if TYPE_CHECKING:
+    from _hashlib import HASH
+
 _VARIABLE_PARTS = re.compile(r"Literal\[[^\]]*\]|\b\d+\b")
 
 
+@dataclass(frozen=True)
+class Code:
+    """Code as words. It compares by digest, so its length costs nothing."""
+
+    digest: bytes
+    words: Atoms = field(compare=False)
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "Code":
+        words = tuple(words)
+        text = "\n".join(words).encode(errors="surrogatepass")
+        return cls(hashlib.blake2b(text, digest_size=16).digest(), words)
+
+    @cached_property
+    def shape(self) -> bytes:
+        """A digest of all but its names."""
+        return Code.of("$" if word.startswith("$") else word for word in self.words).digest
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.words)
+
+    @cached_property
+    def without_constants(self) -> str:
+        return "".join(f"{word}\0" for word in self.words if not word.startswith("="))
+
+
+_NO_CODE = Code.of(())
+
+
+def code_of(node: ast.AST) -> Code:
+    return Code.of(atoms(node))
+
+
 class Anchor:
+    """All that it reads of a statement or a line is shared with the other findings there."""
+
     def __init__(self, finding: Finding, module: Module) -> None:
         self.finding = finding
         self.module = module
@@ -38,33 +80,40 @@ class Anchor:
         return definitions[-1] if definitions else self.module.tree
 
     @cached_property
-    def parsed_statement(self) -> Atoms:
-        return atoms(self._statement) if self._statement else ()
+    def parsed_statement(self) -> Code:
+        return self.module.derived(code_of, self._statement) if self._statement else _NO_CODE
 
     @cached_property
-    def statement(self) -> Atoms:
-        if self._statement:
+    def statement(self) -> Code:
+        if self._statement or self._is_about_file:
             return self.parsed_statement
-        return () if self._is_about_file else _words(self.module.line(self.finding.line))
+        return self.module.derived(_words, self.module.line(self.finding.line))
 
     @cached_property
     def lines(self) -> range:
         """The lines of the finding and of its statement."""
-        around = header_lines(self._statement) if self._statement else self.finding.lines
+        statement = self._statement
+        around = self.module.derived(header_lines, statement) if statement else self.finding.lines
         return range(min(around[0], self.finding.line), max(around[-1], self.finding.end_line) + 1)
 
     @cached_property
-    def subject(self) -> Atoms:
+    def subject(self) -> Code:
         """The very code that the finding points at."""
         finding = self.finding
         end = finding.end_column - 1 if finding.end_line == finding.line else None
         text = self.module.line(finding.line)[finding.column - 1 : end]
         node = self._chain[-1] if self._chain else None
         if isinstance(node, ast.expr) or (isinstance(node, ast.alias) and not text.isidentifier()):
-            return atoms(node)
+            return self.module.derived(code_of, node)
         if isinstance(node, ast.stmt) and self.module.start(node) == (finding.line, finding.column):
-            return atoms(node)
-        return _words(text)
+            return self.module.derived(code_of, node)
+        return self.module.derived(_words, text)
+
+    @property
+    def offset_in_line(self) -> int:
+        """Not counting spaces."""
+        offsets = self.module.derived(_offsets, self.module.line(self.finding.line))
+        return offsets[min(self.finding.column, len(offsets)) - 1]
 
     @property
     def name(self) -> str:
@@ -95,26 +144,36 @@ class Anchor:
     @cached_property
     def _statement(self) -> ast.stmt | ast.excepthandler | None:
         found = [node for node in self._chain if isinstance(node, ast.stmt | ast.excepthandler)]
-        if found and self.finding.line in header_lines(found[-1]):
+        if found and self.finding.line in self.module.derived(header_lines, found[-1]):
             return found[-1]
         return None
 
 
-def _words(text: str) -> Atoms:
+def _words(text: str) -> Code:
     words = re.findall(r"\w+|\S", text.replace("'", '"'))
-    return tuple(f"${word}" if word.isidentifier() else word for word in words)
+    return Code.of(f"${word}" if word.isidentifier() else word for word in words)
+
+
+def _offsets(line: str) -> list[int]:
+    return [0, *accumulate(int(not character.isspace()) for character in line)]
 
 
 def fingerprints(anchors: Iterable[Anchor]) -> dict[Finding, str]:
     """Ids that hold no line number. Findings that are alike in all else are numbered in order."""
     seen: Counter[object] = Counter()
     result: dict[Finding, str] = {}
+
+    @cache
+    def hashed(*parts: str) -> "HASH":
+        return hashlib.sha256("\0".join(parts).encode(errors="replace"))
+
     for anchor in sorted(anchors, key=lambda anchor: anchor.finding.place):
         # Without constants: a short password could be guessed from a hash of its line.
-        names = [word for word in anchor.parsed_statement if not word.startswith("=")]
+        names = anchor.parsed_statement.without_constants
         finding = anchor.finding
-        identity = (finding.code, finding.origin, finding.path, anchor.symbol, *names)
+        identity = (finding.code, finding.origin, finding.path, anchor.symbol, names)
         seen[identity] += 1
-        text = "\0".join([*identity, str(seen[identity])])
-        result[finding] = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+        numbered = hashed(*identity).copy()
+        numbered.update(str(seen[identity]).encode())
+        result[finding] = numbered.hexdigest()[:32]
     return result

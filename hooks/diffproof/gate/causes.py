@@ -7,24 +7,41 @@ changed definition, even one that the head no longer has.
 import ast
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from diffproof.finding import Cause, Finding
-from diffproof.gate.definitions import (
-    bindings_named,
-    describe,
-    describe_members,
-    only_gained_annotations,
-)
+from diffproof.gate.definitions import describe, describe_members, only_gained_annotations
 from diffproof.git.diff import Diff
 from diffproof.source.classes import members
 from diffproof.source.index import Symbol
 from diffproof.source.modules import Location
 from diffproof.source.scopes import Binding, Imported, Scope, class_of_receiver
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Function, Located, header, statements
+from diffproof.source.syntax_tree import (
+    Definition,
+    Function,
+    Located,
+    dotted_name,
+    header,
+    statements,
+)
+
+R = TypeVar("R")
 
 _MAX_STEPS = 300
+# Thousands of findings may lead through one statement or class, so their searches share answers.
+_ANSWERS: WeakKeyDictionary[Diff, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+class _Mention(NamedTuple):
+    """What a name or an attribute in the code leads to."""
+
+    steps: tuple[Symbol | Location, ...]
+    attribute: str | None
+    receiver_of: Scope | None
 
 
 def find_cause(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
@@ -51,13 +68,12 @@ def _edit_above(finding: Finding, diff: Diff, chain: list[Located], old_line: in
     functions = [node for node in chain if isinstance(node, Function)]
     if not functions:
         return None
-    line_map = diff.line_map(finding.path)
-    for distance in range(1, old_line - functions[-1].lineno + 1):
-        if line_map.old_to_new.get(old_line - distance) != finding.line - distance:
-            written = diff.wrote(finding.path, [finding.line - distance])
-            line = finding.line - distance + (not written)
-            return Cause(finding.path, line, f"{functions[-1].name}() was edited here")
-    return None
+    since = diff.line_map(finding.path).unedited_since(old_line)
+    if since <= functions[-1].lineno:
+        return None
+    above = finding.line - (old_line - since) - 1
+    line = above + (not diff.wrote(finding.path, [above]))
+    return Cause(finding.path, line, f"{functions[-1].name}() was edited here")
 
 
 class _Search:
@@ -69,7 +85,8 @@ class _Search:
         self._diff = diff
         self._queue: deque[Symbol | Location] = deque()
         self._seen: set[Symbol | Location] = set()
-        self._classes: list[tuple[str, Scope]] = []
+        self._classes: dict[Scope, str] = {}
+        self._answers = _ANSWERS.setdefault(diff, {})
         # Without types, a member is followed when its name was used and its class was met.
         self._attributes: set[str] = {"__init__", "__call__"}
         self._mentioned = set(re.findall(r'["`](\w+)["`]', finding.message))
@@ -77,14 +94,20 @@ class _Search:
     def run(self, path: str, chain: list[Located]) -> Cause | None:
         self._attributes |= self._mentioned
         statement = [node for node in chain if isinstance(node, ast.stmt | ast.excepthandler)][-1]
+        outward: list[Located] = []
         if isinstance(statement, ast.Import | ast.ImportFrom):
             self._start_at_import(path, statement, chain[-1])
         else:
             self._scan(path, chain[-1])
-            self._scan(path, statement)
+            if len(self._mentions(path, statement)) < _MAX_STEPS:
+                self._scan(path, statement)
+            else:  # Too large to follow whole, so the parts around the finding come first.
+                outward = chain[chain.index(statement) : -1]
             self._start_at_owner(path, statement, chain)
         annotated: Cause | None = None
         for _ in range(_MAX_STEPS):
+            while outward and not self._queue:
+                self._scan(path, outward.pop())
             if not self._queue:
                 break
             step = self._queue.popleft()
@@ -92,10 +115,18 @@ class _Search:
             if cause and not cause.only_annotated:
                 return cause
             annotated = annotated or cause
-        return annotated or next(self._changed_members(), None)
+        changes = (self._once(self._changed_member, at, cls) for cls, at in self._classes.items())
+        return annotated or next(filter(None, changes), None)
+
+    def _once(self, method: Callable[..., R], *arguments: Hashable, key: Hashable = None) -> R:
+        """The answer of a method that depends on nothing but the change."""
+        key = method.__name__, key or arguments
+        if key not in self._answers:
+            self._answers[key] = method(*arguments)
+        return self._answers[key]
 
     def _start_at_import(self, path: str, node: ast.Import | ast.ImportFrom, at: Located) -> None:
-        for alias in [at] if isinstance(at, ast.alias) else node.names:
+        for alias in [at] if isinstance(at, ast.alias) else node.names[:_MAX_STEPS]:
             if isinstance(node, ast.Import):
                 self._add_import(path, Imported(alias.name))
             else:
@@ -108,13 +139,16 @@ class _Search:
         for owner in reversed(owners):
             if isinstance(owner, ast.ClassDef) or isinstance(statement, ast.Return):
                 bindings = scopes.around[owner].bindings.get(owner.name, [])
-                self._add(*(Symbol(path, binding) for binding in bindings))
+                self._add_bindings(path, bindings)
         if isinstance(statement, Function):
             self._attributes.add(statement.name)
 
     def _add(self, *steps: Symbol | Location) -> None:
         self._queue.extend(step for step in dict.fromkeys(steps) if step not in self._seen)
         self._seen.update(steps)
+
+    def _add_bindings(self, path: str, bindings: list[Binding]) -> None:
+        self._add(*(Symbol(path, binding) for binding in bindings[:_MAX_STEPS]))
 
     def _add_import(self, path: str, imported: Imported) -> None:
         finder = self._base.index.finder
@@ -125,34 +159,60 @@ class _Search:
             self._add(*filter(None, [finder.child(module, imported.member)]))
             if module.file:
                 scope = self._base.index.scopes(module.file).module
-                bindings = scope.bindings.get(imported.member, [])
-                self._add(*(Symbol(module.file, binding) for binding in bindings))
+                self._add_bindings(module.file, scope.bindings.get(imported.member, []))
 
     def _scan(self, path: str, node: ast.AST) -> None:
-        scopes = self._base.index.scopes(path)
-        for inner in header(node):
-            if not isinstance(inner, ast.Name | ast.Attribute):
-                continue
-            trail: list[Symbol] = []
-            targets = self._base.index.resolve(path, inner, trail)
-            self._add(*trail, *(target for target in targets if isinstance(target, Location)))
-            if isinstance(inner, ast.Attribute):
-                self._attributes.add(inner.attr)
-                for class_path, scope in self._classes:
-                    self._add_members(class_path, scope)
-            elif owner := class_of_receiver(scopes.around[inner], inner.id):
+        self._follow(path, self._mentions(path, node))
+
+    def _follow(self, path: str, mentions: Iterable[_Mention]) -> None:
+        for steps, attribute, owner in mentions:
+            if len(self._seen) < _MAX_STEPS:  # The others would never get their turn.
+                self._add(*steps)
+            if attribute:
+                self._attributes.add(attribute)
+                for scope, class_path in self._classes.items():
+                    self._add_members(class_path, scope, [attribute])
+            elif owner:
                 self._meet_class(path, owner)
 
+    def _mentions(self, path: str, node: ast.AST) -> list[_Mention]:
+        return self._once(self._mentions_in, path, node)
+
+    def _mentions_in(self, path: str, *nodes: ast.AST) -> list[_Mention]:
+        around = self._base.index.scopes(path).around
+        found: dict[_Mention, None] = {}
+        for inner in (inner for node in nodes for inner in header(node)):
+            if isinstance(inner, ast.Name | ast.Attribute) and len(found) < _MAX_STEPS:
+                name = dotted_name(inner) or ""
+                meaning = path, name, *around[inner].lookup(name.partition(".")[0])[:1]
+                steps = self._once(self._steps_to, path, inner, key=meaning)
+                if isinstance(inner, ast.Attribute):
+                    found[_Mention(steps, inner.attr, None)] = None
+                else:
+                    found[_Mention(steps, None, class_of_receiver(around[inner], name))] = None
+        return list(found)
+
+    def _returned_by(self, path: str, function: Function) -> list[_Mention]:
+        returns = (node for node in statements(function) if isinstance(node, ast.Return))
+        return self._mentions_in(path, *returns)
+
+    def _steps_to(self, path: str, node: ast.expr) -> tuple[Symbol | Location, ...]:
+        trail: list[Symbol] = []
+        targets = self._base.index.resolve(path, node, trail)
+        modules = (target for target in targets if isinstance(target, Location))
+        return tuple(islice([*trail, *modules], _MAX_STEPS))
+
     def _meet_class(self, path: str, scope: Scope) -> None:
-        if (path, scope) not in self._classes:
-            self._classes.append((path, scope))
-            self._add_members(path, scope)
+        if scope not in self._classes:
+            self._classes[scope] = path
+            self._add_members(path, scope, self._attributes)
             self._scan(path, scope.node)
 
-    def _add_members(self, path: str, scope: Scope) -> None:
-        for name, bindings in members(scope).items():
-            if name in self._attributes:
-                self._add(*(Symbol(path, binding) for binding in bindings))
+    def _add_members(self, path: str, scope: Scope, names: Iterable[str]) -> None:
+        if len(self._seen) < _MAX_STEPS:
+            known = self._once(_numbered_members, scope)
+            for _, bindings in sorted(known[name] for name in names if name in known):
+                self._add_bindings(path, bindings)
 
     def _visit_module(self, module: Location) -> Cause | None:
         if module.file is None or module.file in self._head.snapshot:
@@ -170,10 +230,9 @@ class _Search:
         else:
             self._scan(path, node)
             if isinstance(node, Function) and node.returns is None:
-                for statement in statements(node):
-                    if isinstance(statement, ast.Return):
-                        self._scan(path, statement)
-        return self._change_in(path, symbol.binding)
+                self._follow(path, self._once(self._returned_by, path, node))
+        name = path, symbol.binding.qualified_name, type(symbol.binding.scope.node)
+        return self._once(self._change_in, path, symbol.binding, key=name)
 
     def _change_in(self, path: str, binding: Binding) -> Cause | None:
         if path not in self._diff.changed:
@@ -182,11 +241,11 @@ class _Search:
         if new_path is None:
             return self._visit_module(Location(path))
         name = binding.qualified_name
-        old = bindings_named(self._base.index.scopes(path), name) or [binding]
-        new = bindings_named(self._head.index.scopes(new_path), name)
+        old = self._base.index.scopes(path).bindings_named(name) or [binding]
+        new = self._head.index.scopes(new_path).bindings_named(name)
         if not new and isinstance(binding.scope.node, Function):
             owner = binding.scope.qualified_name
-            if not bindings_named(self._head.index.scopes(new_path), owner):
+            if not self._head.index.scopes(new_path).bindings_named(owner):
                 return None  # Its function was renamed, which says nothing about a local name.
         if (message := describe(name, old, new)) is None or self._only_moved(
             path, old, new_path, new
@@ -213,16 +272,19 @@ class _Search:
         before, after = definitions(self._base, path, old), definitions(self._head, new_path, new)
         return bool(before and after) and describe("", before, after) is None
 
-    def _changed_members(self) -> Iterator[Cause]:
+    def _changed_member(self, path: str, scope: Scope) -> Cause | None:
         """A class can stop fitting through a member that nobody named, as a protocol does."""
-        for path, scope in self._classes:
-            new_path = self._diff.new_path(path)
-            if path not in self._diff.changed or new_path is None:
-                continue
-            scopes = self._head.index.scopes(new_path)
-            for twin in bindings_named(scopes, scope.qualified_name):
-                new_scope = scopes.opened_by.get(twin.node)
-                if new_scope and (found := describe_members(twin.qualified_name, scope, new_scope)):
-                    yield Cause(new_path, (found[1] or twin).node.lineno, found[0])
-            for bindings in members(scope).values():
-                yield from filter(None, [self._change_in(path, bindings[0])])
+        new_path = self._diff.new_path(path)
+        if path not in self._diff.changed or new_path is None:
+            return None
+        scopes = self._head.index.scopes(new_path)
+        for twin in scopes.bindings_named(scope.qualified_name):
+            new_scope = scopes.opened_by.get(twin.node)
+            if new_scope and (found := describe_members(twin.qualified_name, scope, new_scope)):
+                return Cause(new_path, (found[1] or twin).node.lineno, found[0])
+        changes = (self._change_in(path, bindings[0]) for bindings in members(scope).values())
+        return next(filter(None, changes), None)
+
+
+def _numbered_members(scope: Scope) -> dict[str, tuple[int, list[Binding]]]:
+    return {name: (n, bindings) for n, (name, bindings) in enumerate(members(scope).items())}

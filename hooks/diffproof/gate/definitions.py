@@ -5,18 +5,8 @@ import copy
 from collections.abc import Iterator, Sequence
 
 from diffproof.source.classes import members
-from diffproof.source.scopes import Binding, Scope, Scopes, defaults, parameters
+from diffproof.source.scopes import Binding, Scope, defaults, parameters
 from diffproof.source.syntax_tree import Atoms, Function, atoms, dotted_name, statements
-
-
-def bindings_named(scopes: Scopes, qualified_name: str) -> list[Binding]:
-    owner, _, name = qualified_name.rpartition(".")
-    return [
-        binding
-        for scope in scopes.opened_by.values()
-        if scope.qualified_name == owner
-        for binding in scope.bindings.get(name, []) + scope.instance_attributes.get(name, [])
-    ]
 
 
 def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str | None:
@@ -98,10 +88,11 @@ def _function_changes(old: Function, new: Function) -> Iterator[str]:
     yield from _decorator_changes(old, new)
     if type(old) is not type(new):
         yield "is now async" if isinstance(new, ast.AsyncFunctionDef) else "is no longer async"
+    required = defaults(old.args).keys() - defaults(new.args).keys()
     for name in before:
         if atoms(before[name]) != atoms(after[name]):
             yield f"changed the type of {name}"
-        if name in defaults(old.args) and name not in defaults(new.args):
+        if name in required:
             yield f"now requires {name}"
     if (old.returns and atoms(old.returns)) != (new.returns and atoms(new.returns)):
         yield "changed its return type"

@@ -1,12 +1,15 @@
 """One problem, one finding."""
 
+import bisect
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.finding import SEVERITIES, Finding
+from diffproof.source.module import Position
 
 # Rules of different tools, or of one, that describe the same problem.
 _FAMILIES = (
@@ -38,17 +41,8 @@ def family(code: str) -> frozenset[str]:
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """Of several findings about one problem, the most severe. In order of place."""
-    by_file: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        by_file[finding.path].append(finding)
-    kept: list[Finding] = []
-    for in_file in by_file.values():
-        by_line: dict[int, list[Finding]] = defaultdict(list)
-        for finding in sorted(in_file, key=_rank):
-            nearby = (other for line in finding.lines for other in by_line.get(line, ()))
-            if not any(_repeats(finding, other) for other in nearby):
-                by_line[finding.line].append(finding)
-                kept.append(finding)
+    by_file: dict[str, _Kept] = defaultdict(_Kept)
+    kept = [f for f in sorted(findings, key=_rank) if by_file[f.path].admits(f)]
     refused = {
         (f.path, f.line): f.severity for f in kept if pyrights_rule(f.code) == "reportArgumentType"
     }
@@ -85,22 +79,59 @@ def _is_overload_summary(finding: Finding) -> bool:
     return finding.code == "reportCallIssue" and finding.message.startswith("No overloads")
 
 
-def _repeats(finding: Finding, other: Finding) -> bool:
-    start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
-    other_start, other_end = (other.line, other.column), (other.end_line, other.end_column)
-    if finding.code == other.code:
+class _Kind(NamedTuple):
+    """All that decides whether findings of different rules, in one place, are one problem."""
+
+    check: str
+    code: str
+    is_overload_summary: bool
+
+
+class _Kept:
+    """The findings of one file, indexed so that thousands may share a line."""
+
+    def __init__(self) -> None:
+        self._seen: set[object] = set()
+        self._spans: dict[_Kind, list[tuple[Position, Position]]] = defaultdict(list)
+        """In order, less those that lie within another that begins on the same line."""
+
+    def admits(self, finding: Finding) -> bool:
+        """Keeps it, unless it repeats one that was kept before."""
+        start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
+        kind = _Kind(finding.check, finding.code, _is_overload_summary(finding))
+        place = finding.code, start, end
         # Pyright reports once for each member of a union, each time in other words.
-        same_words = finding.check == "type" or finding.message == other.message
-        return same_words and (start, end) == (other_start, other_end)
-    if not (start < other_end and other_start < end):
+        if (place if finding.check == "type" else (place, finding.message)) in self._seen:
+            return False
+        for other, spans in self._spans.items():
+            if before := bisect.bisect_left(spans, end, key=lambda span: span[0]):
+                other_start, other_end = spans[before - 1]
+                if other_start[0] >= finding.line and start < other_end and _repeats(kind, other):
+                    return False
+        self._seen |= {place, (place, finding.message)}
+        _insert(self._spans[kind], start, end)
+        return True
+
+
+def _insert(spans: list[tuple[Position, Position]], start: Position, end: Position) -> None:
+    first = last = bisect.bisect_left(spans, (start, end))
+    if first and spans[first - 1][0][0] == start[0] and end <= spans[first - 1][1]:
+        return
+    while last < len(spans) and spans[last][0][0] == start[0] and spans[last][1] <= end:
+        last += 1
+    spans[first:last] = [(start, end)]
+
+
+def _repeats(kind: _Kind, other: _Kind) -> bool:
+    if kind.code == other.code:
         return False
-    if finding.code == "mypy":
+    if kind.code == "mypy":
         return other.check == "syntax"
-    if _is_overload_summary(finding):
+    if kind.is_overload_summary:
         return other.code == "reportArgumentType"
-    if {finding.check, other.check} == {"type", "constraint"}:
-        codes = {pyrights_rule(finding.code), pyrights_rule(other.code)}
+    if {kind.check, other.check} == {"type", "constraint"}:
+        codes = {pyrights_rule(kind.code), pyrights_rule(other.code)}
         return not codes.isdisjoint(_CRASHES) and any(map(_PYRIGHTS_CRASHES.match, codes))
-    if "SEC002" in (finding.code, other.code):
-        return finding.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
-    return other.code in family(finding.code)
+    if "SEC002" in (kind.code, other.code):
+        return kind.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
+    return other.code in family(kind.code)

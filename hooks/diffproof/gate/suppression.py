@@ -8,6 +8,7 @@ from diffproof.finding import Finding
 from diffproof.gate.duplicates import family
 from diffproof.source.side import Side
 
+_MAY_SILENCE = re.compile("(?i)ignore|noqa")
 _IGNORE = re.compile(r"#\s*diffproof:\s*ignore\[([^\]]*)\]")
 _TYPE_IGNORE = re.compile(r"#\s*(type|pyright|ty):\s*ignore")
 
@@ -38,7 +39,7 @@ def _is_silenced(side: Side, finding: Finding) -> bool:
         if any(finding.code in _codes(one) for one in named):
             return True
     for line in {finding.line, finding.end_line}:
-        if not re.search("(?i)ignore|noqa", module.line(line)):
+        if not module.derived(_MAY_SILENCE.search, module.line(line)):
             continue
         comment = module.comment(line)
         if any(not codes.isdisjoint(_codes(named)) for named in _IGNORE.findall(comment)):

@@ -8,7 +8,7 @@ import threading
 import time
 import tokenize
 import warnings
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate
@@ -18,6 +18,7 @@ from diffproof.source.scopes import Scopes
 from diffproof.source.syntax_tree import Definition, Located
 
 R = TypeVar("R")
+H = TypeVar("H", bound=Hashable)
 Position = tuple[int, int]
 """A line and a column, in characters, both from 1."""
 
@@ -39,6 +40,7 @@ class Module:
         self.last_used = 0.0
         """When its tree was last asked for, or 0 if it holds none."""
         self._facts: dict[object, Any] = {}
+        self._derived: dict[tuple[object, object], Any] = {}
         self._lock = threading.RLock()
 
     @cached_property
@@ -57,9 +59,16 @@ class Module:
                 self._facts[key] = answer()
             return self._facts[key]
 
+    def derived(self, question: Callable[[H], R], part: H) -> R:
+        """Ask once about a node or a line. The answer is forgotten with the tree."""
+        if (question, part) not in self._derived:
+            self._derived[question, part] = question(part)
+        return self._derived[question, part]
+
     def forget_tree(self) -> None:
         """Only between runs: the next tree will have other nodes."""
         self.last_used = 0.0
+        self._derived.clear()
         for name in ("_parsed", "_scopes", "lines", "comments", "_line_starts"):
             vars(self).pop(name, None)
 
@@ -117,7 +126,7 @@ class Module:
         chain: list[Located] = []
         node: ast.AST | None = self.tree
         while node is not None:
-            node = next((n for n in _located_children(node) if self._covers(n, start, end)), None)
+            node = self.derived(self._children, node).covering(start, end)
             if node is not None:
                 chain.append(node)
         return chain
@@ -125,18 +134,19 @@ class Module:
     def nodes_at(self, line: int, column: int) -> list[Located]:
         return self.enclosing((line, column), (line, column))
 
-    def _covers(self, node: Located, start: Position, end: Position) -> bool:
-        if (node.end_lineno or node.lineno) < end[0]:
-            return False
-        if isinstance(node, Definition) and node.decorator_list:
-            return node.decorator_list[0].lineno <= start[0] and end <= self.end(node)
-        return node.lineno <= start[0] and self.start(node) <= start and end <= self.end(node)
+    def _children(self, parent: ast.AST) -> "_Children":
+        spans: dict[tuple[Position, Position], Located] = {}
+        for node in _located_children(parent):
+            decorators = node.decorator_list if isinstance(node, Definition) else []
+            start = (decorators[0].lineno, 0) if decorators else self.start(node)
+            spans.setdefault((start, self.end(node)), node)
+        return _Children(spans)
 
     def _position(self, line: int, byte_offset: int) -> Position:
         text = self._parsed[1][line - 1] if self._parsed else ""
         if text.isascii():
             return line, byte_offset + 1
-        return line, len(text.encode()[:byte_offset].decode(errors="ignore")) + 1
+        return line, bisect.bisect_right(self.derived(_byte_offsets, text), byte_offset)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -159,6 +169,26 @@ class Module:
                 from diffproof.source.lowering import parse_newer  # Slow to import.
 
                 return parse_newer(self.text)
+
+
+class _Children:
+    """The nodes right below one node, by position, since there may be thousands."""
+
+    def __init__(self, spans: dict[tuple[Position, Position], Located]) -> None:
+        self._nodes = list(spans.values())
+        self._spans = sorted((start, end, order) for order, (start, end) in enumerate(spans))
+        self._furthest = list(accumulate((end for _, end, _ in self._spans), max))
+
+    def covering(self, start: Position, end: Position) -> Located | None:
+        """The first, where several do."""
+        first = bisect.bisect_left(self._furthest, end)
+        last = bisect.bisect_right(self._spans, start, key=lambda span: span[0])
+        found = [order for _, until, order in self._spans[first:last] if end <= until]
+        return self._nodes[min(found)] if found else None
+
+
+def _byte_offsets(line: str) -> list[int]:
+    return [0, *accumulate(len(character.encode()) for character in line)]
 
 
 def _located_children(node: ast.AST) -> Iterator[Located]:

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import get_args
 
 from diffproof.source.syntax_tree import Definition, Function, Located
@@ -100,6 +101,23 @@ class Scopes:
                 pending += [(*child, statement) for child in self._open(node, children, scope)]
             else:
                 pending += [(child, scope, statement) for child in children]
+
+    @cached_property
+    def by_name(self) -> dict[str, Scope]:
+        """The first scope of each qualified name."""
+        return {scope.qualified_name: scope for scope in reversed(self.opened_by.values())}
+
+    def bindings_named(self, qualified_name: str) -> list[Binding]:
+        owner, _, name = qualified_name.rpartition(".")
+        return self._bindings.get((owner, name), [])
+
+    @cached_property
+    def _bindings(self) -> dict[tuple[str, str], list[Binding]]:
+        found: dict[tuple[str, str], list[Binding]] = {}
+        for scope in self.opened_by.values():
+            for name, bindings in (*scope.bindings.items(), *scope.instance_attributes.items()):
+                found.setdefault((scope.qualified_name, name), []).extend(bindings)
+        return found
 
     def _open(
         self, node: ast.AST, children: list[ast.AST], scope: Scope
