@@ -12,6 +12,10 @@ def severities(run):
     return {finding["code"]: finding["severity"] for finding in run.findings}
 
 
+def gaps(run):
+    return [gap["kind"] for gap in run.json["gaps"]]
+
+
 def own_ruff(repo, script):
     make_venv(repo.root / ".venv")
     install_program(repo.root / ".venv/bin", "ruff", script)
@@ -85,6 +89,77 @@ def test_rejected_settings_fall_back_on_both_sides(repo, setting):
     run = repo.check(only="lint")
     assert (run.warnings, run.errors) == (["a.py:1"], ["a.py:4"])
     assert "rejects ruff.toml" in run.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "gap"),
+    [
+        ({}, 2, "unusable_settings"),
+        ({"requirements.txt": "ruff>=0.1\n"}, 2, "unusable_settings"),
+        ({"requirements.txt": "ruff==0.4.1\n"}, 0, "missing_package"),
+        ({"ruff.toml": 'required-version = "0.4.1"'}, 0, "missing_package"),
+    ],
+)
+def test_rejected_settings_forbid_a_pass_unless_their_ruff_is_missing(repo, files, code, gap):
+    repo.commit({"ruff.toml": "from-the-future = true"} | files)
+    repo.write({"a.py": "x = 1\n"})
+    run = repo.check(only="lint")
+    assert (run.code, gaps(run)) == (code, [gap])
+    assert ("ruff==0.4.1" in run.notes[0]) == (code == 0)
+
+
+def test_a_change_that_mends_the_settings_is_judged_by_them(repo):
+    settings = 'lint.select = ["E711"]\nlint.per-file-ignores = {"free/*" = ["E711"]}\n'
+    repo.commit({"ruff.toml": f"from-the-future = true\n{settings}", "old.py": SOURCE})
+    repo.write({"ruff.toml": settings, "free/a.py": SOURCE})
+    run = repo.check(only="lint")
+    assert (run.code, run.findings, run.notes) == (0, [], [])
+    repo.write({"new.py": SOURCE})
+    assert repo.check(only="lint").errors == ["new.py:2"]
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"ruff.toml": 'include = ["typo/*.py"]'}, 2),
+        ({"ruff.toml": 'extend = "base.toml"', "base.toml": 'include = ["typo/*.py"]'}, 2),
+        ({"ruff.toml": 'extend-exclude = ["*.py"]'}, 2),
+        ({"sub/ruff.toml": 'include = ["sub/*.py"]'}, 2),
+        ({"ruff.toml": 'include = ["main.py"]'}, 0),
+        ({"sub/ruff.toml": 'exclude = ["*"]'}, 0),
+    ],
+)
+def test_settings_that_select_no_file_forbid_a_pass(repo, files, code):
+    repo.commit(files | {"main.py": ""})
+    repo.write({"sub/a.py": SOURCE})
+    run = repo.check(only="lint")
+    assert (run.code, gaps(run)) == (code, ["unusable_settings"] * bool(code))
+
+
+@pytest.mark.parametrize(
+    ("files", "skipped"),
+    [
+        ({}, []),
+        ({"ruff.toml": ""}, []),
+        ({"ruff.toml": 'exclude = ["dist"]'}, ["app/dist/a.py"]),
+        ({"ruff.toml": 'lint.exclude = ["venv/*"]'}, ["venv/a.py"]),
+        ({"ruff.toml": 'extend = "base.toml"', "base.toml": 'exclude = ["venv"]'}, ["venv/a.py"]),
+    ],
+)
+def test_only_the_projects_own_excludes_hold(repo, files, skipped):
+    names = [".tox/a.py", "app/dist/a.py", "node_modules/a.py", "tool.pyw", "venv/a.py"]
+    repo.commit(files | dict.fromkeys(names, "") | {".ignore": "*\n"})
+    repo.write(dict.fromkeys(names, "print(missing)\n"))
+    assert repo.check(only="lint").errors == [f"{n}:1" for n in names if n not in skipped]
+
+
+@pytest.mark.parametrize("script", ["exit 101", "echo nonsense"])
+def test_one_projects_failing_ruff_loses_no_error_of_another(repo, script):
+    repo.commit({f"{name}/pyproject.toml": f"[project]\nname = '{name}'" for name in "ab"})
+    own_ruff(repo.at("a"), script)
+    repo.write({"a/a.py": SOURCE, "b/b.py": SOURCE})
+    run = repo.check(only="lint")
+    assert (run.code, run.errors, gaps(run)) == (1, ["b/b.py:2"], ["failed"])
 
 
 @pytest.mark.parametrize(

@@ -54,3 +54,53 @@ def test_files_that_ruff_excludes_may_be_broken(repo, extra):
     repo.commit({"ruff.toml": f'extend-exclude = ["fixtures"]\n{extra}'})
     repo.write({"fixtures/broken.py": "def (\n", "real.py": "def (\n"})
     assert repo.check(only="syntax,lint").errors == ["real.py:1"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"ruff.toml": ""}])
+def test_tracked_code_is_checked_wherever_it_lies(repo, settings):
+    names = [".a.py", ".venv/a.py", "a.pyw", "app/dist/a.py", "node_modules/site-packages/a.py"]
+    repo.commit(settings | dict.fromkeys(names, ""))
+    repo.write({".gitignore": "*\n"} | dict.fromkeys(names, "def (\n"))
+    assert repo.check(only="syntax").errors == [f"{name}:1" for name in names]
+
+
+@pytest.mark.parametrize(
+    "settings", ['exclude = ["out"]', 'lint.exclude = ["out/**"]', 'include = ["main.py"]']
+)
+def test_a_file_that_ruff_leaves_out_blocks_if_it_is_run(repo, settings):
+    sound = ["out/parsed.py", "out/fixtures/edited.py", "out/migrations/__init__.py"]
+    files = {
+        "main.py": "import out.data.used\n",
+        "ruff.toml": f'target-version = "py39"\n{settings}',
+    }
+    repo.commit(files | dict.fromkeys(sound, ""))
+    added = ["out/data/used.py", "out/migrations/m1.py", "out/loose.py", "out/fixtures/new.py"]
+    repo.write(dict.fromkeys([*sound[:2], *added], "def (\n") | {"out/newer.py": NEWER})
+    for only in ("syntax", "lint"):
+        run = repo.check(only=only)
+        assert run.errors == ["out/data/used.py:1", "out/migrations/m1.py:1", "out/parsed.py:1"]
+        assert run.warnings == ["out/loose.py:1"]
+
+
+def test_a_sample_that_is_broken_on_purpose_passes_every_check(repo):
+    repo.commit({"ruff.toml": 'exclude = ["tests/data"]', "main.py": ""})
+    repo.write({"tests/data/broken.py": "def (\n"})
+    run = repo.check()
+    assert (run.code, run.errors, run.warnings) == (0, [], [])
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"diffproof.toml": 'exclude = ["*"]'}, 2),
+        ({"diffproof.toml": 'exclude = ["*.py", "!typo/*.py"]'}, 2),
+        ({"sub/diffproof.toml": 'exclude = ["**"]'}, 2),
+        ({"sub/diffproof.toml": 'exclude = ["**"]', "main.py": ""}, 0),
+        ({"diffproof.toml": 'exclude = ["sub/"]'}, 0),
+    ],
+)
+def test_an_exclude_that_matches_everything_forbids_a_pass(repo, files, code):
+    repo.commit(files)
+    repo.write({"sub/a.py": "def (\n"})
+    run = repo.check(only="lint")
+    assert (run.code, any("matches every" in note for note in run.notes)) == (code, bool(code))

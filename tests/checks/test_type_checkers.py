@@ -80,8 +80,7 @@ def test_only_the_projects_own_settings_count(repo, tool, monkeypatch, tmp_path)
     files = dict.fromkeys(["app/a.py", "app/quiet.py", "app/made_b.py", "other.py"], source)
     repo.write(files | {"pyproject.toml": settings, "stubs/stubbed.pyi": "text: str\n"})
     run = repo.check("--all", only="type")
-    left = "pyproject.toml leaves app/made_b.py, other.py, stubs/stubbed.pyi out of type checks."
-    assert (run.errors, run.warnings, run.notes) == (["app/a.py:2"], [], [left])
+    assert (run.errors, run.warnings, run.notes) == (["app/a.py:2"], [], [])
     assert not list(tmp_path.rglob("written.xml"))
 
 
@@ -187,3 +186,53 @@ def test_a_plugin_can_read_any_tracked_file_and_its_crash_is_quoted(repo):
     assert repo.check(only="type").errors == ["a.py:1"]
     repo.write({"VERSION.md": "one"})
     assert "ValueError: invalid literal" in repo.check(only="type").notes[0]
+
+
+def test_a_stop_of_mypy_forbids_a_pass_only_where_the_change_meets_it(repo):
+    choose(repo, "mypy")
+    stops = "import lib\ndef g() -> None: ...\nbreak\n"
+    repo.commit({"lib.py": "X = 1\n", "stops.py": stops, "apart.py": "x = 1\n"})
+    for change, code in [
+        ({"apart.py": "x = 2\n"}, 0),
+        ({"user.py": "import stops\nstops.g(1)\n"}, 2),
+        ({"user.py": None, "stops.py": f"{stops}lib.X\n"}, 2),
+    ]:
+        repo.write(change)
+        for run in (repo.check(only="type"), repo.check("--exhaustive", only="type")):
+            assert (run.code, "an error in stops.py" in "".join(run.notes)) == (code, bool(code))
+    repo.commit()
+    repo.write({"lib.py": "Y = 1\n"})
+    assert repo.check(only="type").code == 2
+    repo.write({"diffproof.toml": 'type_checking.tool = "mypy"\nexclude = ["stops.py"]\n'})
+    assert repo.check(only="type").code == 0
+
+
+def test_a_module_with_two_names_keeps_mypy_from_no_other_file(repo):
+    choose(repo, "mypy")
+    repo.commit({"src/app/__init__.py": "", "src/app/core.py": "def f() -> None: ...\n"})
+    repo.write({"both.py": "import app.core, src.app.core\n"})
+    run = repo.check(only="type")
+    assert (run.code, "both.py (Source file found twice" in run.notes[0]) == (2, True)
+    repo.write({"call.py": "from app.core import f\nf(1)\n"})
+    assert repo.check(only="type").errors == ["call.py:2"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["exit 0", "echo nonsense", "echo 'a.py:1:1: error: x  [misc]'; exit 1", "echo []; exit 1"],
+)
+def test_an_answer_that_is_unreadable_or_cut_short_is_no_pass(repo, tool, script):
+    make_venv(repo.root / ".venv")
+    install_program(repo.root / ".venv/bin", tool, script)
+    repo.write({"a.py": "x = 1\n"})
+    assert_refused(repo.check(only="type"), f"{tool} failed")
+
+
+def test_one_projects_failing_tool_loses_no_error_of_another(repo):
+    projects = {f"{name}/pyproject.toml": f"[project]\nname = '{name}'" for name in "ab"}
+    repo.commit(projects | {"diffproof.toml": 'type_checking.tool = "ty"'})
+    make_venv(repo.root / "a/.venv")
+    install_program(repo.root / "a/.venv/bin", "ty", "exit 101")
+    repo.write({"a/a.py": "len()\n", "b/b.py": "len()\n"})
+    run = repo.check(only="type")
+    assert (run.code, run.errors, run.statuses["type"]) == (1, ["b/b.py:1"], "failed")

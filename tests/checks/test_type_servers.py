@@ -270,3 +270,16 @@ def test_settings_that_ty_rejects_are_not_replaced_by_its_defaults(repo, asker):
     repo.commit({"a.py": "x = 1\n", "ty.toml": "no-such-key = 1\n"} | choose("ty"))
     with pytest.raises(DiffproofError, match="no-such-key"):
         asker.findings("a.py")
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_server_answers_for_files_that_its_tool_skips_by_default(repo, asker, tool):
+    users = [".github/scripts/a.py", ".b.py", "node_modules/c.py", "venv/site-packages/d.py"]
+    files = dict.fromkeys(users, "from lib import f\nf()\n") | {"venv/pyvenv.cfg": ""}
+    repo.commit(files | {"lib.py": "def f(): ...\n"} | choose(tool))
+    repo.write({".ignore": "*\n"})
+    assert asker.findings(*users) == []
+    [server] = servers()
+    repo.write({"lib.py": "def f(n): ...\n"})
+    assert {finding.path for finding in asker.findings(*users)} == set(users)
+    assert (asker.findings(*users, base=True), servers()) == ([], [server])

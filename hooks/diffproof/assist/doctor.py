@@ -15,7 +15,7 @@ from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
 from diffproof.checks.job import Job, listed
 from diffproof.checks.lint import ruff_choices
 from diffproof.checks.types.checker import Checker, ToolSettings
-from diffproof.checks.types.program import checker_of, programs_of
+from diffproof.checks.types.program import checker_of
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.run import CHECKS, Options
@@ -119,12 +119,13 @@ def _project(job: Job, project: Project) -> Section:
     ruff, doubt = ruff_choices(job, project, configured=ruff_settings is not None)[0]
     roots = job.head.import_path.search_roots(project)
     checker = checker_of(job.head, paths.join(project.folder, "any.py"))
-    covered = sum(len(program.files) for program in programs_of(job.head, files))
+    covered = sum(checker_of(job.head, path).covers(path) for path in files)
     oldest = project.oldest_python
 
     yield ""
     yield f"Project {project.manifest.name or '(unnamed)'} in {project.folder or '.'}"
-    yield row("files", f"{len(files)}, of which {checker.name} checks {covered}")
+    rest = "; in the others, only what breaks is reported" * (covered < len(files))
+    yield row("files", f"{len(files)}, of which {checker.name} checks {covered}{rest}")
     interpreter = environment.program("python") or environment.prefix
     yield row("interpreter", "{} (Python {}.{})".format(interpreter, *environment.version))
     yield row("syntax for", "Python {}.{} and later".format(*oldest) if oldest else "any Python")
@@ -133,7 +134,7 @@ def _project(job: Job, project: Project) -> Section:
     yield row("source roots", ", ".join(shown) + more)
     using = ruff_settings.path if ruff_settings else "the F rules"
     yield row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
-    missing = [doubt] if doubt else []
+    missing = [doubt.text] if doubt else []
     missing += yield from _type_checker(job, checker)
     if not environment.dedicated:
         missing.append(

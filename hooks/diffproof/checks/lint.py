@@ -1,9 +1,13 @@
 """The lint check: the project's own ruff and settings, as far as they can be had."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from diffproof.checks.job import Job, Outcome
+from diffproof.checks.left_out import is_one_of_several, selects_no_file
 from diffproof.checks.notebooks import as_in_notebooks
+from diffproof.checks.parts import Files, in_parts
 from diffproof.checks.ruff import (
     COMPILE_ERRORS,
     INVALID_SYNTAX,
@@ -13,72 +17,105 @@ from diffproof.checks.ruff import (
     SettingsRejectedError,
     bundled_ruff,
     groups_of,
+    ruff_parts,
 )
-from diffproof.finding import Finding, Note
+from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.masking import mask
 from diffproof.project.layout import Project
-from diffproof.project.ruff_settings import ruff_pins
+from diffproof.project.ruff_settings import RuffSettings, ruff_pins
 
 _UNDEFINED_NAMES = {"F821", "F822", "F823"}
 _UNTIDY = {"F401", "F541", "F841"}
 _ONLY_NAMES_BLOCK = "so only syntax errors and undefined names block"
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Run:
     """The groups under one folder's settings. All sides get the same ruff, or none gets it."""
 
-    results: list[tuple[Group, list[Finding]]] = field(
-        default_factory=list[tuple[Group, list[Finding]]]
-    )
-    doubt: str | None = None
+    ruff: Ruff
+    isolated: bool
+    results: list[tuple[Group, list[Finding]]]
+    doubt: Note | None
     """Why these findings may not be the ones that the project's own ruff would give."""
 
 
 def check_lint(job: Job) -> Outcome:
-    related: dict[tuple[str, Project], list[Group]] = {}
-    for side in job.sides:
-        for group in groups_of(side, job.files(side, "lint")):
-            project = job.head.layout.project_of(group.files[0])
-            related.setdefault((group.folder, project), []).append(group)
+    return in_parts(job, partial(_check_part, job), ruff_parts(job, "lint"))
 
+
+def _check_part(job: Job, files: Files) -> Outcome:
     outcome = Outcome({side: [] for side in job.sides}, files=0)
-    runs = job.runner.map(lambda item: _run(job, item[0][1], item[1]), related.items())
-    for run in runs:
-        for group, findings in run.results:
-            outcome.findings[group.side] += [
-                _weighed(finding, group, run)
-                for finding in as_in_notebooks(group.side, findings)
-                if finding.code not in (INVALID_SYNTAX, *COMPILE_ERRORS)
-            ]
-            outcome.files += len(group.files) if group.side is job.head else 0
-        groups = [group for group, _ in run.results]
-        files = (path for g in groups for path in (*g.files, g.settings.path if g.settings else ""))
-        if (
-            run.doubt
-            and any(map(job.touched, files))
-            and (note := Note(mask(run.doubt))) not in outcome.notes
-        ):
-            outcome.notes.append(note)
+    groups = [group for side in job.sides for group in groups_of(side, files[side])]
+    run = _run(job, groups)
+    for group, findings in run.results:
+        outcome.findings[group.side] += [
+            _weighed(finding, group, run)
+            for finding in as_in_notebooks(group.side, findings)
+            if finding.code not in (INVALID_SYNTAX, *COMPILE_ERRORS)
+        ]
+        outcome.files += len(group.files) if group.side is job.head else 0
+    if not files[job.head] or not (settings := groups[0].settings):
+        return outcome
+    linted = [path for group, _ in run.results if group.side is job.head for path in group.files]
+    if run.doubt and any(map(job.touched, [settings.path, *linted])):
+        outcome.notes.append(run.doubt)
+    if not linted and any(map(job.touched, [settings.path, *files[job.head]])):
+        outcome.notes += _empty_selection(groups[0], settings, run)
     return outcome
 
 
-def _run(job: Job, project: Project, groups: list[Group]) -> _Run:
-    bundled = Ruff(bundled_ruff(), job.runner)
-    settings = next((group.settings for group in groups if group.settings), None)
-    rejection = ""
-    for ruff, doubt in ruff_choices(job, project, configured=settings is not None):
+def _run(job: Job, groups: list[Group]) -> _Run:
+    """The first group is the head's, if it has any."""
+    settings, project = groups[0].settings, job.head.layout.project_of(groups[0].files[0])
+    choices = ruff_choices(job, project, configured=settings is not None)
+    rejections: list[tuple[Ruff, SettingsRejectedError]] = []
+    for ruff, doubt in choices:
         try:
-            return _Run([_lint(ruff, group, isolated=False) for group in groups], doubt)
+            results = [_lint_side(job, ruff, group, settings) for group in groups]
+            return _Run(ruff, False, results, doubt)
         except SettingsRejectedError as error:
-            rejection = rejection or f"ruff {ruff.version()} rejects {{}} ({error.cause})"
-    rejection = rejection.replace("{}", settings.path if settings else "its options", 1)
-    doubt = f"{rejection}, {_ONLY_NAMES_BLOCK}. Install the project's ruff in its environment."
-    return _Run([_lint(bundled, group, isolated=True) for group in groups], doubt)
+            rejections.append((ruff, error))
+    bundled = Ruff(bundled_ruff(), job.runner)
+    results = [_lint(bundled, group, _options(group, isolated=True)) for group in groups]
+    return _Run(bundled, True, results, _rejection(settings, *rejections[0], choices))
 
 
-def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[Ruff, str | None]]:
+def _rejection(
+    settings: RuffSettings | None,
+    ruff: Ruff,
+    error: SettingsRejectedError,
+    choices: list[tuple[Ruff, Note | None]],
+) -> Note:
+    """Settings are not to blame for as long as the ruff that they are meant for has not run."""
+    rejected = settings.path if settings else "its options"
+    text = mask(f"ruff {ruff.version()} rejects {rejected} ({error.cause}), {_ONLY_NAMES_BLOCK}.")
+    required = settings.required_version if settings else None
+    wanted = choices[0][1].subjects if choices[0][1] else ()
+    if required and not any(choice.version() in required for choice, _ in choices):
+        wanted = (f"ruff{required}",)
+    if wanted:
+        remedy = f"Install {wanted[0]} in the project's environment."
+        return Gap.MISSING_PACKAGE.note(f"{text} {remedy}", wanted)
+    remedy = "Correct the settings, or install the project's ruff in its environment."
+    return Gap.UNUSABLE_SETTINGS.note(f"{text} {remedy}")
+
+
+def _empty_selection(group: Group, settings: RuffSettings, run: _Run) -> Iterator[Note]:
+    head, folder = group.side, settings.folder
+    if is_one_of_several(head, folder):
+        selects = settings.includes
+    else:
+        within = [path for path in head.snapshot.sources if paths.is_within(path, folder)]
+        options = _options(group, isolated=run.isolated)
+        selects = set(run.ruff.selected(replace(group, files=within), options)).__contains__
+    if selects_no_file(head, folder, selects):
+        text = f"Nothing was linted under {settings.path}, which selects no file."
+        yield Gap.UNUSABLE_SETTINGS.note(f"{text} Correct ruff's `include` or `exclude` there.")
+
+
+def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[Ruff, Note | None]]:
     """The programs to try, best first, each with the reason to doubt it."""
     bundled = Ruff(bundled_ruff(), job.runner)
     own = project.environment.program("ruff") if project.environment.dedicated else None
@@ -88,26 +125,45 @@ def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[
     if not pins or not configured:
         return [(ruff, None) for ruff in programs]
 
-    def doubt(version: str) -> str | None:
+    def doubt(version: str) -> Note | None:
         if any(version in pin for pin in pins.values()):
             return None
         source, pin = next(iter(pins.items()))
-        return (
+        return Gap.MISSING_PACKAGE.note(
             f"The ruff that ran is {version}, but the project asks for ruff{pin} ({source}), "
-            f"{_ONLY_NAMES_BLOCK}. Install that version in the project's environment."
+            f"{_ONLY_NAMES_BLOCK}. Install that version in the project's environment.",
+            [f"ruff{pin}"],
         )
 
     choices = [(ruff, doubt(ruff.version())) for ruff in programs]
     return sorted(choices, key=lambda choice: choice[1] is not None)
 
 
-def _lint(ruff: Ruff, group: Group, *, isolated: bool) -> tuple[Group, list[Finding]]:
-    options: list[str] = []
-    if isolated or not group.settings:
-        # For an older target, ruff calls a newer builtin undefined even behind a version check.
-        options = [*replace(group, target=NEWEST_TARGET).isolated_options, "--select=F"]
-    group = replace(group, files=ruff.selected(group, options))
-    return group, ruff.findings(group, options, "lint")
+def _lint_side(
+    job: Job, ruff: Ruff, group: Group, heads: RuffSettings | None
+) -> tuple[Group, list[Finding]]:
+    """`heads` are the head's settings. A base gets them too if ruff rejects its own."""
+    try:
+        return _lint(ruff, group, _options(group, isolated=False))
+    except SettingsRejectedError:
+        if group.side is job.head:
+            raise
+        if heads is None or heads.path not in job.head.snapshot:
+            return _lint(ruff, group, _options(group, isolated=True))
+        return _lint(ruff, group, [f"--config={job.head.snapshot.root / heads.path}"])
+
+
+def _options(group: Group, *, isolated: bool) -> list[str]:
+    if group.settings and not isolated:
+        return []
+    # For an older target, ruff calls a newer builtin undefined even behind a version check.
+    return [*replace(group, target=NEWEST_TARGET).isolated_options, "--select=F"]
+
+
+def _lint(ruff: Ruff, group: Group, options: list[str]) -> tuple[Group, list[Finding]]:
+    if group.settings:
+        group = replace(group, files=ruff.selected(group, options))
+    return group, ruff.findings(group, group.with_excludes(options), "lint")
 
 
 def _weighed(finding: Finding, group: Group, run: _Run) -> Finding:

@@ -10,7 +10,8 @@ from typing import Any
 
 from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStubs]
 
-from diffproof.checks.job import in_batches
+from diffproof.checks.job import Job, in_batches
+from diffproof.checks.parts import Files, split
 from diffproof.errors import DiffproofError
 from diffproof.finding import CheckName, Finding, TextEdit
 from diffproof.git import paths
@@ -29,8 +30,11 @@ COMPILE_ERRORS = (
 # With `fix = true` in its settings, ruff would rewrite the snapshot and report nothing.
 _CHECK = (
     *("check", "--no-fix", "--no-fix-only", "--no-cache", "--exit-zero"),
-    *("--force-exclude", "--no-respect-gitignore"),
+    "--no-respect-gitignore",
 )
+# In place of ruff's own list, which has `dist` and `venv`. No tracked file is under this name.
+_NO_DEFAULT_EXCLUDES = "--exclude=.git"
+_UNREADABLE = "E902"
 _OLDEST_TARGET, NEWEST_TARGET = (3, 7), (3, 15)
 _SCRIPT_REQUIRES = re.compile(r'(?m)^# /// script\n(?:#.*\n)*?# requires-python *= *["\'](.+)["\']')
 _SETTINGS_COMPLAINT = re.compile(
@@ -63,8 +67,18 @@ class Group:
     @property
     def isolated_options(self) -> list[str]:
         """Ignore the project's settings, all but its excludes."""
-        excludes = json.dumps(self.settings.excludes if self.settings else [], ensure_ascii=False)
-        return ["--isolated", f"--config=extend-exclude={excludes}", self.target_option]
+        excludes = [*self.settings.excludes, *self.settings.lint_excludes] if self.settings else []
+        return ["--isolated", also_excluding(excludes), self.target_option]
+
+    def with_excludes(self, options: Sequence[str]) -> list[str]:
+        """Obey the project's own excludes, and not those that ruff has by default."""
+        has_own = self.settings and "exclude" in self.settings.options
+        replaced = [] if has_own and "--isolated" not in options else [_NO_DEFAULT_EXCLUDES]
+        return [*options, "--force-exclude", *replaced]
+
+
+def also_excluding(patterns: Sequence[str]) -> str:
+    return f"--config=extend-exclude={json.dumps(patterns, ensure_ascii=False)}"
 
 
 def bundled_ruff() -> Path:
@@ -78,12 +92,17 @@ def groups_of(side: Side, files: Iterable[str]) -> list[Group]:
     grouped: dict[tuple[RuffSettings | None, PythonVersion, str], list[str]] = {}
     for path in files:
         settings = side.layout.ruff_settings(path)
-        if settings is None or settings.includes(path):
-            key = (settings, _target_version(side, path), side.layout.project_of(path).folder)
-            grouped.setdefault(key, []).append(path)
+        key = (settings, _target_version(side, path), side.layout.project_of(path).folder)
+        grouped.setdefault(key, []).append(path)
     return [
         Group(side, settings, target, found) for (settings, target, _), found in grouped.items()
     ]
+
+
+def ruff_parts(job: Job, check: CheckName) -> list[Files]:
+    """By project and settings."""
+    layout = job.head.layout
+    return split(job, check, lambda path: (layout.project_of(path), layout.ruff_settings(path)))
 
 
 def _target_version(side: Side, path: str) -> PythonVersion:
@@ -110,11 +129,14 @@ class Ruff:
         raise self._crashed("it did not give its version")
 
     def selected(self, group: Group, options: Sequence[str]) -> list[str]:
-        """The group's files that are not excluded."""
-        folder = group.side.snapshot.root / group.folder
+        """The group's files that the project's settings do not leave out."""
+        folder, settings = group.side.snapshot.root / group.folder, group.settings
+        group = replace(
+            group, files=[p for p in group.files if not settings or settings.includes(p)]
+        )
         shown = {
             Path(os.fsdecode(line))
-            for output in self._check(group, [*options, "--show-files"])
+            for output in self._check(group, [*group.with_excludes(options), "--show-files"])
             for line in output.splitlines()
         }
         return [
@@ -122,7 +144,9 @@ class Ruff:
         ]
 
     def findings(self, group: Group, options: Sequence[str], check: CheckName) -> list[Finding]:
-        root, options = group.side.snapshot.root, [*options, "--output-format=json"]
+        """In all of the group's files, unless the options come `with_excludes`."""
+        root = group.side.snapshot.root
+        options = ["--no-force-exclude", *options, "--output-format=json"]
         notebooks = list(filter(paths.is_notebook, group.files))
         plain = replace(group, files=[p for p in group.files if not paths.is_notebook(p)])
         try:
@@ -131,9 +155,13 @@ class Ruff:
                 for output in self._check(plain, options)
                 for item in json.loads(output)
             ]
-            return found + [f for p in notebooks for f in self._in_cells(group, p, options, check)]
+            found += [f for p in notebooks for f in self._in_cells(group, p, options, check)]
         except (ValueError, LookupError, TypeError) as error:
             raise self._crashed("its output could not be read") from error
+        for finding in found:
+            if finding.code == _UNREADABLE:
+                raise self._crashed(f"it could not read {finding.path} ({finding.message})")
+        return found
 
     def _in_cells(
         self, group: Group, path: str, options: Sequence[str], check: CheckName

@@ -95,5 +95,5 @@ class SettingsChange:
             return
         for path in self._head.layout.sources:
             before, after = self._pair(path)
-            if differ(before, after) or before.settings.covers(path) != after.settings.covers(path):
+            if differ(before, after) or before.is_promised(path) != after.is_promised(path):
                 yield path

@@ -4,7 +4,8 @@ import os
 import posixpath
 from collections.abc import Iterator
 
-PYTHON_SUFFIXES = (".py", ".pyi")
+IMPORTABLE_SUFFIXES = (".py", ".pyi")
+PYTHON_SUFFIXES = (*IMPORTABLE_SUFFIXES, ".pyw")
 
 _SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini")
 _SETTINGS_NAMES = {

@@ -12,7 +12,7 @@ from diffproof.project.pyright_settings import selects
 from diffproof.project.tool_settings import Nearest, tool_tables
 from diffproof.tables import Table, items, strings, table_of
 
-_ALWAYS_EXCLUDED = ("**/site-packages", "**/node_modules", "**/__pycache__", "**/.*")
+_EXCLUDED_BY_DEFAULT = ("**/site-packages", "**/node_modules", "**/__pycache__", "**/.*")
 _FOR_PLUGINS = re.compile("mypy|stubs")
 
 
@@ -42,11 +42,40 @@ class MypySettings:
     def covers(self, path: str) -> bool:
         """Mypy checks any file that we name, so its own selection is applied here."""
         inner = paths.relative(path, self.folder)
-        if selects(_ALWAYS_EXCLUDED, inner) or not selects(self._included, path):
+        if not self.includes(path):
             return False
         places = [inner, *(f"{folder}/" for folder in paths.ancestors(inner) if folder)]
         excluded = any(pattern.search(place) for pattern in self._excluded for place in places)
         return not excluded or path in self._included
+
+    def includes(self, path: str) -> bool:
+        return selects(self._included, path)
+
+    def skips_by_default(self, path: str) -> bool:
+        """Mypy skips some names as it searches a folder, but not the folder that it is given."""
+        given = (entry for entry in self._included if paths.is_within(path, entry))
+        start = max(given, key=len, default=self.folder)
+        return path != start and selects(_EXCLUDED_BY_DEFAULT, paths.relative(path, start))
+
+    def ignores_errors(self, module: str) -> bool:
+        """As in mypy, a module's own name outranks `a.*.b`, which outranks `a.b.*`, then `a.*`."""
+        value, best = self.options.get("ignore_errors"), (0, 0)
+        for override in self.overrides:
+            for pattern in override["module"] if "ignore_errors" in override else ():
+                if (rank := _rank(pattern.strip(), module)) and rank >= best:
+                    value, best = override["ignore_errors"], rank
+        return _is_true(value)
+
+    @cached_property
+    def hides_errors(self) -> bool:
+        """Whether mypy might be silent on a broken call, even in a file that it is given."""
+        reads_all = self.options.get("check_untyped_defs", self.options.get("strict"))
+        keys = {key for override in self.overrides for key in override}
+        return (
+            not _is_true(reads_all)
+            or _is_true(self.options.get("ignore_errors"))
+            or not keys.isdisjoint(("check_untyped_defs", "ignore_errors", "follow_imports"))
+        )
 
     @cached_property
     def _included(self) -> tuple[str, ...]:
@@ -61,6 +90,20 @@ class MypySettings:
     def _excluded(self) -> list[re.Pattern[str]]:
         patterns = (pattern.strip() for pattern in strings(self.options.get("exclude")))
         return [re.compile(pattern) for pattern in patterns if pattern]
+
+
+def _is_true(value: object) -> bool:
+    return str(value).lower() in ("1", "on", "true", "yes")
+
+
+def _rank(pattern: str, module: str) -> tuple[int, int] | None:
+    """How closely a section's pattern names the module, if at all."""
+    regex = re.escape(pattern).replace(r"\.\*", r"(\..*)?").replace(r"\*", ".*")
+    if not re.fullmatch(regex, module):
+        return None
+    if "*" not in pattern:
+        return 3, 0
+    return (2, 0) if "*" in pattern[:-1] else (1, len(pattern))
 
 
 def _read(snapshot: Snapshot, folder: str) -> MypySettings | None:

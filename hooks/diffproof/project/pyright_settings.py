@@ -14,7 +14,7 @@ from diffproof.tables import Table, dig, items, strings, table_of
 
 PATH_LISTS = ("include", "exclude", "ignore", "strict", "extraPaths")
 SINGLE_PATHS = ("stubPath", "typeshedPath", "venvPath", "root")
-_ALWAYS_EXCLUDED = ("**/node_modules", "**/__pycache__", "**/.*", "**/__editable__.*")
+_EXCLUDED_BY_DEFAULT = ("**/node_modules", "**/__pycache__", "**/.*", "**/__editable__.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +31,14 @@ class PyrightSettings:
 
     def covers(self, path: str) -> bool:
         """Pyright checks any file that we name, so its own selection is applied here."""
-        excluded = (
-            *(paths.join(self.folder, pattern) for pattern in _ALWAYS_EXCLUDED),
-            *self.options.get("exclude", ()),
-            *self.options.get("ignore", ()),
-        )
-        included = tuple(self.options.get("include") or [self.folder])
-        return selects(included, path) and not selects(excluded, path)
+        excluded = (*self.options.get("exclude", ()), *self.options.get("ignore", ()))
+        return self.includes(path) and not selects(excluded, path)
+
+    def includes(self, path: str) -> bool:
+        return selects(tuple(self.options.get("include") or [self.folder]), path)
+
+    def skips_by_default(self, path: str) -> bool:
+        return selects(_EXCLUDED_BY_DEFAULT, paths.relative(path, self.folder))
 
 
 def selects(patterns: tuple[str, ...], path: str) -> bool:

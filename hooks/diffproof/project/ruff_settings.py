@@ -23,6 +23,7 @@ _HOOK_REVISION = re.compile(
 class RuffSettings:
     path: str
     options: Table
+    """With those of the files that it extends."""
 
     @property
     def folder(self) -> str:
@@ -36,6 +37,18 @@ class RuffSettings:
     @property
     def excludes(self) -> list[str]:
         return strings(self.options.get("exclude")) + strings(self.options.get("extend-exclude"))
+
+    @property
+    def lint_excludes(self) -> list[str]:
+        return strings(dig(self.options, "lint", "exclude"))
+
+    @property
+    def required_version(self) -> SpecifierSet | None:
+        wanted = str(self.options.get("required-version", ""))
+        try:
+            return SpecifierSet(f"=={wanted}" if wanted[:1].isdigit() else wanted) or None
+        except InvalidSpecifier:
+            return None  # Ruff will reject it, and say why.
 
     @property
     def builtins(self) -> list[str]:
@@ -58,16 +71,24 @@ class RuffSettings:
 def read_ruff_settings(snapshot: Snapshot, folder: str) -> RuffSettings | None:
     for name in (".ruff.toml", "ruff.toml", "pyproject.toml"):
         path = paths.join(folder, name)
-        if path not in snapshot:
-            continue
-        try:
-            table = read_toml(snapshot, path)
-        except SettingsError:
-            return RuffSettings(path, {})  # Ruff will reject it, and say why.
-        options = dig(table, "tool", "ruff") if name == "pyproject.toml" else table
-        if options is not None:
-            return RuffSettings(path, table_of(options))
+        if path in snapshot and (options := _options(snapshot, path, ())) is not None:
+            return RuffSettings(path, options)
     return None
+
+
+def _options(snapshot: Snapshot, path: str, extending: tuple[str, ...]) -> Table | None:
+    try:
+        table = read_toml(snapshot, path)
+    except SettingsError:
+        return {}  # Ruff will reject it, and say why.
+    options = dig(table, "tool", "ruff") if paths.name(path) == "pyproject.toml" else table
+    if options is None:
+        return None
+    own = table_of(options)
+    extended = paths.join(paths.parent(path), str(own.get("extend", "")))
+    if extended not in snapshot or extended in extending:
+        return own
+    return {**(_options(snapshot, extended, (*extending, path)) or {}), **own}
 
 
 def ruff_pins(snapshot: Snapshot, manifest: Manifest) -> dict[str, SpecifierSet]:

@@ -30,13 +30,21 @@ class TySettings:
 
     def covers(self, path: str) -> bool:
         """Ty checks any file that we name, so its own selection is applied here."""
-        inner = paths.relative(path, self.folder)
+        return self.includes(path) and not self._is_excluded(path, ())
+
+    def includes(self, path: str) -> bool:
         included = strings(dig(self.options, "src", "include"))
-        if included and not any(_matches(pattern, inner) for pattern in included):
-            return False
-        excluded = [*EXCLUDED_BY_DEFAULT, *strings(dig(self.options, "src", "exclude"))]
+        inner = paths.relative(path, self.folder)
+        return not included or any(_matches(pattern, inner) for pattern in included)
+
+    def skips_by_default(self, path: str) -> bool:
+        return self._is_excluded(path, EXCLUDED_BY_DEFAULT)
+
+    def _is_excluded(self, path: str, defaults: tuple[str, ...]) -> bool:
+        inner = paths.relative(path, self.folder)
+        excluded = [*defaults, *strings(dig(self.options, "src", "exclude"))]
         last = next((p for p in reversed(excluded) if _matches(p.removeprefix("!"), inner)), "!")
-        return last.startswith("!")
+        return not last.startswith("!")
 
     def folders(self, key: str) -> list[str]:
         """A list of the `environment` table, as repository paths."""

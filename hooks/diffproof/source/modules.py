@@ -64,7 +64,7 @@ class Finder(ABC):
             current = self.child(current, names.pop(0)) if names else None
 
     def _existing(self, stem: str) -> str | None:
-        files = (stem + suffix for suffix in paths.PYTHON_SUFFIXES)
+        files = (stem + suffix for suffix in paths.IMPORTABLE_SUFFIXES)
         return next((file for file in files if self._is_file(file)), None)
 
     @abstractmethod

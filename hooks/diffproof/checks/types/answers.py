@@ -42,7 +42,12 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
 
     changed = {path for diff in job.diffs for path in diff.changed}
     first = job.scope if len(job.scope) <= _FEW_FILES else changed
-    if job.is_warm and not job.counts_fixed:  # Without a server, the sides run at once anyway.
+    # Without a server, the sides run at once anyway. Other projects may hold code moved from here.
+    ours = {path for program in programs for path in program.files}
+    is_alone = all(
+        path in ours for side in job.sides for path in changed & side.snapshot.python_files
+    )
+    if job.is_warm and not job.counts_fixed and is_alone:
         first = frozenset[str]()
     collect([*_narrowed(bases, first), *heads], recall)
     # Of a file with no finding, the base has nothing to tell, unless code was moved out of it.

@@ -84,6 +84,13 @@ class BlindSpots:
         """`try: get_ipython()` is how code asks whether a name exists."""
         return _is_tried(self._chain(finding), "NameError")
 
+    def expects_an_error(self, finding: Finding) -> bool:
+        """Under `pytest.raises` or `assertRaises`, a call may be wrong on purpose."""
+        blocks = (node for node in self._chain(finding) if isinstance(node, ast.With))
+        entered = (item.context_expr for block in blocks for item in block.items)
+        names = (last_name(call.func) or "" for call in entered if isinstance(call, ast.Call))
+        return any(name.startswith(("raises", "assertRaises")) for name in names)
+
     def branch_never_returns(self, finding: Finding) -> bool:
         """Pyright needs `NoReturn` to see that `else: fail()` leaves no name unbound."""
         functions = [node for node in self._chain(finding) if isinstance(node, Function)]

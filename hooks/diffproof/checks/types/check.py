@@ -1,52 +1,75 @@
 """The type check: each project's tool, in its environment and under its settings."""
 
+import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 
 from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.left_out import is_one_of_several, is_sample, selects_no_file
 from diffproof.checks.notebooks import as_in_notebooks
+from diffproof.checks.parts import Files, in_parts, split
+from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types import mypy_output, pyright, ty
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.django import Django
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
-from diffproof.checks.types.policy import Policy
+from diffproof.checks.types.policy import Policy, may_break
 from diffproof.checks.types.program import Program, checker_of, programs_of
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Gap, Note
-from diffproof.git import paths
+from diffproof.git.diff import Diff
 from diffproof.source.side import Side
+
+Checkers = dict[str, Checker[ToolSettings]]
 
 
 def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
-    """`tool` overrules the settings."""
-    checkers = {path: checker_of(job.head, path, tool) for path in job.files(job.head, "type")}
-    for error in filter(None, (checker.settings_error for checker in checkers.values())):
+    """`tool` overrules the settings, for a caller that needs every finding or else an error."""
+    if tool:
+        return _check_part(job, tool, {side: job.files(side, "type") for side in job.sides})
+
+    def project(path: str) -> tuple[str, str]:
+        checker = checker_of(job.head, path)
+        return checker.name, checker.folder
+
+    workers = max(2, (os.cpu_count() or 1) // 2)  # Each runs its sides at once.
+    return in_parts(job, partial(_check_part, job, None), split(job, "type", project), workers)
+
+
+def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
+    programs = [program for side in job.sides for program in programs_of(side, files[side], tool)]
+    checkers: dict[Side, Checkers] = {side: {} for side in job.sides}
+    for program in programs:
+        checkers[program.side] |= dict.fromkeys(program.files, program.checker)
+    in_head = [program.checker for program in programs if program.side is job.head]
+    for error in filter(None, (checker.settings_error for checker in in_head)):
         raise error
-    programs = [p for side in job.sides for p in programs_of(side, job.files(side, "type"), tool)]
     found = {
-        side: _worth_comparing(side, findings, tool)
+        side: _worth_comparing(side, findings, checkers[side])
         for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 
     triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
     head = triages[job.head]
-    policy = Policy(job, head)
+    on_bases = {
+        base: _without_newly_promised(triages[base].kept, diff, checkers[base], checkers[job.head])
+        for base, diff in zip(job.bases, job.diffs, strict=True)
+    }
     # Weighing can search the repository, and is wasted on what will not be reported.
-    on_bases = [set(triages[base].kept) for base in job.bases]
-    old = {f for f in head.kept if not job.touched(f.path) and all(f in one for one in on_bases)}
+    known = [set(findings) for findings in on_bases.values()]
+    old = {f for f in head.kept if not job.touched(f.path) and all(f in each for each in known)}
+    policy = Policy(job, head)
+    weighed = (f if f in old else policy.weighed(f, checkers[job.head][f.path]) for f in head.kept)
     return Outcome(
-        findings={side: triage.kept for side, triage in triages.items()}
-        | {job.head: [f if f in old else policy.weighed(f, checkers[f.path]) for f in head.kept]},
-        files=sum(len(program.files) for program in programs if program.side is job.head),
+        findings=on_bases | {job.head: list(filter(None, weighed))},
+        files=len(files[job.head]),
         notes=[
             *environment_notes(job, head),
-            *_empty_selections(job.head, set(checkers.values()), programs, tool),
-            *_left_out(job, checkers),
-            *_unread_files(job, head.kept),
+            *_empty_selections(job, checkers[job.head]),
+            *_stops(job, in_head, head.kept),
         ],
     )
 
@@ -65,55 +88,72 @@ def ask(job: Job, program: Program) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.place)
 
 
-def _worth_comparing(
-    side: Side, findings: list[Finding], tool: TypeChecker | None
-) -> list[Finding]:
+def _worth_comparing(side: Side, findings: list[Finding], checkers: Checkers) -> list[Finding]:
     django = Django(side)
-    return [
-        one
-        for one in as_in_notebooks(side, findings)
-        if not _belongs_to_ruff(side, one)
-        and (checker_of(side, one.path, tool).keeps_severities or not django.explains(one))
-    ]
+
+    def is_worthy(finding: Finding) -> bool:
+        checker = checkers[finding.path]
+        if checker.is_promised(finding.path):
+            return True
+        matters = checker.covers(finding.path) or may_break(finding, side)
+        return matters and not django.explains(finding)
+
+    found = as_in_notebooks(side, findings)
+    return [f for f in found if not _belongs_to_ruff(side, f) and is_worthy(f)]
 
 
-def _empty_selections(
-    head: Side,
-    governing: set[Checker[ToolSettings]],
-    programs: list[Program],
-    tool: TypeChecker | None,
-) -> Iterator[Note]:
+def _without_newly_promised(
+    findings: list[Finding], diff: Diff, before: Checkers, after: Checkers
+) -> list[Finding]:
+    """Once the project's own tool takes a file in, its errors are new, as they are to that tool."""
+
+    @cache
+    def is_taken_in(old_path: str) -> bool:
+        path = diff.new_path(old_path) or ""
+        is_promised = path in after and after[path].is_promised(path)
+        return is_promised and not before[old_path].covers(old_path)
+
+    return [finding for finding in findings if not is_taken_in(finding.path)]
+
+
+def _empty_selections(job: Job, checkers: Checkers) -> Iterator[Note]:
     """Settings that leave out every file are a mistake, and must not look like a pass."""
-    in_use = {program.checker.settings for program in programs}
-    for settings in {checker.settings for checker in governing if checker.settings.files} - in_use:
-        covered = filter(settings.covers, head.layout.sources)
-        if not any(checker_of(head, path, tool).settings is settings for path in covered):
-            text = f"Nothing was type-checked under {settings.files[0]}, which selects no file."
-            yield Gap.UNUSABLE_SETTINGS.note(f"{text} Correct its `include` or `exclude`.")
+    governing = {checker.settings: checker for checker in checkers.values()}
+    for settings, checker in governing.items():
+        if not settings.files:
+            continue
+        is_a_part = is_one_of_several(job.head, settings.folder)
+        selects = settings.includes if is_a_part else checker.covers
+        if selects_no_file(job.head, settings.folder, selects):
+            yield Gap.UNUSABLE_SETTINGS.note(
+                f"{settings.files[0]} selects no file for {checker.name}, so its rules were not "
+                "applied. Correct what it includes and excludes, or choose the project's type "
+                "checker with `type_checking.tool`."
+            )
 
 
-def _left_out(job: Job, checkers: Mapping[str, Checker[ToolSettings]]) -> Iterator[Note]:
-    """The project chose that, but may not know that this change reaches them."""
-    by_file: dict[str, list[str]] = defaultdict(list)
-    for path, checker in checkers.items():
-        is_concerned = job.scope is not None or job.touched(path)
-        if is_concerned and checker.settings.files and not checker.settings.covers(path):
-            by_file[checker.settings.files[0]].append(path)
-    for file, left in by_file.items():
-        callers = [path for path in left if not job.touched(path) and not paths.is_test(path)]
-        if callers:
-            text = f"The change may break {listed(callers)}, which {file} leaves out"
-            yield Note(f"{text} of type checks.", gap=True)
-        else:
-            yield Note(f"{file} leaves {listed(left)} out of type checks.")
-
-
-def _unread_files(job: Job, findings: list[Finding]) -> Iterator[Note]:
+def _stops(
+    job: Job, checkers: list[Checker[ToolSettings]], findings: list[Finding]
+) -> Iterator[Note]:
     """The error that stops mypy may be an old one, which no finding would then mention."""
-    stops = (finding for finding in findings if finding.code == mypy_output.NO_RULE)
-    if unread := [f.path for f in stops if job.touched(f.path) and not job.wrote(f)]:
-        text = f"Mypy stops at an error in {listed(unread)}, and checks nothing else there."
-        yield Gap.UNREAD_FILE.note(f"{text} `diffproof check --all --only type` shows it.")
+    stops = {path: why for checker in checkers for path, why in checker.stops.items()}
+    shown = {f.path for f in findings if f.code == mypy_output.NO_RULE and job.wrote(f)}
+    unread = {path for path in stops.keys() - shown if not _is_excused(job.head, path)}
+    if unread and job.scope is None and job.bases:  # Every file was asked about, reached or not.
+        sight = Sight(job, job.sides)
+        changed = {path for diff in job.diffs for path in diff.changed} & sight.files
+        unread &= sight.imports(sight.importers(changed))
+    if unread:
+        yield Gap.UNREAD_FILE.note(
+            f"Mypy stops at an error in {listed(unread)} ({stops[min(unread)]}), so neither that "
+            "code nor its uses were checked. Mend the error, or `exclude` the file in the settings."
+        )
+
+
+def _is_excused(head: Side, path: str) -> bool:
+    if path not in head.layout.sources:
+        return head.layout.settings.excludes(path)
+    return not checker_of(head, path).covers(path) and is_sample(head, path)
 
 
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:

@@ -16,7 +16,7 @@ from diffproof.checks.job import Job
 from diffproof.checks.types.site import Site
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.finding import Finding
-from diffproof.process import Runner
+from diffproof.process import Completed, Runner
 from diffproof.project.environment import Environment
 from diffproof.source.side import Side
 
@@ -30,7 +30,17 @@ class ToolSettings(Protocol):
         """Where the options came from; empty for a project that does not configure the tool."""
         ...
 
-    def covers(self, path: str) -> bool: ...
+    def covers(self, path: str) -> bool:
+        """Whether the project's own selection has the file. The tool's defaults play no part."""
+        ...
+
+    def includes(self, path: str) -> bool:
+        """Likewise, before anything is excluded."""
+        ...
+
+    def skips_by_default(self, path: str) -> bool:
+        """Whether the tool would pass over the file for its name, such as `dist` or `.github`."""
+        ...
 
 
 S = TypeVar("S", bound=ToolSettings, covariant=True)
@@ -62,7 +72,19 @@ class Checker(ABC, Generic[S]):
         return None
 
     def covers(self, path: str) -> bool:
+        """False for a file that the project leaves out. It is checked only for what breaks."""
         return self.settings.covers(path)
+
+    def is_promised(self, path: str) -> bool:
+        """Whether the project has promised that this file satisfies the tool."""
+        if self.settings.files:
+            return self.covers(path) and not self.settings.skips_by_default(path)
+        return self.strict and self.covers(path)
+
+    @cached_property
+    def stops(self) -> dict[str, str]:
+        """After asking: the files at which the tool gave up, each with its reason."""
+        return {}
 
     @cached_property
     def provisional(self) -> set[str]:
@@ -107,6 +129,10 @@ class Checker(ABC, Generic[S]):
             f"{self.name} failed: {reason}",
             "Check its settings and the free memory, or `exclude` the file that it fails on.",
         )
+
+    def unreadable(self, done: Completed) -> DiffproofError:
+        is_telling = done.returncode or done.stderr.strip()
+        return self.failure(done.complaint if is_telling else "its output could not be read")
 
     @contextmanager
     def settings_file(self, text: str, suffix: str) -> Generator[str]:

@@ -22,8 +22,14 @@ _CODES = {
     "no-matching-overload call-non-callable",
     "reportOperatorIssue": "operator unsupported-operator",
     "reportIndexIssue": "index not-subscriptable index-out-of-bounds",
-    "reportGeneralTypeIssues": "not-iterable",
+    "reportGeneralTypeIssues": "not-iterable invalid-await invalid-context-manager invalid-key "
+    "missing-typed-dict-key typeddict-item",
+    "reportUnusedCoroutine": "unused-coroutine unused-awaitable",
     "reportUnknownVariableType": "no-any-unimported no-any-return untyped-decorator",
+    "reportAssignmentType": "assignment invalid-assignment",
+    "reportReturnType": "return-value invalid-return-type",
+    "reportAbstractUsage": "abstract",
+    "reportIncompatibleMethodOverride": "override invalid-method-override",
     _ARGUMENT: "arg-type invalid-argument-type",
     _ATTRIBUTE: "attr-defined union-attr missing-attribute missing-union-attribute "
     "missing-module-member unresolved-attribute",

@@ -6,26 +6,26 @@ import hashlib
 import io
 import os
 import re
+import shutil
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.mypy_output import FLAGS, NO_RULE, placed, read_errors
-from diffproof.checks.types.mypy_search import outside_packages, runs_for
+from diffproof.checks.types.mypy_output import FLAGS, NO_RULE, counted_errors, placed, read_errors
+from diffproof.checks.types.mypy_search import is_shadowed, outside_packages, runs_for
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.git import paths, tree
 from diffproof.git.relevance import LINK, SUBMODULE
 from diffproof.process import Completed
-from diffproof.project.manifest import is_package
 from diffproof.project.mypy_settings import MypySettings
 from diffproof.tables import Table
 
@@ -40,6 +40,7 @@ _REPLACED = {
 _WRITES_A_FILE = ("_report", "_xml", "_stats")
 # Most code in a project that does not configure mypy has no annotations.
 _WITHOUT_SETTINGS = {"check_untyped_defs": True, "enable_error_code": "possibly-undefined"}
+_READ_EVERYTHING: Table = {"check_untyped_defs": True, "ignore_errors": False}
 _ANY_MODULE = "from typing import Any\ndef __getattr__(name: str) -> Any: ...\n"
 _MISSING_FILE = re.compile(r"(?m)^FileNotFoundError: .*: '(.*)'\r?$")
 # In a sandbox, only PYTHONPATH leads to our packages, and mypy does not get that.
@@ -47,11 +48,23 @@ _START = (
     "import runpy, sys; sys.path.append(sys.argv.pop(1));"
     "runpy.run_module('mypy', run_name='__main__')"
 )
+_TWO_NAMES = re.compile("Source file found twice|Duplicate module named")
 _MOST_STOPS = 20
 
 
+@dataclass(frozen=True)
 class Mypy(OptionalChecker[MypySettings]):
     name = "mypy"
+
+    reads_everything: bool = False
+    """Overrule the settings that would hide a broken call, such as one in an untyped function."""
+
+    def for_file(self, path: str) -> "Mypy":
+        """Files that the project does not check get a run of their own, if they need one."""
+        is_hidden = self.settings.files and self.settings.hides_errors
+        if is_hidden and not self.is_promised(path):
+            return replace(self, reads_everything=True)
+        return self
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         spec = find_spec("mypy")
@@ -62,9 +75,11 @@ class Mypy(OptionalChecker[MypySettings]):
 
     def covers(self, path: str) -> bool:
         """Like mypy, pass over a module that a stub or a package stands in for."""
-        snapshot, (stem, dot, _) = self.side.snapshot, path.rpartition(".py")
-        is_shadowed = f"{path}i" in snapshot or (dot and is_package(snapshot, stem))
-        return self.settings.covers(path) and not is_shadowed
+        return (
+            self.settings.covers(path)
+            and not is_shadowed(self.side, path)
+            and not self.settings.ignores_errors(self.side.import_path.module_name(path))
+        )
 
     def influences(self) -> object:
         own = (path for path in self._plugin_files() if path in self.side.snapshot)
@@ -86,7 +101,10 @@ class Mypy(OptionalChecker[MypySettings]):
         return False
 
     def run(self, files: Sequence[str], job: Job) -> list[Finding]:
-        whose = os.fsencode(f"{self.side.snapshot.root}\0{self.folder}\0{self.strict}")
+        # What neither the project checks nor Python can parse has no call that could break.
+        files = [p for p in files if self.covers(p) or self.side.index.module(p).tree]
+        facts = self.side.snapshot.root, self.folder, self.strict, self.reads_everything
+        whose = os.fsencode("\0".join(map(str, facts)))
         home = job.scratch / "mypy" / hashlib.sha256(whose).hexdigest()[:16]
         home.mkdir(parents=True, exist_ok=True)
         suffix = ".toml" if self.settings.is_toml else ".ini"
@@ -114,24 +132,41 @@ class Mypy(OptionalChecker[MypySettings]):
         root, blank = self.side.snapshot.root, home / "blank.py"
         blank.write_text(_ANY_MODULE, encoding="utf-8")
         stops: dict[str, Finding] = {}
+        is_cached = (home / "cache").exists()
         while True:
             shadows = [str(part) for p in stops for part in ("--shadow-file", root / p, blank)]
             named = [str(root / path) for path in files]
             done = self._launch([*options, *shadows, *named], search_path, home, job)
-            errors = read_errors(done.stdout.decode(errors="replace"), self.side, self._cwd)
-            if done.returncode == 0 or (done.returncode == 1 and errors):
-                found = [*stops.values(), *(f for f in errors if f.path not in stops)]
+            output = done.stdout.decode(errors="replace")
+            errors, count = read_errors(output, self.side, self._cwd), counted_errors(output)
+            if done.returncode in (0, 1) and count is not None and count <= len(errors):
                 wanted = set(files)
+                if is_cached and any(_is_stray(error, wanted) for error in errors):
+                    shutil.rmtree(home / "cache", ignore_errors=True)
+                    is_cached = False
+                    continue
+                found = [*stops.values(), *(f for f in errors if f.path not in stops)]
                 return [finding for finding in found if finding.path in wanted]
             if self._supply_missing_file(done):
                 continue
             culprit = errors[-1].path if errors and done.returncode == 2 else ""
             crashed = b"INTERNAL ERROR" in done.stdout + done.stderr
+            if culprit and not crashed and _TWO_NAMES.match(errors[-1].message):
+                if len(files) == 1:
+                    self._give_up(files[0], errors[-1], files)
+                    return []
+                halves = files[: len(files) // 2], files[len(files) // 2 :]
+                again = partial(self._run_past_stops, options, search_path, home=home, job=job)
+                return [finding for half in halves for finding in again(half)]
             is_ours = culprit in self.side.snapshot.python_files and culprit not in stops
             if crashed or not is_ours or len(stops) >= _MOST_STOPS:
                 raise self._stopped(done)
-            self.provisional.update(files)
+            self._give_up(culprit, errors[-1], files)
             stops[culprit] = replace(errors[-1], code=NO_RULE)
+
+    def _give_up(self, path: str, error: Finding, affected: Sequence[str]) -> None:
+        self.provisional.update(affected)
+        self.stops[path] = error.message.partition("\n")[0]
 
     def _supply_missing_file(self, done: Completed) -> bool:
         """Django's plugin imports the settings, which may read files that no check would."""
@@ -161,7 +196,7 @@ class Mypy(OptionalChecker[MypySettings]):
     def _stopped(self, done: Completed) -> DiffproofError:
         last_words = b"\n".join([*done.stdout.splitlines()[-3:], *done.stderr.splitlines()[-3:]])
         root = os.fsencode(f"{self.side.snapshot.root}{os.sep}")
-        return self.failure(replace(done, stderr=last_words.replace(root, b"")).complaint)
+        return self.unreadable(replace(done, stderr=last_words.replace(root, b"")))
 
     def _matters(self, finding: Finding) -> bool:
         """That a library has no types is news only to a project that configures mypy."""
@@ -193,6 +228,12 @@ class Mypy(OptionalChecker[MypySettings]):
         if self.strict:
             options["strict"] = True
         overrides = [self._following_our_files(one) for one in settings.overrides]
+        if self.reads_everything:
+            options |= _READ_EVERYTHING
+            overrides = [
+                {key: _READ_EVERYTHING.get(key, value) for key, value in override.items()}
+                for override in overrides
+            ]
         if settings.is_toml:
             tables = {**settings.plugin_sections, "mypy": {**options, "overrides": overrides}}
             return as_toml({"tool": tables})
@@ -213,7 +254,14 @@ class Mypy(OptionalChecker[MypySettings]):
         if not any(fnmatch.filter(tops, pattern.partition(".")[0]) for pattern in patterns):
             return override
         patterns += [pattern.removesuffix(".*") for pattern in patterns]
-        covered = filter(self.covers, self.side.layout.sources)
-        names = [self.side.import_path.module_name(path) for path in covered]
+        sources = self.side.layout.sources
+        named = sources if self.reads_everything else filter(self.settings.covers, sources)
+        names = [self.side.import_path.module_name(path) for path in named]
         is_checked = any(fnmatch.filter(names, pattern) for pattern in patterns)
         return {**override, "follow_imports": "silent"} if is_checked else override
+
+
+def _is_stray(error: Finding, named: set[str]) -> bool:
+    """Mypy's cache files a module's errors under the last path that had its name and text."""
+    is_source = not paths.escapes(error.path) and not paths.holds_settings(error.path)
+    return is_source and error.path not in named

@@ -13,11 +13,14 @@ from diffproof.source.syntax_tree import Located
 NO_RULE = "mypy"
 FLAGS = (
     *("--show-column-numbers", "--show-error-end", "--show-error-codes", "--hide-error-context"),
-    *("--no-pretty", "--no-color-output", "--no-error-summary", "--soft-error-limit=-1"),
+    *("--no-pretty", "--no-color-output", "--error-summary", "--soft-error-limit=-1"),
 )
 _LINE = re.compile(
-    r"(?P<file>.+?):(?P<place>\d+(?::\d+)*): (?P<kind>error|note): (?P<text>.*?)"
+    r"(?P<file>.+?)(?::(?P<place>\d+(?::\d+)*))?: (?P<kind>error|note): (?P<text>.*?)"
     r"(?:  \[(?P<code>[\w-]+)\])?"
+)
+_SUMMARY = re.compile(
+    r"(?m)^(?:Success: no issues found in|Found (\d+) errors? in \d+ files? \(checked) \d+ source"
 )
 # Mypy gives these once in a run, so they would depend on the other files.
 _ADVICE = ("See http", "Hint: ", "(or run ")
@@ -33,12 +36,18 @@ def read_errors(output: str, side: Side, cwd: Path) -> list[Finding]:
         path = os.path.normpath(cwd / found["file"]).removeprefix(root).replace(os.sep, "/")
         text, place = found["text"].replace(root, ""), (path, found["place"])
         if found["kind"] == "error":
-            span = _span([int(number) for number in found["place"].split(":")])
+            span = _span([int(number) for number in (found["place"] or "1").split(":")])
             errors.append(Finding("type", found["code"] or NO_RULE, "error", path, *span, text))
             last_place = place
         elif place == last_place and not text.startswith(_ADVICE):
             errors[-1] = replace(errors[-1], message=f"{errors[-1].message}\n  {text}")
     return errors
+
+
+def counted_errors(output: str) -> int | None:
+    """By mypy's last line. None if it did not get to its end."""
+    summary = _SUMMARY.search(output)
+    return int(summary[1] or 0) if summary else None
 
 
 def placed(finding: Finding, side: Side) -> Finding:

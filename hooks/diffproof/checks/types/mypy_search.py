@@ -19,12 +19,20 @@ def runs_for(
     """Search paths, each with its files."""
     grouped: dict[tuple[str | None, str], list[str]] = {}
     for path in files:
-        alone = "" if path.endswith(paths.PYTHON_SUFFIXES) else path  # Each is `__main__`.
+        # Each script is `__main__`, and a shadowed module has the name of another file.
+        has_own_name = path.endswith(paths.IMPORTABLE_SUFFIXES) and not is_shadowed(side, path)
+        alone = "" if has_own_name else path
         grouped.setdefault((_own_root(side, roots, path), alone), []).append(path)
     return [
         ([outside_packages(side, root) for root in (own, *roots) if root is not None], group)
         for (own, _), group in grouped.items()
     ]
+
+
+def is_shadowed(side: Side, path: str) -> bool:
+    """Whether a stub or a package stands in for this module."""
+    stem, dot, _ = path.rpartition(".py")
+    return f"{path}i" in side.snapshot or bool(dot and is_package(side.snapshot, stem))
 
 
 def outside_packages(side: Side, folder: str) -> Path:

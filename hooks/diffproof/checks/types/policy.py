@@ -1,14 +1,17 @@
-"""Which type errors block in a project that does not configure its type checker.
+"""Which type errors count in a file for which the project never promised to satisfy the tool.
 
-Such a project never promised to satisfy the tool, and most of what it says about new code
-is noise. So an error blocks only if it broke existing code, or is of a kind that tends to crash.
+Most of what the tool says about new code there is noise. So an error blocks only if it broke
+existing code, or is of a kind that tends to crash. Where the project's settings leave the file out,
+the rest is not even shown.
 """
 
 import ast
 import re
 from dataclasses import replace
+from functools import cache, partial
 
 from diffproof.checks.job import Job
+from diffproof.checks.left_out import is_sample
 from diffproof.checks.types import mypy_output
 from diffproof.checks.types.blind_spots import BlindSpots
 from diffproof.checks.types.checker import Checker, ToolSettings
@@ -16,9 +19,22 @@ from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.checks.types.missing_imports import Triage
 from diffproof.finding import Finding
 from diffproof.git import paths
-from diffproof.source.syntax_tree import atoms, statements
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Function, atoms, statements
 
 _BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")
+# What can make working code fail. The other rules are about style, strictness or annotations.
+_BREAKS = re.compile(
+    "report(AbstractUsage|ArgumentType|AssignmentType|AttributeAccessIssue|CallIssue"
+    "|GeneralTypeIssues|IncompatibleMethodOverride|IndexIssue|MissingImports|MissingModuleSource"
+    "|OperatorIssue|Optional.*|ReturnType|UnboundVariable|UndefinedVariable|UnusedCoroutine)"
+)
+_BAD_USES = (
+    "reportAbstractUsage",
+    "reportGeneralTypeIssues",
+    "reportIndexIssue",
+    "reportUnusedCoroutine",
+)
 _PLAIN_ARGUMENT = re.compile(
     r'Argument of type "(str|bytes|int|float|bool|None|LiteralString'
     r'|Literal\[(b"|\'|-?\d|True|False).*\])"'
@@ -28,16 +44,25 @@ _FLOAT_FOR_INT = re.compile(r'Argument of type "float" .* of type "int( \| None)
 _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(\[[^\]]*\])?")
 
 
+def may_break(finding: Finding, side: Side) -> bool:
+    """Whether a finding in a file that the project leaves out is worth comparing."""
+    return bool(_BREAKS.fullmatch(in_pyrights_terms(finding, side).code))
+
+
 class Policy:
     def __init__(self, job: Job, triage: Triage) -> None:
         self._job = job
         self._missing_first_party = triage.first_party
         self._translated = {one: in_pyrights_terms(one, job.head) for one in triage.kept}
+        self._is_sample = cache(partial(is_sample, job.head))
         self._blind_spots = BlindSpots(job.head, self._translated.values())
 
-    def weighed(self, finding: Finding, checker: Checker[ToolSettings]) -> Finding:
+    def weighed(self, finding: Finding, checker: Checker[ToolSettings]) -> Finding | None:
+        """None for a finding that is not worth showing."""
+        if not checker.covers(finding.path):
+            return self._weighed_if_left_out(finding, checker)
         # Pyright itself reads no notebook, so its settings promise nothing about one.
-        has_promised = checker.keeps_severities and not paths.is_notebook(finding.path)
+        has_promised = checker.is_promised(finding.path) and not paths.is_notebook(finding.path)
         if has_promised or finding.severity != "error":
             return finding
         if finding in self._missing_first_party or finding.code == mypy_output.NO_RULE:
@@ -49,9 +74,37 @@ class Policy:
             not paths.is_test(finding.path) and self._tends_to_crash(translated)
         ):
             return finding
-        if self._job.wrote(finding) and not _only_reformatted(self._job, finding):
+        if self._is_written(finding):
             return replace(finding, severity="warning")
         return replace(finding, severity_if_revealed="warning")
+
+    def _weighed_if_left_out(
+        self, finding: Finding, checker: Checker[ToolSettings]
+    ) -> Finding | None:
+        path, translated = finding.path, self._translated[finding]
+        is_written = self._is_written(finding)
+        if is_written and self._is_sample(path):
+            return None
+        if finding in self._missing_first_party:
+            return finding
+        if self._never_blocks(translated, checker):
+            return None
+        if translated.code in _BAD_NAMES:
+            return finding
+        crashes = self._tends_to_crash(translated) and "Optional" not in translated.code
+        if is_written:
+            # A test may well make a bad call on purpose, and running it will tell.
+            return finding if crashes and not paths.is_test(path) else None
+        if self._blind_spots.expects_an_error(translated):
+            return _at_most_a_warning(finding)
+        # Tests pass stand-ins, and know what is not None. An edit nearby may be the true cause.
+        is_doubtful = paths.is_test(path) or _is_in_edited_function(self._job, finding)
+        if is_doubtful and not crashes and translated.code not in _BAD_USES:
+            return _at_most_a_warning(finding)
+        return replace(finding, severity_if_revealed="warning")
+
+    def _is_written(self, finding: Finding) -> bool:
+        return self._job.wrote(finding) and not _only_reformatted(self._job, finding)
 
     def _never_blocks(self, finding: Finding, checker: Checker[ToolSettings]) -> bool:
         if finding.code in _BAD_NAMES and self._blind_spots.expects_name_error(finding):
@@ -80,6 +133,19 @@ class Policy:
                 return not self._blind_spots.is_docstring(finding)
             case code:
                 return code == "reportOperatorIssue"
+
+
+def _at_most_a_warning(finding: Finding) -> Finding:
+    return replace(finding, severity="warning") if finding.severity == "error" else finding
+
+
+def _is_in_edited_function(job: Job, finding: Finding) -> bool:
+    chain = job.head.index.module(finding.path).nodes_at(finding.line, finding.column)
+    return any(
+        job.wrote(replace(finding, line=node.lineno, end_line=node.end_lineno or node.lineno))
+        for node in chain
+        if isinstance(node, Function)
+    )
 
 
 def _only_reformatted(job: Job, finding: Finding) -> bool:

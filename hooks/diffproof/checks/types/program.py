@@ -62,16 +62,14 @@ def checker_of(side: Side, path: str, tool: TypeChecker | None = None) -> Checke
         case "pyright":
             return Pyright(side, project.pyright, environment, strict)
         case "mypy":
-            return Mypy(side, mypy_settings(side.snapshot, path), environment, strict, project)
+            settings = mypy_settings(side.snapshot, path)
+            return Mypy(side, settings, environment, strict, project).for_file(path)
         case "ty":
             return Ty(side, ty_settings(side.snapshot, path), environment, strict, project)
 
 
 def programs_of(side: Side, files: Iterable[str], tool: TypeChecker | None = None) -> list[Program]:
-    """Files that their tool's own settings leave out are in no program."""
     grouped: dict[Checker[ToolSettings], list[str]] = {}
     for path in files:
-        checker = checker_of(side, path, tool)
-        if checker.covers(path):
-            grouped.setdefault(checker, []).append(path)
+        grouped.setdefault(checker_of(side, path, tool), []).append(path)
     return [Program(side, one.environment, one, found) for one, found in grouped.items()]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.checker import Checker
@@ -36,7 +37,8 @@ class Pyright(Checker[PyrightSettings]):
         return True
 
     def influences(self) -> object:
-        return (pyright_folder() / "package.json").read_text(encoding="utf-8"), _configuration(self)
+        package = (pyright_folder() / "package.json").read_text(encoding="utf-8")
+        return package, _configuration(self, self.settings.folder)
 
     def is_local(self) -> bool:
         options = self.settings.options
@@ -56,9 +58,12 @@ class Pyright(Checker[PyrightSettings]):
         # A server looks for cycles only among open files, and serves only its own folder.
         return self.is_local() and all(paths.is_within(p, self.settings.folder) for p in files)
 
-    def configuration(self, include: Sequence[str], site: Path) -> Table:
-        where = {"include": include, "venvPath": str(site.parent), "venv": site.name}
-        return {**_configuration(self), **where}
+    def configuration(self, folder: str, include: Sequence[str], site: Path) -> Table:
+        """For a file of settings in `folder`."""
+        stubs = paths.join(self.settings.folder, "typings")
+        where = _relative_to(folder, {"include": include, "stubPath": stubs})
+        environment = {"venvPath": str(site.parent), "venv": site.name}
+        return {**where, **_configuration(self, folder), **environment}
 
     def run(self, files: Sequence[str], job: Job) -> list[Finding]:
         snapshot = self.side.snapshot
@@ -67,7 +72,7 @@ class Pyright(Checker[PyrightSettings]):
             report = json.loads(done.stdout)
             analysed, items = report["summary"]["filesAnalyzed"], report["generalDiagnostics"]
         except (ValueError, LookupError, TypeError):
-            raise self.failure(done.complaint) from None
+            raise self.unreadable(done) from None
         if done.returncode not in (0, 1) or b"internal error" in done.stderr.lower():
             raise self.failure(done.complaint)
         if analysed < len(files):
@@ -84,9 +89,12 @@ class Pyright(Checker[PyrightSettings]):
 
     def _launch(self, files: Sequence[str], job: Job) -> Completed:
         folder = self.side.snapshot.root / self.settings.folder
-        include = [paths.relative(path, self.settings.folder) for path in files]
-        settings = self.configuration(include, self.site.linked(job.scratch))
-        with self.settings_file(json.dumps(settings), ".json") as file:
+        # Pyright skips hidden files and node_modules below its settings, even if they are named.
+        with TemporaryDirectory(prefix=".pyright-", dir=folder) as aside:
+            place = paths.join(self.settings.folder, Path(aside).name)
+            settings = self.configuration(place, files, self.site.linked(job.scratch))
+            file = Path(aside, "pyrightconfig.json")
+            file.write_text(json.dumps(settings), encoding="utf-8")
             arguments = [*command("index.js", *_ONE_RUN), "--outputjson", "--project", file]
             env = variables() | {"DIFFPROOF_BYTECODE_DIR": str(job.shared)}
             return job.runner.run(arguments, cwd=folder, env=env, name="pyright")
@@ -120,8 +128,8 @@ def variables() -> dict[str, str]:
     return inherited | {"LC_ALL": "en_US.UTF-8"}  # The blocking policy reads the messages.
 
 
-def _configuration(program: Pyright) -> Table:
-    side, folder = program.side, program.settings.folder
+def _configuration(program: Pyright, folder: str) -> Table:
+    side = program.side
     options = {k: v for k, v in program.settings.options.items() if k not in _REPLACED}
     options.setdefault("typeCheckingMode", "standard")
     if program.strict:
@@ -147,7 +155,7 @@ def _configuration(program: Pyright) -> Table:
         ),
         *(environment_of(project, {}) for project in reversed(side.layout.projects.values())),
     ]
-    outermost = environment_of(side.layout.project_of(f"{folder}/"), {})
+    outermost = environment_of(side.layout.project_of(f"{program.settings.folder}/"), {})
     return {
         **_relative_to(folder, options),
         "pythonVersion": outermost["pythonVersion"],

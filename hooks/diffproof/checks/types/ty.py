@@ -49,7 +49,7 @@ class Ty(OptionalChecker[TySettings]):
     def suits_a_server(self, files: Sequence[str]) -> bool:
         # Its server passes over other extensions, and gives a script settings of its own.
         plain = (
-            path.endswith(paths.PYTHON_SUFFIXES) and not self._is_script(path) for path in files
+            path.endswith(paths.IMPORTABLE_SUFFIXES) and not self._is_script(path) for path in files
         )
         return self.is_local() and all(plain)
 
@@ -79,9 +79,12 @@ class Ty(OptionalChecker[TySettings]):
                 if done.returncode not in (0, 1) or b"No python files found" in done.stderr:
                     raise self.failure(done.complaint.replace(file, "its settings"))
                 try:
-                    findings += self._findings(json.loads(done.stdout), wanted)
+                    report = json.loads(done.stdout)
+                    findings += self._findings(report, wanted)
                 except (ValueError, LookupError, TypeError):
-                    raise self.failure(done.complaint) from None
+                    raise self.unreadable(done) from None
+                if done.returncode and not report:
+                    raise self.failure(done.complaint)
         return findings
 
     def _findings(self, report: list[Table], wanted: dict[str, str]) -> list[Finding]:

@@ -36,7 +36,7 @@ class PyrightServer(Server):
         """Test modules that came or went without pyright's import resolver being told."""
         # Every file is included, though only listed. Otherwise one that a plugin happens to import
         # first would count as a library's, and pyright reports nothing in those.
-        settings = checker.configuration(["."], checker.site.linked(home))
+        settings = checker.configuration(self._folder, [self._folder], checker.site.linked(home))
         file = self._mirror.root / self._folder / "pyrightconfig.json"
         file.write_text(json.dumps(settings), encoding="utf-8")
 

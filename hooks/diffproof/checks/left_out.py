@@ -1,0 +1,52 @@
+"""Files that a tool's settings leave out: code that is run anyway, or mere samples."""
+
+import re
+from collections.abc import Callable
+
+from diffproof.git import paths
+from diffproof.source.imports import imports_of
+from diffproof.source.side import Side
+
+_DATA_FOLDER = re.compile(
+    r"(?i)(.*[-_.])?((test)?(data|cases|files)|fixtures?|corpus|samples?|snapshots|snippets"
+    r"|resources|templates?)_*"
+)
+
+
+def is_sample(side: Side, path: str) -> bool:
+    """Whether the file is a test's input or a template, which may be wrong on purpose."""
+    return _lies_among_data(path) and not is_imported(side, path)
+
+
+def is_imported(side: Side, path: str) -> bool:
+    """By code, and not only by samples."""
+    stem = path.rpartition(".")[0].removesuffix("/__init__")
+    finder = side.index.finder
+    for module in side.search.modules_with(paths.name(stem)):
+        if module.path == path or (_lies_among_data(module.path) and _lies_among_data(path)):
+            continue
+        for found in imports_of(module):
+            trail, member = finder.trail(module.path, found.imported), found.imported.member
+            last = finder.child(trail[-1], member) if trail and member else None
+            if any(location and location.file == path for location in (*trail, last)):
+                return True
+    return False
+
+
+def selects_no_file(side: Side, folder: str, selects: Callable[[str], bool]) -> bool:
+    """Whether settings select none of the Python in their folder, so that it only seems checked."""
+    within = [path for path in side.snapshot.sources if paths.is_within(path, folder)]
+    return bool(within) and not any(map(selects, within))
+
+
+def is_one_of_several(side: Side, folder: str) -> bool:
+    """Whether there is other Python to check. To exclude all of the folder is then a choice."""
+    return any(not paths.is_within(path, folder) for path in side.layout.sources)
+
+
+def _lies_among_data(path: str) -> bool:
+    folder = paths.parent(path)
+    if "{{" in path or any(map(_DATA_FOLDER.fullmatch, folder.split("/"))):
+        return True
+    is_deep_in_tests = paths.is_test(f"{paths.parent(folder)}/")
+    return is_deep_in_tests and not paths.is_test(paths.name(path))
