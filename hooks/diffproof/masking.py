@@ -1,43 +1,14 @@
 """Recognising secrets in text, and keeping them out of whatever we write."""
 
 import re
+import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-# For each kind, `body` is the part that is random.
-_KEY_FORMATS = {
-    "an AWS access key": r"(?:AKIA|ASIA)(?P<body>[A-Z0-9]{16})\b",
-    "a GitHub token": r"(?:gh[pousr]_|github_pat_\w{22}_)(?P<body>[A-Za-z0-9]{36,})",
-    "a GitLab token": r"gl(?:pat|dt|rt|ptt)-(?P<body>[\w-]{20,})",
-    "a Slack token": r"xox[abeprs]-\d{6,}-(?P<body>[A-Za-z0-9-]{16,})",
-    "a Slack webhook": r"hooks\.slack\.com/services/T\w{6,}/B\w{6,}/(?P<body>\w{20,})",
-    "a Stripe key": r"[sr]k_live_(?P<body>[A-Za-z0-9]{20,})",
-    "an Anthropic key": r"sk-ant-[a-z]+\d\d-(?P<body>[\w-]{32,})",
-    "an OpenAI key": r"sk-(?P<body>(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})",
-    "a Google API key": r"AIza(?P<body>[\w-]{35})(?![\w-])",
-    "a Google OAuth secret": r"GOCSPX-(?P<body>[\w-]{28})",
-    "a PyPI token": r"pypi-AgE(?P<body>[\w-]{50,})",
-    "an npm token": r"npm_(?P<body>[A-Za-z0-9]{36})\b",
-    "a Hugging Face token": r"hf_(?P<body>[A-Za-z0-9]{34})\b",
-    "a SendGrid key": r"SG\.(?P<body>[\w-]{22}\.[\w-]{43})",
-    "a DigitalOcean token": r"do[opr]_v1_(?P<body>[a-f0-9]{64})",
-    "a Shopify token": r"shp(?:at|ca|pa|ss)_(?P<body>[a-fA-F0-9]{32})",
-    "an Azure storage key": r"AccountKey=(?P<body>[A-Za-z0-9+/]{86}==)",
-    "a private key": (
-        r"-----BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:[\s\"'\\nrb+,]|(?:Proc-Type|DEK-Info|Version|Comment): [\w,. -]*){0,200}?"
-        r"(?P<body>[A-Za-z0-9+/]{32,}[\w+/=\s\"'\\,]*)(?:-----END [A-Z0-9 ]*-----)?"
-    ),
-}
-_KEYS = {kind: re.compile(pattern) for kind, pattern in _KEY_FORMATS.items()}
-_MADE_UP = re.compile(
-    r"(?i)example|placeholder|redacted|change.?(?:me|this|it)|replace.?me|dummy|sample"
-    r"|x{5}|\*{3}|\.{3}|(?<![a-z0-9])(?:your|fake|test|testing|todo|mock|insert|invalid)(?![a-z])"
-)
-# The well-known key of Azure's storage emulator.
-_PUBLIC_KEYS = ("Eby8vdM02xNOcq",)
+from diffproof.key_formats import MADE_UP, key_shaped
 
+_MADE_UP = re.compile(MADE_UP)
 _TELLING_ENDING = re.compile(
     r"(?:^|_)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|authorization"
     r"|(?:api|app|access|auth|client|encryption|license|master|private|secret|signing)_?key"
@@ -67,6 +38,25 @@ _FIELD_NAME = re.compile(
 )
 _TEMPLATE = re.compile(r"\{\w*\}|\{\{|%\(|^[^%]*%s|^\$\{?[A-Za-z_]+\}?$|\$\{\w+|^<.*>$|^\[.*\]$")
 _USUAL_WORD = re.compile(r"(?i)(my|the)?.?(pass(word|wd)?|pwd?|secret|token|key|foo|bar|baz)\d?")
+# What schemas, forms, tests and default installations have in a secret's place.
+_ORDINARY_WORDS = """
+    a access admin an another api auth authorization bad bar basic baz bearer blank bool change
+    changed changeit changeme check client confirm correct credential credentials csrf current db
+    default demo denied different disabled dummy empty enabled encrypted env error example expired
+    failed fake false field foo foobar forgot guest has hash hashed header hello here hidden id
+    identifier in incorrect inherit input invalid is it key keyword literal local login long masked
+    me missing mock must my mysql name new no none not null number of old one operator optional
+    other pass passed passphrase passwd password passwords placeholder plain postgres private prompt
+    public pwd random read redacted refresh replace required reset root sample secret secrets
+    session set short some something str string success test testing text the this to todo token
+    tokens too true two type undefined unknown unset update user username valid value write wrong x
+    yes your
+"""
+_ORDINARY = f"(?:{'|'.join(_ORDINARY_WORDS.split())})+"
+_TELLING_PARTS = ("pass", "pwd", "secret", "token", "credential", "key", "authorization")
+_NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_-"
+_UUID_START = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-\Z")
+_DIGEST_LABEL = re.compile(r"(?i)\b(?:sha\d{1,3}|md5)[:=-]\Z")
 _PASSWORD_HASH = re.compile(r"^\$\w{1,8}\$|^(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:]")
 
 
@@ -74,15 +64,6 @@ _PASSWORD_HASH = re.compile(r"^\$\w{1,8}\$|^(?:pbkdf2|argon2|bcrypt|scrypt|md5|s
 class Span:
     start: int
     end: int
-    kind: str = ""
-
-
-def known_keys(text: str) -> Iterator[Span]:
-    """Credentials in the formats of well-known services, less those that are plainly made up."""
-    for kind, found in _key_shaped(text):
-        body = found["body"][:100]
-        if len(set(body)) > 4 and not _MADE_UP.search(body) and not body.startswith(_PUBLIC_KEYS):
-            yield Span(found.start(), found.end(), kind)
 
 
 @lru_cache(maxsize=4096)
@@ -90,6 +71,27 @@ def is_telling_name(name: str) -> bool:
     """`db_password` and `apiKey` hold a secret; `password_field` and `token_url` do not."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Za-z])(?=\d+$)|\W", "_", name)
     return bool(_TELLING_ENDING.search(words.lower().strip("_")))
+
+
+def names_with_telling_words(text: str) -> Iterator[tuple[str, int]]:
+    """Each with its end. Quick enough for a whole repository, as it looks for plain strings."""
+    lowered = text.replace("İ", "i").lower()
+    for part in _TELLING_PARTS:
+        for found in re.finditer(rf"{part}[\w-]{{0,40}}", lowered):
+            before = text[max(0, found.start() - 40) : found.start()]
+            start = found.start() - len(before) + len(before.rstrip(_NAME_CHARACTERS))
+            yield text[start : found.end()], found.end()
+
+
+def is_ordinary(value: str) -> bool:
+    """Whether it is made of everyday words, like `name`, `X-Api-Key` and `your token here`."""
+    words = re.findall(r"[^\s_.:,<>-]+", re.sub(r"\d\Z", "", value.lower()))
+    return all(len(word) < 30 and re.fullmatch(_ORDINARY, word) for word in words)
+
+
+def looks_generated(text: str) -> bool:
+    """Whether it changes between capitals, small letters and digits more often than words do."""
+    return len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)) >= 0.38 * len(text)
 
 
 def is_placeholder(value: str) -> bool:
@@ -114,21 +116,25 @@ def is_plausible_secret(value: str) -> bool:
 
 def secret_spans(text: str) -> Iterator[Span]:
     """Whatever might be a secret. This errs towards hiding, and needs no valid syntax."""
-    yield from (Span(*found.span()) for _, found in _key_shaped(text))
+    yield from (Span(*found.span()) for _, found in key_shaped(text))
     for pattern in (URL_PASSWORD, _JWT):
         yield from (Span(*m.span("value" if m.re.groups else 0)) for m in pattern.finditer(text))
     if TELLING_WORD.search(text):
         for pattern in (_NAMED_STRING, URL_PARAMETER):
-            named = (found for found in pattern.finditer(text) if is_telling_name(found["name"]))
-            yield from (Span(*found.span("value")) for found in named)
+            for found in pattern.finditer(text):
+                if is_telling_name(found["name"]) and not _is_harmless(
+                    found["name"], found["value"]
+                ):
+                    yield Span(*found.span("value"))
 
 
 def random_spans(text: str) -> Iterator[Span]:
     """Words that look generated, or follow `password=`. Too eager to report, not to hide."""
     for found in re.finditer(r"[A-Za-z0-9+/]{12,}", text):
-        pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", found[0])
-        if len(pieces) >= 0.38 * len(found[0]) and re.search(r"\d", found[0]):
-            yield Span(*found.span())
+        if looks_generated(found[0]) and re.search(r"\d", found[0]):
+            before = text[max(0, found.start() - 24) : found.start()]
+            if not (_UUID_START.search(before) or _DIGEST_LABEL.search(before)):
+                yield Span(*found.span())
     for found in _BARE_VALUE.finditer(text):
         if is_telling_name(found["name"]) and is_plausible_secret(found["value"]):
             yield Span(*found.span("value"))
@@ -136,20 +142,20 @@ def random_spans(text: str) -> Iterator[Span]:
 
 def mask(text: str, more: Iterable[Span] = ()) -> str:
     """Overwrite secrets with stars. Lines and columns stay where they were."""
-    characters = list(text)
-    for span in (*secret_spans(text), *more):
-        characters[span.start : span.end] = re.sub(r"[^\n]", "*", text[span.start : span.end])
-    return "".join(characters)
+    pieces: list[str] = []
+    done = 0
+    for span in sorted((*secret_spans(text), *more), key=lambda span: span.start):
+        if span.end > done:
+            start = max(done, span.start)
+            pieces += (text[done:start], re.sub(r"[^\n]", "*", text[start : span.end]))
+            done = span.end
+    return "".join(pieces) + text[done:]
 
 
-def _key_shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    for kind, pattern in _KEYS.items():
-        for found in pattern.finditer(text):
-            # Not the tail of a word, as `sk-` is of `task-`. An escape such as \n is no word.
-            if not re.search(
-                r"(?<!\\)[A-Za-z0-9]$", text[max(0, found.start() - 2) : found.start()]
-            ):
-                yield kind, found
+def _is_harmless(name: str, value: str) -> bool:
+    """As in `password = "password"` and `token = "name"`."""
+    is_vague = name.lower().endswith("token") or value.lower() in name.lower()
+    return is_vague and is_ordinary(value)
 
 
 def _reads_as_words(value: str) -> bool:

@@ -18,6 +18,7 @@ from diffproof.gate.options import Options
 from diffproof.process import Runner
 from diffproof.source.patch import unified_diff, write_patch
 from diffproof.source.saved import SourceFile
+from tests.made_up_keys import GITHUB, PASSWORD
 
 INT, STR, NONE = Named("int"), Named("str"), Named("None")
 PATH = Named("Path", "pathlib")
@@ -438,3 +439,31 @@ def test_paths_that_cannot_be_annotated_are_refused(folder, path, message):
     folder.write({"notes.txt": "", "broken.py": "def (", "vendor/a.py": "", **settings})
     with pytest.raises(DiffproofError, match=message):
         infer(folder.root, Options(paths=[folder.root / path]), Runner(), proposing({}))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_diff_shows_no_secret_and_still_applies(repo, line_end):
+    library = f"""\
+        TOKEN = "{GITHUB}"
+        def first(x):
+            return x * 2
+        PASSWORD = "swordfish"
+        def second(x):
+            return x * 3
+
+
+        def third(x):
+            print("{PASSWORD}")
+        def last(x): return x * 4
+        print(first(1), second(1), third(1), last(1))"""
+    source = textwrap.dedent(library).replace("\n", line_end).encode()
+    repo.commit({"lib.py": source, ".env": f"API_KEY={PASSWORD}\n"})
+    run = repo.run("infer", "lib.py")
+    assert not any(secret in run.out + run.err for secret in (GITHUB, PASSWORD, "swordfish"))
+    assert "left to `--write`" in run.err
+    (repo.root.parent / "types.diff").write_bytes(run.out.encode())
+    repo.git("apply", "../types.diff")
+    annotated = (repo.root / "lib.py").read_text()
+    assert all(f"def {name}(x: int)" in annotated for name in ("first", "second", "last"))
+    repo.run("infer", "lib.py", "--write")
+    assert "def third(x: int)" in (repo.root / "lib.py").read_text()

@@ -6,6 +6,7 @@ import pytest
 
 from diffproof.cli.glance import KNOWN_CHECKS, has_nothing_to_check
 from diffproof.finding import CHECK_NAMES
+from tests.made_up_keys import GITHUB
 from tests.support import install_program
 
 FILES = {"a.py": "print(old)\n", "README.md": "", "settings.yaml": "", "pyproject.toml": ""}
@@ -61,9 +62,10 @@ def test_a_file_that_may_matter_takes_the_full_run(committing, files):
 
 
 @pytest.mark.parametrize("mode", ["100755", "120000", "160000"])
-def test_so_does_an_executable_a_link_or_a_submodule_on_either_side(committing, mode):
+def test_so_does_a_script_a_link_or_a_submodule_on_either_side(committing, mode):
     committing.git("config", "diff.ignoreSubmodules", "all")
-    blob = committing.git("rev-parse", "HEAD:a.py")
+    committing.write({"script": "#!/usr/bin/env python\n"})
+    blob = committing.git("hash-object", "-w", "script")
     committing.git("update-index", "--add", "--cacheinfo", f"{mode},{blob},odd.thing")
     assert not has_nothing_to_check([])
     committing.git("commit", "-m", "add")
@@ -116,3 +118,26 @@ def test_a_merge_that_brings_no_python_agrees_with_the_full_run(repo, monkeypatc
     assert has_nothing_to_check([])
     full = repo.check("--staged", only="lint")
     assert (full.code, full.findings, full.notes) == (0, [], [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_new_key_in_any_text_takes_the_full_run_and_an_old_one_does_not(committing, encoding):
+    committing.write({".env": f"A={GITHUB}\n".encode(encoding), ".gitattributes": "* -diff\n"})
+    committing.git("add", "-A")
+    assert not has_nothing_to_check([])
+    assert committing.run("hook", "--only=architecture").code == 1
+    committing.commit()
+    committing.write({".env": None, "prod.yaml": f"b: 1\na: {GITHUB}\n"})
+    committing.git("add", "-A")
+    assert has_nothing_to_check([])
+
+
+def test_images_and_scripts_in_other_languages_pass_at_once(committing):
+    image = b"\x89PNG\0\0" + bytes(3_000_000) + GITHUB.encode()
+    committing.write({"a.png": image, "Dockerfile": "FROM python\n", "LICENSE": "", "z.md": "z"})
+    install_program(committing.root, "run.sh", "exec python a.py")
+    committing.git("add", "-A")
+    assert has_nothing_to_check([])
+    committing.write({"z.md": GITHUB})
+    committing.git("add", "-A")
+    assert not has_nothing_to_check([])

@@ -30,7 +30,7 @@ def reproduce(job: Job, suites: Suites, findings: Sequence[Finding]) -> list[Fin
     for finding in findings:
         if finding.counterexample:
             by_suite[suites.around(finding.counterexample.path)].append(finding)
-    redactor = Redactor(job.head)
+    redactor = Redactor(*job.sides)
     replaced: dict[Finding, Finding | None] = {}
     for suite, group in by_suite.items():
         if not suite.head.settings.enabled:

@@ -41,4 +41,6 @@ def without_colour(text: str) -> str:
 def last_words(step: StepResult) -> str:
     """The end of a step's output, on one line."""
     text = " ".join(without_colour(step.output[-10_000:]).split())
-    return mask(text, random_spans(text))[-600:] or f"exit status {step.exit_code}"
+    shown = mask(text, random_spans(text))
+    # The dots mark a cut, behind which the rest of a known secret is still recognised.
+    return f"...{shown[-600:]}" if len(shown) > 600 else shown or f"exit status {step.exit_code}"

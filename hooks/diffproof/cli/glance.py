@@ -6,18 +6,25 @@ Whatever is unusual is left to the full run.
 
 import os
 import subprocess
+from collections import Counter
+from itertools import chain
 
 from diffproof.git import paths
-from diffproof.git.relevance import may_matter
+from diffproof.git.relevance import may_be_script, may_matter
+from diffproof.git.streams import CAT_FILE, blob_texts
+from diffproof.key_formats import placed_keys
 
 # As in finding.py, which is slow to import. A name that is missing here only costs time.
 KNOWN_CHECKS = ("syntax", "type", "lint", "architecture", "constraint")
 _ABSENT = "000000"
 _GIT_SECONDS = 10
-_STAGED = "diff-index --cached --raw -z --no-renames --ignore-submodules=none HEAD --"
+_STAGED = "diff-index --cached --raw -z --no-abbrev --no-renames --ignore-submodules=none HEAD --"
 # Pyright's settings can extend a file of any name.
 _EXTENDING = "grep --cached --quiet -E extends[\"']?[[:space:]]*([:=]|$) --"
 _PYRIGHT_SETTINGS = "*pyrightconfig.json *pyproject.toml"
+
+_File = tuple[str, str, str]
+"""A path, its mode and its blob."""
 
 
 def has_nothing_to_check(hook_arguments: list[str]) -> bool:
@@ -30,13 +37,54 @@ def has_nothing_to_check(hook_arguments: list[str]) -> bool:
         fields = os.fsdecode(listed.stdout).split("\0")[:-1]
         if listed.returncode or not (fields or os.environ.get("GIT_INDEX_FILE")):
             return False  # The first commit; or no commit, and the hook checks the branch.
+        before: list[_File] = []
+        after: list[_File] = []
         for details, path in zip(fields[::2], fields[1::2], strict=True):
-            modes = set(details.removeprefix(":").split()[:2]) - {_ABSENT}
-            if not modes or paths.name(path) in named or any(may_matter(path, m) for m in modes):
+            old_mode, mode, old_blob, blob, status = details.removeprefix(":").split()
+            before += [(path, old_mode, old_blob)] * (old_mode != _ABSENT)
+            after += [(path, mode, blob)] * (mode != _ABSENT)
+            if status == "U" or paths.name(path) in named:
                 return False
-        return _git(f"{_EXTENDING} {_PYRIGHT_SETTINGS}").returncode == 1
-    except (OSError, ValueError, subprocess.SubprocessError):
+        if any(may_matter(path, mode) for path, mode, _ in (*before, *after)):
+            return False
+        is_extended = _git(f"{_EXTENDING} {_PYRIGHT_SETTINGS}").returncode != 1
+        return not is_extended and _holds_no_script_or_new_key(before, after)
+    except (OSError, EOFError, ValueError, subprocess.SubprocessError):
         return False
+
+
+def _holds_no_script_or_new_key(before: list[_File], after: list[_File]) -> bool:
+    """Whole files are searched, since git's diff shows nothing of one that it takes for binary."""
+    if (keys := _keys_unless_script(after)) is None:
+        return False
+    needed = [file for file in before if keys or may_be_script(*file[:2])]
+    old_keys = _keys_unless_script(needed)
+    return old_keys is not None and keys <= old_keys
+
+
+def _keys_unless_script(files: list[_File]) -> Counter[str] | None:
+    """None if a file may be a Python script."""
+    keys: Counter[str] = Counter()
+    texts = blob_texts((blob for _, _, blob in files), _start_reading)
+    for (path, mode, _), pieces in zip(files, texts, strict=True):
+        first = next(pieces, None)
+        if may_be_script(path, mode) and _may_start_python(first):
+            return None
+        keys.update(key.value for key in placed_keys(chain([first or ""], pieces)))
+    return keys
+
+
+def _may_start_python(start: str | None) -> bool:
+    """What git stores as binary, or as a pointer, may be a script behind a filter."""
+    if start is None or start.startswith("version https://git-lfs"):
+        return True
+    line = start.partition("\n")[0]
+    return line.startswith("#!") and ("py" in line or "uv" in line)
+
+
+def _start_reading() -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    return subprocess.Popen(CAT_FILE, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
 
 def _files_named(arguments: list[str]) -> set[str] | None:

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from diffproof.checks.architecture.keys_in_text import IN_TEXT
 from diffproof.finding import Cause, Finding
 from diffproof.git.snapshot import Snapshot
 
 
 def in_cells(finding: Finding, head: Snapshot) -> Finding:
     finding = replace(finding, cause=tuple(_cause(one, head) for one in finding.cause))
-    notebook = head.notebook(finding.path)
+    notebook = None if finding.origin == IN_TEXT else head.notebook(finding.path)
     cell = notebook and notebook.cell_at(finding.line, finding.end_line)
     if not notebook or not cell:
         return finding

@@ -2,17 +2,30 @@
 
 import ast
 import bisect
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from diffproof import masking
+from diffproof.key_formats import known_keys
+from diffproof.masking import Span
+from diffproof.source.data_files import values_by_line
 from diffproof.source.module import Module, Position
 from diffproof.source.scopes import defaults
+from diffproof.source.secret_values import (
+    Hint,
+    hint_of,
+    hint_within,
+    keys_and_url_passwords,
+    values_in,
+)
 from diffproof.source.syntax_tree import Definition, Located, last_name
 
 _LOOKUPS = {"get", "getenv", "setdefault", "config", "env", "str", "putenv"}
 _WRAPPERS = {"SecretStr", "SecretBytes", "Secret", "Field", "field"}
+# A quote later on the line, or a bracket that opens at its end.
+_STRING_AHEAD = re.compile(r"""[^\n"']{0,200}+(?:["']|(?<=[(\[{\\])\n)""")
 # For each module, since the sides of a change share those that are the same.
 _FOUND: WeakKeyDictionary[Module, list["Secret"]] = WeakKeyDictionary()
 
@@ -35,19 +48,95 @@ def secrets_in(module: Module) -> list[Secret]:
 
 def _search(module: Module) -> list[Secret]:
     found: list[Secret] = []
-    for span in masking.known_keys(module.text):
-        start, end = module.position_at(span.start), module.position_at(span.end)
-        found.append(Secret(start, end, module.text[span.start : span.end], span.kind, True))
-    hints = (masking.TELLING_WORD, masking.URL_PASSWORD)
-    lines = sorted(
-        {module.position_at(m.start())[0] for h in hints for m in h.finditer(module.text)}
-    )
+    for key in known_keys(module.text):
+        start, end = module.position_at(key.start), module.position_at(key.end)
+        found.append(Secret(start, end, key.value, key.kind, True))
+    lines = _telling_lines(module)
     if lines and module.tree:
+        keys, taken = found.copy(), set[ast.expr]()
         for node, value, description, certain in _suspects(module.tree, lines):
             start, end = module.start(node), module.end(node)
-            if not any(start < other.end and other.start < end for other in found):
+            earlier = bisect.bisect_left(keys, end, key=lambda key: key.start)
+            if node not in taken and not (earlier and start < keys[earlier - 1].end):
+                taken.add(node)
                 found.append(Secret(start, end, value, description, certain))
     return found
+
+
+def hidden_values(module: Module) -> set[str]:
+    """The values to hide wherever they turn up."""
+    values = set(keys_and_url_passwords(module.text))
+    if lines := _lines_with_strings(module):
+        # From a copy, since a tree that nobody else has asked for is not worth its memory.
+        if tree := (module if module.last_used else Module(module.path, module.text)).tree:
+            values.update(value for _, value in _hidden(tree, lines))
+        else:
+            quoted = (module.text[s.start : s.end] for s in masking.secret_spans(module.text))
+            values.update(value for text in quoted for value in values_in(text, Hint.PASSWORD))
+    return values
+
+
+def hidden_literals(module: Module) -> list[Span]:
+    """The strings that are secrets. A search would miss those in pieces or with escapes."""
+    places = [(secret.start, secret.end) for secret in secrets_in(module)]
+    if (lines := _lines_with_strings(module)) and module.tree:
+        whole = (node for node, value in _hidden(module.tree, lines) if value == _text(node))
+        places += ((module.start(node), module.end(node)) for node in whole)
+    return [Span(module.offset_of(start), module.offset_of(end)) for start, end in places]
+
+
+def _telling_lines(module: Module) -> list[int]:
+    hints = (masking.TELLING_WORD, masking.URL_PASSWORD)
+    return sorted(
+        {module.position_at(m.start())[0] for h in hints for m in h.finditer(module.text)}
+    )
+
+
+def _lines_with_strings(module: Module) -> list[int]:
+    """Those on which a telling name may be given a string. Few files have any, and need parsing."""
+    text = module.text
+    named = (end for name, end in masking.names_with_telling_words(text) if hint_of(name))
+    return sorted({module.position_at(end)[0] for end in named if _STRING_AHEAD.match(text, end)})
+
+
+def _hidden(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str]]:
+    prose: set[ast.expr] = set()
+    for node in _nodes_on(tree, lines):
+        if isinstance(node, ast.Expr):
+            prose.add(node.value)
+        for name, value in (*_named_values(node), *_compared(node)):
+            if hint := hint_of(name):
+                yield from _hidden_under(name, hint, value)
+        if isinstance(node, ast.Constant) and node not in prose and (text := _text(node)):
+            inner = values_by_line(text) if re.match(r"\s*\{\s*\"", text) else values_in(text)
+            yield from ((node, value) for value in inner)
+
+
+def _hidden_under(name: str, hint: Hint, value: ast.expr) -> Iterator[tuple[ast.expr, str]]:
+    match value:
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            for item in items:
+                inner = hint if isinstance(item, ast.Constant) else Hint.NEARBY
+                yield from _hidden_under("", inner, item)
+        case ast.Dict(keys, values):
+            for key, item in zip(keys, values, strict=True):
+                label = _text(key) or ""
+                yield from _hidden_under(label, hint_within(hint, name, label), item)
+        case ast.BoolOp(values=options):
+            yield from (found for option in options for found in _hidden_under(name, hint, option))
+        case ast.Call(func=ast.Attribute(value=ast.Constant() as text, attr="encode" | "strip")):
+            yield from _hidden_under(name, hint, text)
+        case _:
+            for literal in _literals(value):
+                yield from ((literal, text) for text in values_in(_text(literal) or "", hint))
+
+
+def _compared(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    match node:
+        case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant() as value]):
+            yield from _assigned(left, value)
+        case _:
+            pass
 
 
 def _nodes_on(tree: ast.Module, lines: list[int]) -> Iterator[ast.AST]:
@@ -73,8 +162,8 @@ def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, st
             if masking.is_telling_name(name):
                 for literal in _literals(value):
                     text = _text(literal) or ""
-                    if key := next(masking.known_keys(text), None):
-                        yield literal, text, key.kind, True  # Written in pieces.
+                    if keys := known_keys(text):
+                        yield literal, keys[0].value, keys[0].kind, True  # Written in pieces.
                     elif masking.is_plausible_secret(text.strip()):
                         yield literal, text, f"the value of `{name}`", False
         if isinstance(node, ast.Constant) and node not in prose and (value := _url_secret(node)):

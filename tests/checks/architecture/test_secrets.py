@@ -1,4 +1,3 @@
-import random
 import string
 import sys
 
@@ -7,19 +6,7 @@ import pytest
 from diffproof.cli.arguments import FORMATS
 from diffproof.source.module import Module
 from diffproof.source.secrets import secrets_in
-
-
-def noise(length, alphabet=string.ascii_letters + string.digits):
-    """Keys are made up here, so that this file holds nothing that a scanner would stop."""
-    return "".join(random.Random(length).choices(alphabet, k=length))
-
-
-GITHUB = "ghp_" + noise(36)
-PEM_LINES = [noise(64), noise(63)]
-PEM = "\n".join(
-    ["-----BEGIN RSA " + "PRIVATE KEY-----", *PEM_LINES, "-----END RSA PRIVATE KEY-----"]
-)
-PASSWORD = "k9$Tq2vLx7pW"
+from tests.made_up_keys import GITHUB, PASSWORD, PEM, PEM_LINES, noise
 
 
 def verdicts(source):

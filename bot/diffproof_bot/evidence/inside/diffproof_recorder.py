@@ -27,6 +27,15 @@ def is_within(path: str, folder: str) -> bool:
     return folder in ("", path) or path.startswith((f"{folder}/", f"{folder}::"))
 
 
+def start_of(text: str) -> str:
+    """The dots mark a cut, beside which the rest of a secret is still recognised."""
+    return f"{text[:LONGEST_TEXT]}..." if len(text) > LONGEST_TEXT else text
+
+
+def end_of(text: str, length: int = LONGEST_TEXT) -> str:
+    return f"...{text[-length:]}" if len(text) > length else text
+
+
 class Watcher:
     """Notes which of the request's watched lines are run."""
 
@@ -99,7 +108,7 @@ class Recorder:
         report = (yield).get_result()
         if not report.passed:
             text = reason_for_skip(report) if report.skipped else str(report.longrepr)
-            facts = {"outcome": report.outcome, "output": text[-4 * LONGEST_TEXT :]}
+            facts = {"outcome": report.outcome, "output": end_of(text, 4 * LONGEST_TEXT)}
             self.record("collector", id=self.id_of(collector), **facts)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -149,7 +158,7 @@ class Recorder:
         if report.failed:
             self.current["outcome"] = "failed"
             if not self.current.get("frames"):
-                text = str(report.longrepr)[-LONGEST_TEXT:]
+                text = end_of(str(report.longrepr))
                 found = DOCTEST_VERDICT.search(text)
                 self.current["error"] = " ".join(found[0].split()) if found else text
         elif report.skipped and not hasattr(report, "context"):  # That would be one subtest.
@@ -174,8 +183,8 @@ class Recorder:
             frames = []  # pytest's own account says more.
         return {
             "frames": frames[-200:],
-            "error": texts[0][:LONGEST_TEXT],
-            "context": "".join(texts[1:])[:LONGEST_TEXT],
+            "error": start_of(texts[0]),
+            "context": start_of("".join(texts[1:])),
             "is_staged": self.is_staged(chain[-1]),
         }
 
@@ -209,7 +218,7 @@ def reason_for_skip(report: Any) -> str:
     if hasattr(report, "wasxfail"):
         return f"Expected to fail: {report.wasxfail}".rstrip(": ")
     reason: Any = report.longrepr
-    return str(report.longrepr[2] if type(reason) is tuple else reason)[:LONGEST_TEXT]
+    return start_of(str(report.longrepr[2] if type(reason) is tuple else reason))
 
 
 STARTED: list[tuple[dict[str, Any], Watcher]] = []

@@ -102,7 +102,8 @@ def attempt(case: dict[str, Any], variant: int) -> dict[str, str]:
 
 def spoken(error: BaseException) -> str:
     lines = [line for line in str(error).splitlines() if "errors.pydantic.dev" not in line]
-    return f"{type(error).__name__}: {' '.join(' '.join(lines).split())}".rstrip(": ")[:1000]
+    text = f"{type(error).__name__}: {' '.join(' '.join(lines).split())}".rstrip(": ")
+    return f"{text[:1000]}..." if len(text) > 1000 else text
 
 
 def main() -> None:

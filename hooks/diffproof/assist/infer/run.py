@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.assist.infer.annotator import Annotator, Candidate
+from diffproof.assist.infer.diff import safe_diff
 from diffproof.assist.infer.proposal import Proposal
 from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
@@ -12,6 +13,7 @@ from diffproof.assist.survey import survey
 from diffproof.errors import DiffproofError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.options import Options
+from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
 from diffproof.git.change import Change, repository_paths
 from diffproof.process import Runner
@@ -31,9 +33,14 @@ class Inference:
     """Left out because of pyright."""
     unsafe: int
     """Left out because they cannot be written without changing how the program runs."""
+    diff: bytes = b""
+    withheld: int = 0
+    """Left out because the diff would show a secret."""
 
 
-def infer(start: Path, options: Options, runner: Runner, propose: Propose) -> Inference:
+def infer(
+    start: Path, options: Options, runner: Runner, propose: Propose, *, as_diff: bool = False
+) -> Inference:
     with survey(start, options, runner) as (change, job):
         side = job.head
         files = sorted({file for given in options.paths for file in _files(change, side, given)})
@@ -42,13 +49,32 @@ def infer(start: Path, options: Options, runner: Runner, propose: Propose) -> In
         annotator = Annotator(side, sources)
         candidates = annotator.candidates(proposals)
         trials = Trials(job, Environments(change, runner, options.python, cache_folder()))
-        kept = verified(candidates, annotator, trials)
+        redactor = Redactor(side)
+        hopeful = _showable(candidates, annotator, redactor) if as_diff else candidates
+        kept = verified(hopeful, annotator, trials)
+        patch = annotator.patch(kept)
+        diff = safe_diff(patch, redactor) if as_diff else b""
+        if diff is None:
+            raise DiffproofError("The diff would show a secret", "Use `--write`.")
         return Inference(
-            annotator.patch(kept),
+            patch,
             kept=_annotations(kept),
-            rejected=_annotations(candidates) - _annotations(kept),
+            rejected=_annotations(hopeful) - _annotations(kept),
             unsafe=len(proposals) - _annotations(candidates),
+            diff=diff,
+            withheld=_annotations(candidates) - _annotations(hopeful),
         )
+
+
+def _showable(
+    candidates: list[Candidate], annotator: Annotator, redactor: Redactor
+) -> list[Candidate]:
+    """By halves, since few of them stand beside a secret."""
+    if safe_diff(annotator.patch(candidates), redactor) is not None:
+        return candidates
+    middle = len(candidates) // 2
+    halves = (candidates[:middle], candidates[middle:]) if middle else ()
+    return [candidate for half in halves for candidate in _showable(half, annotator, redactor)]
 
 
 def _annotations(candidates: Iterable[Candidate]) -> int:

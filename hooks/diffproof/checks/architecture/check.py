@@ -6,8 +6,9 @@ from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
 from diffproof.checks.architecture.conventions import governs_a_module
+from diffproof.checks.architecture.keys_in_text import compare_keys
 from diffproof.checks.architecture.rule import Context
-from diffproof.checks.job import Job, Outcome
+from diffproof.checks.job import Comparison, Job, Outcome
 from diffproof.errors import SettingsError
 from diffproof.finding import Finding, Gap, Note
 from diffproof.source.classes import Hierarchy
@@ -19,9 +20,16 @@ def check_architecture(job: Job) -> Outcome:
     files = job.files(job.head, "architecture")
     contexts = {side: _contexts(job, side) for side in job.sides}
     notes = [note for context in contexts[job.head] for note in _vet_conventions(job, context)]
-    outcome = Outcome({side: _by_rules(contexts[side]) for side in job.sides}, len(files), notes)
+    findings = {side: _by_rules(contexts[side]) for side in job.sides}
     touched = (job.head.index.module(path) for path in files if job.touched(path))
-    outcome.unread = {module.path for module in touched if module.tree is None}
+    unread = {module.path for module in touched if module.tree is None}
+    job.hand_over(Outcome(findings, len(files), notes, unread=unread))
+    keys, moved = compare_keys(job, findings)
+    job.hand_over(Outcome({}, 0, compared=keys))
+    findings = findings | {job.head: [f for f in findings[job.head] if f not in moved]}
+    outcome = Outcome(findings, len(files), [*notes], unread=unread)
+    outcome.add(Outcome({}, 0, compared=keys))
+    outcome.compared.head.extend(moved)
     if job.scope != frozenset():
         declarations, graphs = declared_contracts(job.head.layout), Graphs()
         outcome.notes += declarations.notes
@@ -30,9 +38,11 @@ def check_architecture(job: Job) -> Outcome:
             compared = enforce(job, declared, graphs)
             # The head's version of an inherited contract may have found the same.
             known = {(f.code, f.place) for f in outcome.compared.head if declared.is_inherited}
-            outcome.compared.head.extend(f for f in compared.head if (f.code, f.place) not in known)
-            outcome.compared.new.extend(f for f in compared.new if (f.code, f.place) not in known)
-            outcome.compared.fixed.extend(compared.fixed)
+            head = [f for f in compared.head if (f.code, f.place) not in known]
+            new = [f for f in compared.new if (f.code, f.place) not in known]
+            part = Outcome({}, 0, compared=Comparison(head, new, compared.fixed))
+            job.hand_over(part)
+            outcome.add(part)
     return outcome
 
 

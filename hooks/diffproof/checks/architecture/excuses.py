@@ -14,13 +14,17 @@ _RUFF_IGNORE = re.compile(r"#\s*ruff:\s*ignore\[([^\]]*)\]")
 
 
 def is_excused(side: Side, module: Module, lines: Iterable[int], codes: Collection[str]) -> bool:
-    named = [*_FILE_NOQA.findall(module.text), *_ignored_by_settings(side, module.path)]
+    named = [*module.fact(_named_for_the_file), *_ignored_by_settings(side, module.path)]
     for line in lines:
         comment = module.comment(line)
         if re.search(r"#\s*nosec\b", comment) or module.has_noqa(line, codes):
             return True
         named += _RUFF_IGNORE.findall(comment)
     return any(code in codes for text in named for code in re.findall(r"\w+", text))
+
+
+def _named_for_the_file(module: Module) -> list[str]:
+    return _FILE_NOQA.findall(module.text)
 
 
 def _ignored_by_settings(side: Side, path: str) -> list[str]:

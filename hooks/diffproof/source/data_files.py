@@ -1,0 +1,153 @@
+"""The secret values in settings and data files: JSON, YAML, TOML, INI, `.env` and their like."""
+
+import csv
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from diffproof.git import paths
+from diffproof.masking import names_with_telling_words
+from diffproof.source.secret_values import (
+    Hint,
+    hint_of,
+    hint_within,
+    is_worth_hiding,
+    keys_and_url_passwords,
+    values_in,
+)
+
+_SUFFIXES = {
+    *("json", "jsonc", "json5", "jsonl", "yaml", "yml", "toml", "csv", "xml"),
+    *("ini", "cfg", "conf", "config", "cnf", "env", "properties", "txt", "service"),
+    *("tf", "tfvars", "hcl", "sh", "bash", "zsh", "ps1", "bat", "dockerfile"),
+}
+_LOCK_FILE = re.compile(r"[.-]lock(?:\.|$)|shrinkwrap")
+_TRANSLATION = re.compile(
+    r"(?i)(?:^|[/._-])(?:locales?|i18n|l10n|langs?|languages|translations?)(?:$|[/._-])"
+)
+# What follows a name. After a quoted one, as in JSON, a value without quotes is no string.
+_ASSIGNED = re.compile(
+    r"""(?P<quote>["']?)[ \t]*(?:[:?]?=>?|:|>)[ \t]*"""
+    r"""(?P<value>"(?:\\.|[^"\\\n]){0,4000}+"|'[^'\n]{0,4000}+'|(?P<bare>[^\n]{1,4000}))"""
+)
+_VALUE_ATTRIBUTE = re.compile(r'" +value=(?P<value>"[^"\n]+")')
+# In `.netrc`, and in a Dockerfile's older form.
+_AFTER_A_SPACE = re.compile(r"(?m) +(?P<value>[^\s=:]\S*)[ \t]*$")
+_BEFORE_A_SPACE = re.compile(r"(?:^ENV +\w+|(?:^[ \t]*|\blogin \S+ +)password)\Z")
+
+
+def holds_data(path: str) -> bool:
+    """Any part of the name may tell, as in `.env.local` and `config.yaml.dist`."""
+    stem, *suffixes = paths.name(path).lower().split(".")
+    is_listed = stem == "dockerfile" or not _SUFFIXES.isdisjoint(suffixes)
+    return is_listed or not stem or not suffixes or bool(hint_of(stem) and suffixes == ["key"])
+
+
+def secret_values(path: str, text: str) -> set[str]:
+    values = set(keys_and_url_passwords(text))
+    name = paths.name(path).lower()
+    if _LOCK_FILE.search(name):
+        return values
+    if (hint := hint_of(name.removesuffix(".txt"))) and len(text.split()) == 1:
+        values.update(values_in(text, hint))  # The file is the secret, as Docker has them.
+    if any(hint_of(name) for name, _ in names_with_telling_words(text)):
+        values.update(_in_document(path, text))
+    if _TRANSLATION.search(path):
+        return {value for value in values if is_worth_hiding(value, Hint.NEARBY)}
+    return values
+
+
+def values_by_line(text: str) -> Iterator[str]:
+    """For a format of `name = value` lines, and for any file that does not parse."""
+    for name, end in names_with_telling_words(text):
+        if not (hint := hint_of(name)):
+            continue
+        found = _ASSIGNED.match(text, end)
+        if found and found["quote"] and found["bare"]:
+            continue
+        if not found and _BEFORE_A_SPACE.search(text[max(0, end - 200) : end].rpartition("\n")[2]):
+            found = _AFTER_A_SPACE.match(text, end)
+        if found := found or _VALUE_ATTRIBUTE.match(text, end):
+            for value in _readings(found["value"].strip()):
+                yield from values_in(value, hint)
+                # In a shell, a command may follow.
+                yield from values_in(value.partition(" ")[0], min(hint, Hint.TOKEN))
+
+
+def _readings(value: str) -> set[str]:
+    """Formats differ on where a value without quotes ends, and on escapes."""
+    if len(value) > 1 and value[0] in "\"'" and value[-1] == value[0]:
+        return {value[1:-1], re.sub(r"\\(\W)", r"\1", value[1:-1])}
+    value = re.split(r"[ \t]+(?:[#;\\]|&&|\w+=|--?\w)|</", value)[0]
+    return {value, value.replace("%%", "%"), value.partition(";")[0].rstrip("\"',")}
+
+
+def _in_document(path: str, text: str) -> Iterable[str]:
+    try:
+        match path.rpartition(".")[2].lower():
+            case "json":
+                return set(_in_tables(json.loads(text, parse_int=str)))
+            case "toml":
+                return set(_in_tables(tomllib.loads(text)))
+            case "yaml" | "yml":
+                return set(_in_tables(_yaml_documents(text)))
+            case "csv":
+                return set(_in_tables(list(csv.DictReader(text.splitlines()))))
+            case _:
+                return values_by_line(text)
+    except (ValueError, RecursionError, csv.Error):  # Such as a template, or JSON with comments.
+        return values_by_line(text)
+
+
+def _in_tables(document: object) -> Iterator[str]:
+    pending = [(document, "", Hint.NONE)]
+    while pending:
+        node, name, hint = pending.pop()
+        if isinstance(node, dict):
+            table = cast(dict[object, object], node)
+            for key, value in table.items():
+                # As Kubernetes lists variables: `{name: DB_PASSWORD, value: ...}`.
+                label = str(table.get("name") or table.get("key") or key if key == "value" else key)
+                inner = max(hint_within(hint, name, str(key)), hint_of(label))
+                pending.append((value, label, inner))
+        elif isinstance(node, list):
+            for item in cast(list[object], node):
+                pending.append(
+                    (item, "", hint if isinstance(item, str) else min(hint, Hint.NEARBY))
+                )
+        elif isinstance(node, str | int) and not isinstance(node, bool):
+            yield from values_in(str(node), hint)
+            if "\n" in str(node).strip():  # A file within the file, as in a ConfigMap.
+                yield from values_by_line(str(node))
+
+
+def _yaml_documents(text: str) -> list[object]:
+    """From the parser's events, so that no tag is unknown and no alias multiplies the work."""
+    import yaml  # Slow to import.
+
+    open_nodes: list[list[object]] = [[]]
+    anchors: dict[str, str] = {}
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        for event in cast(Any, yaml).parse(text, loader):
+            if isinstance(event, yaml.CollectionStartEvent):
+                open_nodes.append([])
+                if len(open_nodes) > 100:
+                    raise ValueError("it is nested too deeply")
+            elif isinstance(event, yaml.SequenceEndEvent):
+                items = open_nodes.pop()
+                open_nodes[-1].append(items)
+            elif isinstance(event, yaml.MappingEndEvent):
+                items = open_nodes.pop()
+                keys = (key if isinstance(key, str) else "" for key in items[::2])
+                open_nodes[-1].append(dict(zip(keys, items[1::2], strict=True)))
+            elif isinstance(event, yaml.ScalarEvent):
+                anchors[event.anchor or ""] = event.value
+                open_nodes[-1].append(event.value)
+            elif isinstance(event, yaml.AliasEvent):
+                open_nodes[-1].append(anchors.get(event.anchor or ""))
+    except yaml.YAMLError as error:
+        raise ValueError("it is not YAML") from error
+    return open_nodes[0]

@@ -1,0 +1,95 @@
+"""The secret values that a repository holds, in its code and in its data files."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from diffproof.git import paths
+from diffproof.git.limits import MAX_FILE_BYTES
+from diffproof.git.texts import texts
+from diffproof.known_secrets import KnownSecrets
+from diffproof.source import data_files
+from diffproof.source.module import Module
+from diffproof.source.secrets import hidden_values
+from diffproof.source.side import Side
+
+_STORED = "secret values"
+_PLAIN_NAME = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*")
+_STRING_OR_COMMENT = re.compile(r"""#.*|("{3}|'{3})(?s:\\.|.)*?\1|(["'])(?:\\(?s:.)|[^\\\n])*?\2""")
+
+
+def secrets_of(sides: Sequence[Side]) -> KnownSecrets:
+    """Of every side, since a value that the change removes may still be in use."""
+    seen: set[tuple[str, str]] = set()
+    values = {value for side in sides for value in _values(side, seen)}
+    return KnownSecrets(values, _Vocabulary(sides[0]).holds)
+
+
+def _values(side: Side, seen: set[tuple[str, str]]) -> Iterator[str]:
+    snapshot, unread = side.snapshot, list[str]()
+
+    def kept(path: str, values: set[str]) -> set[str]:
+        side.store.put(_STORED, path, snapshot.tree[path].id, answer=sorted(values))
+        return values
+
+    for path, entry in snapshot.tree.items():
+        is_code = path in snapshot.python_files
+        if (path, entry.id) in seen or not (is_code or data_files.holds_data(path)):
+            continue
+        seen.add((path, entry.id))
+        if (stored := side.store.get(_STORED, path, entry.id)) is not None:
+            yield from stored
+        elif is_code:
+            yield from kept(path, hidden_values(side.index.module(path)))
+        else:
+            unread.append(path)
+    for path, pieces in texts(snapshot.tree, unread):
+        parts = (data_files.secret_values(path, part) for part in _parts(pieces))
+        yield from kept(path, set[str]().union(*parts))
+
+
+def _parts(pieces: Iterator[str]) -> Iterator[str]:
+    """A file as a whole, or in runs of lines if it is too large for that."""
+    text = ""
+    for piece in pieces:
+        text += piece
+        if len(text) > MAX_FILE_BYTES:
+            cut = text.rfind("\n") + 1 or len(text)
+            yield text[:cut]
+            text = text[cut:]
+    yield text.replace("\r\n", "\n")
+
+
+class _Vocabulary:
+    """The words that name the project's files and code.
+
+    Where the password is the project's name, to hide it would hide half of every message.
+    """
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._answers: dict[str, bool] = {}
+
+    def holds(self, value: str) -> bool:
+        if value not in self._answers:
+            self._answers[value] = bool(_PLAIN_NAME.fullmatch(value)) and (
+                value.lower() in self._path_words or self._is_identifier(value)
+            )
+        return self._answers[value]
+
+    @cached_property
+    def _path_words(self) -> set[str]:
+        files = self._side.snapshot.tree
+        names = {*map(paths.name, files), *map(paths.name, self._side.snapshot.folders)}
+        stems = {name.lower().partition(".")[0] for name in names}
+        return stems | {word for stem in stems for word in re.split("[_-]", stem)}
+
+    def _is_identifier(self, value: str) -> bool:
+        modules = map(self._side.index.module, self._side.snapshot.sources)
+        return any(value in module.text and value in module.fact(_names) for module in modules)
+
+
+def _names(module: Module) -> frozenset[str]:
+    """Identifiers, and the words in them."""
+    names = set(re.findall(r"\w+", _STRING_OR_COMMENT.sub(" ", module.text)))
+    return frozenset(names.union(*(name.split("_") for name in names)))
