@@ -108,6 +108,14 @@ def test_rejected_settings_forbid_a_pass_unless_their_ruff_is_missing(repo, file
     assert ("ruff==0.4.1" in run.notes[0]) == (code == 0)
 
 
+def test_rejected_settings_count_in_an_extended_file_but_not_in_a_fixture(repo):
+    repo.commit({"ruff.toml": 'extend = "base.toml"', "base.toml": "", "a.py": ""})
+    repo.write({"tests/fixtures/ruff.toml": "[", "tests/fixtures/a.py": ""})
+    assert repo.check(only="lint").code == 0
+    repo.write({"base.toml": "from-the-future = true"})
+    assert gaps(repo.check(only="lint")) == ["unusable_settings"]
+
+
 def test_a_change_that_mends_the_settings_is_judged_by_them(repo):
     settings = 'lint.select = ["E711"]\nlint.per-file-ignores = {"free/*" = ["E711"]}\n'
     repo.commit({"ruff.toml": f"from-the-future = true\n{settings}", "old.py": SOURCE})

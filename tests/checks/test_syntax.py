@@ -70,16 +70,16 @@ def test_tracked_code_is_checked_wherever_it_lies(repo, settings):
 def test_a_file_that_ruff_leaves_out_blocks_if_it_is_run(repo, settings):
     sound = ["out/parsed.py", "out/fixtures/edited.py", "out/migrations/__init__.py"]
     files = {
-        "main.py": "import out.data.used\n",
+        "main.py": "import out.cases.used\n",
         "ruff.toml": f'target-version = "py39"\n{settings}',
     }
     repo.commit(files | dict.fromkeys(sound, ""))
-    added = ["out/data/used.py", "out/migrations/m1.py", "out/loose.py", "out/fixtures/new.py"]
+    added = ["out/cases/used.py", "out/migrations/m1.py", "out/loose.py", "out/fixtures/new.py"]
     repo.write(dict.fromkeys([*sound[:2], *added], "def (\n") | {"out/newer.py": NEWER})
     for only in ("syntax", "lint"):
         run = repo.check(only=only)
-        assert run.errors == ["out/data/used.py:1", "out/migrations/m1.py:1", "out/parsed.py:1"]
-        assert run.warnings == ["out/loose.py:1"]
+        assert run.errors == ["out/cases/used.py:1", "out/migrations/m1.py:1", "out/parsed.py:1"]
+        assert run.warnings == ["out/fixtures/edited.py:1", "out/loose.py:1"]
 
 
 def test_a_sample_that_is_broken_on_purpose_passes_every_check(repo):

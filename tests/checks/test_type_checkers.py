@@ -133,7 +133,7 @@ def test_a_file_at_which_mypy_stops_is_mentioned_and_its_settings_may_be_ini(rep
     repo.write({"stops.py": stops + "lib.f(1)\n", "a.py": "import lib\nlib.f(1)\n"})
     run = repo.check(only="type")
     assert run.errors == ["a.py:2"]
-    assert any("Mypy stops at an error in stops.py" in note for note in run.notes)
+    assert any("Mypy could not check stops.py" in note for note in run.notes)
 
 
 def test_a_tool_that_is_missing_fails_or_has_bad_settings_is_no_pass(repo, tool, monkeypatch):
@@ -190,16 +190,16 @@ def test_a_plugin_can_read_any_tracked_file_and_its_crash_is_quoted(repo):
 
 def test_a_stop_of_mypy_forbids_a_pass_only_where_the_change_meets_it(repo):
     choose(repo, "mypy")
-    stops = "import lib\ndef g() -> None: ...\nbreak\n"
+    stops = "import lib\ndef g(n=lib.X) -> None: ...\nbreak\n"
     repo.commit({"lib.py": "X = 1\n", "stops.py": stops, "apart.py": "x = 1\n"})
     for change, code in [
         ({"apart.py": "x = 2\n"}, 0),
         ({"user.py": "import stops\nstops.g(1)\n"}, 2),
-        ({"user.py": None, "stops.py": f"{stops}lib.X\n"}, 2),
+        ({"user.py": None, "stops.py": stops.replace("break", "break  # Old.")}, 2),
     ]:
         repo.write(change)
         for run in (repo.check(only="type"), repo.check("--exhaustive", only="type")):
-            assert (run.code, "an error in stops.py" in "".join(run.notes)) == (code, bool(code))
+            assert (run.code, "not check stops.py" in "".join(run.notes)) == (code, bool(code))
     repo.commit()
     repo.write({"lib.py": "Y = 1\n"})
     assert repo.check(only="type").code == 2
@@ -212,9 +212,25 @@ def test_a_module_with_two_names_keeps_mypy_from_no_other_file(repo):
     repo.commit({"src/app/__init__.py": "", "src/app/core.py": "def f() -> None: ...\n"})
     repo.write({"both.py": "import app.core, src.app.core\n"})
     run = repo.check(only="type")
-    assert (run.code, "both.py (Source file found twice" in run.notes[0]) == (2, True)
+    assert (run.code, "not check both.py" in run.notes[0]) == (2, True)
     repo.write({"call.py": "from app.core import f\nf(1)\n"})
     assert repo.check(only="type").errors == ["call.py:2"]
+
+
+def test_a_module_that_shadows_the_library_keeps_mypy_only_from_its_neighbours(repo):
+    choose(repo, "mypy")
+    repo.write({"my-tools/types.py": "", "my-tools/a.py": "", "b.py": "len()\n"})
+    run = repo.check(only="type")
+    assert (run.errors, "not check my-tools/a.py" in run.notes[0]) == (["b.py:1"], True)
+
+
+@pytest.mark.parametrize(("rest", "code"), [("len()\n", 2), ("len('')\n", 0)])
+def test_what_a_stop_on_the_base_hid_is_neither_blamed_nor_passed(repo, rest, code):
+    choose(repo, "mypy")
+    repo.commit({"a.py": f"{rest}break\n"})
+    repo.write({"a.py": rest})
+    run = repo.check(only="type")
+    assert (run.code, run.findings) == (code, [])
 
 
 @pytest.mark.parametrize(

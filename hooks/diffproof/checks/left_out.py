@@ -7,9 +7,9 @@ from diffproof.git import paths
 from diffproof.source.imports import imports_of
 from diffproof.source.side import Side
 
+# Not `data` or `samples`, which outside the tests often hold code that is run.
 _DATA_FOLDER = re.compile(
-    r"(?i)(.*[-_.])?((test)?(data|cases|files)|fixtures?|corpus|samples?|snapshots|snippets"
-    r"|resources|templates?)_*"
+    r"_*(test[-_]?)?(cases|corpus|fixtures?|snapshots|templates?)_*|test[-_]?data"
 )
 
 

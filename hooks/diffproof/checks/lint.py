@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from diffproof.checks.job import Job, Outcome
-from diffproof.checks.left_out import is_one_of_several, selects_no_file
+from diffproof.checks.left_out import is_one_of_several, is_sample, selects_no_file
 from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.parts import Files, in_parts
 from diffproof.checks.ruff import (
@@ -59,9 +59,15 @@ def _check_part(job: Job, files: Files) -> Outcome:
     if not files[job.head] or not (settings := groups[0].settings):
         return outcome
     linted = [path for group, _ in run.results if group.side is job.head for path in group.files]
-    if run.doubt and any(map(job.touched, [settings.path, *linted])):
+
+    def concerns(governed: list[str]) -> bool:
+        """A test's input may have settings that are as wrong as its code."""
+        is_touched = any(map(job.touched, [settings.path, *settings.extended, *governed]))
+        return is_touched and not is_sample(job.head, settings.path)
+
+    if run.doubt and concerns(linted):
         outcome.notes.append(run.doubt)
-    if not linted and any(map(job.touched, [settings.path, *files[job.head]])):
+    if not linted and concerns(files[job.head]):
         outcome.notes += _empty_selection(groups[0], settings, run)
     return outcome
 

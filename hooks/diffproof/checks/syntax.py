@@ -89,13 +89,13 @@ def _check_with(job: Job, ruff: Ruff, group: Group, options: list[str]) -> list[
 def _severity_if_left_out(job: Job, path: str) -> Severity:
     """Some projects keep broken files on purpose, so it takes a sign that this one is run."""
     head = job.head
-    if is_sample(head, path):
-        return "info"
     parsed_before = [
         base.index.module(old_path).tree is not None
         for base, diff in zip(job.bases, job.diffs, strict=True)
         if (old_path := diff.old_path(path))
     ]
+    if is_sample(head, path):
+        return "warning" if any(parsed_before) else "info"
     is_run = (
         is_package(head.snapshot, paths.parent(path))
         or paths.is_test(paths.name(path))

@@ -24,6 +24,7 @@ class RuffSettings:
     path: str
     options: Table
     """With those of the files that it extends."""
+    extended: tuple[str, ...] = ()
 
     @property
     def folder(self) -> str:
@@ -71,24 +72,27 @@ class RuffSettings:
 def read_ruff_settings(snapshot: Snapshot, folder: str) -> RuffSettings | None:
     for name in (".ruff.toml", "ruff.toml", "pyproject.toml"):
         path = paths.join(folder, name)
-        if path in snapshot and (options := _options(snapshot, path, ())) is not None:
-            return RuffSettings(path, options)
+        if path in snapshot and (settings := _read(snapshot, path, ())):
+            return settings
     return None
 
 
-def _options(snapshot: Snapshot, path: str, extending: tuple[str, ...]) -> Table | None:
+def _read(snapshot: Snapshot, path: str, extending: tuple[str, ...]) -> RuffSettings | None:
     try:
         table = read_toml(snapshot, path)
     except SettingsError:
-        return {}  # Ruff will reject it, and say why.
+        return RuffSettings(path, {})  # Ruff will reject it, and say why.
     options = dig(table, "tool", "ruff") if paths.name(path) == "pyproject.toml" else table
     if options is None:
         return None
     own = table_of(options)
-    extended = paths.join(paths.parent(path), str(own.get("extend", "")))
-    if extended not in snapshot or extended in extending:
-        return own
-    return {**(_options(snapshot, extended, (*extending, path)) or {}), **own}
+    if "extend" not in own:
+        return RuffSettings(path, own)
+    extended = paths.join(paths.parent(path), str(own["extend"]))
+    can_follow = extended in snapshot and extended not in extending
+    below = _read(snapshot, extended, (*extending, path)) if can_follow else None
+    below = below or RuffSettings(extended, {})
+    return RuffSettings(path, {**below.options, **own}, (extended, *below.extended))
 
 
 def ruff_pins(snapshot: Snapshot, manifest: Manifest) -> dict[str, SpecifierSet]:

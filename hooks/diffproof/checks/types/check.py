@@ -5,25 +5,22 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
-from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.job import Job, Outcome
 from diffproof.checks.left_out import is_one_of_several, is_sample, selects_no_file
 from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.parts import Files, in_parts, split
-from diffproof.checks.reach.sight import Sight
-from diffproof.checks.types import mypy_output, pyright, ty
+from diffproof.checks.types import pyright, ty
 from diffproof.checks.types.answers import gather
-from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.django import Django
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.policy import Policy, may_break
-from diffproof.checks.types.program import Program, checker_of, programs_of
+from diffproof.checks.types.program import Checkers, Program, checker_of, programs_of
+from diffproof.checks.types.stops import stop_notes, stop_on_a_base, undecided_notes
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git.diff import Diff
 from diffproof.source.side import Side
-
-Checkers = dict[str, Checker[ToolSettings]]
 
 
 def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:
@@ -63,13 +60,16 @@ def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
     old = {f for f in head.kept if not job.touched(f.path) and all(f in each for each in known)}
     policy = Policy(job, head)
     weighed = (f if f in old else policy.weighed(f, checkers[job.head][f.path]) for f in head.kept)
+    findings = list(filter(None, weighed))
+    undecided = {f: why for f in findings if (why := stop_on_a_base(job, f, checkers))}
     return Outcome(
-        findings=on_bases | {job.head: list(filter(None, weighed))},
+        findings=on_bases | {job.head: [f for f in findings if f not in undecided]},
         files=len(files[job.head]),
         notes=[
             *environment_notes(job, head),
             *_empty_selections(job, checkers[job.head]),
-            *_stops(job, in_head, head.kept),
+            *stop_notes(job, in_head),
+            *undecided_notes(undecided),
         ],
     )
 
@@ -120,7 +120,7 @@ def _empty_selections(job: Job, checkers: Checkers) -> Iterator[Note]:
     """Settings that leave out every file are a mistake, and must not look like a pass."""
     governing = {checker.settings: checker for checker in checkers.values()}
     for settings, checker in governing.items():
-        if not settings.files:
+        if not settings.files or is_sample(job.head, settings.files[0]):
             continue
         is_a_part = is_one_of_several(job.head, settings.folder)
         selects = settings.includes if is_a_part else checker.covers
@@ -130,30 +130,6 @@ def _empty_selections(job: Job, checkers: Checkers) -> Iterator[Note]:
                 "applied. Correct what it includes and excludes, or choose the project's type "
                 "checker with `type_checking.tool`."
             )
-
-
-def _stops(
-    job: Job, checkers: list[Checker[ToolSettings]], findings: list[Finding]
-) -> Iterator[Note]:
-    """The error that stops mypy may be an old one, which no finding would then mention."""
-    stops = {path: why for checker in checkers for path, why in checker.stops.items()}
-    shown = {f.path for f in findings if f.code == mypy_output.NO_RULE and job.wrote(f)}
-    unread = {path for path in stops.keys() - shown if not _is_excused(job.head, path)}
-    if unread and job.scope is None and job.bases:  # Every file was asked about, reached or not.
-        sight = Sight(job, job.sides)
-        changed = {path for diff in job.diffs for path in diff.changed} & sight.files
-        unread &= sight.imports(sight.importers(changed))
-    if unread:
-        yield Gap.UNREAD_FILE.note(
-            f"Mypy stops at an error in {listed(unread)} ({stops[min(unread)]}), so neither that "
-            "code nor its uses were checked. Mend the error, or `exclude` the file in the settings."
-        )
-
-
-def _is_excused(head: Side, path: str) -> bool:
-    if path not in head.layout.sources:
-        return head.layout.settings.excludes(path)
-    return not checker_of(head, path).covers(path) and is_sample(head, path)
 
 
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:

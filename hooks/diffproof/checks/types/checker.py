@@ -83,7 +83,7 @@ class Checker(ABC, Generic[S]):
 
     @cached_property
     def stops(self) -> dict[str, str]:
-        """After asking: the files at which the tool gave up, each with its reason."""
+        """After asking: the files that the tool gave up on, each with the error that stopped it."""
         return {}
 
     @cached_property

@@ -149,24 +149,23 @@ class Mypy(OptionalChecker[MypySettings]):
                 return [finding for finding in found if finding.path in wanted]
             if self._supply_missing_file(done):
                 continue
-            culprit = errors[-1].path if errors and done.returncode == 2 else ""
-            crashed = b"INTERNAL ERROR" in done.stdout + done.stderr
-            if culprit and not crashed and _TWO_NAMES.match(errors[-1].message):
-                if len(files) == 1:
-                    self._give_up(files[0], errors[-1], files)
-                    return []
+            if done.returncode != 2 or not errors or b"INTERNAL ERROR" in done.stdout + done.stderr:
+                raise self._stopped(done)
+            stop = replace(errors[-1], code=NO_RULE)
+            if paths.holds_settings(stop.path):
+                raise self._stopped(done)
+            has_two_names = _TWO_NAMES.match(stop.message)
+            if has_two_names and len(files) > 1:
                 halves = files[: len(files) // 2], files[len(files) // 2 :]
                 again = partial(self._run_past_stops, options, search_path, home=home, job=job)
                 return [finding for half in halves for finding in again(half)]
-            is_ours = culprit in self.side.snapshot.python_files and culprit not in stops
-            if crashed or not is_ours or len(stops) >= _MOST_STOPS:
-                raise self._stopped(done)
-            self._give_up(culprit, errors[-1], files)
-            stops[culprit] = replace(errors[-1], code=NO_RULE)
-
-    def _give_up(self, path: str, error: Finding, affected: Sequence[str]) -> None:
-        self.provisional.update(affected)
-        self.stops[path] = error.message.partition("\n")[0]
+            self.provisional.update(files)
+            reason = f"{stop.path}: {stop.message}".partition("\n")[0]
+            is_ours = stop.path in self.side.snapshot.python_files and stop.path not in stops
+            if has_two_names or not is_ours or len(stops) >= _MOST_STOPS:
+                self.stops.update(dict.fromkeys(files, reason))
+                return []
+            stops[stop.path], self.stops[stop.path] = stop, reason
 
     def _supply_missing_file(self, done: Completed) -> bool:
         """Django's plugin imports the settings, which may read files that no check would."""

@@ -17,6 +17,8 @@ from diffproof.source.side import Side
 
 # What a tool files under no rule, such as a syntax error, has the tool's name as its code.
 WITHOUT_A_RULE: tuple[TypeChecker, ...] = get_args(TypeChecker)
+Checkers = dict[str, Checker[ToolSettings]]
+"""By the file that each answers for."""
 
 
 @dataclass(frozen=True)
