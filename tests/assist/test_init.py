@@ -89,3 +89,22 @@ def test_mypy_is_offered_to_a_project_that_uses_it(repo, flag):
     out = repo.run("init", *filter(None, [flag])).out
     assert ("The project uses mypy" in out) == (flag is None)
     assert f"which {'mypy' if flag == '--mypy' else 'pyright'} checks 6" in repo.run("doctor").out
+
+
+@pytest.mark.parametrize("answer", [True, False])
+@pytest.mark.parametrize("settings", ["", '\n[tool.diffproof]\nfail_on = "never"\n'])
+def test_edits_made_while_a_question_waits_are_kept(repo, monkeypatch, answer, settings):
+    repo.commit({HOOKS: "repos: []\n", "pyproject.toml": "[tool.other]\n", **SHOP})
+    hooks = "repos:\n  - repo: meta  # Mine.\n    hooks:\n      - id: identity\n"
+    pyproject = f"[tool.other]\nlevel = 2\n{settings}"
+
+    def edit_and_answer(given, question):
+        repo.write({HOOKS: hooks, "pyproject.toml": pyproject})
+        return answer
+
+    monkeypatch.setattr("diffproof.cli.init._decide", edit_and_answer)
+    assert repo.run("init").code == 0
+    written = {name: (repo.root / name).read_text() for name in (HOOKS, "pyproject.toml")}
+    assert written[HOOKS].startswith(f"{hooks}  - repo: local\n")
+    assert written["pyproject.toml"].startswith(pyproject)
+    assert written["pyproject.toml"].count("[tool.diffproof]") == 1

@@ -1,11 +1,9 @@
 """`diffproof init`: adding the hook and a settings block, and leaving all else as it is."""
 
 import json
-import os
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from diffproof.assist import installation
 from diffproof.assist.layers import Proposal
 from diffproof.config import parse_settings
 from diffproof.errors import DiffproofError, SettingsError
+from diffproof.source.writer import Replacement
 from diffproof.tables import dig, items, parse_yaml, table_of
 
 HOOKS_FILE = ".pre-commit-config.yaml"
@@ -43,24 +42,6 @@ exclude = []  # Paths that no check reports on, written as in .gitignore.
 """
 
 
-@dataclass(frozen=True)
-class Edit:
-    file: Path
-    text: str
-
-    def apply(self) -> None:
-        """Through a second file, so that a full disk cannot cost the first."""
-        target = self.file.resolve()
-        draft = target.with_name(f"{target.name}.diffproof-draft")
-        try:
-            draft.write_bytes(self.text.encode())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
 def hook_entry() -> str:
     """From the repository that we were installed from, or else from whatever is on PATH."""
     origin = installation.origin()
@@ -69,16 +50,17 @@ def hook_entry() -> str:
     return _FROM_PATH
 
 
-def add_hook(root: Path, entry: str) -> Edit | None:
+def add_hook(root: Path, entry: str) -> Replacement | None:
     file = root / HOOKS_FILE
-    text = _read(file)
+    content, text = _read(file)
     before = parse_yaml(text, HOOKS_FILE)
     repos = items(dig(before, "repos"))
     hooks = (hook for repo in repos for hook in items(dig(repo, "hooks")))
     if any(str(dig(hook, "id")).startswith("diffproof") for hook in hooks):
         return None
     if before is None:
-        return Edit(file, _append(text, f"{_STAGES}repos:\n{textwrap.indent(entry, '  ')}"))
+        edited = _append(text, f"{_STAGES}repos:\n{textwrap.indent(entry, '  ')}")
+        return Replacement(file, file.name, content, edited.encode())
     edited = _insert_repo(text, entry)
     try:
         as_meant = yaml.safe_load(edited) == {
@@ -92,10 +74,21 @@ def add_hook(root: Path, entry: str) -> Edit | None:
             f"{HOOKS_FILE} is laid out in a way that cannot be edited safely",
             "Write `repos` as a block list, or add the hook as docs/hooks.md shows.",
         )
-    return Edit(file, edited)
+    return Replacement(file, file.name, content, edited.encode())
 
 
-def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, mypy: bool) -> Edit:
+def file_with_settings(root: Path) -> str | None:
+    """As it is on the disk now. An empty diffproof.toml only says where they are to go."""
+    for name in ("diffproof.toml", "pyproject.toml"):
+        text = _read(root / name)[1].removeprefix("\ufeff")
+        if text.strip() and parse_settings(text, name):
+            return name
+    return None
+
+
+def add_settings(
+    root: Path, proposals: Sequence[Proposal], *, enforce: bool, mypy: bool
+) -> Replacement:
     prefix = table_prefix(root)
     file = root / ("pyproject.toml" if prefix else "diffproof.toml")
     block = ("[tool.diffproof]\n" if prefix else "") + _SETTINGS
@@ -106,7 +99,8 @@ def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, my
         if not enforce:
             contract = "Today's imports keep these layers. Uncomment to enforce them.\n" + contract
         block += "\n" + (contract if enforce else textwrap.indent(contract, "# "))
-    text = _append(_read(file), block)
+    content, text = _read(file)
+    text = _append(text, block)
     try:
         parse_settings(text.removeprefix("\ufeff"), file.name)
     except SettingsError as error:  # As when `tool` is an inline table.
@@ -114,7 +108,7 @@ def add_settings(root: Path, proposals: Sequence[Proposal], *, enforce: bool, my
         raise DiffproofError(
             cause, "Create an empty diffproof.toml, and run this again."
         ) from error
-    return Edit(file, text)
+    return Replacement(file, file.name, content, text.encode())
 
 
 def table_prefix(root: Path) -> str:
@@ -134,10 +128,11 @@ def contract_text(proposal: Proposal, prefix: str) -> str:
     )
 
 
-def _read(file: Path) -> str:
-    """With its byte-order mark and line ends, which an edit keeps."""
+def _read(file: Path) -> tuple[bytes | None, str]:
+    """Its bytes, if it exists, and its text, with the byte-order mark and line ends."""
+    content = file.read_bytes() if file.exists() else None
     try:
-        return file.read_bytes().decode() if file.exists() else ""
+        return content, (content or b"").decode()
     except UnicodeDecodeError as error:
         raise SettingsError(f"{file.name} is not UTF-8", "Save it as UTF-8.") from error
 

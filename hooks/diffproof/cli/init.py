@@ -19,6 +19,7 @@ from diffproof.process import Runner
 from diffproof.project.layout import Project
 from diffproof.report.terminal import printable
 from diffproof.report.text import summary
+from diffproof.source.writer import write_files
 
 _REPLAYED_COMMITS = 20
 _MOST_SHOWN = 3
@@ -41,24 +42,30 @@ def run_init(
         projects = job.head.layout.projects.values()
         mypy_users = [project for project in projects if _uses_mypy(project)]
 
-    # Both edits are worked out before either is made, so that a refusal changes nothing.
-    entry = init.hook_entry()
-    hook = init.add_hook(change.root, entry)
     if proposals:
         _say("Today's imports keep these layers, highest first:\n")
         for proposal in proposals:
             _say(init.contract_text(proposal, init.table_prefix(change.root)))
-    if settings_file:
-        _say(f"{settings_file} has settings already, and is left as it is.")
-        if mypy:
-            _say(_TO_CHOOSE_MYPY)
-    else:
+    enforce = with_mypy = False
+    if not settings_file:
         enforce = bool(proposals) and _decide(layers, "Enforce them from now on?")
         question = "The project uses mypy. Check types with it, instead of pyright?"
         with_mypy = _decide(mypy, question) if mypy_users else bool(mypy)
+
+    # The files are read only now, since the user may have edited them while a question waited.
+    settings_file = settings_file or init.file_with_settings(change.root)
+    entry = init.hook_entry()
+    hook = init.add_hook(change.root, entry)
+    edits = [hook] if hook else []
+    if settings_file:
+        write_files(edits)
+        _say(f"{settings_file} has settings already, and is left as it is.")
+        if mypy or with_mypy:
+            _say(_TO_CHOOSE_MYPY)
+    else:
         edit = init.add_settings(change.root, proposals, enforce=enforce, mypy=with_mypy)
-        edit.apply()
-        settings_file = edit.file.name
+        write_files([edit, *edits])
+        settings_file = edit.name
         commented = ", with the layers as a comment" if proposals and not enforce else ""
         _say(f"Added settings to {settings_file}{commented}.")
         if mypy_users and mypy is None and not with_mypy:
@@ -66,7 +73,6 @@ def run_init(
         if with_mypy and not all(project.environment.program("mypy") for project in projects):
             _say("Install mypy in the project's environment, or else `diffproof[mypy]`.")
     if hook:
-        hook.apply()
         _say(f"Added the hook to {init.HOOKS_FILE}.")
         if "repo: local" in entry:
             _say(lacking_on_path() or "It runs the diffproof on PATH.")

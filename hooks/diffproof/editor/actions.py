@@ -8,8 +8,10 @@ from diffproof.checks.syntax import stops_parsing
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.diagnostics import diagnostic_of
 from diffproof.editor.text import edits_to
+from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.source.module import Module
+from diffproof.source.saved import SourceFile
 from diffproof.tables import Table
 
 _MOST_FINDINGS = 20
@@ -35,7 +37,18 @@ def code_actions(
     here = here[:_MOST_FINDINGS]
     fixes = fixer(sitting, here) if fixer and here else []
     ignoring = {offer.title: offer for one in here for offer in _ignoring(sitting, one)}
-    return [_action(one, sitting, uri_of) for one in (*fixes, *ignoring.values())]
+    offers = (offer for offer in (*fixes, *ignoring.values()) if _is_current(offer, sitting))
+    return [_action(offer, sitting, uri_of) for offer in offers]
+
+
+def _is_current(offer: Offer, sitting: Sitting) -> bool:
+    """Edits go by position, and so would garble a closed file that changed since it was read."""
+    try:
+        for path in offer.files.keys() - sitting.buffers.keys():
+            SourceFile.on_disk(sitting.change.root, sitting.job.head.index.module(path))
+    except (DiffproofError, OSError, SyntaxError):
+        return False
+    return True
 
 
 def _action(offer: Offer, sitting: Sitting, uri_of: Callable[[str], str]) -> Table:

@@ -3,13 +3,10 @@
 import difflib
 import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from diffproof.errors import DiffproofError
 from diffproof.source.saved import SourceFile
+from diffproof.source.writer import Replacement, write_files
 
 Patch = Mapping[SourceFile, bytes]
 
@@ -19,28 +16,9 @@ def unified_diff(patch: Patch, context: int = 3) -> bytes:
 
 
 def write_patch(patch: Patch) -> None:
-    """Every draft is complete before any file is replaced, so a full disk costs nothing."""
-    drafts: dict[SourceFile, Path] = {}
-    try:
-        for source, content in patch.items():
-            if source.file.exists() and not os.access(source.file, os.W_OK):
-                raise DiffproofError(
-                    f"{source.path} is read-only, so nothing was written", "Make it writable."
-                )
-            handle, name = tempfile.mkstemp(".diffproof-draft", ".", source.file.parent)
-            drafts[source] = Path(name)
-            with os.fdopen(handle, "wb") as draft:
-                draft.write(content)
-                draft.flush()
-                os.fsync(handle)
-        for source, path in drafts.items():
-            source.require_unchanged()
-            shutil.copymode(source.file, path)
-        for source, path in drafts.items():
-            path.replace(source.file)
-    finally:
-        for path in drafts.values():
-            path.unlink(missing_ok=True)
+    for source in patch:
+        source.require_unchanged()
+    write_files([Replacement(s.file, s.path, s.content, new) for s, new in patch.items()])
 
 
 def _file_diff(source: SourceFile, new: bytes, context: int) -> Iterator[bytes]:

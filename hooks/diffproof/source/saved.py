@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from diffproof.errors import DiffproofError
 from diffproof.source.module import Module, Position
+from diffproof.source.writer import changed_meanwhile
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -31,7 +31,7 @@ class SourceFile:
     def on_disk(root: Path, module: Module) -> "SourceFile":
         source = SourceFile(root, module.path, (root / module.path).read_bytes())
         if _LINE_END.sub("\n", source._text) != module.text:
-            raise source._changed()
+            raise changed_meanwhile(source.path)
         return source
 
     @property
@@ -69,9 +69,4 @@ class SourceFile:
     def require_unchanged(self) -> None:
         is_there = self.file.is_file() and not self.file.is_symlink()
         if not is_there or self.file.read_bytes() != self.content:
-            raise self._changed()
-
-    def _changed(self) -> DiffproofError:
-        return DiffproofError(
-            f"{self.path} changed after it was read, so nothing was written", "Run it again."
-        )
+            raise changed_meanwhile(self.path)
