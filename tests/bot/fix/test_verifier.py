@@ -1,9 +1,12 @@
 import contextlib
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from diffproof.checks.warm import Warm
+from diffproof.errors import RunCancelledError
+from diffproof.finding import CheckReport, Gap
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Selector, select_change
@@ -11,12 +14,13 @@ from diffproof.process import Runner
 from diffproof.project.settings import read_settings
 from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.fix.candidate import Candidate, RefusalError, edits_between
+from diffproof_bot.fix.verifier import gate
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.operator import Operator
 from diffproof_bot.review import stages
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
-from tests.bot.rig.reviews import NO_TYPES, SHOP
+from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES, SHOP
 from tests.support import PROJECT_ROOT
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -103,3 +107,53 @@ def test_a_fix_whose_diff_would_show_a_secret_is_refused_or_given_less_context(r
             answer = verify([["api.py", "uri", "url"]])
         assert "+    return url + key" in answer.patch if gap else "secret" in answer
         assert token not in str(answer)
+
+
+TYPO = {"tax.py": "def tax(price: int) -> int:\n    return prize // 5\n"}
+
+
+@pytest.mark.parametrize(
+    ("gap", "is_old", "is_refused"),
+    [
+        (Gap.UNREAD_FILE.note("other.py is too large."), False, True),
+        (Gap.UNREAD_FILE.note("tax.py is too large."), True, True),
+        (Gap.UNUSABLE_SETTINGS.note("mypy.ini selects no file."), True, True),
+        (Gap.UNREAD_FILE.note("old/syntax.py is too large."), True, False),
+        (Gap.SEARCH_BUDGET.note("The walk of tax.py was cut short."), False, False),
+    ],
+)
+def test_a_gap_that_is_new_or_about_the_fixed_file_refuses_a_fix(
+    repo, monkeypatch, gap, is_old, is_refused
+):
+    def with_gap(run):
+        def patched(*arguments):
+            result = run(*arguments)
+            return replace(
+                result, checks=(*result.checks, CheckReport("type", "ran", notes=(gap,)))
+            )
+
+        return patched
+
+    monkeypatch.setattr(gate, "run_gate", with_gap(gate.run_gate))
+    if is_old:
+        monkeypatch.setattr(stages, "check", with_gap(stages.check))
+    repo.commit(LINT_ONLY)
+    repo.write(TYPO)
+    with verifying(repo) as verify:
+        answer = verify([["tax.py", "prize", "price"]])
+    assert gap.text in answer if is_refused else answer.evidence.level == "static"
+
+
+def test_a_gate_that_was_cancelled_verifies_nothing(repo, monkeypatch):
+    run_gate = gate.run_gate
+
+    def cancelled(context, options):
+        result = run_gate(context, options)
+        context.job.runner.cancel()
+        return result
+
+    monkeypatch.setattr(gate, "run_gate", cancelled)
+    repo.commit(LINT_ONLY)
+    repo.write(TYPO)
+    with verifying(repo) as verify, pytest.raises(RunCancelledError):
+        verify([["tax.py", "prize", "price"]])

@@ -205,3 +205,23 @@ def test_fixes_can_be_switched_off(repo, setting):
     repo.write({"a.py": "import os\n"})
     report = json.loads(repo.run("review", "--format=json", "--only=lint").out)
     assert (len(report["findings"]), report["fixes"]) == (1, [])
+
+
+@pytest.mark.parametrize(("failing_seeds", "counted"), [("1", 0), ("123456", 1)])
+def test_a_flaky_test_is_neither_mended_nor_evidence(repo, failing_seeds, counted):
+    test = f"""
+        import os
+
+        import shop.tax
+
+
+        def test_luck():
+            if os.environ["PYTHONHASHSEED"] in "{failing_seeds}":
+                assert shop.tax.tax(10) == 2
+    """
+    repo.commit(SHOP | NO_TYPES)
+    tax = "def tax(price):\n    return math.floor(price / 5)\n"
+    repo.write({"shop/tax.py": tax, "tests/test_luck.py": test})
+    [fix] = review(repo, only=None, fixes=True).json["fixes"]
+    counts = fix["evidence"]["tests_mended"], fix["evidence"]["tests_passed"]
+    assert counts == (counted, 2 + counted)

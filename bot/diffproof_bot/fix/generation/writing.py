@@ -12,14 +12,13 @@ from diffproof.source.module import Module
 from diffproof.source.syntax_tree import Function
 from diffproof_bot.evidence.bench import script
 from diffproof_bot.evidence.context import Context
-from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.fix.agent.draft import Draft
 from diffproof_bot.fix.agent.prompt import prompt
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.fix.generation.specification import Example, Specification
 from diffproof_bot.fix.verifier.cheats import additions, stubs
-from diffproof_bot.fix.verifier.gate import quoted
+from diffproof_bot.fix.verifier.gate import quoted, unchecked, whole_result
 from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions
 from diffproof_bot.sandbox.choice import spoken
 from diffproof_bot.sandbox.protocol import File
@@ -115,8 +114,9 @@ class Writing:
             issues.append(f"It defines no function `{self.name}`.")
         elif isinstance(function, Function) and function.args.args and stubs.is_hollow(function):
             issues.append(f"`{self.name}` is a stub.")
-        with self._context.patched({PATH: module.text.encode(errors="replace")}) as patched:
-            result = run_gate(patched, Options(python=self._context.choices.gate.python))
+        contents = {PATH: module.text.encode(errors="replace")}
+        with self._context.patched(contents) as patched:
+            result = whole_result(patched, Options(python=self._context.choices.gate.python))
         excused = {
             one.statement.lineno
             for one in imports_of(module)
@@ -124,8 +124,7 @@ class Writing:
         }
         errors = [f for f in result.findings if f.severity == "error" and f.line not in excused]
         issues += (quoted([finding]) for finding in errors)
-        failed = (check for check in result.checks if check.status == "failed")
-        return issues + [note.text for check in failed for note in check.notes]
+        return [*issues, *unchecked(result, contents, None)]
 
     def _may_lack(self, module: str) -> bool:
         return module.partition(".")[0] in self._stand_ins

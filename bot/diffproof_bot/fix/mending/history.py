@@ -1,14 +1,33 @@
-"""What a change renamed or moved, as far as only one reading is possible."""
+"""What a change renamed or moved, as far as the code shows it and only one reading is possible."""
 
 import ast
-import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from diffproof.checks.job import Job
 from diffproof.source.module import Module
-from diffproof.source.scopes import Binding, Scope, parameters
-from diffproof.source.syntax_tree import Function
+from diffproof.source.scopes import Binding, Scope, defaults, parameters
+from diffproof.source.syntax_tree import Definition, Function, statements
+from diffproof_bot.fix.mending.likeness import (
+    Names,
+    is_nearly_same,
+    is_respelt,
+    is_same,
+    is_telling,
+    reading,
+)
+
+_MOST_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Successor:
+    """The new name of a member or a keyword, and the class or function that has it."""
+
+    name: str
+    path: str
+    owner: Definition
 
 
 @dataclass
@@ -18,55 +37,57 @@ class Renames:
         default_factory=dict[tuple[str, str], tuple[str, str]]
     )
     """From a file of the head and a top-level name that it lost, to where and what that is now."""
-    members: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    keywords: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By the name that is called, and the old keyword."""
+    members: dict[str, list[Successor]] = field(default_factory=lambda: defaultdict(list))
+    keywords: dict[tuple[str, str], list[Successor]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """By the name that is called, and the old keyword. A constructor's owner is its class."""
+
+
+@dataclass
+class _Pair:
+    """A module or a class on both sides, and the names of it that are not yet accounted for."""
+
+    before: Module
+    after: Module
+    old: Scope
+    new: Scope
+
+    def __post_init__(self) -> None:
+        old, new = _defined(self.old), _defined(self.new)
+        self.removed = {name: old[name] for name in sorted(old.keys() - new.keys())}
+        self.added = {name: new[name] for name in sorted(new.keys() - old.keys())}
+        self.kept = [(old[name], new[name]) for name in sorted(old.keys() & new.keys())]
 
 
 def renames_in(job: Job) -> Renames:
     found = Renames()
-    lost: list[tuple[str, str]] = []
-    homes: dict[str, list[str]] = defaultdict(list)
+    pairs: list[_Pair] = []
+    moved_files: list[tuple[str, _Pair]] = []
     for base, diff in list(zip(job.bases, job.diffs, strict=True))[:1]:
         for path in sorted(diff.changed & diff.head.python_files):
             old_path = diff.old_path(path)
             before = base.index.module(old_path) if old_path else Module(path, "")
+            whole, *classes = _pairs(before, job.head.index.module(path))
+            pairs += [whole, *classes]
             if old_path and old_path != path:
-                old_name = base.import_path.module_name(old_path)
-                found.modules[old_name] = job.head.import_path.module_name(path)
-            removed, added = _compare(found, before, job.head.index.module(path))
-            lost += ((path, name) for name in removed)
-            for name in added:
-                homes[name].append(path)
-    for path, name in lost:
-        if len(homes[name]) == 1:
-            found.names[path, name] = homes[name][0], name
+                moved_files.append((base.import_path.module_name(old_path), whole))
+    names = _note_renames(job, found, pairs)
+    _note_moves(found, [pair for pair in pairs if pair.old.parent is None], names)
+    for old_name, pair in moved_files:
+        new_name = job.head.import_path.module_name(pair.after.path)
+        if _is_same_module(pair, old_name, new_name, names):
+            found.modules[old_name] = new_name
+    for pair in pairs:
+        _note_keywords(found, pair, names)
     return found
 
 
-def _compare(found: Renames, before: Module, after: Module) -> tuple[set[str], set[str]]:
-    """Notes the renames within a file, and gives the top-level names that only went or came."""
+def _pairs(before: Module, after: Module) -> Iterator[_Pair]:
     scopes = {scope.qualified_name: scope for scope in _outer_scopes(after)}
-    left = set[str](), set[str]()
     for scope in _outer_scopes(before):
-        if (twin := scopes.get(scope.qualified_name)) is None:
-            continue
-        old, new = _defined(scope), _defined(twin)
-        removed, added = old.keys() - new.keys(), new.keys() - old.keys()
-        for name in sorted(removed):
-            if successor := _successor(old[name], [new[one] for one in added], len(removed)):
-                removed, added = removed - {name}, added - {successor}
-                if scope.parent:
-                    found.members[name].add(successor)
-                else:
-                    found.names[after.path, name] = after.path, successor
-        for name in old.keys() & new.keys():
-            called = scope.qualified_name.rpartition(".")[2] if name == "__init__" else name
-            for keyword, successor in _renamed_parameters(old[name].node, new[name].node):
-                found.keywords[called, keyword].add(successor)
-        if scope.parent is None:
-            left = removed, added
-    return left
+        if twin := scopes.get(scope.qualified_name):
+            yield _Pair(before, after, scope, twin)
 
 
 def _outer_scopes(module: Module) -> list[Scope]:
@@ -76,47 +97,129 @@ def _outer_scopes(module: Module) -> list[Scope]:
 
 def _defined(scope: Scope) -> dict[str, Binding]:
     every = {**scope.instance_attributes, **scope.bindings}
-    return {name: group[0] for name, group in every.items() if not group[0].imported}
+    return {name: _main(group) for name, group in every.items() if not group[0].imported}
 
 
-def _successor(old: Binding, added: list[Binding], removed: int) -> str | None:
-    def text(binding: Binding) -> str:
-        return re.sub(rf"\b{binding.name}\b", "", ast.unparse(binding.node))
-
-    alike = [one for one in added if text(one) == text(old)]
-    if not alike and removed == len(added) == 1 and isinstance(old.node, Function):
-        signature = ast.dump(old.node.args)
-        alike = [
-            one
-            for one in added
-            if isinstance(one.node, Function) and ast.dump(one.node.args) == signature
-        ]
-    return alike[0].name if len(alike) == 1 else None
+def _main(bindings: list[Binding]) -> Binding:
+    """The body of an overloaded function is in its last definition."""
+    return next((binding for binding in bindings if is_telling(binding.node)), bindings[0])
 
 
-def _renamed_parameters(old: ast.AST, new: ast.AST) -> list[tuple[str, str]]:
-    """In the same place, of the same type and used as before. Otherwise it means something else."""
-    if not (isinstance(old, Function) and isinstance(new, Function)):
-        return []
+def _note_renames(job: Job, found: Renames, pairs: list[_Pair]) -> Names:
+    """In rounds, since one renamed function may call another."""
+    names: dict[str, str] = {}
+    for pair in pairs * _MOST_ROUNDS:
+        for old, new in _successors(job, pair, names).items():
+            names[old] = new
+            pair.kept.append((pair.removed.pop(old), pair.added.pop(new)))
+            path = pair.after.path
+            if isinstance(pair.new.node, ast.ClassDef):
+                found.members[old].append(Successor(new, path, pair.new.node))
+            else:
+                found.names[path, old] = path, new
+    return names
+
+
+def _successors(job: Job, pair: _Pair, names: Names) -> dict[str, str]:
+    options: dict[str, list[str]] = {}
+    for name, old in pair.removed.items():
+        job.runner.checkpoint()
+        trials = [(new, {**names, name: new.name}) for new in pair.added.values()]
+        same = [(new, n) for new, n in trials if is_same(old.node, new.node, n)]
+        if is_telling(old.node):
+            alike = same or [(new, n) for new, n in trials if is_nearly_same(old.node, new.node, n)]
+        else:
+            alike = [(new, n) for new, n in same if _is_vouched_for(pair, name, new.name, n)]
+        options[name] = [new.name for new, _ in alike]
+    claimed = [new for group in options.values() for new in group]
+    single = {old: group[0] for old, group in options.items() if len(group) == 1}
+    return {old: new for old, new in single.items() if claimed.count(new) == 1}
+
+
+def _is_vouched_for(pair: _Pair, old: str, new: str, names: Names) -> bool:
+    """Where the definition says nothing: by its name, or by code that followed the rename."""
+    if is_respelt(old, new):
+        return True
+    before = reading(_simple_statements(pair.before), old, names)
+    return bool(before) and set(before) <= set(reading(_simple_statements(pair.after), new, {}))
+
+
+def _simple_statements(module: Module) -> Iterator[ast.AST]:
+    """And the conditions of the compound ones."""
+    for statement in statements(module.tree) if module.tree else ():
+        if not hasattr(statement, "body"):
+            yield statement
+        elif part := getattr(statement, "test", None) or getattr(statement, "iter", None):
+            yield part
+
+
+def _note_moves(found: Renames, modules: list[_Pair], names: Names) -> None:
+    homes: dict[str, list[tuple[str, Binding]]] = defaultdict(list)
+    for pair in modules:
+        for name, new in pair.added.items():
+            homes[name].append((pair.after.path, new))
+    for pair in modules:
+        for name, old in pair.removed.items():
+            alike = [path for path, new in homes[name] if _is_alike(old, new, names)]
+            if len(alike) == 1:
+                found.names[pair.after.path, name] = alike[0], name
+
+
+def _is_alike(old: Binding, new: Binding, names: Names) -> bool:
+    is_near = is_telling(old.node) and is_nearly_same(old.node, new.node, names)
+    return is_near or is_same(old.node, new.node, names)
+
+
+def _is_same_module(pair: _Pair, old_name: str, new_name: str, names: Names) -> bool:
+    """Git pairs files that share half their text, which a licence and some imports can be."""
+    if not all(_is_alike(old, new, names) for old, new in pair.kept):
+        return False
+    is_moved = is_respelt(old_name.rpartition(".")[2], new_name.rpartition(".")[2])
+    has_code = any(is_telling(old.node) for old, _ in pair.kept)
+    return is_moved or has_code or len(pair.kept) > 1
+
+
+def _note_keywords(found: Renames, pair: _Pair, names: Names) -> None:
+    for old, new in pair.kept:
+        if not (isinstance(old.node, Function) and isinstance(new.node, Function)):
+            continue
+        is_constructor = new.name == "__init__" and isinstance(pair.new.node, ast.ClassDef)
+        owner = pair.new.node if is_constructor else new.node
+        assert isinstance(owner, Definition)
+        for keyword, name in _renamed_parameters(pair, old.node, new.node, names):
+            found.keywords[owner.name, keyword].append(Successor(name, pair.after.path, owner))
+
+
+def _renamed_parameters(
+    pair: _Pair, old: Function, new: Function, names: Names
+) -> Iterator[tuple[str, str]]:
+    """In the same place, with the same type and default, and used by the very same statements."""
     before, after = parameters(old.args), parameters(new.args)
-    both = {one.arg for one in before} & {one.arg for one in after}
-
-    def kind(parameter: ast.arg) -> str:
-        return ast.unparse(parameter.annotation) if parameter.annotation else ""
-
-    def uses(function: Function, name: str) -> set[str]:
-        every = (node for node in ast.walk(function) if isinstance(node, ast.stmt | ast.expr))
-        operations = (
-            (node, field)
-            for node in every
-            for field, value in ast.iter_fields(node)
-            if isinstance(value, ast.Name) and value.id == name
-        )
-        return {f"{type(getattr(n, 'op', n))} {getattr(n, 'attr', f)}" for n, f in operations}
-
-    return [
-        (a.arg, b.arg)
-        for a, b in zip(before, after, strict=False)
-        if both.isdisjoint((a.arg, b.arg)) and kind(a) == kind(b)
-        if uses(old, a.arg) <= uses(new, b.arg)
+    both = {p.arg for p in before} & {p.arg for p in after}
+    changed = [
+        (a, b) for a, b in zip(before, after, strict=False) if both.isdisjoint((a.arg, b.arg))
     ]
+    variables = {a.arg: b.arg for a, b in changed}
+
+    def declared(function: Function, parameter: ast.arg) -> list[str | None]:
+        parts = parameter.annotation, defaults(function.args).get(parameter.arg)
+        return [part and ast.dump(part) for part in parts]
+
+    for a, b in changed:
+        if declared(old, a) != declared(new, b):
+            continue
+        # Kept in an attribute that was renamed with it, it is used by the other methods too.
+        is_stored = (
+            a.arg in pair.old.instance_attributes.keys() - pair.new.instance_attributes.keys()
+        )
+        users = [_method_bodies(pair.old), _method_bodies(pair.new)]
+        old_users, new_users = users if is_stored else (old.body, new.body)
+        members = {**names, a.arg: b.arg} if is_stored else names
+        uses = reading(old_users, a.arg, members, variables)
+        if uses and uses == reading(new_users, b.arg, {}):
+            yield a.arg, b.arg
+
+
+def _method_bodies(scope: Scope) -> list[ast.stmt]:
+    members = (binding.node for group in scope.bindings.values() for binding in group)
+    return [part for member in members if isinstance(member, Function) for part in member.body]

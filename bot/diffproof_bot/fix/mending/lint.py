@@ -1,4 +1,4 @@
-"""Ruff's safe fixes, for new findings only."""
+"""Ruff's fixes that keep the program's meaning, for new findings only."""
 
 import ast
 from collections import defaultdict
@@ -8,19 +8,22 @@ from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
 from diffproof.source.module import Module
 from diffproof_bot.fix.candidate import Candidate, edits_for
+from diffproof_bot.fix.ruff_edits import has_sound_edits
 
 
 def ruff_fixes(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
     sharing: dict[tuple[str, tuple[TextEdit, ...]], list[Finding]] = defaultdict(list)
     for finding in findings:
-        if finding.edits:
+        if has_sound_edits(job.head, job.head.index.module(finding.path), finding):
             sharing[finding.path, finding.edits].append(finding)
     for (path, changes), group in sharing.items():
         module = job.head.index.module(path)
-        if group[0].code == "F401":
-            changes = tuple(_without_aliases(module, group)) or changes
         title = f"Apply ruff's fix for {group[0].code}"
-        yield Candidate(title, "ruff", tuple(group), edits_for(module, changes))
+        is_import = group[0].code == "F401"
+        # Then each name alone, since one of them may have to stay.
+        for part in [group, *([finding] for finding in group if is_import and len(group) > 1)]:
+            made = tuple(_without_aliases(module, part)) if is_import else ()
+            yield Candidate(title, "ruff", tuple(part), edits_for(module, made or changes))
 
 
 def _without_aliases(module: Module, group: list[Finding]) -> Iterator[TextEdit]:

@@ -8,18 +8,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
+from diffproof.source.classes import Class, Hierarchy, members
 from diffproof.source.module import Module
 from diffproof.source.modules import Location
-from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import dotted_name, header, last_name
+from diffproof.source.scopes import Imported, parameters
+from diffproof.source.syntax_tree import Function, dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
-from diffproof_bot.fix.mending.history import Renames, renames_in
+from diffproof_bot.fix.mending.history import Renames, Successor, renames_in
 from diffproof_bot.fix.mending.imports import from_module
 from diffproof_bot.fix.mending.lint import removals_of
 from diffproof_bot.fix.mending.uses import (
     Change,
     attribute_renamed,
+    calls_of,
+    definitions_of,
     global_renamed,
+    has_name,
     keyword_renamed,
     replaced,
 )
@@ -31,11 +35,11 @@ Mending = tuple[str, Iterable[Change]]
 
 
 def rename_fixes(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
-    renames = renames_in(job)
+    renames, hierarchy = renames_in(job), Hierarchy(job.head)
     targets: dict[str, list[Finding]] = defaultdict(list)
     changes: dict[str, dict[Module, set[TextEdit]]] = defaultdict(lambda: defaultdict(set))
     for finding in (one for one in findings if one.check == "type" or one.code in _NAME_RULES):
-        mender = _Mender(job, renames, job.head.index.module(finding.path))
+        mender = _Mender(job, renames, hierarchy, job.head.index.module(finding.path))
         for title, made in mender.around(finding):
             targets[title] += [] if finding in targets[title] else [finding]
             for module, change in made:
@@ -60,7 +64,8 @@ def _joined(titles: list[str]) -> str:
 
 
 class _Mender:
-    def __init__(self, job: Job, renames: Renames, module: Module) -> None:
+    def __init__(self, job: Job, renames: Renames, hierarchy: Hierarchy, module: Module) -> None:
+        self._hierarchy = hierarchy
         self._side = job.head
         self._renames = renames
         self._module = module
@@ -74,21 +79,19 @@ class _Mender:
                 yield from self._import_from(statement, named)
                 continue
             for node in header(statement):
-                yield from self._part(node, named)
+                yield from self._part(node, named, finding)
 
-    def _part(self, node: ast.AST, named: set[str]) -> Iterator[Mending]:
+    def _part(self, node: ast.AST, named: set[str], finding: Finding) -> Iterator[Mending]:
         module, renames = self._module, self._renames
         match node:
             case ast.Call():
-                callee = last_name(node.func)
                 for old in (one.arg for one in node.keywords if one.arg and one.arg in named):
-                    if new := _only(renames.keywords.get((callee, old))):
-                        yield _title(old, new), keyword_renamed(self._side, callee, old, new)
+                    yield from self._keyword(node, old, finding)
             case ast.Attribute(attr=old) if old in named:
                 owners = self._side.index.resolve(module.path, node.value)
                 if files := [one.file or "" for one in owners if isinstance(one, Location)]:
                     yield from self._global(files[0], old)
-                elif new := _only(renames.members.get(old)):
+                elif self._is_meant(node, finding) and (new := self._member(old, named)):
                     yield _title(old, new), [attribute_renamed(module, node, new)]
             case ast.Name(id=old) | ast.Constant(value=str(old)) if old in named:
                 yield from self._global(module.path, old)
@@ -97,6 +100,62 @@ class _Mender:
                 yield _title(old, new), self._module_renamed(node, new)
             case _:
                 pass
+
+    def _keyword(self, call: ast.Call, old: str, finding: Finding) -> Iterator[Mending]:
+        side, callee = self._side, last_name(call.func)
+        options = self._renames.keywords.get((callee, old), [])
+        if definitions := definitions_of(side, self._module, call.func):
+            options = [option for option in options if option.owner in definitions]
+        elif not (self._is_meant(call, finding) and self._is_sole_method(callee, options)):
+            return
+        if new := _only(options):
+            calls = [(self._module, call), *calls_of(side, options[0].owner, old)]
+            yield _title(old, new), [c for m, n in calls for c in keyword_renamed(m, n, old, new)]
+
+    def _is_sole_method(self, name: str, renamed: list[Successor]) -> bool:
+        """The receiver's class is not known, so no namesake may have the new keyword."""
+        keywords, owners = {option.name for option in renamed}, [o.owner for o in renamed]
+        every = (n for m in self._side.search.modules_with(name) for n in m.scopes.opened_by)
+        others = (
+            n for n in every if isinstance(n, Function) and n.name == name and n not in owners
+        )
+        return not any(p.arg in keywords for other in others for p in parameters(other.args))
+
+    def _is_meant(self, node: ast.Attribute | ast.Call, finding: Finding) -> bool:
+        """Not another in the same statement, whose receiver may be of another class."""
+        module, kind = self._module, type(node)
+        chain = module.nodes_at(finding.line, finding.column)
+        statement = [around for around in chain if isinstance(around, ast.stmt)][-1]
+
+        def name(part: ast.AST) -> object:
+            return getattr(getattr(part, "func", part), "attr", None)
+
+        if sum(type(part) is kind and name(part) == name(node) for part in header(statement)) == 1:
+            return True
+        ends = (node, *getattr(node, "keywords", ()))
+        starts = {module.start(part) for part in ends[1:]}
+        is_at_end = any(module.end(part) == (finding.end_line, finding.end_column) for part in ends)
+        return is_at_end or (finding.line, finding.column) in starts
+
+    def _member(self, old: str, named: set[str]) -> str | None:
+        """Only for a class that the finding names, and unless a subclass still has the old name."""
+        options = self._renames.members.get(old, [])
+        words = [word for word in named if word.lstrip("_")[:1].isupper()] if options else []
+        meant = [found for word in words for found in self._classes_with(word)]
+        lineage = {a.node for c in meant if c.node.name in named for a in self._ancestors(c)}
+        options = [
+            option for option in options if option.owner in lineage or option.owner.name in named
+        ]
+        holders = (c for c in self._classes_with(old) if old in members(c.scope)) if options else ()
+        stale = {ancestor.node for holder in holders for ancestor in self._ancestors(holder)}
+        return None if any(option.owner in stale for option in options) else _only(options)
+
+    def _classes_with(self, word: str) -> Iterator[Class]:
+        for module in self._side.search.modules_with(word):
+            yield from self._hierarchy.classes_in(module.path)
+
+    def _ancestors(self, start: Class) -> list[Class]:
+        return self._hierarchy.ancestry(start).classes
 
     def _import_from(self, statement: ast.ImportFrom, named: set[str]) -> Iterator[Mending]:
         module, side, modules = self._module, self._side, self._renames.modules
@@ -125,7 +184,10 @@ class _Mender:
             yield _title(old, new), global_renamed(self._side, home, old, new)
 
     def _module_renamed(self, alias: ast.alias, new: str) -> Iterator[Change]:
-        module = self._module
+        module, (old_top, new_top) = self._module, (n.partition(".")[0] for n in (alias.name, new))
+        if not alias.asname and new_top != old_top and has_name(module, new_top):
+            yield from [replaced(module, alias, f"{new} as {alias.name}")] * ("." not in alias.name)
+            return
         yield replaced(module, alias, f"{new} as {alias.asname}" if alias.asname else new)
         for node, scope in module.scopes.around.items() if not alias.asname else ():
             if isinstance(node, ast.expr) and dotted_name(node) == alias.name:
@@ -155,8 +217,9 @@ class _Mender:
         return "." * statement.level + name.removeprefix(f"{start}.") if is_below else name
 
 
-def _only(names: set[str] | None) -> str | None:
-    return next(iter(names)) if names and len(names) == 1 else None
+def _only(options: list[Successor]) -> str | None:
+    names = {option.name for option in options}
+    return names.pop() if len(names) == 1 else None
 
 
 def _title(old: str, new: str) -> str:

@@ -1,20 +1,24 @@
 """What the whole gate says once a candidate is applied."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from diffproof.finding import Finding, Result, where
+from diffproof.finding import Finding, Gap, Note, Result, where
 from diffproof.gate.matching import match
 from diffproof.gate.options import Options
+from diffproof.gate.verdict import forbidding_gaps
 from diffproof.git.diff import Diff
 from diffproof.source.module import Module
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.fix.candidate import Candidate, RefusalError, edits_between, spliced
+from diffproof_bot.fix.ruff_edits import has_sound_edits
 from diffproof_bot.fix.verifier.inspection import Applied
 
 _MOST_QUOTED = 5
+_OF_THE_WHOLE_RUN = (Gap.FAILED, Gap.OUT_OF_TIME, Gap.STOPPED, Gap.UNUSABLE_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,20 @@ class Gate:
         if set(chosen.only) == set(self._options.only) and not chosen.paths:
             return self._static
         with self._context.patched({}) as whole:
-            return run_gate(whole, self._options)
+            return whole_result(whole, self._options)
 
     def shift(self, contents: Mapping[str, bytes]) -> Shift:
         key = frozenset(contents.items())
         if key not in self._known:
             head, before = self._context.job.head, list(self._before.findings)
             with self._context.patched(contents) as patched:
-                after, side = run_gate(patched, self._options), patched.job.head
+                after, side = whole_result(patched, self._options), patched.job.head
                 diff = Diff(head.snapshot, side.snapshot)
                 matched = match(before, list(after.findings), head, side, diff)
-            failed = [check for check in after.checks if check.status == "failed"]
             self._known[key] = Shift(
                 matched.fixed,
                 [finding for finding in matched.new if finding.severity != "info"],
-                [f"{check.name}: {note.text}" for check in failed for note in check.notes],
+                list(unchecked(after, contents, self._before)),
             )
         return self._known[key]
 
@@ -75,7 +78,8 @@ class Gate:
 
     def _tidied(self, candidate: Candidate, done: Applied, new: list[Finding]) -> Candidate | None:
         after: dict[str, Module] = {one.path: one.after for one in done.rewrites}
-        if not all(finding.edits and finding.path in after for finding in new):
+        head = self._context.job.head
+        if not all(f.path in after and has_sound_edits(head, after[f.path], f) for f in new):
             return None
         edits = [
             edit
@@ -87,6 +91,39 @@ class Gate:
             )
         ]
         return replace(candidate, edits=tuple(edits))
+
+
+def whole_result(context: Context, options: Options) -> Result:
+    """The gate answers a cancellation with what it has so far, which verifies nothing."""
+    result = run_gate(context, options)
+    context.job.runner.checkpoint()
+    return result
+
+
+def unchecked(result: Result, edited: Mapping[str, bytes], before: Result | None) -> Iterator[str]:
+    """What keeps the result from vouching for an edit. An old gap elsewhere does not."""
+    old = set(forbidding_gaps(before.checks if before else ()))
+    for check in result.checks:
+        if check.status == "failed":
+            reasons = [note.text for note in check.notes] or ["It did not finish."]
+        else:
+            gaps = forbidding_gaps([check])
+            reasons = [gap.text for gap in gaps if gap not in old or _may_concern(gap, edited)]
+        yield from (f"{check.name}: {reason}" for reason in reasons)
+
+
+def _may_concern(gap: Note, edited: Mapping[str, bytes]) -> bool:
+    """Whether it may be about an edited file, or about a module that one of them names."""
+    is_abridged = not gap.subjects and re.search(r" and \d+ more\b", gap.text)
+    if gap.kind in _OF_THE_WHOLE_RUN or is_abridged:
+        return True
+    said = " ".join((gap.text, *gap.subjects))
+    modules = {stem.encode() for stem in re.findall(r"(\w+)(?:/__init__)?\.pyi?\b", said)}
+    return any(
+        re.search(rf"(?<![\w/.-]){re.escape(path)}(?![\w/])", said)
+        or not modules.isdisjoint(re.findall(rb"\w+", content))
+        for path, content in edited.items()
+    )
 
 
 def _is_same(one: Finding, other: Finding) -> bool:

@@ -66,7 +66,8 @@ def applied(
         after = Module(path, "\n".join(edited(path, before.lines, edits)))
         if after.tree is None:
             raise RefusalError(f"With it, {path} does not parse.")
-        rewrites.append(Rewrite(job, before, after, edits, candidate.targets))
+        is_by_ruff = candidate.origin == "ruff"
+        rewrites.append(Rewrite(job, before, after, edits, candidate.targets, is_by_ruff))
     patch = patch_of(context.change, candidate.edits)
     return Applied(patch, *_safe_diff(context, patch, rewrites, redactor), tuple(rewrites))
 

@@ -26,6 +26,7 @@ class Rewrite:
     after: Module
     edits: tuple[Edit, ...]
     targets: tuple[Finding, ...]
+    is_by_ruff: bool = False
 
     @property
     def path(self) -> str:

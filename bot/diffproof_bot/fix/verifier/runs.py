@@ -17,7 +17,7 @@ from diffproof_bot.evidence.tests.trial import Trial, narrowed
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.fix.verifier.inspection import Applied
 from diffproof_bot.fix.verifier.rewrite import Rewrite, is_filler
-from diffproof_bot.model import Edit
+from diffproof_bot.model import Edit, Fate, TestReport
 
 _MOST_QUOTED = 3
 
@@ -47,7 +47,11 @@ def has_run(rewrite: Rewrite, edit: Edit, lines_run: set[Place]) -> list[bool]:
 
 
 class Runs:
-    def __init__(self, suites: Suites, seen: Observations, redactor: Redactor) -> None:
+    def __init__(
+        self, suites: Suites, seen: Observations, redactor: Redactor, tests: TestReport
+    ) -> None:
+        self._fates: dict[str, Fate] = {result.id: result.status for result in tests.results}
+        """By masked id, as the report has them."""
         self._suites = suites
         self._seen = seen
         self._redactor = redactor
@@ -69,12 +73,35 @@ class Runs:
             after = run_tests(patched.head, "test a fix", replace(request, watched=watched))
             self._require_no_harm(patched, before, after)
             self._require_steady(patched, [one for one in wanted if one.id in before.cases], after)
-            _add(proof, before, after, {case.id for case in wanted})
+            self._add(proof, before, after, {case.id for case in wanted})
         if unproved := [case.id for case in wanted if case.id not in proof.mended]:
             name = self._redactor.masked("", unproved[0])
             raise RefusalError(f"{name} could not be shown to pass with it.")
         self._require_replays_to_pass(done, targets)
         return proof
+
+    def _add(self, proof: Proof, before: Run, after: Run, wanted: set[str]) -> None:
+        """A flaky test passes by chance, so it is neither mended nor evidence."""
+        passing = [case for case in after.with_outcome("passed") if self._fate(case) != "flaky"]
+        proof.passed += after.unlisted_passes + sum(not c.id.endswith(IMPORT) for c in passing)
+        proof.lines_run.update(after.lines_run, *(case.lines_run for case in passing))
+        for old in before.with_outcome("failed"):
+            new = after.case_for(old.id, set())
+            # A file that is collected again, or a command's test, has no record of its own.
+            is_silent = new is None and old.id not in before.collected
+            if self._fate(old) in ("broken", "old_failure") or old.id in wanted:
+                if is_silent or (new and new.outcome == "passed"):
+                    proof.mended.add(old.id)
+            elif is_silent and old.is_from_output and after.unlisted_passes:
+                proof.passed -= 1
+            if old.id in wanted:
+                proof.lines_run_by_targets.update(new.lines_run if new else after.lines_run)
+
+    def _fate(self, case: Case) -> Fate | None:
+        return self._fates.get(self._shown_id(case)) if self._fates else None
+
+    def _shown_id(self, case: Case) -> str:
+        return self._redactor.masked_output(case.path, case.id)
 
     def _require_no_harm(self, suite: Suite, before: Run, after: Run) -> None:
         if after.cut_short:
@@ -82,6 +109,9 @@ class Runs:
         known = {case.id for case in before.with_outcome("failed")}
         fresh = {c.id: c for c in after.with_outcome("failed") if c.id not in known}
         judged = Trial(suite, after, {}).judgements(list(fresh.values()))
+        for judgement in judged:
+            if judgement.status == "flaky":
+                self._fates[self._shown_id(judgement.case)] = "flaky"
         passed = {case.id for case in before.with_outcome("passed")}
         # A mended import may bring to light tests that fail at the base as well.
         broken = [
@@ -139,17 +169,3 @@ def _moved(finding: Finding, done: Applied) -> Iterator[Finding]:
 def _still_failing(wanted: list[Case], run: Run) -> list[Case]:
     found = (run.case_for(case.id, set()) for case in wanted)
     return [case for case in found if case and case.outcome == "failed"]
-
-
-def _add(proof: Proof, before: Run, after: Run, wanted: set[str]) -> None:
-    passing = after.with_outcome("passed")
-    proof.passed += after.unlisted_passes + sum(not one.id.endswith(IMPORT) for one in passing)
-    proof.lines_run.update(after.lines_run, *(case.lines_run for case in passing))
-    for old in before.with_outcome("failed"):
-        new = after.case_for(old.id, set())
-        # A file that is collected again, or a command's test, has no record of its own.
-        is_silent = new is None and old.id not in before.collected
-        if is_silent or (new and new.outcome == "passed"):
-            proof.mended.add(old.id)
-        if old.id in wanted:
-            proof.lines_run_by_targets.update(new.lines_run if new else after.lines_run)

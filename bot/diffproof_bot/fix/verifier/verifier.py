@@ -13,6 +13,7 @@ from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.fix.candidate import Candidate, RefusalError
 from diffproof_bot.fix.verifier.form import unrelated_edits
 from diffproof_bot.fix.verifier.gate import Gate
+from diffproof_bot.fix.verifier.imports import ImportGuard
 from diffproof_bot.fix.verifier.inspection import Applied, applied, inspect
 from diffproof_bot.fix.verifier.runs import Proof, Runs, has_run
 from diffproof_bot.fix.verifier.suggestions import suggestions_for
@@ -24,10 +25,13 @@ class Verifier:
         self.context = context
         self.redactor = Redactor(context.job.head)
         self._gate = Gate(context, static)
+        self._imports = ImportGuard(context.job)
         self._tests = tests
         suites = context.suites if context.choices.runs_tests and context.may_run_code else None
         self._seen = context.observations if isinstance(suites, Suites) else Observations()
-        self._runs = Runs(suites, self._seen, self.redactor) if isinstance(suites, Suites) else None
+        self._runs = (
+            Runs(suites, self._seen, self.redactor, tests) if isinstance(suites, Suites) else None
+        )
         self._proofs: dict[object, Proof] = {}
 
     def verify(self, candidate: Candidate) -> Fix:
@@ -46,6 +50,7 @@ class Verifier:
         edits = tuple(sorted({edit for fix in fixes for edit in fix.edits}))
         whole = Candidate("", "diffproof", targets, edits)
         done = applied(self.context, whole, self.redactor, is_one_fix=False)
+        self._require_same_loading(done)
         self._gate.require_mended(whole, done)
         self.proof(whole, done)
 
@@ -62,6 +67,7 @@ class Verifier:
         inspect(done, [case for target in candidate.targets for case in self._seen.behind(target)])
         if all(target.check != "test" for target in candidate.targets):
             _require_related(done, Proof())
+        self._require_same_loading(done)
         return done
 
     def static_findings_mended(self, candidate: Candidate, done: Applied) -> list[Finding]:
@@ -77,6 +83,11 @@ class Verifier:
                 if has_run_before or any(target.exception for target in candidate.targets):
                     raise RefusalError(f"The tests could not be run with it. {error}") from error
         return self._proofs.get(key, Proof())
+
+    def _require_same_loading(self, done: Applied) -> None:
+        for rewrite in done.rewrites:
+            if objection := next(self._imports.objections(rewrite), None):
+                raise RefusalError(objection)
 
     def _tests_mended(self, proof: Proof) -> Iterator[Finding]:
         for finding in self._tests.findings:

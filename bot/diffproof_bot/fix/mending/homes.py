@@ -1,0 +1,173 @@
+"""Where an undefined name is to be imported from, if only one place can be meant."""
+
+import ast
+import importlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+
+from diffproof.checks.architecture.contracts.names import absolute_name
+from diffproof.checks.job import Job
+from diffproof.checks.types.pyright import pyright_folder
+from diffproof.git import paths
+from diffproof.source.imports import imports_of
+from diffproof.source.index import Index, Symbol
+from diffproof.source.library import LibraryFinder, read_installed
+from diffproof.source.module import Module
+from diffproof.source.scopes import Imported
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Definition
+from diffproof_bot.fix.effects.loading import Loader
+from diffproof_bot.fix.mending.history import Renames
+from diffproof_bot.fix.mending.uses import editable_with
+
+# In order of preference, since `typing` repeats much of the others.
+_USUAL_SOURCES = (
+    *("collections.abc", "collections", "contextlib", "dataclasses", "decimal", "enum"),
+    *("fractions", "functools", "pathlib", "typing"),
+)
+# Those modules have these, but so do many libraries and programs.
+_COMMON_NAMES = {"Container", "Context", "Field", "Flag", "Match", "Set", "Text", "cache", "member"}
+
+
+def import_for(job: Job, renames: Renames, module: Module, name: str) -> str | None:
+    """The statement. What the file itself had before the change outranks any guess."""
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        if not (path := diff.old_path(module.path)):
+            continue
+        before = base.index.module(path)
+        if had := set(_importing(base, before, name)):
+            return had.pop() if len(had) == 1 else None
+        if home := renames.names.get((module.path, name)):
+            is_moved = home[0] != module.path
+            return _from(job.head, home[0], name) if is_moved else None
+        if _binds(before, name):  # It was the file's own, and a namesake will not do.
+            return None
+    return None if _binds(module, name) else _guess(job, module, name)
+
+
+def _guess(job: Job, module: Module, name: str) -> str | None:
+    head, loader = job.head, Loader(job.head, module.path, job.runner)
+    others = [other for other in head.search.modules_with(name) if other is not module]
+    others = [o for o in others if paths.is_test(module.path) or not paths.is_test(o.path)]
+    habits = sorted({line for other in others for line in _importing(head, other, name)})
+    homes = [o for o in editable_with(head, name) if o in others and _defines(o, name)]
+    defined = [_from(head, home.path, name) for home in homes]
+    meanings: dict[object, str] = {}
+    for statement in (*habits, *defined, *_standard(loader, module, name)):
+        meanings.setdefault(_meaning(head, module, statement), statement)
+    if len(meanings) != 1 or _from(head, module.path, name) in meanings.values():
+        return None
+    [statement] = meanings.values()
+    if any(_meaning(head, module, s) not in meanings for s in _installed(loader, module, name)):
+        return None
+    if statement in defined and statement not in habits:
+        return statement if _is_fit_to_import(head, loader, homes[0], name) else None
+    return statement if _has_what_is_read(module, name, statement) else None
+
+
+def _meaning(side: Side, user: Module, statement: str) -> object:
+    """Equal for two ways to the same thing, as through a package that re-exports it."""
+    match statement.split():
+        case ["from", source, "import", member, *_] if source in _USUAL_SOURCES:
+            return member
+        case ["from", source, "import", member, *_]:
+            targets = side.index.lookup(user.path, f"{source}.{member}")
+            is_found = all(isinstance(target, Symbol) for target in targets)
+            return frozenset(targets) if is_found else statement
+        case _:
+            return statement
+
+
+def _standard(loader: Loader, module: Module, name: str) -> Iterator[str]:
+    is_module = name in sys.stdlib_module_names and not loader.effect_of(Imported(name))
+    if is_module and _has_what_is_read(module, name, f"import {name}"):
+        yield f"import {name}"
+    for source in _USUAL_SOURCES if name not in _COMMON_NAMES else ():
+        if name in getattr(importlib.import_module(source), "__all__", ()):
+            yield f"from {source} import {name}"
+
+
+def _installed(loader: Loader, module: Module, name: str) -> Iterator[str]:
+    """From the packages that the file takes other names from."""
+    taken = (found.imported for found in imports_of(module))
+    for source in sorted({each.module for each in taken if each.member and not each.level}):
+        if any(isinstance(t, Symbol) for t in loader.library.lookup("", f"{source}.{name}")):
+            yield f"from {source} import {name}"
+
+
+def _has_what_is_read(module: Module, name: str, statement: str) -> bool:
+    """`datetime.now()` does not mean the module, and `email.lower()` means none at all."""
+    if statement != f"import {name}" or name not in sys.stdlib_module_names:
+        return True
+    nodes = module.scopes.around
+    read = [n.attr for n in nodes if isinstance(n, ast.Attribute) and _is_name(n.value, name)]
+    return bool(read) and all(map(_typeshed_has, (f"{name}.{member}" for member in read)))
+
+
+def _typeshed_has(dotted: str) -> bool:
+    """A submodule does not count unless its package imports it, as `os` does `path`."""
+    module, _, member = dotted.partition(".")
+    found = _typeshed().finder.find("", Imported(module))
+    if not (found and found.file):
+        return False
+    is_bound = member in _typeshed().scopes(found.file).module.bindings
+    return is_bound or any(isinstance(t, Symbol) for t in _typeshed().member(found, member))
+
+
+@cache
+def _typeshed() -> Index:
+    folder = pyright_folder() / "dist" / "typeshed-fallback" / "stdlib"
+    return Index(read_installed, LibraryFinder([folder]))
+
+
+def _is_name(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
+
+
+def _is_fit_to_import(side: Side, loader: Loader, home: Module, name: str) -> bool:
+    """A variable may be any file's own, and a script would run."""
+    bindings = home.scopes.module.bindings[name]
+    if not (name.isupper() or all(isinstance(binding.node, Definition) for binding in bindings)):
+        return False
+    dotted = side.import_path.module_name(home.path)
+    if not all(part.isidentifier() for part in dotted.split(".")):
+        return False
+    if not loader.own_effect_of(Imported(dotted), ()):
+        return True
+    importers = side.search.modules_with(dotted.rpartition(".")[2])
+    found = (
+        side.index.finder.find(other.path, each.imported)
+        for other in importers
+        if not paths.is_test(other.path)
+        for each in imports_of(other)
+    )
+    return any(location and location.file == home.path for location in found)
+
+
+def _binds(module: Module, name: str) -> bool:
+    """In any function, too. Then a parameter or an assignment is as likely to be missing."""
+    scopes = (s for s in module.scopes.opened_by.values() if not isinstance(s.node, ast.ClassDef))
+    return any(not b.imported for scope in scopes for b in scope.bindings.get(name, ()))
+
+
+def _defines(module: Module, name: str) -> bool:
+    return any(not binding.imported for binding in module.scopes.module.bindings.get(name, ()))
+
+
+def _from(side: Side, path: str, name: str) -> str:
+    return f"from {side.import_path.module_name(path)} import {name}"
+
+
+def _importing(side: Side, module: Module, name: str) -> Iterator[str]:
+    """Its imports of the name that are sure to work when run."""
+    own = side.import_path.module_name(module.path)
+    for found in imports_of(module):
+        alias = found.alias
+        is_sure = not (found.optional or found.typing_only)
+        if not is_sure or (alias.asname or alias.name.partition(".")[0]) != name:
+            continue
+        if isinstance(found.statement, ast.Import):
+            yield f"import {ast.unparse(alias)}"
+        elif source := absolute_name(found.imported, own, module.path):
+            yield f"from {source} import {name if alias.name == name else ast.unparse(alias)}"

@@ -1,0 +1,93 @@
+"""Which of ruff's fixes keep a program's meaning.
+
+What ruff calls safe is not enough: `is` becomes `==`, a surplus argument of `format` is dropped,
+and a project can have any fix called safe. A rule that is not named here may only change layout.
+"""
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from diffproof.finding import Finding
+from diffproof.git import paths
+from diffproof.project.manifest import read_toml
+from diffproof.source.module import Module
+from diffproof.source.side import Side
+from diffproof.source.syntax_tree import Definition
+from diffproof.tables import dig, strings, table_of
+from diffproof_bot.fix.candidate import spliced
+
+# The verifier's guard on imports judges these.
+_IMPORT_RULES = {"E401", "F401", "F811", "I001", "PLR0402", "UP010", "UP035"}
+# Another spelling of the same thing, wherever ruff itself calls the fix safe.
+_EQUIVALENT_RULES = {
+    *("B009", "B010", "B013", "B014", "B033", "C420", "E713", "E714", "F541", "F841", "F901"),
+    *("FURB105", "FURB167", "G010", "ISC003", "LOG009", "PIE790", "PIE800", "PIE807", "PIE808"),
+    *("PLR1711", "PLR5501", "PLW1510", "PT001", "PT023", "PYI016", "PYI030", "PYI055"),
+    *("RET501", "RET502", "RET505", "RET506", "RET507", "RET508", "RSE102", "RUF010", "RUF022"),
+    *("SIM114", "SIM117", "SIM118", "SIM910", "TC005", "UP003", "UP004", "UP006", "UP007"),
+    *("UP011", "UP012", "UP015", "UP017", "UP018", "UP020", "UP021", "UP024", "UP025", "UP032"),
+    *("UP033", "UP037", "UP041", "UP043", "UP045"),
+}
+_COMMENT_RULES = {"RUF100", "RUF101", "UP009"}
+_MOST_EXTENDED = 10
+
+
+def has_sound_edits(side: Side, module: Module, finding: Finding) -> bool:
+    """`module` is the text in which the finding stands."""
+    if not finding.edits or finding.code in _IMPORT_RULES:
+        return bool(finding.edits)
+    after = Module(module.path, "\n".join(spliced(module, finding.edits)))
+    if not (module.tree and after.tree):
+        return False
+    if finding.code not in _COMMENT_RULES and _remarks(module) != _remarks(after):
+        return False
+    if finding.code in _EQUIVALENT_RULES and not _is_promoted(side, finding):
+        return True
+    return list(_program(module.tree)) == list(_program(after.tree))
+
+
+def _remarks(module: Module) -> list[str]:
+    return sorted(re.findall(r"\w+", " ".join(module.comments.values())))
+
+
+def _program(tree: ast.Module) -> Iterator[object]:
+    """A docstring counts as `inspect.getdoc` gives it, since parsers and help texts read them."""
+    docstrings: set[ast.AST] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, Definition | ast.Module) and ast.get_docstring(node) is not None:
+            docstrings.update(ast.iter_child_nodes(node.body[0]))
+        if node in docstrings and isinstance(node, ast.Constant):
+            lines = inspect.cleandoc(str(node.value)).strip().split("\n")
+            yield [line.rstrip() for line in lines]
+        else:
+            yield type(node), [_outline(value) for _, value in ast.iter_fields(node)]
+
+
+def _outline(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_outline, cast(list[object], value)))
+    return type(value), None if isinstance(value, ast.AST) else value
+
+
+def _is_promoted(side: Side, finding: Finding) -> bool:
+    """Whether `extend-safe-fixes` may be why ruff calls the fix safe."""
+    settings = side.layout.ruff_settings(finding.path)
+    path, options = (settings.path, settings.options) if settings else ("", table_of(None))
+    for _ in range(_MOST_EXTENDED):
+        for table in (options, dig(options, "lint")):
+            selectors = strings(dig(table, "extend-safe-fixes"))
+            # One that is no code is `ALL`, or a rule's or a category's name.
+            if any(finding.code.startswith(s) or s == "ALL" or s.islower() for s in selectors):
+                return True
+        if "extend" not in options:
+            return False
+        path = paths.join(paths.parent(path), str(options["extend"]))
+        if path not in side.snapshot:
+            break
+        table = read_toml(side.snapshot, path)
+        is_shared = paths.name(path) == "pyproject.toml"
+        options = table_of(dig(table, "tool", "ruff") if is_shared else table)
+    return True
