@@ -1,40 +1,47 @@
 """Keys in the formats of well-known services, in a text of any size.
 
-The hook's first look uses this, so it imports no dataclasses, pathlib or typing.
+The hook's first look uses this, so it imports no dataclasses, pathlib or typing, and compiles
+its patterns only when they are needed.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 
 _PRIVATE_KEY = "a private key"
-# For each kind, `body` is the part that is random.
+# For each kind: strings of which a key holds one, and a pattern whose `body` is the random part.
+# Most texts hold none of the strings, and looking for those is much quicker than a pattern.
 _KEY_FORMATS = {
-    "an AWS access key": r"(?:AKIA|ASIA)(?P<body>[A-Z0-9]{16})\b",
-    "a GitHub token": r"(?:gh[pousr]_|github_pat_\w{22}_)(?P<body>[A-Za-z0-9]{36,})",
-    "a GitLab token": r"gl(?:pat|dt|rt|ptt)-(?P<body>[\w-]{20,})",
-    "a Slack token": r"xox[abeprs]-\d{6,}-(?P<body>[A-Za-z0-9-]{16,})",
-    "a Slack webhook": r"hooks\.slack\.com/services/T\w{6,}/B\w{6,}/(?P<body>\w{20,})",
-    "a Stripe key": r"[sr]k_live_(?P<body>[A-Za-z0-9]{20,})",
-    "an Anthropic key": r"sk-ant-[a-z]+\d\d-(?P<body>[\w-]{32,})",
-    "an OpenAI key": r"sk-(?P<body>(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})",
-    "a Google API key": r"AIza(?P<body>[\w-]{35})(?![\w-])",
-    "a Google OAuth secret": r"GOCSPX-(?P<body>[\w-]{28})",
-    "a PyPI token": r"pypi-AgE(?P<body>[\w-]{50,})",
-    "an npm token": r"npm_(?P<body>[A-Za-z0-9]{36})\b",
-    "a Hugging Face token": r"hf_(?P<body>[A-Za-z0-9]{34})\b",
-    "a SendGrid key": r"SG\.(?P<body>[\w-]{22}\.[\w-]{43})",
-    "a DigitalOcean token": r"do[opr]_v1_(?P<body>[a-f0-9]{64})",
-    "a Shopify token": r"shp(?:at|ca|pa|ss)_(?P<body>[a-fA-F0-9]{32})",
-    "an Azure storage key": r"AccountKey=(?P<body>[A-Za-z0-9+/]{86}==)",
+    "an AWS access key": ("AKIA ASIA", r"(?:AKIA|ASIA)(?P<body>[A-Z0-9]{16})\b"),
+    "a GitHub token": (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
+        r"(?:gh[pousr]_|github_pat_\w{22}_)(?P<body>[A-Za-z0-9]{36,})",
+    ),
+    "a GitLab token": ("glpat- gldt- glrt- glptt-", r"gl(?:pat|dt|rt|ptt)-(?P<body>[\w-]{20,})"),
+    "a Slack token": ("xox", r"xox[abeprs]-\d{6,}-(?P<body>[A-Za-z0-9-]{16,})"),
+    "a Slack webhook": (
+        "hooks.slack.com/services/T",
+        r"hooks\.slack\.com/services/T\w{6,}/B\w{6,}/(?P<body>\w{20,})",
+    ),
+    "a Stripe key": ("k_live_", r"[sr]k_live_(?P<body>[A-Za-z0-9]{20,})"),
+    "an Anthropic key": ("sk-ant-", r"sk-ant-[a-z]+\d\d-(?P<body>[\w-]{32,})"),
+    "an OpenAI key": ("sk-", r"sk-(?P<body>(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    "a Google API key": ("AIza", r"AIza(?P<body>[\w-]{35})(?![\w-])"),
+    "a Google OAuth secret": ("GOCSPX-", r"GOCSPX-(?P<body>[\w-]{28})"),
+    "a PyPI token": ("pypi-AgE", r"pypi-AgE(?P<body>[\w-]{50,})"),
+    "an npm token": ("npm_", r"npm_(?P<body>[A-Za-z0-9]{36})\b"),
+    "a Hugging Face token": ("hf_", r"hf_(?P<body>[A-Za-z0-9]{34})\b"),
+    "a SendGrid key": ("SG.", r"SG\.(?P<body>[\w-]{22}\.[\w-]{43})"),
+    "a DigitalOcean token": ("_v1_", r"do[opr]_v1_(?P<body>[a-f0-9]{64})"),
+    "a Shopify token": ("shp", r"shp(?:at|ca|pa|ss)_(?P<body>[a-fA-F0-9]{32})"),
+    "an Azure storage key": ("AccountKey=", r"AccountKey=(?P<body>[A-Za-z0-9+/]{86}==)"),
     _PRIVATE_KEY: (
+        "-----BEGIN",
         r"-----BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----"
         r"(?:[\s\"'\\nrb+,#>]|(?:Proc-Type|DEK-Info|Version|Comment): [\w,.:/ -]*+){0,200}?"
-        r"(?P<body>[A-Za-z0-9+/]{32,}[\w+/=\s\"'\\,#>]*)(?P<end>-----END [A-Z0-9 ]*-----)?"
+        r"(?P<body>[A-Za-z0-9+/]{32,}[\w+/=\s\"'\\,#>]*)(?P<end>-----END [A-Z0-9 ]*-----)?",
     ),
 }
-_KEYS = {kind: re.compile(pattern) for kind, pattern in _KEY_FORMATS.items()}
 
-# The patterns below are compiled only once a text has something of a key's shape.
 MADE_UP = (
     r"(?i)example|placeholder|redacted|change.?(?:me|this|it)|replace.?me|dummy|sample"
     r"|x{5}|\*{3}|\.{3}|(?<![a-z0-9])(?:your|fake|test|testing|todo|mock|insert|invalid)(?![a-z])"
@@ -73,8 +80,10 @@ class PlacedKey:
 
 
 def key_shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    for kind, pattern in _KEYS.items():
-        for found in pattern.finditer(text):
+    for kind, (signs, pattern) in _KEY_FORMATS.items():
+        if not any(sign[-1] in text and sign in text for sign in signs.split()):
+            continue
+        for found in re.finditer(pattern, text):
             # Not the tail of a word, as `sk-` is of `task-`. An escape such as \n is no word.
             before = text[max(0, found.start() - 16) : found.start()]
             is_tail = before[-1:].isascii() and before[-1:].isalnum() and kind != _PRIVATE_KEY

@@ -50,7 +50,7 @@ def masked(value, text):
         ("a.ini", "[db]\npassword = @ ; A comment"),
         (".env.local", "export API_TOKEN='@'"),
         ("a.properties", "spring.datasource.password=@"),
-        ("a.xml", "<password>@</password>"),
+        ("a.xml", "<token>x</token><password>@</password>"),
         ("a.csv", "user,password\nada,@\n"),
         ("Dockerfile", "ENV DB_PASSWORD @\n"),
         (".netrc", "machine host login ada password @\n"),

@@ -30,7 +30,8 @@ _TRANSLATION = re.compile(
 # What follows a name. After a quoted one, as in JSON, a value without quotes is no string.
 _ASSIGNED = re.compile(
     r"""(?P<quote>["']?)[ \t]*(?:[:?]?=>?|:|>)[ \t]*"""
-    r"""(?P<value>"(?:\\.|[^"\\\n]){0,4000}+"|'[^'\n]{0,4000}+'|(?P<bare>[^\n]{1,4000}))"""
+    r"""(?P<value>"(?:\\.|[^"\\\n]){0,4000}+"|'[^'\n]{0,4000}+'"""
+    r"|(?P<bare>(?:(?!</)\S){1,4000}(?:[ \t][^\n]{0,120})?))"
 )
 _VALUE_ATTRIBUTE = re.compile(r'" +value=(?P<value>"[^"\n]+")')
 # In `.netrc`, and in a Dockerfile's older form.
@@ -61,8 +62,9 @@ def secret_values(path: str, text: str) -> set[str]:
 
 def values_by_line(text: str) -> Iterator[str]:
     """For a format of `name = value` lines, and for any file that does not parse."""
-    for name, end in names_with_telling_words(text):
-        if not (hint := hint_of(name)):
+    taken = 0
+    for end, name in sorted((end, name) for name, end in names_with_telling_words(text)):
+        if end < taken or not (hint := hint_of(name)):
             continue
         found = _ASSIGNED.match(text, end)
         if found and found["quote"] and found["bare"]:
@@ -70,6 +72,7 @@ def values_by_line(text: str) -> Iterator[str]:
         if not found and _BEFORE_A_SPACE.search(text[max(0, end - 200) : end].rpartition("\n")[2]):
             found = _AFTER_A_SPACE.match(text, end)
         if found := found or _VALUE_ATTRIBUTE.match(text, end):
+            taken = found.start("value") + len(found["value"].partition(" ")[0])
             for value in _readings(found["value"].strip()):
                 yield from values_in(value, hint)
                 # In a shell, a command may follow.
