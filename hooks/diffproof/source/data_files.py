@@ -29,7 +29,7 @@ _TRANSLATION = re.compile(
 )
 # What follows a name. After a quoted one, as in JSON, a value without quotes is no string.
 _ASSIGNED = re.compile(
-    r"""(?P<quote>["']?)[ \t]*(?:[:?]?=>?|:|>)[ \t]*"""
+    r"""(?P<quote>["']?)[ \t]*(?:[:?]?=>?|:|>(?!<))[ \t]*"""
     r"""(?P<value>"(?:\\.|[^"\\\n]){0,4000}+"|'[^'\n]{0,4000}+'"""
     r"|(?P<bare>(?:(?!</)\S){1,4000}(?:[ \t][^\n]{0,120})?))"
 )
