@@ -23,6 +23,8 @@ class Redactor:
         self._side = side
         self._sides = side, *others
         self._lines: dict[str, list[str]] = {}
+        self._marked: dict[str, list[str]] = {}
+        self._excerpts: dict[tuple[str, int], str] = {}
         self._masked: dict[str, str] = {}
 
     @cached_property
@@ -41,14 +43,10 @@ class Redactor:
 
     def masked_lines(self, path: str) -> list[str]:
         if path not in self._lines:
-            module = self._side.index.module(path)
-            literals = hidden_literals(module) if path in self._side.snapshot.python_files else []
-            spans = [
-                *(_within_quotes(module, span) for span in literals),
-                *self.secrets.whole(module.text),
-                *masking.random_spans(module.text),
-            ]
-            self._lines[path] = masking.mask(module.text, spans).split("\n")
+            text = self._side.index.module(path).text
+            self._lines[path] = self._less_values(text, "\n".join(self._less_literals(path))).split(
+                "\n"
+            )
         return self._lines[path]
 
     def masked(self, path: str, message: str) -> str:
@@ -66,8 +64,25 @@ class Redactor:
     def _excerpt(self, finding: Finding) -> str:
         if finding.origin == IN_TEXT:  # Its file may be too large to read whole.
             return self._message(finding.excerpt)
-        lines = self.masked_lines(finding.path)
-        return lines[finding.line - 1] if finding.line <= len(lines) else ""
+        path, number = place = finding.path, finding.line
+        if place not in self._excerpts:
+            shown = "".join(self._less_literals(path)[number - 1 : number])
+            line = self._side.index.module(path).line(number)
+            self._excerpts[place] = self._less_values(line, shown)
+        return self._excerpts[place]
+
+    def _less_literals(self, path: str) -> list[str]:
+        """A file's lines, less the secrets that only their surroundings mark."""
+        if path not in self._marked:
+            module = self._side.index.module(path)
+            literals = hidden_literals(module) if path in self._side.snapshot.python_files else []
+            spans = (_within_quotes(module, span) for span in literals)
+            self._marked[path] = masking.mask(module.text, spans).split("\n")
+        return self._marked[path]
+
+    def _less_values(self, source: str, shown: str) -> str:
+        """`shown` is the source with some of its secrets masked already."""
+        return masking.mask(shown, [*self.secrets.whole(source), *masking.random_spans(source)])
 
     def _counterexample(self, finding: Finding) -> Counterexample | None:
         """The name of an input may quote a key."""

@@ -21,6 +21,8 @@ from diffproof.source.side import Side
 IN_TEXT = "text"
 """The origin of these findings. Their lines are those of the saved file, also in a notebook."""
 
+_LARGE = 1_000_000
+
 
 def compare_keys(job: Job, in_code: dict[Side, list[Finding]]) -> tuple[Comparison, set[Finding]]:
     """Also those of the rules' findings, `in_code`, whose key only moved there from a text."""
@@ -77,15 +79,31 @@ def _findings(job: Job, side: Side, among: Iterable[str]) -> Iterator[Finding]:
         if not snapshot.tree[path].context
         and (path not in snapshot.python_files or paths.is_notebook(path))
     )
+    unknown = [p for p in wanted if job.afresh or not side.store.get(*_stored_as(side, p))]
+    for path, pieces in texts(snapshot.tree, unknown):
+        yield from (_finding(path, key) for key in _keys(job, side, path, pieces))
 
-    def watched(pieces: Iterator[str]) -> Iterator[str]:
+
+def _keys(job: Job, side: Side, path: str, pieces: Iterator[str]) -> list[PlacedKey]:
+    """A large file without keys is remembered, since an untracked one is in every change."""
+    length = 0
+
+    def watched() -> Iterator[str]:
+        nonlocal length
         for piece in pieces:
             job.runner.checkpoint()
+            length += len(piece)
             yield piece
 
-    for path, pieces in texts(snapshot.tree, wanted):
-        if keys := list(placed_keys(watched(pieces))):
-            yield from (_finding(path, key) for key in _outside_code(side, path, keys))
+    if keys := list(placed_keys(watched())):
+        return list(_outside_code(side, path, keys))
+    if length > _LARGE:
+        side.store.put(*_stored_as(side, path), answer=True)
+    return []
+
+
+def _stored_as(side: Side, path: str) -> tuple[str, ...]:
+    return "holds no key", path, side.snapshot.tree[path].id
 
 
 def _outside_code(side: Side, path: str, keys: list[PlacedKey]) -> Iterator[PlacedKey]:
