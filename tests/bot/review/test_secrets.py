@@ -47,6 +47,11 @@ def test_the_sandboxed_checks_find_the_same_keys_in_text_files(repo):
     repo.commit(NO_TYPES | {"a.py": "", "old.md": OTHER_GITHUB})
     repo.write({"old.md": None, "moved.rst": OTHER_GITHUB, "new.md": f"Notes\nSee {GITHUB}\n"})
     repo.write({"big.csv": rows + b"1," + GITHUB.encode()})
+    repo.write({"db.yaml": "password: swordfish\n", "run.sh": f"login swordfish {GITHUB}\n"})
     inside = review(repo, "--sandbox-checks", only="architecture")
-    assert inside.errors == [f"big.csv:{MAX_FILE_BYTES // 10 + 2}", "new.md:2"]
+    assert inside.errors == [f"big.csv:{MAX_FILE_BYTES // 10 + 2}", "new.md:2", "run.sh:1"]
+    assert (
+        "swordfish"
+        not in review(repo, "--sandbox-checks", "--format=text", only="architecture").out
+    )
     assert inside.findings == repo.check(only="architecture").findings
