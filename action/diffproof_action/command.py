@@ -28,7 +28,8 @@ from diffproof_bot.model import Review
 from diffproof_bot.operator import read_operator
 from diffproof_bot.page.document import report_page
 from diffproof_bot.report.text import render_text
-from diffproof_bot.review.pipeline import run_review, unfinished_review
+from diffproof_bot.review.pipeline import run_review
+from diffproof_bot.review.reading import unfinished_review
 from diffproof_bot.trace.scrubbing import Scrubber
 from diffproof_bot.trace.store import EventStore, MemoryStore
 from diffproof_bot.trace.tracer import Tracer
@@ -115,7 +116,9 @@ def _review_or_why_not(
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
             raise
         reason = Scrubber(secrets).masked(str(DiffproofError.wrapping(error)))
-        return unfinished_review(review_id, assignment.site.head, reason, inputs.checks)
+        return unfinished_review(
+            review_id, assignment.site.head, reason, log.events(), checks=inputs.checks
+        )
 
 
 def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change, SettingsMap]:

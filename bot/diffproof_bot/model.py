@@ -157,4 +157,4 @@ class Review:
     ignored: tuple[Ignored, ...] = ()
     """They are not among the result's findings."""
     failure: str = ""
-    """Why it could not be made, if it is only a stand-in."""
+    """Why it did not run to its end, and which stages did not finish."""

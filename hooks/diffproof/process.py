@@ -122,6 +122,7 @@ class Runner:
         way have ended. If the run ends early, threads that do not notice it are left behind.
         """
         pending = list(enumerate(items))[::-1]
+        total = len(pending)
         results: dict[int, R] = {}
         failures: dict[int, BaseException] = {}
 
@@ -136,11 +137,11 @@ class Runner:
                 except BaseException as error:
                     failures[position] = error
 
-        count = min(len(pending), workers or max(2, os.cpu_count() or 1))
+        count = min(total, workers or max(2, os.cpu_count() or 1))
         self._wait_for([self._start_thread(take_turns) for _ in range(count)])
         if failures:
             raise failures[min(failures)]
-        return [results[position] for position in range(len(results))]
+        return [results[position] for position in range(total)]
 
     @contextlib.contextmanager
     def meanwhile(self, work: Callable[[], R]) -> "Generator[Future[R]]":

@@ -7,6 +7,7 @@ from diffproof.cli.check import complain
 from diffproof.cli.extension import ReviewRequest
 from diffproof.decision import counted
 from diffproof.errors import DiffproofError
+from diffproof.gate.verdict import is_incomplete
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
@@ -35,12 +36,16 @@ def fix(request: ReviewRequest, runner: Runner, *, diff: bool) -> int:
     lines += (printable(f"Refused: {one.title}. {one.reason}") for one in done.fixes.rejected)
     lines += (line for finding in left for line in ("", *block(finding, colour=False), ""))
     gaps = (note.text for check in done.result.checks for note in check.notes if note.gap)
-    lines += (f"note: {printable(text)}" for text in (*done.fixes.notes, *gaps))
+    lines += (
+        f"note: {printable(text)}"
+        for text in dict.fromkeys((*done.fixes.notes, *gaps, done.failure))
+        if text
+    )
     lines.append(f"{counted(len(mended), 'finding')} mended, {len(left)} left.")
     print(*lines, sep="\n", file=sys.stderr if diff else sys.stdout)
     if not mended.issuperset(done.blocking) or (diff and done.blocking):
         return 1
-    is_unfinished = any(check.status == "failed" for check in done.result.checks)
+    is_unfinished = done.failure or any(map(is_incomplete, done.result.checks))
     return 2 if is_unfinished or len(taken) < len(offered) else 0
 
 

@@ -1,17 +1,19 @@
 """The static checks inside a sandbox: `python -m` this, with a request and an answer file."""
 
 import pickle
+import signal
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from diffproof.errors import DiffproofError
+from diffproof.checks.job import gap_for
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.finding import Result
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
-from diffproof.gate.run import run_checks
+from diffproof.gate.run import run_checks, unchecked
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.project.discovery import Environments
@@ -53,8 +55,8 @@ def environments_of(request: Request, runner: Runner) -> list[Environments]:
     return [_Given(request.change, runner, prefixes) for prefixes in request.prefixes]
 
 
-def _check(request: Request) -> Result:
-    change, runner = request.change, Runner()
+def _check(request: Request, runner: Runner) -> Result:
+    change = request.change
     given = environments_of(request, runner)
     with open_job(change, request.settings, None, runner, given=given) as job:
         return without_digests(run_checks(change, job, request.options))
@@ -67,8 +69,13 @@ def without_digests(result: Result) -> Result:
 
 def main() -> None:
     request, answer = map(Path, sys.argv[1:])
+    runner = Runner()
+    signal.signal(signal.SIGTERM, lambda _number, _frame: runner.stop())
+    asked: Request = pickle.loads(request.read_bytes())  # Ours, from outside the sandbox.
     try:
-        result = _check(pickle.loads(request.read_bytes()))  # Ours, from outside the sandbox.
+        result = _check(asked, runner)
+    except RunCancelledError as stop:
+        result = unchecked(asked.options.only, gap_for(stop))
     except DiffproofError as error:
         result = Refusal(error.cause, error.remedy)
     answer.write_bytes(ANSWER.dump_json(result))

@@ -14,11 +14,12 @@ from pydantic import ValidationError
 import diffproof
 import diffproof_bot
 from diffproof import config
-from diffproof.checks.job import Job
+from diffproof.checks.job import Job, gap_for
 from diffproof.errors import DiffproofError
-from diffproof.finding import CheckReport, Note, Result
+from diffproof.finding import CheckReport, Gap, Note, Result
+from diffproof.gate.best_effort import GRACE_SECONDS
 from diffproof.gate.options import Options
-from diffproof.gate.verdict import verdict_on
+from diffproof.gate.verdict import forbids_a_pass, verdict_on
 from diffproof.git.change import Change, repository_paths
 from diffproof_bot.evidence import boxed_gate
 from diffproof_bot.evidence.portable import portable
@@ -33,6 +34,7 @@ from diffproof_bot.sandbox.workshop import last_words
 
 _OUR_CODE = [Path(package.__path__[0]).resolve() for package in (diffproof, diffproof_bot)]
 _TOOL_RUNS = 3
+_GRACE_SECONDS = GRACE_SECONDS + 2
 
 
 def check_with_what_can_be_built(
@@ -43,37 +45,50 @@ def check_with_what_can_be_built(
         _environments(job, suites, is_bare=False)
     except DiffproofError as error:
         result = check_in_sandbox(change, job, options, suites, is_bare=True)
-        gap = Note(f"Types were checked without the project's dependencies. {error}", gap=True)
+        gap = Gap.FAILED.note(f"Types were checked without the project's dependencies. {error}")
         checks = tuple(
-            replace(one, status="failed", notes=(gap,))
-            if (one.name, one.status) == ("type", "ran")
-            else one
-            for one in result.checks
+            _lacking_packages(check, gap)
+            if (check.name, check.status) == ("type", "ran")
+            else check
+            for check in result.checks
         )
         verdict = verdict_on(result.findings, checks, job.head.layout.settings)
         return replace(result, checks=checks, verdict=verdict)
     return check_in_sandbox(change, job, options, suites)
 
 
+def _lacking_packages(check: CheckReport, why: Note) -> CheckReport:
+    """The notes on single packages would only repeat it."""
+    return replace(check, notes=(why,)).noting(filter(forbids_a_pass, check.notes))
+
+
 def check_in_sandbox(
     change: Change, job: Job, options: Options, suites: Suites, *, is_bare: bool = False
 ) -> Result:
+    """At a limit of the sandbox or a stop, the result has what was found until then."""
     program = boxed_gate.__name__, f"{OUT}/answer.json"
     task = boxed_task(change, job, options, suites, *program, is_bare=is_bare)
-    outcome, home = suites.workshop.run("run the checks", task), suites.workshop.sandbox.home
-    if outcome.limit:
-        cause = f"The static checks were stopped by {spoken(outcome.limit, task.limits)}"
-        raise DiffproofError(cause, "Raise it in the settings, or `exclude` generated code.")
+    *before, checking = task.steps
+    task = replace(task, steps=[*before, replace(checking, grace_seconds=_GRACE_SECONDS)])
+    job.runner.checkpoint()
+    with job.runner.grace(_GRACE_SECONDS + 1):
+        outcome = suites.workshop.run("run the checks", task)
+    limit = outcome.limit and DiffproofError(
+        f"The static checks were stopped by {spoken(outcome.limit, task.limits)}",
+        "Raise it in the settings, or `exclude` generated code.",
+    )
     try:
         answer = boxed_gate.ANSWER.validate_json(outcome.files.get("answer.json", b""))
     except ValidationError:
+        job.runner.checkpoint()
         cause = f"The static checks failed in the sandbox: {last_words(outcome.last)}"
-        raise DiffproofError(
-            cause, "A container's image needs Python 3.11 or later for them."
-        ) from None
+        remedy = "A container's image needs Python 3.11 or later for them."
+        raise limit or DiffproofError(cause, remedy) from None
     if isinstance(answer, boxed_gate.Refusal):
         raise DiffproofError(answer.cause, answer.remedy)
-    return replace(answer, checks=tuple(_reworded(check, home) for check in answer.checks))
+    why = gap_for(limit) if limit else Gap.STOPPED.note(job.runner.stop_reason or "It was stopped.")
+    home = suites.workshop.sandbox.home
+    return replace(answer, checks=tuple(_reworded(check, home, why) for check in answer.checks))
 
 
 def boxed_root(change: Change, suites: Suites) -> Path:
@@ -129,12 +144,12 @@ def boxed_task(
     return Task(interpreter, steps, limits, files, [*mounts, *_OUR_CODE])
 
 
-def _reworded(check: CheckReport, home: str) -> CheckReport:
-    """Nobody can install anything into an environment in the sandbox."""
+def _reworded(check: CheckReport, home: str, why_stopped: Note) -> CheckReport:
+    """Nobody can install anything into the sandbox, and nothing in it knows why it was stopped."""
     advice = re.compile(rf"at {re.escape(home)}/env-\d+( lacks .*?)Install .*")
     ours = r"for the sandbox\1Declare them, or see `sandbox.dependencies`."
     notes = (replace(note, text=advice.sub(ours, note.text)) for note in check.notes)
-    return replace(check, notes=tuple(notes))
+    return replace(check, notes=tuple(why_stopped if n.kind is Gap.STOPPED else n for n in notes))
 
 
 def _environments(

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from diffproof.checks.job import Job
@@ -18,6 +18,7 @@ from diffproof_bot.sandbox.workshop import Workshop
 
 _SIDESHOWS = {"benchmark", "benchmarks", "doc", "docs", "example", "examples", "sample", "samples"}
 _PYTEST_SETTINGS = re.compile(r"(?m)^\[(tool[.:])?pytest\b")
+_A_TEST = re.compile(r"(?m)^[ \t]*(async )?def test")
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 
@@ -68,7 +69,7 @@ class Suites:
         suites: list[Suite] = []
         for project in self._layout.projects.values():
             command = self._own_command(project)
-            has_tests = bool(command) or project in tests or self._configures_pytest(project)
+            has_tests = bool(command) or project in tests or _configures_pytest(self._job, project)
             if not project.folder or (has_tests and self._owner(f"{project.folder}/") is project):
                 pytest = "pytest" in command if command else has_tests
                 provisioner = Provisioner(
@@ -131,15 +132,34 @@ class Suites:
         has_settings = project.folder in self._layout.settings.by_folder
         return self._command(project) if has_settings else ""
 
-    def _configures_pytest(self, project: Project) -> bool:
-        """Tests may have names of their own, or be doctests."""
-        snapshot = self._job.head.snapshot
-        files: Iterable[str] = (paths.join(project.folder, name) for name in _PYTEST_FILES)
-        texts = (snapshot.text(path) for path in files if path in snapshot)
-        return any(
-            _PYTEST_SETTINGS.search(text) and re.search("python_files|doctest", text)
-            for text in texts
-        )
+
+def has_tests(job: Job) -> bool:
+    """Whether the head has any that a review would run. It takes no sandbox to tell."""
+    layout = job.head.layout
+    sandboxes = (settings.sandbox for settings in layout.settings.by_folder.values())
+    return (
+        any(sandbox.enabled and sandbox.test_command for sandbox in sandboxes)
+        or any(files_with_tests(job))
+        or any(_configures_pytest(job, project) for project in layout.projects.values())
+    )
+
+
+def files_with_tests(job: Job) -> Iterator[str]:
+    """The head's files that define a test. Django gives each app a `tests.py` that has none."""
+    for path in filter(_looks_like_tests, job.head.layout.sources):
+        is_wanted = job.head.layout.settings.for_path(path).sandbox.enabled
+        if is_wanted and _A_TEST.search(job.head.snapshot.text(path)):
+            yield path
+
+
+def _configures_pytest(job: Job, project: Project) -> bool:
+    """Tests may have names of their own, or be doctests."""
+    snapshot = job.head.snapshot
+    files = (paths.join(project.folder, name) for name in _PYTEST_FILES)
+    texts = (snapshot.text(path) for path in files if path in snapshot)
+    return any(
+        _PYTEST_SETTINGS.search(text) and re.search("python_files|doctest", text) for text in texts
+    )
 
 
 def _looks_like_tests(path: str) -> bool:

@@ -53,8 +53,9 @@ def conclusion_of(
 ) -> Conclusion:
     # Branch protection takes `neutral` for a pass, so an incomplete review must fail.
     bad: State = "neutral" if is_advisory else "failure"
-    has_gaps = any(note.gap for check in review.result.checks for note in check.notes)
-    is_partial = has_gaps and review.result.verdict == "pass"
+    notes = (note for check in review.result.checks for note in check.notes)
+    # The headline itself names those gaps that have subjects.
+    is_partial = review.result.verdict == "pass" and any(n.gap and not n.subjects for n in notes)
     return Conclusion(
         "success" if review.result.verdict == "pass" else bad,
         headline(review) + ", but not all was checked" * is_partial,

@@ -11,6 +11,7 @@ def render_json(review: Review) -> str:
     tests = review.tests
     report = as_data(review.result) | {
         "id": review.id,
+        "failure": review.failure or None,
         "tests": {
             "status": tests.check.status,
             "sandbox": tests.sandbox,

@@ -1,9 +1,11 @@
 """What the reports for people say after the findings, before any styling."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.decision import counted, some_of
+from diffproof.gate.verdict import forbids_a_pass
 from diffproof.report.text import summary
 from diffproof_bot.model import Fate, Fix, Review
 
@@ -82,11 +84,17 @@ def _timings(review: Review) -> Iterator[Point]:
 
 
 def _notes(review: Review, *, gaps: bool) -> Iterator[Point]:
-    yield from (Point(f"fix: {note}") for note in review.fixes.notes if not gaps)
+    if not gaps:
+        yield from (Point(f"fix: {note}") for note in review.fixes.notes)
+    elif review.failure:
+        yield Point(review.failure)
+    names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for check in review.result.checks:
         for note in check.notes:
-            if gaps == (note.gap or check.status != "ran"):
-                state = {"ran": "", "skipped": " (skipped)", "failed": " (incomplete)"}[
-                    check.status
-                ]
-                yield Point(f"{check.name}{state}: {note.text}")
+            is_gap = note.gap or check.status == "skipped"
+            if gaps == is_gap and note.text not in review.failure:
+                state = " (skipped)" if check.status == "skipped" else ""
+                names[" (incomplete)" if forbids_a_pass(note) else state, note.text].append(
+                    check.name
+                )
+    yield from (Point(f"{', '.join(who)}{state}: {text}") for (state, text), who in names.items())

@@ -1,12 +1,13 @@
 """What each stage takes from the earlier ones, and what it leaves in the trace."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
 
+from diffproof.checks.job import gap_for
 from diffproof.decision import counted
-from diffproof.errors import DiffproofError
-from diffproof.finding import CheckReport, Note, Result
-from diffproof.gate.verdict import blocks
+from diffproof.finding import CheckReport, Finding, Gap, Note, Result, Source
+from diffproof.gate.run import unchecked
+from diffproof.gate.verdict import forbidding_gaps, is_incomplete
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.loosening.caveats import caveats_in
 from diffproof_bot.evidence.tests.observations import Observations
@@ -16,7 +17,10 @@ from diffproof_bot.trace.events import Handoff, Outcome
 
 
 class Course:
-    """A stage may be run again, and then all later ones are."""
+    """A stage may be run again, and then all later ones are.
+
+    Each puts what it has found into the trace before it looks whether the review was stopped.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -45,19 +49,19 @@ class Course:
     def skip(self, stage: Stage, why: str) -> Outcome:
         """What goes unchecked counts as a check that failed, so that the change cannot pass."""
         self._skipped.add(stage)
-        notes = (Note(why, gap=True),)
+        gap = Gap.STOPPED.note(why)
         if stage == "check":
-            names = self._context.choices.gate.only
-            checks = tuple(CheckReport(name, "failed", notes=notes) for name in names)
-            self._checked = replace(self._nothing, checks=checks)
+            reports = self._checked.checks or unchecked(self._context.choices.gate.only, gap).checks
+            is_partial = any(report.status == "failed" for report in reports)
+            checks = (
+                r.noting([gap]) if r.status == "failed" or not is_partial else r for r in reports
+            )
+            self._checked = replace(self._checked, checks=tuple(checks))
             self._show(self._checked)
         elif stage == "test":
-            self._tests = TestReport(CheckReport("test", "failed", notes=notes))
-            self._tracer.update(tests=self._tests)
+            self._show_tests(replace(self._tests, check=self._tests.check.noting([gap])))
         elif stage == "reproduce":
-            others = [one for one in self._checked.checks if one.name != "constraint"]
-            checks = (*others, CheckReport("constraint", "failed", notes=notes))
-            self._replayed = replace(self._checked, checks=checks)
+            self._replayed = _noting(self._checked, "constraint", gap)
             self._show(self._replayed)
         else:
             self._tracer.update(fixes=FixReport(notes=(why,), usage=stages.spent(self._tracer)))
@@ -72,11 +76,20 @@ class Course:
 
     def _check(self) -> Outcome:
         job = self._context.job
-        self._checked = static = stages.check(self._context)
-        job.runner.checkpoint()
+        try:
+            static = stages.check(self._context)
+        except Exception as error:
+            if not self._checked.findings:
+                raise
+            static = unchecked(self._context.choices.gate.only, self._gap_for(error))
+        if any(map(is_incomplete, static.checks)):
+            static = replace(static, findings=_joined(static.findings, self._checked.findings))
+        self._checked = static
         self._show(static)
+        job.runner.checkpoint()
         if self._context.choices.is_pull_request:
-            self._tracer.update(caveats=caveats_in(job))
+            self._checked = static = self._refined(static, self._list_caveats)
+            self._show(static)
         changed = counted(len({path for diff in job.diffs for path in diff.changed}), "file")
         self._hand(Handoff("check", "test", "dependency_trigger", "change", changed))
         found = counted(len(static.findings), "finding")
@@ -85,15 +98,19 @@ class Course:
             "done", counted(len(static.findings), "new finding")
         )
 
+    def _list_caveats(self, context: Context, static: Result) -> Result:
+        self._tracer.update(caveats=caveats_in(context.job))
+        return static
+
     def _test(self) -> Outcome:
         try:
             tests = stages.test(self._context, self._checked)
         except Exception as error:
-            note = Note(self._survived(error), gap=True)
-            tests = TestReport(CheckReport("test", "failed", notes=(note,)))
+            tests = TestReport(CheckReport("test", "failed", notes=(self._gap_for(error),)))
+        if is_incomplete(tests.check):
+            tests = replace(tests, findings=_joined(tests.findings, self._tests.findings))
+        self._show_tests(tests)
         self._context.job.runner.checkpoint()
-        self._tests = tests
-        self._tracer.update(tests=tests)
         broken = counted(len(tests.findings), "failure")
         self._hand(Handoff("test", "fix", "data_transfer", "test_failures", broken))
         if tests.check.status == "skipped":
@@ -102,7 +119,7 @@ class Course:
         return self._failure_in(tests.check) or Outcome("done", counts)
 
     def _reproduce(self) -> Outcome:
-        self._replayed = static = stages.replay(self._context, self._checked)
+        self._replayed = static = self._refined(self._checked, stages.replay, "constraint")
         self._show(static)
         found = counted(len(static.findings), "finding")
         self._hand(Handoff("reproduce", "fix", "data_transfer", "findings", found))
@@ -120,7 +137,7 @@ class Course:
         try:
             fixes = stages.fix(context, self._replayed, self._tests)
         except Exception as error:
-            why = self._survived(error)
+            why = self._gap_for(error).text
             self._tracer.error(error)
             self._tracer.update(fixes=FixReport(notes=(why,)))
             return Outcome("failed", why)
@@ -136,37 +153,65 @@ class Course:
         context, static = self._context, self._replayed
         # Only now, since no fix could be verified against what the head's settings hide.
         if "check" not in self._skipped:
-            static = stages.unhide(context, static)
+            static = self._refined(static, stages.unhide)
         context.job.runner.checkpoint()
-        if ignored := stages.ignored(context, static, self._tests):
-            self._tracer.update(ignored=ignored)
         self._shown = self.result = result = stages.conclude(context, static, self._tests)
-        settings = context.job.head.layout.settings
-        blocking = [one.fingerprint for one in result.findings if blocks(one, settings)]
-        self._tracer.update(result=_showable(result), blocking=blocking)
-        return Outcome("done", f"{len(blocking)} blocking")
+        self._publish(static, result=_showable(result))
+        return Outcome("done", f"{len(stages.blocking(context, static, self._tests))} blocking")
+
+    def _refined(
+        self, static: Result, step: Callable[[Context, Result], Result], check: Source | None = None
+    ) -> Result:
+        """What a step makes of the result. Its failure is a gap of `check`, or of the first."""
+        try:
+            return step(self._context, static)
+        except Exception as error:
+            return _noting(static, check or static.checks[0].name, self._gap_for(error))
 
     def _show(self, static: Result) -> None:
         if static is not self._shown:
             self._shown = static
-            self._tracer.update(result=_showable(replace(static, verdict="incomplete")))
+            self._publish(static, result=_showable(replace(static, verdict="incomplete")))
+
+    def _show_tests(self, tests: TestReport) -> None:
+        self._tests = tests
+        self._publish(self._checked, tests=tests)
+
+    def _publish(self, static: Result, **state: object) -> None:
+        """With what blocks, so that a review which ends here can be concluded from its trace."""
+        if ignored := stages.ignored(self._context, static, self._tests):
+            state["ignored"] = ignored
+        self._tracer.update(**state, blocking=stages.blocking(self._context, static, self._tests))
 
     def _hand(self, handoff: Handoff) -> None:
         self._tracer.emit("handoff", handoff)
 
     def _failure_in(self, *checks: CheckReport) -> Outcome | None:
-        failed = [one for one in checks if one.status == "failed"]
-        reasons = list(dict.fromkeys(note.text for one in failed for note in one.notes[:1]))
+        failed = [check for check in checks if check.status == "failed"]
+        firsts = (note for check in failed for note in list(forbidding_gaps([check]))[:1])
+        reasons = list(dict.fromkeys(note.text for note in firsts))
         for reason in reasons:
             self._tracer.emit("error", {"error_type": "CheckFailed", "message": reason})
         return Outcome("failed", " ".join(reasons)) if failed else None
 
-    def _survived(self, error: Exception) -> str:
+    def _gap_for(self, error: Exception) -> Note:
         """Whatever went wrong in one stage, the findings of the others still have their say."""
         self._context.job.runner.checkpoint()
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
-            raise error
-        return str(DiffproofError.wrapping(error))
+        return gap_for(error)
+
+
+def _noting(static: Result, name: Source, gap: Note) -> Result:
+    checks = {check.name: check for check in static.checks}
+    checks[name] = replace(checks.get(name, CheckReport(name, "failed")), status="failed").noting(
+        [gap]
+    )
+    return replace(static, checks=tuple(checks.values()))
+
+
+def _joined(found: tuple[Finding, ...], earlier: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """An attempt that did not finish cannot take back what an earlier one found."""
+    known = {finding.fingerprint for finding in found}
+    return (*found, *(finding for finding in earlier if finding.fingerprint not in known))
 
 
 def _showable(result: Result) -> Result:

@@ -1,25 +1,23 @@
 """A review from start to end. All that it finds goes into the trace, and is read from there."""
 
+import os
 import time
-from collections.abc import Sequence
 from contextlib import closing
 
-from pydantic import TypeAdapter
-
 from diffproof.checks.warm import Warm
-from diffproof.decision import Decision
-from diffproof.finding import CHECK_NAMES, CheckName, CheckReport, Note, Result
+from diffproof.errors import DiffproofError, RunCancelledError
+from diffproof.finding import Gap
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
 from diffproof_bot.evidence.context import Choices, Context
-from diffproof_bot.model import Caveat, FixReport, Ignored, Review, TestReport
+from diffproof_bot.model import Review
 from diffproof_bot.operator import Operator
 from diffproof_bot.review.course import Course
+from diffproof_bot.review.reading import read_review, unfinished_review
 from diffproof_bot.review.steering import Steering
 from diffproof_bot.trace.events import End
-from diffproof_bot.trace.queries import Timeline
 from diffproof_bot.trace.tracer import Tracer, reason_for
 
 
@@ -32,6 +30,7 @@ def run_review(
     tracer: Tracer,
     steering: Steering | None = None,
 ) -> Review:
+    """One that is stopped, or crashes after the static checks, returns what it had found."""
     started = time.monotonic()
     tracer.emit("execution_start", {"base": change.base_commit, "head": change.head_commit})
     try:
@@ -44,38 +43,33 @@ def run_review(
     except BaseException as error:
         if not tracer.timeline().errors():
             tracer.error(error)
-        tracer.emit("execution_end", End("incomplete", "failed", reason_for(error)), since=started)
-        raise
+        if not _is_worth_reporting(error, runner, tracer):
+            end = End("incomplete", "failed", reason_for(error))
+            tracer.emit("execution_end", end, since=started)
+            raise
+        is_stop = isinstance(error, RunCancelledError)
+        review = unfinished_review(
+            tracer.review_id,
+            change.head_commit,
+            tracer.masked(
+                str(DiffproofError.wrapping(error) if isinstance(error, Exception) else error)
+            ),
+            tracer.timeline().events,
+            kind=Gap.STOPPED if is_stop else Gap.FAILED,
+            checks=choices.gate.only,
+        )
+        tracer.update(result=review.result, tests=review.tests)
+        end = End(review.result.verdict, "cancelled" if is_stop else "failed", review.failure)
+        tracer.emit("execution_end", end, since=started)
+        return review
     tracer.emit("execution_end", End(course.result.verdict, "completed"), since=started)
     return read_review(tracer.review_id, tracer.timeline())
 
 
-def read_review(review_id: str, timeline: Timeline) -> Review:
-    """From the events of a review that has ended."""
-    state, decision = timeline.state(), TypeAdapter(Decision)
-    stage_times = timeline.stats().node_execution_times
-    return Review(
-        review_id,
-        TypeAdapter(Result).validate_python(state["result"]),
-        TypeAdapter(TestReport).validate_python(state["tests"]),
-        tuple(
-            (event.node_name or "", decision.validate_python(event.data))
-            for event in timeline.standing("decision")
-        ),
-        tuple((stage, milliseconds / 1000) for stage, milliseconds in stage_times.items()),
-        TypeAdapter(FixReport).validate_python(state["fixes"]),
-        TypeAdapter(tuple[str, ...]).validate_python(state["blocking"]),
-        TypeAdapter(tuple[Caveat, ...]).validate_python(state.get("caveats", ())),
-        TypeAdapter(tuple[Ignored, ...]).validate_python(state.get("ignored", ())),
-    )
-
-
-def unfinished_review(
-    review_id: str, head: str | None, reason: str, checks: Sequence[CheckName] = CHECK_NAMES
-) -> Review:
-    """Stands in for one that could not be made, so that it is reported as any other is."""
-    failed = CheckReport(checks[0], "failed", notes=(Note(reason, gap=True),))
-    others = (CheckReport(name, "failed") for name in checks[1:])
-    result = Result("incomplete", None, head, (), 0, 0, (failed, *others))
-    tests = TestReport(CheckReport("test", "skipped"))
-    return Review(review_id, result, tests, (), (), failure=reason)
+def _is_worth_reporting(error: BaseException, runner: Runner, tracer: Tracer) -> bool:
+    """Whether a review that this has ended still has something to say, and someone to hear it."""
+    if isinstance(error, RunCancelledError):
+        return not runner.is_cancelled
+    wants_traceback = os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError)
+    has_result = "result" in tracer.timeline().state()
+    return isinstance(error, Exception) and has_result and not wants_traceback

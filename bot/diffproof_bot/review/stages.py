@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Alternative, Decision, counted, some_of
-from diffproof.finding import CheckReport, Finding, Note, Result, where
-from diffproof.gate.verdict import blocks, verdict_on
+from diffproof.finding import CheckReport, Finding, Gap, Note, Result, where
+from diffproof.gate.verdict import blocks, is_incomplete, verdict_on
 from diffproof.git import paths
 from diffproof.git.change import repository_paths
 from diffproof_bot.evidence.boxed_gate import without_digests
@@ -20,6 +20,7 @@ from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.loosening.hidden import with_hidden_findings
 from diffproof_bot.evidence.reproduction import reproduce
+from diffproof_bot.evidence.suites import has_tests
 from diffproof_bot.evidence.tests.check import check_tests
 from diffproof_bot.fix.agent.budget import Budget
 from diffproof_bot.fix.repair import chosen_model, with_the_agent, worth_a_model
@@ -28,6 +29,8 @@ from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.model import FixReport, Ignored, TestReport, Usage
 from diffproof_bot.sandbox.protocol import UnavailableError
 from diffproof_bot.trace.tracer import Tracer
+
+_WITHOUT_TESTS = "To review without the tests, set `sandbox.enabled = false`."
 
 
 def check(context: Context) -> Result:
@@ -48,10 +51,10 @@ def test(context: Context, static: Result) -> TestReport:
         return _without_tests(f"Switched off in the settings{edited}.")
     if isinstance(suites := context.suites, UnavailableError):
         # A sandbox that was asked for is no optional part.
-        status = (
-            "failed" if context.operator.sandbox or context.choices.needs_sandbox else "skipped"
-        )
-        return TestReport(CheckReport("test", status, notes=(Note(str(suites), gap=True),)))
+        if context.operator.sandbox or context.choices.needs_sandbox or has_tests(context.job):
+            gap = Gap.TESTS_NOT_RUN.note(f"{suites} {_WITHOUT_TESTS}")
+            return TestReport(CheckReport("test", "failed", notes=(gap,)))
+        return _without_tests(f"No tests were found, and no module was imported. {suites}")
     unparsed = {finding.path for finding in static.findings if stops_parsing(finding)}
     report = check_tests(context.job, suites, context.observations, unparsed)
     narrowed = repository_paths(context.change, context.choices.gate.paths) or [""]
@@ -104,13 +107,14 @@ def _heeded(context: Context, static: Result, tests: TestReport) -> tuple[Findin
 
 
 def ignored(context: Context, static: Result, tests: TestReport) -> list[Ignored]:
-    found: list[Ignored] = []
-    for finding in (*static.findings, *tests.findings):
-        if waiver := context.choices.waiver_for(finding):
-            found.append(Ignored(replace(finding, edits=()), waiver))
-            title = f"Ignore {finding.code} at {where(finding)}"
-            context.tracer.decide(Decision(title, "high", f"{waiver.by} asked: {waiver.reason}"))
-    return found
+    waived = ((f, context.choices.waiver_for(f)) for f in (*static.findings, *tests.findings))
+    return [Ignored(replace(finding, edits=()), waiver) for finding, waiver in waived if waiver]
+
+
+def blocking(context: Context, static: Result, tests: TestReport) -> list[str]:
+    """The fingerprints of the findings that fail the change."""
+    settings = context.job.head.layout.settings
+    return [f.fingerprint for f in _heeded(context, static, tests) if blocks(f, settings)]
 
 
 def unhide(context: Context, static: Result) -> Result:
@@ -124,6 +128,10 @@ def conclude(context: Context, static: Result, tests: TestReport) -> Result:
     findings, checks = _heeded(context, static, tests), (*static.checks, tests.check)
     verdict = verdict_on(findings, checks, context.job.head.layout.settings)
     result = replace(static, verdict=verdict, findings=findings, checks=checks)
+    for waived in ignored(context, static, tests):
+        title = f"Ignore {waived.finding.code} at {where(waived.finding)}"
+        why = f"{waived.waiver.by} asked: {waived.waiver.reason}"
+        context.tracer.decide(Decision(title, "high", why))
     context.tracer.decide(_about_verdict(context.job, result))
     return result
 
@@ -136,11 +144,12 @@ def _about_verdict(job: Job, result: Result) -> Decision:
         return Decision("Fail", "high", f"{counted(len(blocking), 'finding')} {verb}.", places)
     names = {
         status: [c.name for c in result.checks if c.status == status]
-        for status in ("ran", "skipped", "failed")
+        for status in ("ran", "skipped")
     }
     if result.verdict == "incomplete":
         passing = Alternative("Pass", cons=("It would vouch for code that was not checked",))
-        why = f"Nothing blocks, but these could not finish: {', '.join(names['failed'])}."
+        partial = ", ".join(check.name for check in result.checks if is_incomplete(check))
+        why = f"Nothing blocks, but these left something unchecked: {partial}."
         return Decision("Give no verdict", "high", why, alternatives=(passing,))
     skipped = f" Skipped: {', '.join(names['skipped'])}." if names["skipped"] else ""
     return Decision(

@@ -1,4 +1,4 @@
-"""Skipping and repeating stages while a review runs."""
+"""Skipping and repeating stages while a review runs, and stopping it."""
 
 import threading
 from collections.abc import Callable
@@ -23,12 +23,17 @@ class Steering:
         self._skips: dict[Stage, Control] = {}
         self._retries: dict[Stage, Control] = {}
         self._is_working = self._is_interrupted = False
+        self._why_stopped = ""
         self._lock = threading.Lock()
 
     def hear(self, control: Control) -> None:
         stage = control.stage
-        assert stage
         with self._lock:
+            if stage is None or control.verb == "terminate":
+                if control.verb == "terminate":
+                    self._why_stopped = f"{control.by} stopped the review."
+                    self._runner.stop(self._why_stopped)
+                return
             ahead = STAGES.index(stage) - self._position
             if self._position == len(STAGES) or (control.verb == "skip" and ahead < 0):
                 return  # It crossed with the end of its stage.
@@ -40,11 +45,15 @@ class Steering:
                     self._retries[stage] = control
             if ahead <= 0 and self._is_working:
                 self._is_interrupted = True
-                self._runner.cancel()
+                if control.verb == "skip":
+                    self._runner.stop(_skipped(control))
+                else:
+                    self._runner.cancel()
             self._tracer.emit("context_update", {"to_skip": list(self._skips)})
 
     def run(self, work: Callable[[Stage], Outcome], skip: Callable[[Stage, str], Outcome]) -> None:
         while self._position < len(STAGES):
+            self._runner.checkpoint()
             stage = STAGES[self._position]
             with self._tracer.stage(stage) as ending:
                 with self._lock:
@@ -70,18 +79,23 @@ class Steering:
     def _move_on(
         self, stage: Stage, outcome: Outcome | None, skip: Callable[[Stage, str], Outcome]
     ) -> Outcome:
-        """What a stage made of being interrupted is never used."""
         was_interrupted, due = self._is_interrupted, self._due()
         self._is_working = self._is_interrupted = False
         if was_interrupted:
             self._runner.resume()
+        if self._why_stopped:
+            self._runner.stop(self._why_stopped)
         if control := not due and self._skips.get(stage):
             impacts = () if stage == "fix" else (_NO_PASS,)
             why = f"{control.by} asked for it."
             self._tracer.decide(Decision(f"Skip the {stage} stage", "high", why, impacts=impacts))
-            outcome = skip(stage, f"{control.by} skipped the {stage} stage.")
+            outcome = skip(stage, _skipped(control))
         elif due or was_interrupted or outcome is None:
             self._position = min([*due, self._position])
             return Outcome("interrupted", "It will run again.")
         self._position += 1
         return outcome
+
+
+def _skipped(control: Control) -> str:
+    return f"{control.by} skipped the {control.stage} stage."

@@ -91,6 +91,9 @@ def exchange(channel: Channel, task: Task, order: Mapping[str, object], runner: 
                 runner.checkpoint()
                 if sending.done():
                     sending.result()
+                    if runner.is_stopped:  # So we are within its grace.
+                        with contextlib.suppress(OSError):
+                            channel.send(b"stop")
                 if time.monotonic() > started + task.limits.seconds + _GRACE_SECONDS:
                     raise DiffproofError("The sandbox stopped answering", "Run it again.")
         finally:

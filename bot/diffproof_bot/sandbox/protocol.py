@@ -63,6 +63,8 @@ class Step:
     variables: Mapping[str, str] = field(default_factory=dict[str, str])
     """A PATH goes before the sandbox's own."""
     may_fail: bool = False
+    grace_seconds: float = 0
+    """At a limit or a stop, it gets SIGTERM and this long to leave its answer, and not SIGKILL."""
 
 
 Talk = Callable[[Callable[[bytes], object], Iterable[bytes]], None]

@@ -70,6 +70,8 @@ class Outcome:
 
     status: Literal["done", "failed", "skipped", "interrupted"]
     summary: str = ""
+    ends_review: bool = False
+    """A crash or a stop cut it short, and no stage follows."""
 
 
 @dataclass(frozen=True)

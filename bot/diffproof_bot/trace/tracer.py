@@ -92,7 +92,7 @@ class Tracer:
             yield outcomes.append
         except BaseException as error:
             self.error(error)
-            outcomes.append(Outcome("failed", reason_for(error)))
+            outcomes.append(Outcome("failed", reason_for(error), ends_review=True))
             raise
         finally:
             self.emit("node_exit", outcomes[-1], since=started)

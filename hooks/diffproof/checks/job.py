@@ -7,7 +7,7 @@ from pathlib import Path
 
 from diffproof.checks.warm import Warm
 from diffproof.decision import listed as listed
-from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError
+from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError, SettingsError
 from diffproof.finding import CheckName, Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.diff import Diff
@@ -111,7 +111,8 @@ def gap_for(error: Exception | RunCancelledError) -> Note:
         )
     if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
         raise error
-    return Gap.FAILED.note(str(DiffproofError.wrapping(error)))
+    kind = Gap.UNUSABLE_SETTINGS if isinstance(error, SettingsError) else Gap.FAILED
+    return kind.note(str(DiffproofError.wrapping(error)))
 
 
 def in_batches(arguments: Collection[str], most_characters: int = 24_000) -> list[list[str]]:

@@ -1,13 +1,15 @@
 """`diffproof check`."""
 
+import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TextIO
 
 from diffproof.cli.progress import progress
 from diffproof.errors import DiffproofError
-from diffproof.finding import Result
+from diffproof.finding import Result, where
 from diffproof.gate.daemon.address import UnavailableError
 from diffproof.gate.daemon.client import run_in_daemon
 from diffproof.gate.options import Options
@@ -43,6 +45,20 @@ def _run_anywhere(
     from diffproof.gate.run import run_gate  # With it come pydantic and the checks.
 
     return run_gate(start, selector, options, runner), served
+
+
+def exit_code(result: Result, report: Callable[[], object]) -> int:
+    """Report a result, and give its exit code. Errors still fail the change if that goes wrong."""
+    try:
+        report()
+    except Exception as error:
+        is_plain = isinstance(error, DiffproofError | BrokenPipeError)
+        if result.verdict != "fail" or is_plain or os.environ.get("DIFFPROOF_DEBUG"):
+            raise
+        complain(f"The report could not be written. {DiffproofError.wrapping(error)}")
+        for finding in result.findings:
+            complain(f"{finding.severity}[{finding.code}] at {where(finding)}")
+    return EXIT_CODES[result.verdict]
 
 
 def write_report(

@@ -30,15 +30,14 @@ def run_command(arguments: Sequence[str], runner: Runner) -> int:
 
 
 def _check(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.check import EXIT_CODES, run_check, write_report
+    from diffproof.cli.check import exit_code, run_check, write_report
 
     selector = _selector(options)
     chosen = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
     for_people = options.format == "text" and options.output is None
     stream = sys.stdout if for_people else sys.stderr
     result = run_check(selector, chosen, runner, stream if options.verbose else None)
-    write_report(result, options.format, options.output)
-    return EXIT_CODES[result.verdict]
+    return exit_code(result, lambda: write_report(result, options.format, options.output))
 
 
 def _review(options: argparse.Namespace, runner: Runner) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from diffproof.cli.check import EXIT_CODES, complain, run_check, write_report
+from diffproof.cli.check import EXIT_CODES, complain, exit_code, run_check, write_report
 from diffproof.errors import DiffproofError
 from diffproof.finding import Gap
 from diffproof.gate.options import Options
@@ -52,21 +52,16 @@ def _check(occasion: _Occasion, options: Options, runner: Runner, explain_on: Te
         print(printable(occasion.announcement))
     options = replace(options, budgeted=occasion.committing)
     result = run_check(occasion.selector, options, runner, explain_on)
-    is_incomplete = occasion.committing and result.verdict == "incomplete"
+    if not (occasion.committing and result.verdict == "incomplete") or runner.is_stopped:
+        return exit_code(result, lambda: write_report(result, quiet=True))
     kinds = {note.kind for note in forbidding_gaps(result.checks)}
-    if (
-        is_incomplete
-        and kinds == {Gap.OUT_OF_TIME}
-        and runner.budget
-        and runner.budget.lets_through
-    ):
+    if kinds == {Gap.OUT_OF_TIME} and runner.budget and runner.budget.lets_through:
         sys.stdout.write(render_text(result, colour=wants_colour(sys.stdout), quiet=True))
         print(_LET_THROUGH.format(runner.budget.seconds))
         return 0
     write_report(result, quiet=True)
-    if is_incomplete and not runner.is_stopped:
-        complain(_how_to_skip(options) + _SETTING * (Gap.OUT_OF_TIME in kinds))
-    return EXIT_CODES[result.verdict]
+    complain(_how_to_skip(options) + _SETTING * (Gap.OUT_OF_TIME in kinds))
+    return EXIT_CODES["incomplete"]
 
 
 def _how_to_skip(options: Options) -> str:

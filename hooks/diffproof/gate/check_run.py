@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from diffproof.checks.job import Check, Comparison, Job, Outcome, gap_for
 from diffproof.errors import RunCancelledError
-from diffproof.finding import CheckName, CheckReport, Note
+from diffproof.finding import CheckName, CheckReport, Finding, Note
 from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.comparison import compare, compare_by_rule, confirm, without_possibly_moved
 from diffproof.gate.scope import EVERY_FILE, Reasons, Scope
@@ -44,6 +44,11 @@ class CheckRun:
             self._failure = gap_for(error)
         self._ended = time.monotonic()
 
+    @property
+    def new(self) -> list[Finding]:
+        """The findings that are known to be new. They are not yet fit to be shown."""
+        return self._comparison.new if self._comparison else []
+
     def checked(self, stop: Note | None) -> Checked:
         """`stop` says why the run ended, if it did so before every check had."""
         # In this order, since the thread may still be filling them in the opposite one.
@@ -62,7 +67,11 @@ class CheckRun:
         )
         seconds = (ended or time.monotonic()) - self._started
         report = CheckReport(
-            self.name, "ran", outcome.files, seconds, reasons=tuple(sorted(reasons))
+            self.name,
+            "failed" if failure else "ran",
+            outcome.files,
+            seconds,
+            reasons=tuple(sorted(reasons)),
         )
         return Checked(
             report.noting([*filter(None, [failure]), *outcome.notes]), outcome, comparison

@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from diffproof.checks.job import Check, Comparison, Job, Outcome
-from diffproof.finding import Finding, Gap
+from diffproof.finding import Finding
 from diffproof.gate.matching import match
 from diffproof.gate.suppression import apply_choices
+from diffproof.gate.verdict import forbids_a_pass
 
 _MOST_RECHECKS = 4
 
@@ -72,7 +73,7 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
             break
         narrow = replace(job, scope=suspects, afresh=True)
         again = check(narrow)
-        if any(note.kind is Gap.FAILED for note in again.notes):
+        if any(map(forbids_a_pass, again.notes)):
             break  # A recheck that failed clears nothing.
         confirmed = {(f.code, f.place) for f in compare(narrow, again).new}
         new = [f for f in new if job.touched(f.path) or (f.code, f.place) in confirmed]

@@ -47,7 +47,7 @@ def conclude(
     if "syntax" not in options.only:
         checked = _fold_syntax_into(first, checked)
     comparisons = [check.comparison for check in checked.values()]
-    unsifted = _within(narrowed, (finding for each in comparisons for finding in each.new))
+    unsifted = within(narrowed, (finding for each in comparisons for finding in each.new))
     sifted = effort.run(
         lambda: _sift(job, every, comparisons, narrowed), _Sifted(unsifted, unsifted)
     )
@@ -78,7 +78,7 @@ def conclude(
     )
 
 
-def _within(narrowed: Sequence[str], findings: Iterable[Finding]) -> list[Finding]:
+def within(narrowed: Sequence[str], findings: Iterable[Finding]) -> list[Finding]:
     return [f for f in findings if any(paths.is_within(f.path, path) for path in narrowed)]
 
 
@@ -89,7 +89,7 @@ def _sift(
     narrowed: Sequence[str],
 ) -> _Sifted:
     def reported(findings: Iterable[Finding]) -> list[Finding]:
-        return distinct(_within(narrowed, findings))
+        return distinct(within(narrowed, findings))
 
     syntax = checked["syntax"]
     # Only an error that is itself reported may hide others.

@@ -1,6 +1,5 @@
 """Completing new findings with what a reader needs: place in the diff, cause, excerpt and id."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.cells import in_cells
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.scope import Scope
+from diffproof.store import digest
 
 # Causes come before the masking of secrets, and must leave it most of the grace.
 _GRACE_SECONDS_FOR_CAUSES = 2.0
@@ -61,7 +61,7 @@ def _fingerprints(
 
 
 def _id_by_place(finding: Finding) -> str:
-    return hashlib.sha256(ascii((finding.code, finding.place)).encode()).hexdigest()[:32]
+    return digest(finding.code, finding.place)
 
 
 def _causes(
@@ -90,8 +90,10 @@ def _redacted(job: Job, findings: Sequence[Finding], effort: BestEffort) -> list
 
     effort.run(redact, None)
     safe = done.copy()
-    return [*safe, *map(_withheld, findings[len(safe) :])]
+    return [*safe, *map(withheld, findings[len(safe) :])]
 
 
-def _withheld(finding: Finding) -> Finding:
-    return replace(finding, message=_WITHHELD, excerpt="", cause=(), steps=(), counterexample=None)
+def withheld(finding: Finding) -> Finding:
+    """The finding's rule and place, with no text that could hold a secret."""
+    bare = replace(finding, message=_WITHHELD, excerpt="", cause=(), steps=(), counterexample=None)
+    return replace(bare, fingerprint=finding.fingerprint or _id_by_place(finding))

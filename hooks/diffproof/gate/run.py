@@ -16,10 +16,12 @@ from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.finding import CheckName, CheckReport, Note, Result
 from diffproof.gate import preparation
 from diffproof.gate.check_run import Checked, CheckRun
-from diffproof.gate.conclusion import conclude
+from diffproof.gate.conclusion import conclude, within
 from diffproof.gate.daemon.identity import work_tree_around
 from diffproof.gate.options import Options
+from diffproof.gate.presentation import withheld
 from diffproof.gate.scope import Scope
+from diffproof.gate.verdict import verdict_on
 from diffproof.git.change import Change, Selector, repository_paths, select_change
 from diffproof.git.tree import entry_on_disk
 from diffproof.process import Budget, Runner
@@ -74,12 +76,18 @@ def run_checks(change: Change, whole: Job, options: Options) -> Result:
     stop = None
     try:
         job.runner.map(CheckRun.run, runs, workers=len(runs))
-    except RunCancelledError as error:
+    except (Exception, RunCancelledError) as error:
         stop = gap_for(error)
     if job.runner.is_cancelled:
         job.runner.checkpoint()
-    checked: dict[CheckName, Checked] = {run.name: run.checked(stop) for run in runs}
-    return conclude(change, job, scope, options, narrowed, checked)
+    try:
+        checked: dict[CheckName, Checked] = {run.name: run.checked(stop) for run in runs}
+        return conclude(change, job, scope, options, narrowed, checked)
+    except Exception as error:  # Between the steps that have fallbacks of their own.
+        result = unchecked(options.only, gap_for(error))
+        found = tuple(map(withheld, within(narrowed, (f for run in runs for f in run.new))))
+        verdict = verdict_on(found, result.checks, job.head.layout.settings)
+        return replace(result, verdict=verdict, findings=found)
 
 
 def unchecked(names: Iterable[CheckName], why: Note) -> Result:

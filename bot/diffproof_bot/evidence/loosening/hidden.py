@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from diffproof.checks.job import gap_for
 from diffproof.decision import Decision, counted, some_of
 from diffproof.errors import DiffproofError
-from diffproof.finding import Note, Result, where
+from diffproof.finding import Gap, Note, Result, where
+from diffproof.gate.verdict import forbidding_gaps
 from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
@@ -22,7 +24,8 @@ def with_hidden_findings(context: Context, static: Result) -> Result:
         with context.patched(undone) as patched:
             strict = without_digests(run_gate(patched, context.choices.gate))
     except DiffproofError as error:
-        return _noting(static, str(error))
+        return _noting(static, gap_for(error))
+    context.job.runner.checkpoint()
     shown = {(one.path, one.line, one.column) for one in static.findings}
     hidden = [
         replace(one, severity="warning", message=f"{one.message}\n{_WHY}")
@@ -36,12 +39,14 @@ def with_hidden_findings(context: Context, static: Result) -> Result:
             Decision(title, "high", "The base's tool settings show them.", places)
         )
     result = replace(static, findings=(*static.findings, *hidden))
-    failures = [note.text for one in strict.checks if one.status == "failed" for note in one.notes]
-    return _noting(result, failures[0]) if failures else result
+    known = {note.text for note in forbidding_gaps(static.checks)}
+    gaps = [note for note in forbidding_gaps(strict.checks) if note.text not in known]
+    return _noting(result, gaps[0]) if gaps else result
 
 
-def _noting(result: Result, reason: str) -> Result:
-    """It is no failure of the review: the change may be the one that mends those settings."""
-    note = Note(f"What the edited tool settings hide is not known. {reason}", gap=True)
+def _noting(result: Result, gap: Note) -> Result:
+    """Old settings that cannot be used showed nothing, and the change may be mending them."""
+    text = f"What the edited tool settings hide is not known. {gap.text}"
+    note = Note(text) if gap.kind is Gap.UNUSABLE_SETTINGS else replace(gap, text=text)
     first, *rest = result.checks
-    return replace(result, checks=(replace(first, notes=(*first.notes, note)), *rest))
+    return replace(result, checks=(first.noting([note]), *rest))

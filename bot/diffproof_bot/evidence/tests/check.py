@@ -2,19 +2,23 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from diffproof.checks.job import Job, listed
+from diffproof.checks.job import Job, gap_for
 from diffproof.decision import Alternative, Decision, Impact, counted, some_of
-from diffproof.errors import DiffproofError
-from diffproof.finding import CheckReport, Note, Status
+from diffproof.errors import DiffproofError, RunCancelledError
+from diffproof.finding import CheckReport, Finding, Gap, Note, Status
+from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.redaction import Redactor
+from diffproof.gate.verdict import forbids_a_pass
+from diffproof.store import digest
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests import nearness
 from diffproof_bot.evidence.tests.findings import findings_for, shown_error
+from diffproof_bot.evidence.tests.gaps import about, gaps_in
 from diffproof_bot.evidence.tests.observations import Observations
-from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Run
+from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, Case, Run
 from diffproof_bot.evidence.tests.runs import Request
 from diffproof_bot.evidence.tests.survey import excuse_renamed, survey
 from diffproof_bot.evidence.tests.trial import Judgement, Trial
@@ -36,57 +40,78 @@ class _Tally:
     judged: list[Judgement] = field(default_factory=list[Judgement])
     taken_away: list[TestResult] = field(default_factory=list[TestResult])
     notes: list[Note] = field(default_factory=list[Note])
-    failures: list[str] = field(default_factory=list[str])
-    """Why the check is incomplete."""
 
 
 def check_tests(
     job: Job, suites: Suites, seen: Observations, unparsed: Collection[str]
 ) -> TestReport:
-    """`unparsed` are the files with a syntax error that is reported already."""
-    started, redactor = time.monotonic(), Redactor(job.head)
-    tally = _Tally(redactor)
+    """`unparsed` are the files with a syntax error that is reported already.
+
+    After a crash or a stop, the report has the tests that were shown to be broken until then.
+    """
+    started, tally = time.monotonic(), _Tally(Redactor(job.head))
     for done, suite in enumerate(suites.reached):
         task = f"Testing {suite.folder or 'the project'}"
         suites.workshop.tracer.progress(task, done, len(suites.reached))
         try:
             _run_suite(job, suites, suite, seen, tally)
-        except DiffproofError as error:
-            if suite.has_tests:
-                tally.failures.append(_about(suite, str(error)))
-            else:
-                tally.notes.append(
-                    Note(f"The changed modules were not imported. {error}", gap=True)
-                )
-    for decision in _decisions(tally.judged, redactor):
-        suites.workshop.tracer.decide(decision)
+        except (Exception, RunCancelledError) as error:
+            if suite.has_tests or not isinstance(error, DiffproofError):
+                tally.notes.append(about(suite, gap_for(error)))
+            else:  # With no tests, there is nothing for this check to vouch for.
+                tally.notes.append(Note(f"The changed modules were not imported. {error}"))
+        if job.runner.is_stopped:
+            break
     broken = [
         one.case
         for one in tally.judged
         if one.status == "broken" and not any(path in unparsed for path, _ in one.case.frames[-1:])
     ]
-    results = [TestResult(j.case.id, j.status, shown_error(j.case, redactor)) for j in tally.judged]
-    notes = [*(Note(text, gap=True) for text in dict.fromkeys(tally.failures)), *tally.notes]
-    status: Status = "failed" if tally.failures else "ran" if tally.counts or broken else "skipped"
-    if not tally.counts and not tally.failures and not broken:
-        notes.append(
+    is_partial = any(map(forbids_a_pass, tally.notes))
+    if not (tally.counts or is_partial or broken):
+        tally.notes.append(
             Note("No tests were found." if suites.reached else "The change reaches no tests.")
         )
+    effort = BestEffort(job.runner)
+    findings = effort.run(
+        lambda: tuple(findings_for(job, broken, tally.redactor, seen)), _unexplained(broken)
+    )
+    results, notes = effort.run(lambda: _masked(suites, tally), ((), ()))
+    status: Status = "failed" if is_partial else "ran" if tally.counts or broken else "skipped"
+    report = CheckReport("test", status, len(tally.files), time.monotonic() - started)
+    return TestReport(
+        report.noting([*sorted(notes, key=lambda note: not forbids_a_pass(note)), *effort.gaps]),
+        findings,
+        *(tally.counts[outcome] for outcome in ("passed", "failed", "skipped")),
+        results=results,
+        sandbox=suites.workshop.sandbox.name,
+    )
+
+
+def _unexplained(broken: Iterable[Case]) -> tuple[Finding, ...]:
+    """What can be said of broken tests without reading, and so without quoting, anything."""
+    message = "The change breaks a test here. Its output could not be searched for secrets"
+    return tuple(
+        Finding("test", "TEST001", "error", path, line, 1, line, 2, message, digest(path, line))
+        for path, line in sorted({(case.path, case.line) for case in broken})
+    )
+
+
+def _masked(suites: Suites, tally: _Tally) -> tuple[tuple[TestResult, ...], tuple[Note, ...]]:
+    """The results and the notes, fit to be shown. The decisions go into the trace."""
+    redactor = tally.redactor
+    for decision in _decisions(tally.judged, redactor):
+        suites.workshop.tracer.decide(decision)
 
     def masked(test: str, text: str) -> str:
         return redactor.masked_output(test.partition("::")[0], text)
 
-    shown = tuple(Note(redactor.masked_output("", note.text), note.gap) for note in notes)
-    return TestReport(
-        CheckReport("test", status, len(tally.files), time.monotonic() - started, shown),
-        tuple(findings_for(job, broken, redactor, seen)),
-        *(tally.counts[outcome] for outcome in ("passed", "failed", "skipped")),
-        results=tuple(
-            TestResult(masked(one.id, one.id), one.status, masked(one.id, one.message))
-            for one in (*results, *tally.taken_away)
-        ),
-        sandbox=suites.workshop.sandbox.name,
+    judged = (TestResult(j.case.id, j.status, shown_error(j.case, redactor)) for j in tally.judged)
+    results = tuple(
+        TestResult(masked(result.id, result.id), result.status, masked(result.id, result.message))
+        for result in (*judged, *tally.taken_away)
     )
+    return results, tuple(replace(note, text=masked("", note.text)) for note in tally.notes)
 
 
 def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally: _Tally) -> None:
@@ -103,69 +128,40 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     counts = Counter[str](case.outcome for case in tests) + Counter(passed=first.unlisted_passes)
     tally.counts += counts
     tally.files |= {case.path for case in tests if case.path in job.head.snapshot}
-    watched = nearness.changed_lines(job.diffs[0]) if job.diffs else {}
-    judged = Trial(suite, first, watched).judgements(first.with_outcome("failed"))
-    if suite.bases and first.saw_pytest and not first.cut_short:
-        judged = _survey(suite, first, judged, tally)
+    trial = Trial(suite, first, nearness.changed_lines(job.diffs[0]) if job.diffs else {})
+    try:
+        judged = trial.judgements(first.with_outcome("failed"))
+        if suite.bases and first.saw_pytest and not first.cut_short:
+            judged = _survey(suite, first, judged, tally)
+    except BaseException:
+        tally.judged += trial.broken_so_far()
+        raise
     tally.judged += judged
-    tally.failures += (_about(suite, s) for s in _shortfalls(first, judged, counts, tally.redactor))
-    if old := [
-        one.case.id for one in judged if one.case.is_collector and one.status == "old_failure"
-    ]:
-        tally.notes.append(Note(f"On both sides, {listed(old)} cannot be collected.", gap=True))
-    if any(one.case.id == COMMAND and one.status != "broken" for one in judged):
-        text = "The test command fails apart from any test, and not through this change."
-        tally.notes.append(Note(f"{text} What follows in it was not run.", gap=True))
+    gaps = gaps_in(job, suites, suite, first, judged, counts, tally.redactor)
+    tally.notes += (about(suite, gap) for gap in gaps)
     if not suite.head.settings.network_disabled and not suites.workshop.operator.allow_network:
         text = "The settings ask for the network, which only DIFFPROOF_ALLOW_NETWORK=1 allows."
         tally.notes.append(Note(text))
 
 
-def _about(suite: Suite, text: str) -> str:
-    return f"In {suite.folder}: {text}" if suite.folder else text
-
-
 def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) -> list[Judgement]:
+    """A base that cannot run its tests is no reason to refuse the change that may mend it."""
     bench, diff = suite.bases[0]
+    missed = "Deleted and newly skipped tests may be missed."
     try:
         found = survey(suite, first, bench, diff)
         judged = excuse_renamed(judged, found, suite, bench)
-        tally.taken_away += found.results
-        why = found.cut_short
     except DiffproofError as error:
-        why = str(error)
-    if why:
-        tally.notes.append(Note(f"Deleted and newly skipped tests may be missed. {why}", gap=True))
+        if not suite.provisioner.dependencies_changed():
+            raise DiffproofError(f"{missed} {error.cause}", error.remedy) from error
+        tally.notes.append(
+            Gap.MISSING_PACKAGE.note(f"{missed} {error}", ["the base's dependencies"])
+        )
+        return judged
+    tally.taken_away += found.results
+    if found.cut_short:
+        tally.notes.append(Gap.SEARCH_BUDGET.note(f"{missed} {found.cut_short}"))
     return judged
-
-
-def _shortfalls(
-    first: Run, judged: list[Judgement], counts: Counter[str], redactor: Redactor
-) -> Iterator[str]:
-    not_run = first.collected - first.cases.keys()
-    if first.cut_short or not_run:
-        rest = f" {len(not_run)} of {len(first.collected)} did not finish." if not_run else ""
-        yield (first.cut_short or "pytest ended early at the head.") + rest
-    for one in judged:
-        if one.status == "unjudged":
-            yield f"Failures could not be judged. {one.reason}"
-    # Unless the change is to blame, such a failure has hidden every test from us.
-    hiding = [j for j in judged if j.case.id == START_UP and j.status in ("old_failure", "flaky")]
-    old = [j for j in judged if j.status == "old_failure"]
-    old = [j for j in old if not j.case.id.endswith((IMPORT, COMMAND))]
-    total = counts["passed"] + counts["failed"]
-    if hiding or len(old) > total / 2:
-        what = (
-            "The tests do not start"
-            if hiding
-            else f"{len(old)} of {total} tests fail on both sides"
-        )
-        example = (hiding or old)[0]  # The change may have put another error in front of it.
-        error = shown_error(example.at_base or example.case, redactor).partition("\n")[0]
-        yield (
-            f"{what}, so they say little about the change ({error}). "
-            "See `sandbox.dependencies`, `setup` and `test_command` in docs/review.md."
-        )
 
 
 def _order(first: Run, distances: dict[str, int]) -> Decision | None:

@@ -49,6 +49,10 @@ class Trial:
         self._after_earlier_files()
         return [self._judged[case.id] for case in failures]
 
+    def broken_so_far(self) -> list[Judgement]:
+        """For a trial that was cut short. Later runs only ever convict more."""
+        return [judgement for judgement in self._judged.values() if judgement.status == "broken"]
+
     def _with_their_files(self) -> None:
         """A test may depend on those before it, and then says nothing when it is run alone."""
         shared = _paths(self._first.collected - self._judged.keys())

@@ -21,8 +21,14 @@ export function verdictOf({ moment, objection }) {
     if (!stage) return ["running", "Getting ready", "Fetching the code, and reading its settings."];
     return ["running", "Reviewing", `At the ${STAGE_NAMES[stage].toLowerCase()} stage.${found}`];
   }
+  const blocking = findings.filter((one) => state.blocking?.includes(one.fingerprint)).length;
+  const blocked = `Blocked by ${counted(blocking, "finding")}`;
+  if (end.verdict === "fail" && end.reason) return ["fail", blocked, end.reason];
   if (end.status === "cancelled") return ["cancelled", "Stopped, with no verdict", end.reason];
-  if (end.status === "failed") return ["incomplete", "The review could not be made", end.reason];
+  if (end.status === "failed") {
+    const title = state.result ? "The review did not finish" : "The review could not be made";
+    return ["incomplete", title, end.reason];
+  }
   const fixes = state.fixes?.offered.length ?? 0;
   const offer = fixes ? `${counted(fixes, "verified fix")} on offer. ` : "";
   const old = state.result?.existing
@@ -30,11 +36,7 @@ export function verdictOf({ moment, objection }) {
     : "";
   const failed = (state.result?.checks ?? []).filter((check) => check.status === "failed");
   const gap = failed.length ? `Not checked: ${failed.map((one) => one.name).join(", ")}. ` : "";
-  if (end.verdict === "fail") {
-    const blocking = findings.filter((one) => state.blocking?.includes(one.fingerprint)).length;
-    const title = `Blocked by ${counted(blocking, "finding")}`;
-    return ["fail", title, gap + offer + old];
-  }
+  if (end.verdict === "fail") return ["fail", blocked, gap + offer + old];
   if (end.verdict === "incomplete")
     return ["incomplete", "Incomplete, so it cannot pass", gap + offer];
   if (objection) return ["fail", "Nothing here blocks, but the check does not pass", objection];

@@ -1,8 +1,9 @@
 """The first process of a sandbox. It runs the steps, watches the limits, and reports.
 
 On stdin come a line of JSON and a tar of files; the answer on stdout is a tar too. When stdin
-closes, whoever asked is gone, and so everything ends. If the last step talks, it has stdin and
-stdout in between, and a mark stands before and after what it says.
+closes, whoever asked is gone, and so everything ends. If more comes on it, they want what there is
+so far. If the last step talks, it has stdin and stdout in between, and a mark stands before and
+after what it says.
 
 As process 1, it cannot be stopped or killed from inside, and nothing in the sandbox outlives it.
 """
@@ -36,6 +37,7 @@ class Supervisor:
         self.order = order
         self.limits: dict[str, float] = order["limits"]
         self.limit: str | None = None
+        self.is_stopped = False
         self.results: list[dict[str, float]] = []
         self.outputs: dict[str, bytearray] = {}
         self.deadline = time.monotonic() + self.limits["seconds"]
@@ -52,7 +54,7 @@ class Supervisor:
             started = time.monotonic()
             code = self.run_step(step)
             self.results.append({"exit_code": code, "seconds": time.monotonic() - started})
-            if self.limit or (code and not step["may_fail"]):
+            if self.limit or self.is_stopped or (code and not step["may_fail"]):
                 break
 
     def run_step(self, step: dict[str, Any]) -> int:
@@ -75,7 +77,7 @@ class Supervisor:
             child = None
         os.close(out)
         os.close(err)
-        code = self.wait(child.pid) if child else 127
+        code = self.wait(child.pid, step["grace_seconds"]) if child else 127
         while self.read(0) and not self.limit:
             pass
         self.limit = self.limit or self.exceeded()
@@ -88,9 +90,9 @@ class Supervisor:
         )
         return theirs
 
-    def wait(self, pid: int) -> int:
+    def wait(self, pid: int, grace_seconds: float) -> int:
         next_poll = 0.0
-        while not self.limit:
+        while not (self.limit or self.is_stopped):
             # With no pipe left to wake us, the step is about to end.
             self.read(POLL_SECONDS if any(self.selector.get_map()) else 0.005)
             if time.monotonic() >= next_poll:
@@ -99,8 +101,22 @@ class Supervisor:
             code = reap(pid)
             if code is not None:
                 return code
+        code = self.wind_down(pid, grace_seconds) if grace_seconds else None
+        if code is not None:
+            return code
         os.kill(pid, signal.SIGKILL)
         return -signal.SIGKILL
+
+    def wind_down(self, pid: int, seconds: float) -> int | None:
+        """Ask a step to end. It has a second to get back within the limits, and keeps its grace."""
+        os.kill(pid, signal.SIGTERM)
+        asked = time.monotonic()
+        while time.monotonic() < asked + seconds:
+            self.read(POLL_SECONDS)
+            code = reap(pid)
+            if code is not None or (time.monotonic() > asked + 1 and self.exceeded()):
+                return code
+        return None
 
     def read(self, timeout: float) -> bool:
         ready = self.selector.select(timeout)
@@ -111,6 +127,7 @@ class Supervisor:
             if key.fd == 0:
                 if not data:
                     leave(self.order["home"])
+                self.is_stopped = self.is_stopped or any(data)  # The tar ends in NULs.
             elif data:
                 room = int(self.limits["output"]) - sum(map(len, self.outputs.values()))
                 key.data.extend(data[:room])

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from diffproof.decision import Decision
 from diffproof.tables import dig
+from diffproof_bot.model import Review
 from diffproof_bot.server.store.tables import Entry, Run
 from diffproof_bot.trace.events import Data, End, Event, Kind, event_id
 from diffproof_bot.trace.queries import Timeline
@@ -61,13 +62,13 @@ def lock_if_open(session: Session, review_id: str) -> bool:
     return session.scalar(is_open.values(ending=None).returning(Run.id)) is not None
 
 
-def end_log(session: Session, review_id: str, end: End) -> None:
+def end_log(session: Session, review_id: str, end: End, review: Review | None = None) -> None:
     """Once, and in the transaction that changes the review's state, so that the two agree."""
     is_open = sa.update(Run).where(Run.id == review_id, Run.ending.is_(None))
     now = time.time()
     ended = is_open.values(ending=end.status, ended_at=now).returning(Run.created_at)
     if (began := session.scalar(ended)) is not None:
-        last: list[tuple[Kind, Data]] = [*_overruling(session, review_id, end)]
+        last: list[tuple[Kind, Data]] = [*_overruling(session, review_id, end, review)]
         last.append(("execution_end", asdict(end)))
         at, milliseconds = datetime.fromtimestamp(now, UTC), max(0, round((now - began) * 1000))
         for position, (kind, data) in enumerate(last, start=_count(session, review_id)):
@@ -76,15 +77,22 @@ def end_log(session: Session, review_id: str, end: End) -> None:
             session.add(_entry(review_id, position, event))
 
 
-def _overruling(session: Session, review_id: str, end: End) -> Iterator[tuple[Kind, Data]]:
-    """A review can be stopped or overtaken just after it has logged its verdict."""
+def _overruling(
+    session: Session, review_id: str, end: End, review: Review | None
+) -> Iterator[tuple[Kind, Data]]:
+    """A review can be stopped or overtaken before it has logged its verdict, or just after."""
     if end.status == "completed":
         return
     query = sa.select(Entry.event).where(Entry.review_id == review_id, Entry.kind == "state_update")
     state = Timeline(session.scalars(query.order_by(Entry.position)).all()).state()
-    if dig(state, "result", "verdict") not in (None, end.verdict):
+    logged = dig(state, "result", "verdict")
+    if logged not in (None, "incomplete", end.verdict):
         decision = Decision("Withdraw the verdict", "high", end.reason)
         yield "decision", TypeAdapter(Decision).dump_python(decision, mode="json")
+    if review and (review.result.findings or logged):
+        parts = {"result", "tests", "blocking"}
+        yield "state_update", TypeAdapter(Review).dump_python(review, mode="json", include=parts)
+    elif logged not in (None, end.verdict):
         yield "state_update", {"result": {**dig(state, "result"), "verdict": end.verdict}}
 
 

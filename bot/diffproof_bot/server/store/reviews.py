@@ -149,7 +149,7 @@ def _record(session: Session, run: Run, review: Review, status: Ending) -> None:
     verdict = review.result.verdict
     values = {"state": "reviewed", "review": review, "verdict": verdict}
     session.execute(sa.update(Run).where(Run.id == run.id).values(**values))
-    end_log(session, run.id, End(verdict, status, review.failure))
+    end_log(session, run.id, End(verdict, status, review.failure), review)
 
 
 def _in(patterns: Sequence[str]) -> sa.ColumnElement[bool]:

@@ -16,7 +16,7 @@ from typing import IO
 
 from pydantic import TypeAdapter
 
-from diffproof.errors import DiffproofError
+from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.gate.options import Options
 from diffproof.git.change import Change, Selector, tracked_change
 from diffproof.process import Runner
@@ -97,8 +97,7 @@ def _within(brief: Brief, operator: Operator) -> Operator:
 def _listen(orders: IO[bytes], steering: Steering, runner: Runner) -> None:
     """Until the worker is gone, and then we end too."""
     for line in orders:
-        if (control := CONTROL.validate_json(line)).stage:
-            steering.hear(control)
+        steering.hear(CONTROL.validate_json(line))
     runner.cancel()
     os._exit(1)
 
@@ -114,6 +113,9 @@ def main() -> int:
     try:
         tracer.emit("context_update", {"target": brief.target})
         run_review(*subject_of(brief, runner), operator, runner, tracer, steering)
+    except RunCancelledError as stop:
+        tracer.error(stop)
+        return 1
     except Exception as error:
         tracer.error(DiffproofError.wrapping(error))
         if not isinstance(error, DiffproofError):

@@ -5,18 +5,21 @@ show, and repeating it repeats nothing.
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.exc import SQLAlchemyError
 from structlog.contextvars import bind_contextvars
 
 from diffproof.errors import DiffproofError
+from diffproof.finding import Gap
 from diffproof_bot.forges.model import Conclusion
 from diffproof_bot.forges.protocol import DeniedError, Forge, ForgeError, MissingError, UnsureError
 from diffproof_bot.forges.publisher import Publisher
 from diffproof_bot.model import Control, Review
-from diffproof_bot.review.pipeline import unfinished_review
+from diffproof_bot.review.reading import unfinished_review
 from diffproof_bot.server.access import link_to
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Notice, Proposal, lane_of
@@ -27,6 +30,7 @@ from diffproof_bot.server.work.neighbours import Neighbours
 from diffproof_bot.server.work.reviewer import Brief
 from diffproof_bot.server.work.supervision import Supervision
 from diffproof_bot.server.work.turn import LaterError, StopError, Turn
+from diffproof_bot.trace.events import Event
 from diffproof_bot.trace.scrubbing import Scrubber
 
 MOST_DEATHS = 2
@@ -52,7 +56,7 @@ class Reviewing:
         self._notice = notice
         self._settings = turn.office.settings
         self._queue, self._reviews = turn.office.store.queue, turn.office.store.reviews
-        self._controls = turn.office.store.controls
+        self._controls, self._events = turn.office.store.controls, turn.office.store.events
         # Taken before the forge is asked, so that its answer is the answer to all of these.
         self._waiting = self._queue.notices(notice.lane)
         self._doubts, self._next_question = 0, 0.0
@@ -86,7 +90,8 @@ class Reviewing:
             if last.state == "reviewed" and last.review:
                 return self._publish(last, last.review, is_news=not all(reminders))
             if last.state == "running" and (stop := self._controls.to_stop(last.id)):
-                return self._conclude_stopped(last, stop)  # Its worker died before it could.
+                # Its worker died before it could.
+                return self._conclude_stopped(last, stop, self._events.read(last.id))
         project = self._notice.project.model_copy(update={"name": self._turn.host.name()})
         run = self._reviews.begin(project, proposal)
         if last and last.state == "running" and last.head == run.head:
@@ -95,23 +100,30 @@ class Reviewing:
         log.info("review begun", head=proposal.head, target=proposal.target)
         self._queue.assign(self._waiting, run.id)
         self._forge_for(run).begin(anew=True)
+        supervision = Supervision(run, self._turn.office)
         try:
-            allows_model = any(notice.allows_model for notice, _ in requests)
-            review = self._review_or_why_not(run, allows_model=allows_model)
+            if self._turn.job.deaths >= MOST_DEATHS:
+                why = f"Two workers died during this review, so it was not tried again. {_AGAIN}"
+                events = self._events.read(last.id) if last and is_current else ()
+                review = unfinished_review(run.id, run.head, why, events)
+            else:
+                allows_model = any(notice.allows_model for notice, _ in requests)
+                review = self._review_or_why_not(run, supervision, allows_model=allows_model)
         except _MovedError as moved:
             self._cancel_if_outdated(run, moved.proposal)
             return "The review was overtaken"
         except _StoppedError as stopped:
-            return self._conclude_stopped(run, stopped.control)
+            return self._conclude_stopped(run, stopped.control, supervision.events)
         stop = None
         with suppress(SQLAlchemyError):  # With a full disk, the forge can still be told.
             stop = self._reviews.record_unless_stopped(run, review)
         if stop:
-            return self._conclude_stopped(run, stop)
+            return self._conclude_stopped(run, stop, supervision.events)
         return self._publish(run, review, is_news=True)
 
-    def _conclude_stopped(self, run: Run, control: Control) -> str:
-        review = unfinished_review(run.id, run.head, f"{control.by} stopped the review. {_AGAIN}")
+    def _conclude_stopped(self, run: Run, control: Control, events: Sequence[Event]) -> str:
+        why = f"{control.by} stopped the review. {_AGAIN}"
+        review = unfinished_review(run.id, run.head, why, events, kind=Gap.STOPPED)
         self._reviews.record(run, review, was_stopped=True)
         return self._publish(run, review, is_news=True)
 
@@ -150,12 +162,11 @@ class Reviewing:
             self._reviews.cancel(run, why)
             log.info("review cancelled", review=run.id, reason=why)
 
-    def _review_or_why_not(self, run: Run, *, allows_model: bool) -> Review:
-        if self._turn.job.deaths >= MOST_DEATHS:
-            why = f"Two workers died during this review, so it was not tried again. {_AGAIN}"
-            return unfinished_review(run.id, run.head, why)
+    def _review_or_why_not(
+        self, run: Run, supervision: Supervision, *, allows_model: bool
+    ) -> Review:
         try:
-            return self._review(run, allows_model=allows_model)
+            return self._review(run, supervision, allows_model=allows_model)
         except (_MovedError, _StoppedError, StopError, SQLAlchemyError):
             raise
         except (LaterError, ForgeError) as error:
@@ -169,18 +180,26 @@ class Reviewing:
         with suppress(OSError):
             if self._turn.office.folders.is_disk_full():  # Git does not always say so.
                 why += " The bot's disk is nearly full, which may be the cause. Tell its operator."
-        return unfinished_review(run.id, run.head, Scrubber(self._settings.secrets).masked(why))
+        why = Scrubber(self._settings.secrets).masked(why)
+        return unfinished_review(run.id, run.head, why, supervision.events)
 
-    def _review(self, run: Run, *, allows_model: bool) -> Review:
-        supervision = Supervision(run, self._turn.office)
+    def _review(self, run: Run, supervision: Supervision, *, allows_model: bool) -> Review:
         deadline = time.monotonic() + self._settings.review_seconds
+
+        def limit_time() -> None:
+            if time.monotonic() > deadline:
+                cause = (
+                    f"The review passed the bot's time limit of {self._settings.review_seconds:g} s"
+                )
+                remedy = "Its operator can raise DIFFPROOF_REVIEW_SECONDS."
+                supervision.end_with(DiffproofError(cause, remedy), "The bot's time limit")
 
         def obey() -> None:
             if stop := self._controls.to_stop(run.id):
-                raise _StoppedError(stop)
+                supervision.end_with(_StoppedError(stop), stop.by)
             supervision.pass_on_controls()
 
-        checks = (lambda: self._require_wanted(run, deadline), supervision.limit_memory, obey)
+        checks = (limit_time, lambda: self._require_wanted(run), supervision.limit_memory, obey)
         with (
             self._turn.office.folders.using(run.project) as folder,
             self._turn.watching(*checks) as runner,
@@ -205,13 +224,8 @@ class Reviewing:
         name = run.project.name
         return Brief(run.id, folder, name, run.head, target, waivers, refusal, tokens, cost)
 
-    def _require_wanted(self, run: Run, deadline: float) -> None:
+    def _require_wanted(self, run: Run) -> None:
         """A later notice only makes us ask the forge. It may be an old one, delivered late."""
-        if time.monotonic() > deadline:
-            raise DiffproofError(
-                f"The review passed the bot's time limit of {self._settings.review_seconds:g} s",
-                "Its operator can raise DIFFPROOF_REVIEW_SECONDS.",
-            )
         later = self._queue.notices(run.lane).items()
         news = [one for job, (one, _) in later if job not in self._waiting]
         news = [one for one in news if not _agrees(one, run.proposal)]
@@ -253,7 +267,7 @@ class Reviewing:
             log.exception("review not publishable")
             why = "The review could not be put into words. The bot's log says why."
             self._object_to(run, why)
-            delivery = publisher.publish(unfinished_review(run.id, run.head, why))
+            delivery = publisher.publish(_without_words(review, why))
         if delivery.is_superseded:
             raise LaterError("A newer commit was pushed")
         may_wait = delivery.is_worth_repeating and self._turn.job.delays < _MOST_DELAYS
@@ -272,3 +286,9 @@ def _agrees(notice: Notice, proposal: Proposal | None) -> bool:
         if proposal is None
         else (not notice.is_closing and notice.change == proposal.change)
     )
+
+
+def _without_words(review: Review, why: str) -> Review:
+    """It quotes nothing of the review, and still fails if that did."""
+    bare = unfinished_review(review.id, review.result.head, why)
+    return replace(bare, result=replace(bare.result, verdict="fail")) if review.blocking else bare
