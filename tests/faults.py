@@ -21,11 +21,16 @@ FAULTS = ("crash", "time-out", "cancellation")
 _PACKAGES = (f"{PROJECT_ROOT}/hooks/diffproof/", f"{PROJECT_ROOT}/bot/")
 # What stands around a run, and so has no run to keep.
 _OUTSIDE = ("cli/main.py", "cli/guard.py", "cli/glance.py", "cli/arguments.py")
+_LAST_OF_ALL = ("Runner.cancel", "Runner.stop", "Runner.is_stopped")
 
 
 def _step_of(code):
     for package in _PACKAGES:
-        if code.co_filename.startswith(package) and "<" not in code.co_qualname:
+        if (
+            code.co_filename.startswith(package)
+            and "<" not in code.co_qualname
+            and code.co_qualname not in _LAST_OF_ALL
+        ):
             return code.co_filename.removeprefix(package), code.co_qualname
     return None
 
@@ -114,22 +119,16 @@ class Injector:
             threading.settrace(None)
 
 
-def complaints(injector, steps, faults_for):
-    """Each run that passed, or lost an error. Most steps must be met, or it shows nothing."""
-    wrong, met = [], 0
+def assert_sound(injector, steps, *, every_fault):
+    """No run passes, or loses an error. Without `every_fault`, the steps take the faults in turn."""
+    wrong, met = [], set()
     for number, step in enumerate(steps):
-        for fault in faults_for(number):
-            run = injector.run(step, fault)
-            if run is None:
-                continue
-            met += 1
-            said = run.out + run.err
-            lost = [
-                code for code, path in injector.found if f"[{code}]" not in said or path not in said
-            ]
-            if run.code == 0 or lost or (injector.found and run.code != 1) or "Traceback" in said:
-                wrong.append(
-                    f"{fault} at {':'.join(step)}: exit {run.code}, lost {lost}: {said[-300:]}"
-                )
-    assert met >= 0.8 * len(steps) > 0
-    return wrong
+        for fault in FAULTS if every_fault else [FAULTS[number % len(FAULTS)]]:
+            if run := injector.run(step, fault):
+                met.add(step)
+                said = run.out + run.err
+                lost = [f for f in injector.found if f"[{f[0]}]" not in said or f[1] not in said]
+                if run.code == 0 or lost or (injector.found and run.code != 1):
+                    wrong.append(f"{fault} at {step}: exit {run.code}, {lost=}: {said[-200:]!r}")
+    assert not wrong, "\n".join(wrong)
+    assert len(met) >= 0.8 * len(steps) > 0

@@ -317,3 +317,17 @@ def test_the_commit_budget_holds(broken, state):
     assert (run.code, run.out, "budget of 1 s" in run.err) == (2, "NOT CHECKED: lint\n", True)
     check(broken)
     assert only(state).state.runs == 2
+
+
+def test_a_signal_gets_what_the_daemon_has_found_so_far(broken, state):
+    mark = give_a_ruff_that_can_stick(broken)
+    broken.write({"unparsed.py": "def f(:\n"})
+    command = [*DIFFPROOF, "check", "--only=syntax,lint", "--verbose"]
+    env = os.environ | {"STICK": str(mark)}
+    with subprocess.Popen(command, cwd=broken.root, env=env, stdout=subprocess.PIPE) as client:
+        wait_until(mark.exists)
+        time.sleep(1)  # For the syntax check, which leaves no sign.
+        client.terminate()
+        said = client.communicate(timeout=60)[0].decode()
+    assert (client.returncode, "The daemon served" in said) == (1, True)
+    assert said.endswith("1 new error, NOT CHECKED: lint\n")

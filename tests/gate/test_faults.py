@@ -10,7 +10,7 @@ from diffproof.finding import Finding, Gap
 from diffproof.gate import check_run, presentation
 from diffproof.gate.run import CHECKS
 from diffproof.gate.verdict import FORBIDS_A_PASS
-from tests.faults import FAULTS, Injector, complaints
+from tests.faults import Injector, assert_sound
 
 BASE = {"lib.py": "def half(n):\n    return n / 2\n", "app.py": "from lib import half\n\nhalf(4)\n"}
 # Each change has one error, which only the check of that name finds.
@@ -40,11 +40,7 @@ def test_a_fault_at_any_step_of_the_hook(repo, monkeypatch, request, check):
     injector = Injector(monkeypatch, lambda: repo.run("hook", f"--only={check}"))
     steps = injector.steps(lambda file: file.startswith(OWN_STEPS[check]), every=every, seed=1)
     assert injector.found
-
-    def faults_for(number):
-        return FAULTS if check != "type" or every else [FAULTS[number % 3]]  # Pyright is slow.
-
-    assert complaints(injector, steps, faults_for) == []
+    assert_sound(injector, steps, every_fault=every or check in ("syntax", "lint"))
 
 
 @pytest.fixture

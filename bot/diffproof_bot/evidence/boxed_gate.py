@@ -3,7 +3,7 @@
 import pickle
 import signal
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -59,12 +59,7 @@ def _check(request: Request, runner: Runner) -> Result:
     change = request.change
     given = environments_of(request, runner)
     with open_job(change, request.settings, None, runner, given=given) as job:
-        return without_digests(run_checks(change, job, request.options))
-
-
-def without_digests(result: Result) -> Result:
-    """They derive from secrets, and only the comparison needs them."""
-    return replace(result, findings=tuple(replace(f, value_digest="") for f in result.findings))
+        return run_checks(change, job, request.options)
 
 
 def main() -> None:

@@ -84,8 +84,11 @@ class Course:
             static = unchecked(self._context.choices.gate.only, self._gap_for(error))
         if any(map(is_incomplete, static.checks)):
             static = replace(static, findings=_joined(static.findings, self._checked.findings))
+        decisions, static = static.decisions, replace(static, decisions=())
         self._checked = static
         self._show(static)
+        for decision in decisions:
+            self._tracer.decide(decision)
         job.runner.checkpoint()
         if self._context.choices.is_pull_request:
             self._checked = static = self._refined(static, self._list_caveats)

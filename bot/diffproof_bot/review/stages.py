@@ -15,7 +15,6 @@ from diffproof.finding import CheckReport, Finding, Gap, Note, Result, where
 from diffproof.gate.verdict import blocks, is_incomplete, verdict_on
 from diffproof.git import paths
 from diffproof.git.change import repository_paths
-from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.loosening.hidden import with_hidden_findings
@@ -34,11 +33,7 @@ _WITHOUT_TESTS = "To review without the tests, set `sandbox.enabled = false`."
 
 
 def check(context: Context) -> Result:
-    options = replace(context.choices.gate, explains=True)
-    result = run_gate(context, options)
-    for decision in result.decisions:
-        context.tracer.decide(decision)
-    return without_digests(replace(result, decisions=()))
+    return run_gate(context, replace(context.choices.gate, explains=True))
 
 
 def test(context: Context, static: Result) -> TestReport:

@@ -43,6 +43,7 @@ def present(
                 fingerprint=ids.get(finding) or _id_by_place(finding),
                 in_diff=finding in written,
                 cause=cause,
+                value_digest="",  # It derives from a secret, and only the comparison needs it.
             )
         )
     shown = _redacted(job, complete, effort)
@@ -83,7 +84,7 @@ def _redacted(job: Job, findings: Sequence[Finding], effort: BestEffort) -> list
     done: list[Finding] = []
 
     def redact() -> None:
-        redactor = Redactor(job.head)
+        redactor = Redactor(*job.sides)
         for finding in findings:
             job.runner.checkpoint()
             done.append(redactor.redacted(finding))
@@ -96,4 +97,4 @@ def _redacted(job: Job, findings: Sequence[Finding], effort: BestEffort) -> list
 def withheld(finding: Finding) -> Finding:
     """The finding's rule and place, with no text that could hold a secret."""
     bare = replace(finding, message=_WITHHELD, excerpt="", cause=(), steps=(), counterexample=None)
-    return replace(bare, fingerprint=finding.fingerprint or _id_by_place(finding))
+    return replace(bare, value_digest="", fingerprint=finding.fingerprint or _id_by_place(finding))

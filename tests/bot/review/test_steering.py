@@ -58,6 +58,15 @@ def test_what_was_found_still_fails_the_change(repo):
     assert (review.result.verdict, len(review.fixes.offered)) == ("fail", 1)
 
 
+@pytest.mark.parametrize("stage", ["check", "test", "fix"])
+@pytest.mark.parametrize("verb", ["skip", "terminate"])
+def test_no_later_order_erases_a_failure(repo, stage, verb):
+    orders = [(verb, "check" if stage == "check" else "fix")]
+    review, _ = steered(repo, "print(missing)\n", during={stage: orders})
+    assert (review.result.verdict, len(review.result.findings)) == ("fail", 1)
+    assert review.failure.startswith("ada stopped the review.") == (verb == "terminate")
+
+
 def test_a_retry_runs_the_later_stages_again_and_undoes_a_skip(repo):
     again = {"fix": [("retry", "check")], "test": [("skip", "check"), ("retry", "reproduce")]}
     review, course = steered(repo, "x = 1\n", before=[("skip", "reproduce")], during=again)

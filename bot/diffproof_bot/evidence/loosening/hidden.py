@@ -7,7 +7,6 @@ from diffproof.decision import Decision, counted, some_of
 from diffproof.errors import DiffproofError
 from diffproof.finding import Gap, Note, Result, where
 from diffproof.gate.verdict import forbidding_gaps
-from diffproof_bot.evidence.boxed_gate import without_digests
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.loosening.tool_settings import edited_settings
@@ -22,7 +21,7 @@ def with_hidden_findings(context: Context, static: Result) -> Result:
         return static
     try:
         with context.patched(undone) as patched:
-            strict = without_digests(run_gate(patched, context.choices.gate))
+            strict = run_gate(patched, context.choices.gate)
     except DiffproofError as error:
         return _noting(static, gap_for(error))
     context.job.runner.checkpoint()

@@ -49,7 +49,7 @@ def check_tests(
 
     After a crash or a stop, the report has the tests that were shown to be broken until then.
     """
-    started, tally = time.monotonic(), _Tally(Redactor(job.head))
+    started, tally = time.monotonic(), _Tally(Redactor(*job.sides))
     for done, suite in enumerate(suites.reached):
         task = f"Testing {suite.folder or 'the project'}"
         suites.workshop.tracer.progress(task, done, len(suites.reached))

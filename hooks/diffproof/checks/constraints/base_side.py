@@ -16,9 +16,9 @@ _Found = list[tuple[findings.Entry, Finding]]
 
 
 def old_findings(
-    job: Job, base: Side, diff: Diff, found: _Found, selection: Selection
+    job: Job, base: Side, diff: Diff, analysis: Analysis, found: _Found, selection: Selection
 ) -> list[Finding]:
-    analysis = Analysis(base.index, base.layout.sources)
+    """`analysis` is the base's, and `found` the head's."""
     files = _needed(job, selection.files(base), diff, found)
     old = list(
         findings.of_side(job, base, analysis, files, lambda one: selection.holds(base, *one))

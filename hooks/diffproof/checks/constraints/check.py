@@ -9,32 +9,43 @@ from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.checks.job import Job, Outcome, listed
 from diffproof.finding import Finding, Gap, Note
 
+_Found = list[tuple[findings.Entry, Finding]]
+
 
 def check_constraints(job: Job) -> Outcome:
     selection = Selection(job)
-    analysis = Analysis(job.head.index, job.head.layout.sources)
-    found = _on_the_head(job, analysis, selection)
+    analyses = {side: Analysis(side.index, side.layout.sources) for side in job.sides}
+
+    def with_the_bases(found: _Found, files: list[str]) -> Outcome:
+        outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
+        for base, diff in zip(job.bases, job.diffs, strict=True):
+            old = base_side.old_findings(job, base, diff, analyses[base], found, selection)
+            outcome.findings[base] = old
+        return outcome
+
+    # The changed files come first, since their callers can take far longer.
+    changed = list(filter(job.touched, selection.files(job.head)))
+    if early := _walk(job, analyses[job.head], selection, changed):
+        job.hand_over(with_the_bases(early, changed))
+    found = _on_the_head(job, analyses[job.head], selection)
     files = selection.files(job.head)
-    outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
+    outcome = with_the_bases(found, files)
     outcome.reasons = selection.reasons
-    outcome.notes += _notes(job, analysis.silences)
-    for base, diff in zip(job.bases, job.diffs, strict=True):
-        outcome.findings[base] = base_side.old_findings(job, base, diff, found, selection)
+    outcome.notes += _notes(job, analyses[job.head].silences)
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
 
 
-def _on_the_head(
-    job: Job, analysis: Analysis, selection: Selection
-) -> list[tuple[findings.Entry, Finding]]:
-    """The selection grows by what the walks show to be at stake. No entry is walked twice."""
+def _walk(job: Job, analysis: Analysis, selection: Selection, files: list[str]) -> _Found:
     head = job.head
+    return list(findings.of_side(job, head, analysis, files, lambda e: selection.holds(head, *e)))
+
+
+def _on_the_head(job: Job, analysis: Analysis, selection: Selection) -> _Found:
+    """The selection grows by what the walks show to be at stake. No entry is walked twice."""
     while True:
-        files = selection.files(head)
-        found = list(
-            findings.of_side(job, head, analysis, files, lambda one: selection.holds(head, *one))
-        )
+        found = _walk(job, analysis, selection, selection.files(job.head))
         callees = (
             (path, analysis.program.scope_of(path, node).qualified_name)
             for node, path in analysis.failing_callees.items()

@@ -127,6 +127,25 @@ def test_a_retry_starts_the_sandbox_anew_and_a_skip_rules_out_a_pass(bot, pull, 
 
 
 @on_github
+def test_a_stop_keeps_the_findings_and_names_the_unfinished_stages(bot, pull, forge):
+    marker = Marker()
+    pull.open(hanging_tests(marker), {"a.py": "print(missing)\n"})
+    bot.serve()
+    bot.send(about_pull(forge, "opened"))
+    review = review_number(bot, 1)
+    marker.wait_for(1)
+    request(bot, f"execution/{review}/control", KEY, {"verb": "terminate", "stage": None})
+    bot.settle()
+    output = forge.runs[-1]["output"]
+    assert (marker.count(), len(forge.threads)) == (0, 1)
+    assert output["title"] == "FAIL: 1 new error, NOT CHECKED: test"
+    assert "These stages did not finish: test, reproduce, fix." in output["summary"]
+    count = request(bot, f"execution/{review}/stats", KEY).json()["total_events"]
+    state = request(bot, f"execution/{review}/state/{count}", KEY).json()["state"]
+    assert (state["result"]["verdict"], len(state["blocking"])) == ("fail", 1)
+
+
+@on_github
 def test_a_silent_model_is_left_behind_and_orders_outlast_a_worker(bot, pull, forge, model):
     pull.open(SHOP | LINT_ONLY, MISSPELT)
     model.will(Hangs())
