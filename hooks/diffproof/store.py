@@ -35,6 +35,20 @@ def _own_version() -> str:
     return hashlib.blake2b(b"".join(map(Path.read_bytes, files)), digest_size=12).hexdigest()
 
 
+def sealed(value: object) -> bytes:
+    """With a checksum, and good only for this very version of diffproof."""
+    return zlib.compress(json.dumps([_own_version(), value]).encode(), 1)
+
+
+def unsealed(content: bytes) -> Any:
+    """None if it is damaged, or another version's."""
+    try:
+        version, value = json.loads(zlib.decompress(content))
+    except (zlib.error, ValueError, TypeError):
+        return None
+    return value if version == _own_version() else None
+
+
 class Store:
     """Never fails: what cannot be read is missing, and what cannot be written is dropped."""
 
@@ -51,18 +65,20 @@ class Store:
         name = digest(_own_version(), *key)
         with self._lock:
             value = self._added.get(name) or self._attempt(lambda db: self._read(db, name))
-        try:
-            # The key is inside zlib's checksum, so neither a flipped bit nor a crossed row passes.
-            stored_name, answer = json.loads(zlib.decompress(value or b""))
-        except (zlib.error, ValueError, TypeError):
-            return None
+        # The key is inside the checksum, so neither a flipped bit nor a crossed row passes.
+        stored_name, answer = unsealed(value or b"") or (None, None)
         return answer if stored_name == name else None
 
     def put(self, *key: object, answer: object) -> None:
         name = digest(_own_version(), *key)
-        value = zlib.compress(json.dumps([name, answer]).encode(), 1)
+        value = sealed([name, answer])
         with self._lock:
             self._added[name] = value
+
+    def abandon(self) -> None:
+        """Keep nothing of this run, whose answers may be wrong."""
+        with self._lock:
+            self._added, self._file = {}, None
 
     def close(self) -> None:
         """Write everything in one short transaction, so that concurrent runs hardly wait."""

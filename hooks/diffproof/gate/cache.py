@@ -12,6 +12,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from diffproof import folders
 from diffproof.errors import DiffproofError
 from diffproof.store import Store
 
@@ -29,7 +30,8 @@ def workspace(checkout: Path) -> Generator[Path]:
     home = cache_folder() / "workspaces"
     key = hashlib.sha256(os.fsencode(checkout)).hexdigest()[:16]
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.parent.mkdir(parents=True, exist_ok=True)
+        folders.make(home)
         home.chmod(0o700)
         # Should the cache lie inside a checkout, neither git nor we take it for source.
         (home / ".gitignore").write_text("*\n")
@@ -41,10 +43,11 @@ def workspace(checkout: Path) -> Generator[Path]:
             "Set DIFFPROOF_CACHE_DIR to a folder that you own.",
         ) from error
     try:
-        folder.mkdir(mode=0o700, exist_ok=True)
+        folders.make(folder)
         os.utime(folder)
         _evict_unused(home)
-        yield folder
+        with _watched(folder / "mypy"):
+            yield folder
     finally:
         lock.release()
 
@@ -54,6 +57,18 @@ def shared_store(folder: Path) -> Generator[Store]:
     """One for all repositories, beside their workspaces and as private as they."""
     with closing(Store(folder.parent / "answers.sqlite3")) as store:
         yield store
+
+
+@contextmanager
+def _watched(folder: Path) -> Generator[None]:
+    """A tool's own cache, which it trusts. It goes unless it is as the last run left it."""
+    if not folders.is_as_marked(folder):
+        folders.remove(folder)
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Most runs never make it.
+            folders.mark(folder)
 
 
 def _claim(home: Path, key: str) -> tuple[Path, FileLock]:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from diffproof import folders
 from diffproof.project.environment import Environment
 from diffproof.project.import_path import ImportPath
 
@@ -46,10 +47,10 @@ class Site:
         name = _digest(self._environment.stamp, sorted(self._hidden), self.outside)[:16]
         prefix = home / "environments" / name
         with _building:
-            if not (prefix / "complete").exists():
-                shutil.rmtree(prefix, ignore_errors=True)
+            if not folders.is_as_marked(self.packages(prefix)):
+                folders.remove(prefix if prefix.parent.is_dir() else prefix.parent)
                 self._link_into(self.packages(prefix))
-                (prefix / "complete").touch()
+                folders.mark(self.packages(prefix))
                 by_age = sorted(prefix.parent.iterdir(), key=lambda one: -one.stat().st_mtime_ns)
                 for unused in by_age[_MOST_KEPT:]:
                     shutil.rmtree(unused, ignore_errors=True)
@@ -61,14 +62,15 @@ class Site:
         prefix = self.linked(home)
         folder = prefix / hashlib.sha256(os.fsencode(sys.executable)).hexdigest()[:8]
         with _building:
-            if not (folder / "complete").exists():
+            if not folders.is_as_marked(folder):
                 import venv
 
-                venv.create(folder, clear=True, symlinks=sys.platform != "win32")
+                folders.remove(folder)
+                venv.create(folder, symlinks=sys.platform != "win32")
                 [site] = {one.resolve() for one in folder.rglob("site-packages")}
                 searched = "".join(f"{one}\n" for one in (self.packages(prefix), *self.outside))
                 (site / "links.pth").write_bytes(os.fsencode(searched))
-                (folder / "complete").touch()
+                folders.mark(folder)
         return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
     @cached_property
