@@ -1,11 +1,13 @@
-"""The hook as users get it: installed by the real pre-commit, from this repository."""
+"""The hook as users get it: run by the real pre-commit and the real prek."""
 
+import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import yaml
 
-from tests.support import PROJECT_ROOT, make_venv
+from tests.support import DIFFPROOF, PROJECT_ROOT, make_venv
 
 PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
 PUBLISHED = [".pre-commit-hooks.yaml", "pyproject.toml", "README.md"]
@@ -67,3 +69,40 @@ def test_commits_are_stopped_by_the_installed_hook(repo, tmp_path, monkeypatch):
     pushed = repo.shell("git", "push", "origin", "main")
     assert pushed.code != 0
     assert "past_the_hook" in pushed.out
+
+
+def test_prek_stops_commits_from_any_project_of_a_workspace(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREK_HOME", str(tmp_path / "prek"))
+    published = yaml.safe_load((PROJECT_ROOT / ".pre-commit-hooks.yaml").read_text())[0]
+    hook = published | {
+        "language": "system",
+        "entry": shlex.join([*DIFFPROOF, "hook", "--only=lint", "--config=strict.toml"]),
+        "stages": ["pre-commit", "pre-push"],
+    }
+    del hook["minimum_pre_commit_version"]
+    repo.commit(
+        {
+            ".pre-commit-config.yaml": "repos: []\n",
+            "front/.pre-commit-config.yaml": "repos: []\n",
+            "backend/.pre-commit-config.yaml": yaml.dump(
+                {"repos": [{"repo": "local", "hooks": [hook]}]}
+            ),
+            "backend/strict.toml": "fail_on = 'warning'\n",
+            "backend/a.py": "X = 1\n",
+        }
+    )
+    repo.git("clone", "--bare", ".", "../remote")
+    repo.git("remote", "add", "origin", "../remote")
+    prek = Path(sys.executable).with_name("prek")
+    assert repo.shell(prek, "install", "-t", "pre-commit", "-t", "pre-push").code == 0
+
+    repo.write({"backend/a.py": "print(lost)\n"})
+    repo.git("add", "-A")
+    repo.write({"backend/a.py": "X = 2\n"})
+    stopped = repo.shell("git", "commit", "-m", "only the index is broken")
+    assert (stopped.code, "backend/a.py:1:7" in stopped.err) == (1, True), stopped.err
+    assert repo.shell("git", "commit", "-am", "the work tree is sound").code == 0
+
+    repo.commit({"front/b.py": "print(past_the_hook)\n"})
+    pushed = repo.shell("git", "push", "origin", "main")
+    assert (pushed.code, "past_the_hook" in pushed.out) == (1, True), pushed.out

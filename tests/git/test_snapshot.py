@@ -32,7 +32,7 @@ def test_damage_is_repaired(tmp_path, damage):
         (root / "a.py").unlink()
     else:
         victims = {"edited": root / "a.py", "stray": root / "b.py"}
-        victims.get(damage, tmp_path / "manifest.json").write_text("[half")
+        victims.get(damage, tmp_path / "manifest").write_text("[half")
     Snapshot(tree(a="good"), tmp_path, "repo")
     assert {file.name: file.read_text() for file in root.iterdir()} == {"a.py": "good"}
 

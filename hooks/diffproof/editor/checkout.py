@@ -93,7 +93,7 @@ def with_buffers(change: Change, buffers: Mapping[str, str]) -> Change:
     head = dict(tree.overlaid(change.head, overlays))
     for path in overlays:
         if path in change.head and change.head[path].context:
-            head[path] = replace(head[path], context=True)
+            head[path] = replace(head[path], context=True, ignored_by=change.head[path].ignored_by)
     return replace(change, head=head)
 
 

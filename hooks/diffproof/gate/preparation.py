@@ -9,13 +9,14 @@ from diffproof.checks.job import Job, listed
 from diffproof.checks.warm import Warm
 from diffproof.errors import SettingsError
 from diffproof.finding import Gap, Note
-from diffproof.gate import cache
+from diffproof.gate import cache, unread
 from diffproof.git import limits, paths, tree
 from diffproof.git.change import Change
 from diffproof.git.diff import Diff
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
 from diffproof.project.discovery import Environments
+from diffproof.project.generated import Generated
 from diffproof.project.manifest import read_toml
 from diffproof.project.settings import SettingsMap
 from diffproof.source.shelf import Shelf
@@ -66,7 +67,10 @@ def _refuse_too_much(change: Change) -> None:
 
 def _snapshots(change: Change, settings: SettingsMap, folder: Path) -> list[Snapshot]:
     name = change.root.name or "root"
-    head = Snapshot(change.head, folder / "head", name)
+    head = Snapshot(change.head, folder / "head", name, change.repository)
+    if lost := _taken_out_of_git(change, head):
+        files = tree.overlaid(change.head, dict.fromkeys(lost))
+        head = Snapshot(files, folder / "head", name, change.repository)
     snapshots = [head]
     for number, files in enumerate(change.bases):
         base = Snapshot(files, folder / f"base-{number}", name)
@@ -74,6 +78,19 @@ def _snapshots(change: Change, settings: SettingsMap, folder: Path) -> list[Snap
             base = Snapshot(tree.overlaid(files, mended), folder / f"base-{number}", name)
         snapshots.append(base)
     return snapshots
+
+
+def _taken_out_of_git(change: Change, head: Snapshot) -> list[str]:
+    """Modules that a base has, and the head only seems to, because they are still on disk."""
+    generated = Generated(head)
+    return [
+        path
+        for path, entry in head.tree.items()
+        if entry.context
+        and any(path in base and not base[path].context for base in change.bases)
+        and not any(paths.is_within(path, folder) for folder in head.submodules)
+        and not generated.explains(path, head.text(path), is_ignored=bool(entry.ignored_by))
+    ]
 
 
 def _refuse_broken_settings(head: Side) -> None:
@@ -92,17 +109,14 @@ def affects_python(job: Job) -> bool:
 
 
 def file_notes(job: Job) -> Iterator[Note]:
-    """Changed Python code that no check will read."""
-    head, settings = job.head.snapshot, job.head.layout.settings
-    touched = [
-        path
-        for path, entry in head.tree.items()
-        if job.touched(path) and not entry.context and not settings.excludes(path)
-    ]
-    for path in touched:
-        if reason := head.left_out.get(path):
-            text = f"{path} was not checked, because {reason}."
-            yield Gap.UNREAD_FILE.note(f"{text} If that is meant, `exclude` it in the settings.")
+    """What no check could read. To be asked once they have ended."""
+    yield from unread.unread_files(job, affects_python=affects_python(job))
+    yield from unread.unread_submodules(job)
+    if not all(side.snapshot.is_intact() for side in job.sides):
+        job.head.store.abandon()
+        yield Gap.FAILED.note(
+            f"Files in {job.scratch} were changed or removed during the run. Run it again."
+        )
 
 
 def dependency_notes(job: Job) -> Iterator[Note]:

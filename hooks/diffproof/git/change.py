@@ -6,7 +6,9 @@ from pathlib import Path
 
 from diffproof.errors import DiffproofError
 from diffproof.git import listing, paths
+from diffproof.git.filters import Filters, without_unread_changes
 from diffproof.git.repository import Repository
+from diffproof.git.submodules import with_submodules
 from diffproof.git.tree import Tree
 from diffproof.process import Runner
 
@@ -72,6 +74,10 @@ def tracked_change(repository: Repository, selector: Selector) -> Change:
     bases: list[Tree] = [listing.commit_tree(repository, commit, baseline) for commit in commits]
     if not bases and not selector.everything:
         bases.append({})  # The first commit.
+    filters = Filters(repository)
+    head = filters.applied(head)
+    bases = [without_unread_changes(filters.applied(base), head) for base in bases]
+    head, *bases = with_submodules(repository, [head, *bases])
     base_commit = commits[0] if commits else None
     return Change(repository.root, head, tuple(bases), head_commit, base_commit, repository)
 

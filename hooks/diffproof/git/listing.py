@@ -62,10 +62,11 @@ class Baseline:
 
 
 def commit_tree(repository: Repository, commit: str, baseline: Baseline | None = None) -> Tree:
-    return _with_submodules(repository, (baseline or Baseline(repository, commit)).commit(commit))
+    return (baseline or Baseline(repository, commit)).commit(commit)
 
 
 def index_tree(repository: Repository, baseline: Baseline | None = None) -> Tree:
+    repository.require_index()
     tree, conflicted = baseline.index() if baseline else _index(repository)
     if conflicted:
         raise DiffproofError(
@@ -76,12 +77,13 @@ def index_tree(repository: Repository, baseline: Baseline | None = None) -> Tree
         promised = ("--name-only", "--ita-invisible-in-index", "--diff-filter=A")
         for path in repository.records("diff-files", *promised):
             tree.pop(path, None)
-    return _with_submodules(repository, tree)
+    return tree
 
 
 def work_tree(
     repository: Repository, baseline: Baseline | None = None, *, check_untracked: bool = True
 ) -> Tree:
+    repository.require_index()
     tree, conflicted = baseline.index() if baseline else _index(repository)
     touched = repository.records("diff-files", "--name-only", "--ignore-submodules=dirty")
     _refuse_too_much(repository.root, touched)
@@ -90,7 +92,8 @@ def work_tree(
         if (submodule := repository.submodule(path)) and (commit := submodule.commit("HEAD")):
             tree[path] = Entry(commit, SUBMODULE, repository)
         elif entry := entry_on_disk(repository.root, path):
-            tree[path] = entry
+            is_same = staged and _is_large_and_same(repository, path, entry, staged)
+            tree[path] = staged if staged and is_same else entry
         elif staged and staged.mode == SUBMODULE and (repository.root / path).is_dir():
             tree[path] = staged
 
@@ -103,7 +106,7 @@ def work_tree(
     untracked = repository.records("ls-files", "--others", "--exclude-standard")
     ours = (path for path in untracked if not in_environment(paths.parent(path)))
     tree |= _on_disk(repository.root, ours, context=not check_untracked)
-    return _with_submodules(repository, tree)
+    return tree
 
 
 def ignored_modules(repository: Repository) -> Tree:
@@ -120,10 +123,9 @@ def ignored_modules(repository: Repository) -> Tree:
     if not modules:
         return {}
     # git also lists an untracked folder of which only a part is ignored.
-    listed = os.fsencode("".join(f"./{path}\0" for path in modules))
-    confirmed = repository.attempt("check-ignore", "-z", "--stdin", stdin=listed).text
-    names = (path.removeprefix("./") for path in confirmed.split("\0")[:-1])
-    return _on_disk(root, names, context=True)
+    rules = repository.ignore_rules(modules)
+    entries = _on_disk(root, rules, context=True)
+    return {path: replace(entry, ignored_by=rules[path]) for path, entry in entries.items()}
 
 
 def folder_tree(root: Path) -> Tree:
@@ -143,14 +145,14 @@ def _index(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
     return tree, conflicted
 
 
-def _with_submodules(repository: Repository, tree: dict[str, Entry]) -> Tree:
-    for folder in [path for path, entry in tree.items() if entry.mode == SUBMODULE]:
-        if paths.escapes(folder) or not (submodule := repository.submodule(folder)):
-            continue
-        if commit := submodule.commit(tree[folder].id) or submodule.commit("HEAD"):
-            for path, inner in commit_tree(submodule, commit).items():
-                tree[f"{folder}/{path}"] = replace(inner, context=True)
-    return tree
+def _is_large_and_same(repository: Repository, path: str, entry: Entry, staged: Entry) -> bool:
+    """We know a file that is too large only by its time, and a changed one forbids a pass."""
+    return (
+        isinstance(entry.store, Path)
+        and may_be_read(path, entry.mode)
+        and entry.mode == staged.mode
+        and repository.attempt("hash-object", "--", path).text == staged.id
+    )
 
 
 def _on_disk(root: Path, names: Iterable[str], *, context: bool) -> dict[str, Entry]:
@@ -177,7 +179,8 @@ def _refuse_too_much(root: Path, names: Iterable[str]) -> None:
 
 
 def _walk(root: Path, start: str, *, importable_only: bool) -> Iterator[str]:
-    for current, folders, files in os.walk(root / start):
+    on_error = None if importable_only else _refuse_unreadable
+    for current, folders, files in os.walk(root / start, onerror=on_error):
         here = Path(current)
         if importable_only:
             folders[:] = [name for name in folders if _may_hold_modules(here / name)]
@@ -185,6 +188,10 @@ def _walk(root: Path, start: str, *, importable_only: bool) -> Iterator[str]:
             folders[:] = [name for name in folders if _may_hold_source(here / name)]
         folders.sort()
         yield from ((here / name).relative_to(root).as_posix() for name in sorted(files))
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    raise DiffproofError(f"Cannot read {error.filename}: {error.strerror}", "Make it readable.")
 
 
 def _holds_no_source(folder: Path) -> bool:

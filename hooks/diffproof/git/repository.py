@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
@@ -26,19 +27,24 @@ class Repository:
     git_folder: Path | None = None
     common_folder: Path | None = None
     """These two are given when `find` learnt them along with the root, which saves asking."""
+    runs_filters: bool = False
+    """Only in a checkout, where git runs them too."""
 
     @classmethod
     def find(cls, folder: Path, runner: Runner) -> "Repository | None":
         """The repository around a folder, seen through the index of any commit under way."""
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        env |= {name: str(folder / env[name]) for name in _LOCATIONS if env.get(name)}
+        env |= _clone_and_work_tree(folder, env)
         top = ["git", "rev-parse", "--show-toplevel"]
         done = runner.run([*top, "--git-dir", "--git-common-dir"], cwd=folder, env=env)
         if done.returncode == 0:
             root, own, common, *more = done.text.split("\n")
+            folders = () if more else (folder / own, folder / common)
             if more:  # A line break in a folder's name.
-                return cls(Path(runner.run(top, cwd=folder, env=env).text), runner, env)
-            return cls(Path(root), runner, env, folder / own, folder / common)
+                root = runner.run(top, cwd=folder, env=env).text
+            # Git reads a relative index from the top of the work tree, wherever it starts.
+            env |= {name: str(Path(root, env[name])) for name in _LOCATIONS if env.get(name)}
+            return cls(Path(root), runner, env, *folders, runs_filters=True)
         if "not a git repository" in done.complaint:
             return None
         raise DiffproofError(
@@ -48,8 +54,18 @@ class Repository:
     def submodule(self, path: str) -> "Repository | None":
         if not (self.root / path / ".git").exists():
             return None
+        return self._other(self.root / path)
+
+    def stored_submodule(self, path: str) -> "Repository | None":
+        """Git keeps the objects of one that was removed, or cloned in another work tree."""
+        folder = self.common() / "modules" / path
+        if not (folder / "HEAD").is_file():
+            return None
+        return self._other(folder, GIT_DIR=str(folder), GIT_WORK_TREE=str(folder))
+
+    def _other(self, root: Path, **locations: str) -> "Repository":
         env = {name: value for name, value in self.env.items() if name not in _LOCATIONS}
-        return Repository(self.root / path, self.runner, env)
+        return replace(self, root=root, env=env | locations, git_folder=None, common_folder=None)
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> Completed:
         return self.runner.run(["git", *arguments], cwd=self.root, env=self.env, stdin=stdin)
@@ -102,9 +118,37 @@ class Repository:
     def git_path(self, name: str) -> Path:
         return self.root / self.git("rev-parse", "--git-path", name).text
 
+    def common(self) -> Path:
+        """The git folder that all work trees share."""
+        return self.common_folder or self.root / self.git("rev-parse", "--git-common-dir").text
+
+    def require_index(self) -> None:
+        """Git reads a missing index as empty, which is true only before the first `git add`."""
+        usual = (self.git_folder or self.git_path(".")) / "index"
+        file = Path(self.env.get("GIT_INDEX_FILE") or usual)
+        if file.exists():
+            return
+        if file.resolve() != usual.resolve():
+            remedy = "Unset GIT_INDEX_FILE, or start diffproof in the repository that it is for."
+        elif self.commit("HEAD") and self.records("ls-tree", "HEAD"):
+            remedy = "`git reset` makes it again from HEAD, and leaves your files as they are."
+        else:
+            return
+        raise DiffproofError(f"git's index {file} does not exist", remedy)
+
+    def ignore_rules(self, names: Iterable[str]) -> dict[str, str]:
+        """For those of these files that git ignores, the pattern and its place, in words."""
+        listed = os.fsencode("".join(f"./{name}\0" for name in names))
+        done = self.attempt("check-ignore", "--verbose", "-z", "--stdin", stdin=listed)
+        fields = done.text.split("\0")[:-1]
+        return {
+            name.removeprefix("./"): f"`{pattern}` at {source}:{line}"
+            for source, line, pattern, name in zip(*(fields[n::4] for n in range(4)), strict=True)
+            if not pattern.startswith("!")
+        }
+
     def main_work_tree(self) -> Path:
-        folder = self.common_folder or self.root / self.git("rev-parse", "--git-common-dir").text
-        common = folder.resolve()
+        common = self.common().resolve()
         return common.parent if common.name == ".git" else self.root
 
     def parents_of_next_commit(self) -> list[str]:
@@ -148,6 +192,29 @@ class Repository:
             contents[blob] = stream[start : start + size]
             position = start + size + 1
         return contents
+
+
+def _clone_and_work_tree(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Git sets these for a hook at the top of the work tree, and the hook may have gone down."""
+    clone, work_tree = env.get("GIT_DIR"), env.get("GIT_WORK_TREE")
+    if not clone:
+        return {"GIT_WORK_TREE": str(folder / work_tree)} if work_tree else {}
+    above = [folder.absolute(), *folder.absolute().parents]
+    if top := next((top for top in above if _is_work_tree_of(top, top / clone)), None):
+        start = top if work_tree in (None, "", ".") else folder
+        return {"GIT_DIR": str(top / clone), "GIT_WORK_TREE": str(start / (work_tree or ""))}
+    start = next((top for top in above if (top / clone / "HEAD").exists()), folder)
+    named = {"GIT_DIR": clone, "GIT_WORK_TREE": work_tree}
+    return {name: str(start / value) for name, value in named.items() if value}
+
+
+def _is_work_tree_of(folder: Path, clone: Path) -> bool:
+    own = folder / ".git"
+    with suppress(OSError):
+        if own.is_file() and not own.samefile(clone):
+            own = folder / os.fsdecode(own.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+        return own.samefile(clone)
+    return False
 
 
 def _lines(words: Iterable[str]) -> bytes:

@@ -2,57 +2,72 @@
 
 Sources are stored as UTF-8 with LF line ends, however they were saved, so that every tool sees the
 same text at the same lines and columns. Ruff would otherwise pass over a Latin-1 file. A notebook
-is stored as its script.
+is stored as its script. A module that cannot be read is stored as one that has every name, so that
+its importers are not blamed.
 """
 
 import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from diffproof.errors import SettingsError
+from diffproof.folders import remove
 from diffproof.git import paths, tree
+from diffproof.git.filters import why_unreadable
 from diffproof.git.notebook import Notebook, UnsupportedError
+from diffproof.git.repository import Repository
+from diffproof.git.texts import texts
 from diffproof.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
+from diffproof.store import sealed, unsealed
 
 Kind = Literal["python", "settings", "link", "other"]
 
 _SHEBANG = re.compile(rb"(\xef\xbb\xbf)?#![^\n]*\b(python(3[\d.]*)?|pypy3?|uv run)(?![\w.])")
 # Bytes that are not UTF-8, and characters that the tools cannot take in a file name.
 _UNUSABLE_NAME = re.compile(r"[\udc80-\udcff\\\n\r]")
+_STAND_IN = "# {}\nfrom typing import Any\n\n\ndef __getattr__(name: str) -> Any: ...\n"
 
 
 class _Record(NamedTuple):
     version: str
     kind: Kind
     stamp: str = ""
-    """Size and time of what we wrote, so that a damaged copy is noticed."""
+    """Size and times of what we wrote, so that a damaged copy is noticed."""
     undecodable: str = ""
     left_out: str = ""
 
 
 class Snapshot:
-    def __init__(self, files: Tree, folder: Path, name: str) -> None:
+    def __init__(
+        self, files: Tree, folder: Path, name: str, repository: Repository | None = None
+    ) -> None:
         """Bring `folder` up to date with the tree, rewriting only the files that differ.
 
         The copy is called `name`, like the checkout, since a repository can itself be a package.
         """
         self.tree = files
+        self.repository = repository
+        """Its work tree may hold files that this side lacks."""
         self.root = folder / "tree" / name
         self.folders = _folders_of(files)
-        self._manifest = folder / "manifest.json"
+        self._manifest = folder / "manifest"
         self._records: dict[str, _Record] = {}
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
         self._notebooks: dict[str, Notebook] = {}
-        self.root.mkdir(parents=True, exist_ok=True)
-        # Stops ruff from climbing to the settings of whatever holds the cache.
-        (self.root.parent / "ruff.toml").touch()
-        self._synchronise()
+        try:
+            self._synchronise()
+        except OSError:  # Perhaps something is in the way, such as a file in a folder's place.
+            remove(self.root.parent if folder.is_dir() else folder)
+            remove(self._manifest)
+            self._records.clear()
+            self._synchronise()
 
     def __contains__(self, path: str) -> bool:
         return path in self.tree
@@ -64,7 +79,8 @@ class Snapshot:
     @cached_property
     def sources(self) -> tuple[str, ...]:
         """The Python files that are ours to check."""
-        return tuple(sorted(path for path in self.python_files if not self.tree[path].context))
+        readable = self.python_files - self.left_out.keys()
+        return tuple(sorted(path for path in readable if not self.tree[path].context))
 
     @cached_property
     def plain_sources(self) -> tuple[str, ...]:
@@ -96,14 +112,32 @@ class Snapshot:
 
     @cached_property
     def left_out(self) -> dict[str, str]:
-        """Python files that are not in the folder, each with the reason."""
+        """Python files, settings and links that are not in the folder, each with the reason."""
         return {path: r.left_out for path, r in self._records.items() if r.left_out}
+
+    @cached_property
+    def submodules(self) -> tuple[str, ...]:
+        return tuple(path for path, entry in self.tree.items() if entry.mode == SUBMODULE)
+
+    def is_intact(self) -> bool:
+        """Whether every file and link that we wrote is still as we wrote it."""
+        root = f"{self.root}/"
+        try:
+            return all(
+                _stamp(os.lstat(root + path)) == record.stamp
+                for path, record in self._records.items()
+                if record.stamp
+            )
+        except OSError:
+            return False
 
     def text(self, path: str) -> str:
         if path not in self._texts:
             record = self._records.get(path)
             if record and record.kind != "other" and (self.root / path).is_file():
                 content = (self.root / path).read_bytes()
+            elif record and record.left_out:
+                content = b""
             else:
                 content = tree.read(self.tree, [path]).get(path, b"")
             self._texts[path] = content.decode("utf-8-sig", errors="replace")
@@ -127,11 +161,14 @@ class Snapshot:
         return self._notebooks.get(path)
 
     def _synchronise(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        # Stops ruff from climbing to the settings of whatever holds the cache.
+        (self.root.parent / "ruff.toml").write_bytes(b"")
         recorded, wanted = self._load_manifest(), dict[str, Entry]()
         stamps, folders = self._survey()
         for path, entry in self.tree.items():
             record = recorded.get(path)
-            if record and record.version == _version(entry) and record.kind != "link":
+            if record and record.version == _version(entry) and entry.mode != LINK:
                 if not record.stamp:
                     self._records[path] = record
                     continue
@@ -156,15 +193,14 @@ class Snapshot:
         self._link(links)
         if wanted:
             draft = self._manifest.with_suffix(".draft")
-            draft.write_text(json.dumps(self._records))
+            draft.write_bytes(sealed(self._records))
             draft.replace(self._manifest)
 
     def _load_manifest(self) -> dict[str, _Record]:
-        try:
-            stored = json.loads(self._manifest.read_bytes())
-            return {path: _Record(*fields) for path, fields in stored.items()}
-        except (OSError, ValueError, TypeError, AttributeError):
-            return {}
+        stored: dict[str, list[Any]] = {}
+        with suppress(OSError):
+            stored = unsealed(self._manifest.read_bytes()) or {}
+        return {path: _Record(*fields) for path, fields in stored.items()}
 
     def _survey(self) -> tuple[dict[str, str], set[str]]:
         """The files that are there, with their stamps, and the folders. Stray folders go."""
@@ -185,15 +221,16 @@ class Snapshot:
 
     def _write(self, path: str, entry: Entry, content: bytes | None) -> _Record:
         version = _version(entry)
-        kind = _kind(path, content or b"")
-        if kind == "python" and content is None:
-            reason = f"it is larger than {tree.MAX_FILE_BYTES // 1_000_000} MB"
-            return _Record(version, "other", left_out=reason)
+        kind = _kind(path, self._start_of(path) if content is None else content)
+        if kind == "other" or path in self.folders:
+            return _Record(version, "other")
         if kind == "python" and _UNUSABLE_NAME.search(path):
             reason = "its name has a backslash, a line break or bytes that are not UTF-8"
             return _Record(version, "other", left_out=reason)
-        if kind == "other" or content is None or path in self.folders:
-            return _Record(version, "other")
+        if content is None:
+            return self._leave_out(path, f"it is larger than {tree.MAX_FILE_BYTES // 1_000_000} MB")
+        if reason := why_unreadable(content) if content else entry.unread:
+            return self._leave_out(path, reason)
         try:
             text, undecodable = _decoded(path, kind, content), ""
         except UnsupportedError as error:
@@ -203,24 +240,47 @@ class Snapshot:
             undecodable = str(error)
         if text is None:
             return _Record(version, "other")
+        return _Record(version, kind, self._save(path, text), undecodable)
+
+    def _start_of(self, path: str) -> bytes:
+        """Enough to tell whether a file that is too large is a script."""
+        starts = [next(pieces, "") for _, pieces in texts(self.tree, [path])]
+        return "".join(starts).encode(errors="replace")
+
+    def _leave_out(self, path: str, reason: str) -> _Record:
+        version = _version(self.tree[path])
+        if not path.endswith(paths.PYTHON_SUFFIXES):
+            return _Record(version, "other", left_out=reason)
+        stamp = self._save(path, _STAND_IN.format(version))
+        return _Record(version, "python", stamp, left_out=reason)
+
+    def _save(self, path: str, text: str) -> str:
+        """Returns the stamp."""
         file = self.root / path
         file.write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
-        file.chmod(0o700 if entry.mode == EXECUTABLE else 0o600)  # Ruff has rules on this bit.
-        return _Record(version, kind, _stamp(file.lstat()), undecodable)
+        # Ruff has rules on this bit.
+        file.chmod(0o700 if self.tree[path].mode == EXECUTABLE else 0o600)
+        return _stamp(file.lstat())
 
     def _link(self, targets: dict[str, str]) -> None:
         """Links come last, and only stay if they end inside the folder."""
+        refused: dict[str, str] = {}
         for path, target in targets.items():
             try:
                 (self.root / path).symlink_to(target)
-            except (OSError, ValueError):
-                continue  # Windows allows links only to some users.
-            self._records[path] = _Record(_version(self.tree[path]), "link")
+            except (OSError, ValueError):  # Windows allows links only to some users.
+                refused[path] = "it is a link, and none could be made in the cache"
         inside = self.root.resolve()
-        made = [path for path in targets if path in self._records]
+        made = [path for path in targets if path not in refused]
         for path in [p for p in made if not _ends_inside(self.root / p, inside)]:
             (self.root / path).unlink()
-            del self._records[path]
+            refused[path] = "it is a link that leads out of the repository"
+        for path in targets:
+            version = _version(self.tree[path])
+            if path in refused:
+                self._records[path] = _Record(version, "other", left_out=refused[path])
+            else:
+                self._records[path] = _Record(version, "link", _stamp((self.root / path).lstat()))
 
 
 def _decoded(path: str, kind: Kind, content: bytes) -> str | None:
@@ -252,7 +312,7 @@ def _version(entry: Entry) -> str:
 
 
 def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _folders_of(files: Tree) -> set[str]:

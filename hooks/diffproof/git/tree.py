@@ -5,7 +5,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
@@ -29,6 +29,14 @@ class Entry:
     store: Repository | Path | bytes = field(compare=False)
     context: bool = field(default=False, compare=False)
     """Others may import it, but it is not ours to check: ignored by git, or in a submodule."""
+    ignored_by: str = field(default="", compare=False)
+    """The rule by which git ignores it."""
+    unread: str = field(default="", compare=False)
+    """Why a file's real content is not at hand, or the command that fetches a submodule's."""
+    converted: bool = field(default=False, compare=False)
+    """It is in git, though `store` holds what a checkout would make of it."""
+    encrypted: bool = field(default=False, compare=False)
+    """Git stores it in a form that cannot be read, so it is a fit place for secrets."""
 
 
 Tree = Mapping[str, Entry]
@@ -62,7 +70,8 @@ def overlaid(tree: Tree, overlays: Mapping[str, bytes | None]) -> Tree:
     for path, content in overlays.items():
         old = result.pop(path, None)
         if content is not None:
-            result[path] = entry_of(content, old.mode if old else FILE)
+            entry = entry_of(content, old.mode if old else FILE)
+            result[path] = replace(entry, encrypted=True) if old and old.encrypted else entry
     return result
 
 

@@ -106,7 +106,8 @@ class Environments:
         inside = (
             path.casefold()
             for path, entry in self._change.head.items()
-            if entry.store is self._change.repository and paths.is_within(path.casefold(), folder)
+            if entry.store is self._change.repository or entry.converted
+            if paths.is_within(path.casefold(), folder)
         )
         if not folder:  # Its folders mingle with the project's.
             return any(map(_OF_AN_ENVIRONMENT.fullmatch, inside))

@@ -14,7 +14,9 @@ from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import is_package
 from diffproof.tables import dig, items, strings
 
-_IMPORTED_NAMES = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
+_IMPORTED_NAMES = re.compile(
+    r"(?m)^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+(?:import\b|\\)|import[ \t]+([\w., \t]+))"
+)
 _IMPORTED_BY_BLOB: dict[str, tuple[str, ...]] = {}
 
 
@@ -59,6 +61,12 @@ class ImportPath:
                 if entry not in copies
             }
         return name in sys.stdlib_module_names or name in self._installed[environment]
+
+    def foreign_names(self) -> set[str]:
+        """The top-level names that our own code imports, and neither has nor gets from Python."""
+        sources = self._layout.sources
+        parts = {part.partition(".")[0] for path in sources for part in path.split("/")}
+        return self._imported_names(sources) - parts - sys.stdlib_module_names
 
     def installed_copies(self, environment: Environment) -> set[Path]:
         names = {
@@ -130,7 +138,7 @@ class ImportPath:
             return []
         owned = self._owned_names(project)
         borrowed: list[str] = []
-        for name in sorted(self._imported_names(project) - owned):
+        for name in sorted(self._imported_names(self._files_by_project.get(project, [])) - owned):
             for tier in tiers:
                 holders = [root for root in tier if name in self.names_in(root)]
                 shared = all(self._is_namespace(root, name) for root in holders)
@@ -167,8 +175,7 @@ class ImportPath:
             for other in project.manifest.source_roots
         )
 
-    def _imported_names(self, project: Project) -> set[str]:
-        files: Iterable[str] = self._files_by_project.get(project, [])
+    def _imported_names(self, files: Iterable[str]) -> set[str]:
         found: set[str] = set()
         for path in files:
             blob = self._snapshot.tree[path].id

@@ -1,7 +1,9 @@
 """Telling a module that the change lost from a package that the environment lacks."""
 
 import ast
+import re
 import sys
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
@@ -9,18 +11,18 @@ from packaging.utils import canonicalize_name
 
 from diffproof.checks.job import Job, listed
 from diffproof.checks.types.equivalents import in_pyrights_terms
+from diffproof.checks.types.uncommitted import Uncommitted
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
-from diffproof.git.tree import SUBMODULE
 from diffproof.project.environment import Environment
 from diffproof.source.imports import Import, imports_of
 from diffproof.source.index import External
+from diffproof.source.modules import Location
 from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
 
 _UNRESOLVED = ("reportMissingImports", "reportMissingModuleSource")
 _FOLLOWS_FROM_UNKNOWN = ("reportUnknown", "reportUntyped", "reportMissingTypeStubs")
-_COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".pyd", ".pyx", ".rs", ".so")
 
 
 @dataclass
@@ -32,13 +34,26 @@ class Triage:
     """For each file, the third-party packages that its environment lacks."""
     unfollowed: set[str] = field(default_factory=set[str])
     """Files with an import that only resolves from a folder above them."""
+    not_cloned: dict[str, set[str]] = field(default_factory=dict[str, set[str]])
+    """For each submodule that is not at hand, the files that import it."""
 
 
-def triage_imports(job: Job, side: Side, findings: list[Finding]) -> Triage:
+def triage_imports(
+    job: Job, side: Side, findings: list[Finding], files: Collection[str] = ()
+) -> Triage:
+    """`files` are those that were checked."""
+    files = files or sorted({finding.path for finding in findings})
     triage = Triage()
     imports: dict[str, list[Import]] = {}
+    uncommitted = Uncommitted(job, side)
+    forgotten = list(uncommitted.findings(files)) if side is job.head else []
+    explained = {found.statement for found, _ in forgotten}
+    triage.kept += [finding for _, finding in forgotten]
+    triage.first_party.update(triage.kept)
     for finding in findings:
         translated = in_pyrights_terms(finding, side)
+        if _may_come_from_unread_code(side, translated):
+            continue
         if translated.code not in (*_UNRESOLVED, "reportAttributeAccessIssue"):
             triage.kept.append(finding)
             continue
@@ -46,6 +61,12 @@ def triage_imports(job: Job, side: Side, findings: list[Finding]) -> Triage:
             imports[finding.path] = list(imports_of(side.index.module(finding.path)))
         found = _import_at(side, finding, imports[finding.path])
         if found:
+            lack = uncommitted.lack_behind(finding.path, found.imported)
+            if lack and lack.file not in side.snapshot:
+                if found.statement in explained or uncommitted.is_meant(lack):
+                    continue
+            elif _is_made_elsewhere(side, finding.path, found.imported, uncommitted, triage):
+                continue
             _sort_import(job, side, finding, translated.code, found, triage)
         elif not _reads_namesake(job, side, translated):
             triage.kept.append(finding)
@@ -79,6 +100,11 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
             f"{listed(unfollowed)}. Add the module's folder to `mypy_path` or ty's `extra-paths`."
         )
         notes.append(Gap.MISSING_CODE.note(text))
+    for folder, files in sorted(triage.not_cloned.items()):
+        if (not job.touched(folder) and any(map(job.touched, files))) or not job.bases:
+            remedy = job.head.snapshot.tree[folder].unread
+            text = f"The submodule {folder} is not at hand, so calls into it are not type-checked."
+            notes.append(Gap.MISSING_PACKAGE.note(f"{text} Run `{remedy}`.", [folder]))
     return notes
 
 
@@ -104,8 +130,6 @@ def _sort_import(
         if _is_compiled(imported, environment):
             return
     if _is_first_party(job, path, imported):
-        if _is_built_or_fetched(side, path, imported):
-            return
         if finding.code == "reportMissingModuleSource":
             if not _had_source(job, path, imported):
                 return
@@ -159,19 +183,69 @@ def _had_source(job: Job, path: str, imported: Imported) -> bool:
     return any(location and (location.file or "").endswith(".py") for location in found)
 
 
-def _is_built_or_fetched(side: Side, path: str, imported: Imported) -> bool:
-    """Whether the missing module is an extension, or lies in a submodule that is not cloned."""
+def _is_made_elsewhere(
+    side: Side, path: str, imported: Imported, uncommitted: Uncommitted, triage: Triage
+) -> bool:
+    """Whether the missing module is built, or lies in a submodule or behind a link that we lack."""
+    snapshot = side.snapshot
+    for stem in _missing_stems(side, path, imported):
+        for folder in snapshot.submodules:
+            if snapshot.tree[folder].unread and paths.is_within(folder, stem):
+                triage.not_cloned.setdefault(folder, set()).add(path)
+                return True
+        if stem in snapshot.left_out or f"{stem}.py" in snapshot.left_out:
+            return True
+        if uncommitted.is_generated(stem):
+            return True
+    return False
+
+
+def _missing_stems(side: Side, path: str, imported: Imported) -> Iterator[str]:
+    """Where the first module of an import that cannot be found would be, less its suffix."""
     trail = side.index.finder.trail(path, imported)
     names = [*filter(None, imported.module.split(".")), imported.member]
     missing = names[len(trail) - bool(imported.level) :]
-    if not trail or not missing or missing[0] is None:
+    if not missing or missing[0] is None or (imported.level and not trail):
+        return
+    project = side.layout.project_of(path)
+    if trail:
+        folders = trail[-1].folders
+    elif side.import_path.is_installed(missing[0], project.environment):
+        return
+    else:
+        folders = side.import_path.search_roots(project)
+    yield from (paths.join(folder, missing[0]) for folder in folders)
+
+
+def _may_come_from_unread_code(side: Side, finding: Finding) -> bool:
+    """A star import brings no names from the stand-in for a module that cannot be read."""
+    if not side.snapshot.left_out:
         return False
-    stems = [paths.join(folder, missing[0]) for folder in trail[-1].folders]
+    if finding.code == "reportUndefinedVariable":
+        return _takes_all_of_unread_code(side, finding.path, set())
+    is_of_module = re.search("(?i)import symbol|module", finding.message)
+    if finding.code not in (*_UNRESOLVED, "reportAttributeAccessIssue") or not is_of_module:
+        return False
+    module, finder = side.index.module(finding.path), side.index.finder
+    words = set(re.findall(r"\w+", " ".join(map(module.line, finding.lines))))
+    for found in imports_of(module):
+        name = (found.alias.asname or found.alias.name).partition(".")[0]
+        source, member = finder.find(finding.path, found.imported), found.imported.member
+        inner = finder.child(source, member) if source and member else None
+        file = (inner or source or Location(None)).file
+        if name in words and file and _takes_all_of_unread_code(side, file, set()):
+            return True
+    return False
+
+
+def _takes_all_of_unread_code(side: Side, path: str, seen: set[str]) -> bool:
+    seen.add(path)
+    stars = (found for found in imports_of(side.index.module(path)) if found.alias.name == "*")
+    sources = (side.index.finder.find(path, found.imported) for found in stars)
     return any(
-        (file == stem and entry.mode == SUBMODULE)
-        or (file.startswith(f"{stem}.") and file.endswith(_COMPILED_SUFFIXES))
-        for stem in stems
-        for file, entry in side.snapshot.tree.items()
+        file in side.snapshot.left_out or _takes_all_of_unread_code(side, file, seen)
+        for file in (source.file for source in sources if source)
+        if file and file not in seen
     )
 
 
