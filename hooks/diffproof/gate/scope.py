@@ -15,7 +15,7 @@ from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.source.outline.model import RESULT, changed_parts, spoken_place
+from diffproof.source.outline.model import REACH, RESULT, changed_parts, spoken_place
 from diffproof.source.side import Side
 
 Reasons = Mapping[str, str]
@@ -92,7 +92,10 @@ class Reach:
         """The changed definitions that these words of a file lead to."""
         graph = self._sight.graph(follows_returns=self._follows_returns)
         reached = graph.reach([graph.mentions(path, names, members)]) if self._places else {}
-        return [place for place in self._places if place in reached]
+        places = [place for place in self._places if place in reached]
+        # One edit changes every later part of the same way, and often the name's own part too.
+        own = [place for place in places if not place[1].endswith(REACH)]
+        return own or list({path: (path, part) for path, part in reversed(places)}.values())
 
     @cached_property
     def _unsure(self) -> str | None:

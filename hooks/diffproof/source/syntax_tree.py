@@ -8,6 +8,7 @@ Located = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias | ast.exceptha
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Atoms = tuple[str, ...]
+_BLOCK_HOLDERS = ast.stmt | ast.excepthandler | ast.match_case
 _BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
 
 
@@ -17,8 +18,13 @@ def header(node: ast.AST) -> Iterator[ast.AST]:
     while pending:
         current = pending.pop()
         yield current
-        children = (child for value in _own_values(current) for child in _each(value))
-        pending.extend(reversed([child for child in children if isinstance(child, ast.AST)]))
+        pending.extend(reversed(own_children(current)))
+
+
+def own_children(node: ast.AST) -> list[ast.AST]:
+    """The nodes right below one, less the statements nested in it."""
+    children = (child for value in _own_values(node) for child in _each(value))
+    return [child for child in children if isinstance(child, ast.AST)]
 
 
 def atoms(node: ast.AST) -> Atoms:
@@ -74,7 +80,7 @@ def header_lines(node: ast.stmt | ast.excepthandler) -> range:
 
 
 def _own_values(node: ast.AST) -> list[object]:
-    holds_blocks = isinstance(node, ast.stmt | ast.excepthandler | ast.match_case)
+    holds_blocks = isinstance(node, _BLOCK_HOLDERS)
     return [
         value for name, value in ast.iter_fields(node) if not (holds_blocks and name in _BLOCKS)
     ]

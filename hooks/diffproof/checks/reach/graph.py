@@ -13,7 +13,6 @@ from diffproof.source.outline.model import (
     BODY,
     CONSTRUCTORS,
     FLOW,
-    RESULT,
     Outline,
     Routine,
     is_special,
@@ -32,19 +31,19 @@ class Graph:
         outlines: Callable[[str], Sequence[Outline]],
         *,
         demanded: Callable[[str], Iterable[str]] = lambda _: (),
-        follows_returns: bool = False,
+        endings: Iterable[str] = (),
         is_entered: Callable[[Routine], bool] = lambda _: False,
     ) -> None:
         """A file may have several outlines, one for each side, which are then all followed.
 
-        `demanded` gives the members that a library asks for, and `is_entered` the functions whose
-        bodies count too.
+        `demanded` gives the members that a library asks for, `endings` the further parts of a name
+        to follow, and `is_entered` the functions whose bodies count too.
         """
         self._links = links
         self._outlines = outlines
         self._demanded = demanded
         self._is_entered = is_entered
-        self._endings = ("", RESULT) if follows_returns else ("",)
+        self._endings = ("", *endings)
         self._edges: dict[Node, Edges] = {}
 
     def start(self, path: str) -> list[Node]:

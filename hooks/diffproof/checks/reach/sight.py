@@ -11,7 +11,7 @@ from diffproof.checks.reach.links import Links, Roots, stem_of
 from diffproof.checks.reach.protocols import demanded_by
 from diffproof.git import paths
 from diffproof.source.module import Module
-from diffproof.source.outline.model import Outline
+from diffproof.source.outline.model import REACH, RESULT, Outline
 from diffproof.source.search import Search
 from diffproof.source.side import Side
 from diffproof.store import digest
@@ -116,7 +116,7 @@ class Sight:
             demanded=lambda package: (
                 n for one in environments for n in demanded_by(head, one, package)
             ),
-            follows_returns=follows_returns,
+            endings=(REACH, RESULT) if follows_returns else (REACH,),
         )
 
     def digests(self, files: Sequence[str], *, follows_returns: bool) -> dict[str, str]:

@@ -11,7 +11,7 @@ from functools import partial
 from diffproof.checks.reach.graph import Place
 from diffproof.checks.reach.sight import Sight
 from diffproof.source.module import Module
-from diffproof.source.outline.model import BODY, FLOW, RESULT, Outline, Routine, is_special
+from diffproof.source.outline.model import BODY, FLOW, REACH, RESULT, Outline, Routine, is_special
 from diffproof.source.outline.words import attributes_in
 
 # Past this, following words costs more than it saves.
@@ -30,7 +30,7 @@ def suspects(
     while places:
         path, part = places.pop()
         found.add(path)
-        name = part.removesuffix(RESULT).removesuffix(BODY)
+        name = part.removesuffix(REACH).removesuffix(RESULT).removesuffix(BODY)
         if part.endswith(BODY):
             routines = (one.routines.get(name) for one in sight.outlines(path))
             if not (name and is_entered and any(is_entered(one) for one in routines if one)):
@@ -44,7 +44,9 @@ def suspects(
             return importers
         for holder, word in uses:
             users = _users(sight, holder, word, bodies=is_entered is not None)
-            fresh = {(holder, user) for user in users} - seen
+            # A walk follows the flow itself.
+            fresh = {(holder, user) for user in users if not (is_entered and user.endswith(REACH))}
+            fresh -= seen
             seen |= fresh
             places += fresh
     return found & importers
@@ -61,6 +63,8 @@ def _uses(
             yield from ((holder, f".{member}") for holder in {path, *holders})
             return
     yield path, top
+    if "#" in top:  # A statement, which only its own file leads to.
+        return
     naming = set(sight.files_with(top))
     for importer in sight.direct_importers(path):
         if importer in naming or any(one.fact(_has_star) for one in sight.modules(importer)):

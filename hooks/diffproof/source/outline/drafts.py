@@ -1,9 +1,10 @@
 """The parts of an outline while their pieces are being gathered."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from diffproof.source.outline.model import CONSTRUCTORS, RESULT, Part
+from diffproof.source.outline.model import CONSTRUCTORS, REACH, RESULT, Part
 from diffproof.source.outline.words import attributes_in, names_in
 from diffproof.store import digest
 
@@ -14,6 +15,7 @@ class _Draft:
     pieces: list[object] = field(default_factory=list[object])
     values: list[str] = field(default_factory=list[str])
     types: list[str] = field(default_factory=list[str])
+    after: list[str] = field(default_factory=list[str])
 
 
 class Drafts:
@@ -24,6 +26,10 @@ class Drafts:
         self.times_bound: Counter[str] = Counter()
         self.declared: set[str] = set()
         """The variables that have an annotation."""
+        self.surely_declared: set[str] = set()
+        """Those whose annotation names a type, and cannot be hidden by a condition or jump."""
+        self.bound: list[str] = []
+        """The qualified name of each binding so far."""
         self.imports: dict[str, dict[tuple[str, int, str | None], None]] = defaultdict(dict)
         self.stars: list[tuple[str, int]] = []
         self._drafts: dict[str, _Draft] = {}
@@ -40,17 +46,38 @@ class Drafts:
         draft.values.append(values)
         draft.types.append(types)
 
+    def add_reach(
+        self,
+        name: str,
+        line: int,
+        *pieces: object,
+        values: str = "",
+        types: str = "",
+        after: Iterable[str] = (),
+    ) -> None:
+        """`name` is qualified, and `after` names the parts of the statements that come before."""
+        earlier = list(filter(None, after))
+        if pieces or earlier:
+            draft = self._drafts.setdefault(name + REACH, _Draft(line))
+            draft.pieces += [*pieces, earlier]
+            draft.values.append(values)
+            draft.types.append(types)
+            draft.after += earlier
+
     def bind(
         self, owner: str, name: str, line: int, *pieces: object, values: str = "", types: str = ""
     ) -> None:
         # What a name means in a statement depends on how many of its bindings came before.
         order = [
-            self.times_bound[one] + self.times_bound[f"{owner}.{one}"]
-            for one in sorted(names_in(values))
-            if one not in self.imports or self.times_bound[one] > 1
+            (self.times_bound[word], self.times_bound[f"{owner}.{word}"])
+            for word in sorted(names_in(values))
+            if word not in self.imports
+            or self.times_bound[word] > 1
+            or self.times_bound[f"{owner}.{word}"]
         ]
         self.add(owner, name, line, *pieces, order, values=values, types=types)
         self.times_bound[qualified(owner, name)] += 1
+        self.bound.append(qualified(owner, name))
 
     def unaliased(self, text: str) -> str:
         """With the names under which its words were imported."""
@@ -66,7 +93,7 @@ class Drafts:
         return Part(
             digest(draft.pieces),
             draft.line,
-            self.names_of_module("\n".join(draft.values)),
+            [*self.names_of_module("\n".join(draft.values)), *dict.fromkeys(draft.after)],
             self.names_of_module("\n".join(draft.types)),
             sorted(attributes),
         )

@@ -3,7 +3,7 @@
 import ast
 
 from diffproof.git import paths
-from diffproof.source.outline.drafts import Drafts
+from diffproof.source.outline.drafts import Drafts, qualified
 from diffproof.source.outline.model import FLOW
 
 
@@ -25,6 +25,8 @@ class Imports:
                 load = node.module or "", node.level
                 name, target = alias.asname or alias.name, (*load, alias.name)
             self.loads[load] = None
+            if guards is not None:
+                self._drafts.bound.append(FLOW if name == "*" else qualified(owner, name))
             if name == "*" or load[0] == "__future__":
                 self._drafts.stars += [load] if name == "*" else []
                 replaced = sorted(+self._drafts.times_bound) if name == "*" else ()

@@ -9,9 +9,13 @@ FIELDS = "<fields>"
 """The part of a class that may be turned into a constructor, keys or enum members."""
 RESULT = "()"
 """Ends the name of the part from which an unannotated function's return type is inferred."""
+REACH = "?"
+"""Ends the name of a part that decides whether, and knowing what, a type checker gets to where a
+name is bound. With `#` and a number before it, the part is one statement on that way."""
 BODY = "{}"
 """Ends the name of a routine, where it stands for its body. No outline has such a part."""
 CONSTRUCTORS = ("__init__", "__new__")
+_ENUM_HOOKS = ("_generate_next_value_", "_ignore_", "_missing_", "_name_", "_value_")
 
 
 class Part(NamedTuple):
@@ -83,13 +87,19 @@ UNREADABLE = EMPTY._replace(readable=False)
 
 def is_special(name: str) -> bool:
     """Whether a member can take effect without being mentioned."""
-    return name.startswith("<") or (name.startswith("__") and name.endswith("__"))
+    is_dunder = name.startswith("__") and name.endswith("__")
+    return is_dunder or name.startswith("<") or name in _ENUM_HOOKS
 
 
 def spoken(part: str) -> str:
     """A part's name, for people."""
     if part == FLOW:
         return "what is defined and exported"
+    if part.endswith(REACH):
+        name, is_statement, _ = part.removesuffix(REACH).partition("#")
+        if is_statement:
+            return f"the code of {name.removesuffix('.') or 'the module'}"
+        return f"what leads up to {spoken(name)}"
     if part.endswith(FIELDS):
         return f"the fields of {part.rpartition('.')[0]}"
     return f"the result of {part}" if part.endswith(RESULT) else part.replace(BODY, "()")

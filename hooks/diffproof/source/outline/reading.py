@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from diffproof.source.module import Module
+from diffproof.source.outline import flow
 from diffproof.source.outline.drafts import Drafts, qualified
 from diffproof.source.outline.functions import Functions, type_parameters
 from diffproof.source.outline.imports import Imports
@@ -19,10 +20,16 @@ from diffproof.source.outline.model import (
     Outline,
     Routine,
 )
-from diffproof.source.outline.slices import sounds_final, targets_of
+from diffproof.source.outline.slices import is_inferred, starts_container, targets_of
 from diffproof.source.outline.words import Source, attributes_in, names_in
-from diffproof.source.syntax_tree import Definition, Function, last_name, statements
+from diffproof.source.scopes import parameters
+from diffproof.source.syntax_tree import Definition, Function, header, last_name, statements
 from diffproof.store import digest
+
+# These set a type checker's options for the file, or have mypy pass over it.
+_DIRECTIVE = re.compile(r"(?m)^\s*#\s*(?:mypy:|pyright:(?!\s*ignore)|type:\s*ignore).*")
+_AS_A_SCRIPT = re.compile(r"if __name__ == .__main__.:[^\n]* # body\n")
+_SOUNDS_FINAL = re.compile(r"(?i)exit|abort|fail|skip|raise|never|die")
 
 
 def read_outline(module: Module) -> Outline:
@@ -44,9 +51,15 @@ class _Reader:
         self._definitions = definitions
         self._drafts = Drafts()
         self._importing = Imports(self._drafts)
-        self._functions = Functions(self._source, self._drafts)
+        self._rebound = _bound_anywhere(self._statements)
+        self._functions = Functions(self._source, self._drafts, self._rebound)
+        self._stops = flow.Chain(self._drafts, "#")
+        """The statements that may hide every later definition."""
+        self._calls: dict[str, flow.Chain] = {}
+        """By owner, those that may only change what later variables are inferred to be."""
         self._classes: dict[str, list[ast.ClassDef]] = defaultdict(list)
         self._variables: set[str] = {"__all__"}
+        self._containers: set[str] = set()
         self._rest: list[str] = []
         """What runs when the module is imported."""
 
@@ -58,6 +71,8 @@ class _Reader:
         self._functions.add_attributes()
         self._importing.add_submodules(self._module.path)
         text = self._source.lines(1, len(self._module.lines))
+        if directives := _DIRECTIVE.findall(text):
+            self._drafts.add_reach(FLOW, 1, directives)
         classes = [one for one in self._definitions if isinstance(one, ast.ClassDef)]
         merging = (self._bases(one) for one in classes if len(one.bases) > 1)
         routines = self._functions.routines()
@@ -86,8 +101,12 @@ class _Reader:
 
     def _block(self, block: Sequence[ast.stmt], owner: str, guards: str) -> None:
         for node in block:
+            first, before = len(self._drafts.bound), self._stops.last
+            if isinstance(node, Definition) and ":=" in (text := self._source.header(node)):
+                for name in _captured(node):
+                    self._drafts.bind(owner, name, node.lineno, guards, text, values=guards + text)
             if isinstance(node, Function):
-                self._functions.read(node, owner, guards)
+                self._functions.read(node, owner, guards, before)
                 self._rest.append("\n".join(map(self._source.of, node.decorator_list)))
             elif isinstance(node, ast.ClassDef):
                 self._class(node, owner, guards)
@@ -95,6 +114,28 @@ class _Reader:
                 self._importing.read(node, owner, guards)
             else:
                 self._statement(node, owner, guards)
+            # A later statement of the same branch or loop may undo a binding too.
+            for name in self._drafts.bound[first:]:
+                self._drafts.add_reach(name, node.lineno, after=[self._stops.last])
+
+    def _add_flow(self, node: ast.stmt, owner: str, text: str, names: list[str]) -> None:
+        calls = self._calls.setdefault(owner, flow.Chain(self._drafts, qualified(owner, "#call")))
+        values = text
+        if owner:  # A class body sees its own members.
+            values += f"\n{owner} " + " ".join(f".{name}" for name in names_in(text))
+        for name in sorted(names_in(text)) if self._containers else ():
+            if qualified(owner, name) in self._containers:
+                self._drafts.add_reach(qualified(owner, name), node.lineno, text, values=values)
+        if starts_container(node, self._source):
+            self._containers.update(qualified(owner, name) for name in names)
+        may_call = flow.calls(node, self._rebound)
+        if flow.jumps(node) or (may_call and isinstance(node, ast.Expr)):
+            self._stops.extend(node.lineno, text, values=values)
+            return
+        for name in names if is_inferred(node) else ():
+            self._drafts.add_reach(qualified(owner, name), node.lineno, after=[calls.last])
+        if may_call or not all(isinstance(target, ast.Name) for target in targets_of(node)):
+            calls.extend(node.lineno, text, values=values)
 
     def _statement(self, node: ast.stmt, owner: str, guards: str) -> None:
         own = self._source.header(node)
@@ -102,11 +143,15 @@ class _Reader:
         text = guards + own
         if not owner and self._exports(node, guards):
             return
-        for name in self._bound_by(node, owner, own):
+        names = self._bound_by(node, owner, own)
+        self._add_flow(node, owner, text, names)
+        for name in names:
             self._drafts.bind(owner, name, node.lineno, text, values=text)
             self._variables.add(qualified(owner, name))
             if isinstance(node, ast.AnnAssign):
                 self._drafts.declared.add(qualified(owner, name))
+                if not (guards or is_inferred(node)):
+                    self._drafts.surely_declared.add(qualified(owner, name))
             if owner and _may_be_a_field(self._classes[owner][-1], node, name):
                 self._drafts.add(owner, FIELDS, node.lineno, text, values=text)
             elif owner and self._classes[owner][-1].bases and not name.startswith("_"):
@@ -118,7 +163,14 @@ class _Reader:
                 self._block(inner, owner, f"{text} # {name}\n")
         for number, arm in enumerate([*getattr(node, "handlers", ()), *getattr(node, "cases", ())]):
             caught = self._source.header(arm) if isinstance(arm, ast.ExceptHandler) else number
+            if isinstance(arm, ast.ExceptHandler) and arm.name:
+                self._drafts.bind(owner, arm.name, arm.lineno, text, caught, values=str(caught))
+            first = len(self._drafts.bound)
             self._block(arm.body, owner, f"{text}\n{caught}\n")
+            if isinstance(node, ast.Try | ast.TryStar):  # Only a body that can raise leads here.
+                tried = digest(*map(self._source.whole, node.body))
+                for name in self._drafts.bound[first:]:
+                    self._drafts.add_reach(name, arm.body[0].lineno, tried)
 
     def _bound_by(self, node: ast.stmt, owner: str, text: str) -> list[str]:
         changed = targets_of(node)
@@ -131,14 +183,7 @@ class _Reader:
             if isinstance(target, ast.Name) or qualified(owner, root) in self._variables
         ]
         if ":=" in text or isinstance(node, ast.Match) or type(node).__name__ == "TypeAlias":
-            for inner in ast.walk(node):
-                match inner:
-                    case ast.Name(name, ast.Store()) | ast.MatchAs(_, str(name)):
-                        names.append(name)
-                    case ast.MatchStar(str(name)) | ast.MatchMapping(rest=str(name)):
-                        names.append(name)
-                    case _:
-                        pass
+            names += _captured(node)
         return names
 
     def _exports(self, node: ast.stmt, guards: str) -> bool:
@@ -190,6 +235,34 @@ class _Reader:
         return found.difference(CONSTRUCTORS)
 
 
+def _captured(node: ast.stmt) -> list[str]:
+    """The names that its expressions and patterns bind."""
+    names: list[str] = []
+    for inner in header(node) if isinstance(node, Definition) else ast.walk(node):
+        match inner:
+            case ast.Name(name, ast.Store()) | ast.MatchAs(_, str(name)):
+                names.append(name)
+            case ast.MatchStar(str(name)) | ast.MatchMapping(rest=str(name)):
+                names.append(name)
+            case _:
+                pass
+    return names
+
+
+def _bound_anywhere(nodes: Iterable[ast.stmt]) -> set[str]:
+    names: set[str] = set()
+    for node in nodes:
+        if isinstance(node, Function):
+            names.update(parameter.arg for parameter in parameters(node.args))
+        if isinstance(node, Definition):
+            names.add(node.name)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names.update(alias.asname or alias.name for alias in node.names)
+        else:
+            names.update(target.id for target in targets_of(node) if isinstance(target, ast.Name))
+    return names
+
+
 def _root(target: ast.expr) -> str | None:
     while isinstance(target, ast.Attribute | ast.Subscript):
         target = target.value
@@ -212,6 +285,7 @@ def _may_be_a_field(owner: ast.ClassDef, node: ast.stmt, name: str) -> bool:
 def _may_stop_the_module(node: ast.stmt, guards: str) -> bool:
     match node:
         case ast.Expr(ast.Call(callee)):
-            return sounds_final(last_name(callee)) or bool(guards and "__main__" not in guards)
+            is_guarded = guards and not _AS_A_SCRIPT.match(guards)
+            return bool(is_guarded or _SOUNDS_FINAL.search(last_name(callee)))
         case _:
-            return isinstance(node, ast.Raise | ast.Assert)
+            return isinstance(node, ast.Raise | ast.Assert | ast.While)

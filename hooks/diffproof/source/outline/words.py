@@ -21,6 +21,7 @@ _CLASS_OF = re.compile(
     r"|(?:return|yield|=) *(?:cls|type\(self\)|self\.__class__)(?![\w.(])"
 )
 _REMARK = re.compile(r"\s*(?:#(?!\s*type:)|$)")
+_LONG_LINE = 500
 _OWN_CONSTRUCTOR = re.compile(r"super\([^()]*\)\.__(?:init|new)__")
 
 
@@ -62,6 +63,11 @@ class Source:
         return "\n".join(line for line in self._kept[first - 1 : last] if line is not None)
 
     def whole(self, node: ast.stmt) -> str:
+        line = self._lines[node.lineno - 1]
+        if len(line) > _LONG_LINE and first_line(node) == last_line(node) and ";" in line:
+            # Or each of the line's statements would hold them all.
+            comment = line[line.find("# type:") :] if "# type:" in line else ""
+            return line.encode()[node.col_offset : node.end_col_offset].decode() + comment
         return self.lines(first_line(node), last_line(node))
 
     def header(self, node: ast.stmt | ast.ExceptHandler) -> str:
@@ -73,8 +79,8 @@ class Source:
                 for first, last in [(node.lineno, headers[0][0]), *headers]
             )
         body: list[ast.stmt] = getattr(node, "body", [])
-        if not body:
-            return self.lines(node.lineno, last_line(node))
+        if not body and isinstance(node, ast.stmt):
+            return self.whole(node)
         inner = body[0]
         shares_a_line = self._lines[inner.lineno - 1][: inner.col_offset].strip()
         last = first_line(inner) - (not shares_a_line)

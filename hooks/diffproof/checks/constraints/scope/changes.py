@@ -15,6 +15,7 @@ from diffproof.source.module import Module
 from diffproof.source.outline.model import (
     BODY,
     CONSTRUCTORS,
+    REACH,
     RESULT,
     changed_parts,
     is_special,
@@ -64,7 +65,7 @@ class ChangedFile:
 
     def _places(self) -> Iterator[Place]:
         parts = [*sorted(self._parts), *self._changed_traits()]
-        yield from ((self._path, part) for part in parts if not part.endswith(RESULT))
+        yield from ((self._path, part) for part in parts if not part.endswith((RESULT, REACH)))
         for name in filter(None, self._routines):
             found = (one.routines[name] for one in (self._old, self._new) if name in one.routines)
             is_reshaped = len({routine.shape for routine in found}) > 1
