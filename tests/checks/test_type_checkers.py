@@ -217,6 +217,20 @@ def test_a_module_with_two_names_keeps_mypy_from_no_other_file(repo):
     assert repo.check(only="type").errors == ["call.py:2"]
 
 
+def test_a_namespace_may_hold_namesakes_of_itself_and_of_the_standard_library(repo):
+    choose(repo, "mypy")
+    files = {
+        "src/acme/acme.py": "",
+        "src/acme/json.py": "",
+        "src/acme/cli/__init__.py": "",
+        "src/acme/cli/base.py": "def f() -> None: ...\n",
+        "src/acme/cli/run.py": "import json\nfrom acme.cli.base import f\nf(json.dumps(1))\n",
+    }
+    repo.write(files)
+    run = repo.check(only="type")
+    assert (run.errors, run.notes) == (["src/acme/cli/run.py:3"], [])
+
+
 def test_a_module_that_shadows_the_library_keeps_mypy_only_from_its_neighbours(repo):
     choose(repo, "mypy")
     repo.write({"my-tools/types.py": "", "my-tools/a.py": "", "b.py": "len()\n"})

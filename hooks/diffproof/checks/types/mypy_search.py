@@ -61,7 +61,15 @@ def _own_root(side: Side, roots: Sequence[str], path: str) -> str | None:
 
 
 def _imports_from(side: Side, path: str, folder: str) -> bool:
-    """Whether a script or test imports the modules beside it."""
+    """Whether a script or test imports the modules beside it, and not their installed namesakes."""
     names = side.import_path.names_in(folder) - {paths.name(path).partition(".")[0]}
-    imported = (found.imported for found in imports_of(side.index.module(path)))
-    return any(not one.level and one.module.partition(".")[0] in names for one in imported)
+    imports = (found.imported for found in imports_of(side.index.module(path)))
+    modules = (imported.module.partition(".") for imported in imports if not imported.level)
+    # A plain module has no submodules, so `acme.cli` does not mean `acme/acme.py`.
+    tops = {
+        top
+        for top, dot, _ in modules
+        if not dot or paths.join(folder, top) in side.snapshot.folders
+    }
+    environment = side.layout.project_of(path).environment
+    return any(not side.import_path.is_installed(name, environment) for name in names & tops)
