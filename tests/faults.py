@@ -120,7 +120,7 @@ class Injector:
 
 
 def assert_sound(injector, steps, *, every_fault):
-    """No run passes, or loses an error. Without `every_fault`, the steps take the faults in turn."""
+    """No run passes, or loses an error. Unless `every_fault`, each step gets just one."""
     wrong, met = [], set()
     for number, step in enumerate(steps):
         for fault in FAULTS if every_fault else [FAULTS[number % len(FAULTS)]]:

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from diffproof_action.service import Assignment, Service, drop_copies, take_secr
 from diffproof_bot.evidence.context import Choices
 from diffproof_bot.evidence.loosening.own_settings import settings_of_target
 from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.protocol import ForgeError
 from diffproof_bot.forges.publisher import Delivery, Publisher
 from diffproof_bot.model import Review
 from diffproof_bot.operator import read_operator
@@ -33,6 +35,11 @@ from diffproof_bot.review.reading import unfinished_review
 from diffproof_bot.trace.scrubbing import Scrubber
 from diffproof_bot.trace.store import EventStore, MemoryStore
 from diffproof_bot.trace.tracer import Tracer
+
+_RIVAL = (
+    "Pull request {} has the same commit, and does not pass against its own target. GitHub keeps "
+    "one verdict for a commit, so mend or close that one, or push another commit here."
+)
 
 
 def ci(runner: Runner) -> int:
@@ -101,7 +108,6 @@ def _review_or_why_not(
                 "With no sandbox, the code under test could read the job's tokens",
                 "Unset DIFFPROOF_SANDBOX.",
             )
-        change, settings = _change_and_settings(assignment, runner)
         choices = Choices(
             Options(inputs.checks, python=inputs.python),
             runs_tests=inputs.tests,
@@ -110,8 +116,22 @@ def _review_or_why_not(
             needs_sandbox=inputs.tests,
             is_pull_request=assignment.target is not None,
         )
-        tracer = Tracer(review_id, log, secrets)
-        return run_review(change, _failing_on(inputs, settings), choices, operator, runner, tracer)
+
+        def review_of(subject: Assignment, choices: Choices, events: EventStore) -> Review:
+            change, settings = _change_and_settings(subject, runner)
+            tracer = Tracer(review_id, events, secrets)
+            settings = _failing_on(inputs, settings)
+            return run_review(change, settings, choices, operator, runner, tracer)
+
+        review = review_of(assignment, choices, log)
+        for number, rival in _rivals(assignment) if review.result.verdict == "pass" else ():
+            other = review_of(rival, replace(choices, fixes=False), MemoryStore())
+            if other.result.verdict != "pass":
+                why = _RIVAL.format(number)
+                return replace(
+                    review, result=replace(review.result, verdict="incomplete"), failure=why
+                )
+        return review
     except Exception as error:
         if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
             raise
@@ -119,6 +139,18 @@ def _review_or_why_not(
         return unfinished_review(
             review_id, assignment.site.head, reason, log.events(), checks=inputs.checks
         )
+
+
+def _rivals(assignment: Assignment) -> Iterator[tuple[int, Assignment]]:
+    """The same head against each other target. A forge that does not answer decides nothing."""
+    try:
+        numbers = {branch: number for number, branch in assignment.rival_targets().items()}
+    except ForgeError:
+        print("diffproof: The forge did not say which other pull requests have this commit.")
+        return
+    for branch, number in numbers.items():
+        ref = f"refs/heads/{branch}"
+        yield number, replace(assignment, base=ref, target=ref, test_merge=None)
 
 
 def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change, SettingsMap]:

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from github.Auth import Token
@@ -67,8 +68,12 @@ class GitHubActions:
             GitHub(site, GitHubApi(api, Token(self._token)), repository) if self._token else None
         )
         remote = Remote(server, "x-access-token", self._token)
-        return Assignment(
-            site, base, target, remote, forge, number and os.environ.get("GITHUB_SHA")
+        merge = number and os.environ.get("GITHUB_SHA")
+        assignment = Assignment(site, base, target, remote, forge, merge)
+        return (
+            replace(assignment, rival_targets=forge.rival_targets)
+            if forge and number
+            else assignment
         )
 
     def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:

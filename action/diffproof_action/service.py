@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -29,6 +30,8 @@ class Assignment:
     """None without a token."""
     test_merge: str | None = None
     """If it is one of the head, its first parent is a fresher base and target than the event's."""
+    rival_targets: Callable[[], Mapping[int, str]] = dict[int, str]
+    """Other pull requests on which this job's verdict will show, with their target branches."""
 
 
 class Service(Protocol):

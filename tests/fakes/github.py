@@ -84,6 +84,7 @@ class GitHub(Forge):
         return {
             "POST /api/graphql": self._graphql,
             **self.app.routes(_REST),
+            f"GET {root}/pulls": self._list_pulls,
             rf"GET {root}/pulls/\d+": self._get_pull,
             rf"GET {root}/collaborators/(\w+)/permission": self._permission,
             rf"GET {root}/(pulls|issues)/\d+/comments": self._list_comments,
@@ -106,6 +107,13 @@ class GitHub(Forge):
             "head": {"sha": self.head, "ref": pull.branch, "repo": source},
             "base": {"ref": pull.target, "repo": own},
         }
+
+    def _list_pulls(self, request):
+        described = []
+        for number in self.pulls:
+            with self.at(number):
+                described += [self.described_pull()] * self.pull.is_open
+        return 200, page_of(described, request.query, 30)[0]
 
     def _get_pull(self, _):
         return 200, self.described_pull()

@@ -1,6 +1,7 @@
 """Publishing on GitHub and GitHub Enterprise."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from diffproof.decision import counted
@@ -100,6 +101,19 @@ class GitHub:
             if not any(pull[key]["pageInfo"]["hasNextPage"] for key in found):
                 threads = (thread for node in found["threads"] for thread in _thread(node))
                 return Posted(pull["headRefOid"], tuple(threads), tuple(_ours(found["comments"])))
+
+    @distrusting()
+    def rival_targets(self) -> dict[int, str]:
+        """The other open pull requests with our head, each with the branch that it targets."""
+        found: dict[int, str] = {}
+        for page in count(1):
+            pulls = self._call("GET", "pulls", state="open", per_page=_PAGE, page=page)
+            same = (pull for pull in pulls if pull["head"]["sha"] == self.site.head)
+            found |= {pull["number"]: pull["base"]["ref"] for pull in same}
+            if len(pulls) < _PAGE:
+                break
+        ours = found.get(self.site.number or 0)
+        return {number: branch for number, branch in found.items() if branch != ours}
 
     @distrusting()
     def diffs(self) -> Diffs:

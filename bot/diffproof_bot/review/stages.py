@@ -1,6 +1,6 @@
 """The stages of a review. Each is a function of the context and earlier results.
 
-None changes anything but caches, so any can be run again. `Runner.cancel` stops the one under way,
+None changes anything but caches, so any can be run again. `Runner.stop` ends the one under way,
 and its sandbox.
 """
 

@@ -33,6 +33,20 @@ def test_with_no_right_to_write_the_log_and_the_job_summary_have_it(broken, pull
     assert json.loads((pull.checkout.root / "out/found.sarif").read_text())["runs"][0]["results"]
 
 
+@on_github
+@pytest.mark.parametrize(("stacked", "verdict"), [("print(undefined)\n", "fail"), ("", "pass")])
+def test_a_pass_does_not_hide_another_pull_requests_failure(pull, forge, repo, stacked, verdict):
+    """Our target has the stacked commit already. The other pull request would bring it in."""
+    repo.commit({"a.py": ""})
+    repo.git("branch", "release")
+    pull.open({"a.py": stacked}, {"b.py": "x = 1\n"})
+    forge.add_pull(NUMBER + 1, BRANCH)
+    forge.pulls[NUMBER + 1].target = "release"
+    run = pull.run_job(checks="lint")
+    assert (run.code != 0, forge.verdicts) == (verdict == "fail", [verdict])
+    assert (f"Pull request {NUMBER + 1} has the same commit" in run.out) == (verdict == "fail")
+
+
 @on_gitlab
 def test_with_only_the_job_token_there_is_a_code_quality_report(broken, pull, forge):
     run = pull.run_job(READ_TOKEN, checks="lint")

@@ -78,7 +78,7 @@ def test_a_command_that_fails_on_both_sides_is_incomplete(repo):
 
 def test_a_command_that_selects_no_test_is_no_pass_of_the_tests(repo):
     run = review_with(repo, 'test_command = "pytest -k nothing_at_all"')
-    assert run.statuses["test"] == "skipped"
+    assert (run.code, run.statuses["test"]) == (2, "failed")
 
 
 def test_what_follows_pytest_runs_and_is_judged_even_after_an_old_failure(repo):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.bot.rig.reviews import SHOP, review, said
+from tests.bot.rig.reviews import QUICK_SHOP, SHOP, review, said
 from tests.support import install_program
 
 EDIT = {"shop/cart.py": SHOP["shop/cart.py"].replace("prices[0]", "prices[:1][0]")}
@@ -68,3 +68,15 @@ def test_a_suite_in_which_nothing_runs(repo, bubblewrap, files, words):
     repo.write(EDIT)
     run = review(repo)
     assert (run.code, kinds(run), words in said(run)) == (2, ["tests_not_run"], True)
+
+
+@pytest.mark.parametrize(("is_new", "code"), [(False, 2), (True, 0)])
+def test_a_test_that_now_stops_at_git_is_a_gap_unless_it_is_new(repo, bubblewrap, is_new, code):
+    asking = "import subprocess; raise OSError(subprocess.getoutput('git log'))"
+    repo.commit(QUICK_SHOP)
+    if is_new:
+        repo.write({"tests/test_new.py": f"def test_new():\n    {asking}\n"})
+    else:
+        repo.replace("shop/cart.py", "return prices[0]", asking)
+    run = review(repo)
+    assert (run.code, len(run.warnings)) == (code, 1)

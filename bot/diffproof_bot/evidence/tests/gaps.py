@@ -13,6 +13,7 @@ from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
 from diffproof.source.scopes import Imported
 from diffproof_bot.evidence.suites import Suite, Suites, files_with_tests
+from diffproof_bot.evidence.tests.excuses import excuse_for
 from diffproof_bot.evidence.tests.findings import shown_error
 from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Case, Run
 from diffproof_bot.evidence.tests.trial import Judgement
@@ -35,6 +36,11 @@ def gaps_in(
     is_broken = any(judgement.status == "broken" for judgement in judged)
     if not (reasons or is_broken or counts["passed"] or counts["failed"]):
         reasons += _why_none_ran(job, suite, counts)
+    if cut_off := [j.case.id for j in judged if j.status == "broken" and _is_cut_off(job, j.case)]:
+        reasons.append(
+            f"{listed(cut_off)} passed at the base, and now stops where it needs the network or "
+            "git's history. Give it a stand-in for that, or deselect it in `sandbox.test_command`."
+        )
     old = [j.case for j in judged if j.case.is_collector and j.status in ("old_failure", "flaky")]
     return [*map(Gap.TESTS_NOT_RUN.note, reasons), *_uncollected(job, suites, old)]
 
@@ -72,6 +78,12 @@ def _shortfalls(
         example = (hiding or old)[0]  # The change may have put another error in front of it.
         error = shown_error(example.at_base or example.case, redactor).partition("\n")[0]
         yield f"{what}, so they say little about the change ({error}). {_SETTINGS}"
+
+
+def _is_cut_off(job: Job, case: Case) -> bool:
+    """Whether a test that guarded the base now only gets a warning, and so guards nothing."""
+    is_old = not all(diff.wrote(case.path, [case.line]) for diff in job.diffs)
+    return is_old and not case.id.endswith((IMPORT, COMMAND)) and excuse_for(job, case).only_warns
 
 
 def _why_none_ran(job: Job, suite: Suite, counts: Counter[str]) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Silences:
 
     unknown_calls: int = 0
     skipped_calls: int = 0
-    undecided: int = 0
+    undecided: list[tuple[str, ast.AST]] = field(default_factory=list[tuple[str, ast.AST]])
     cut_short: list[tuple[str, ast.AST]] = field(default_factory=list[tuple[str, ast.AST]])
 
 
@@ -94,10 +94,10 @@ class Analysis:
         walk.guards.allow_more()
         alarms: list[Alarm] = []
         try:
-            alarms.extend(self._failures(walk))
+            alarms.extend(self._failures(path, entry, walk))
             alarms.extend(() if walk.cut_short else dead_branches(walk))
         except UndecidedError:
-            self.silences.undecided += 1
+            self.silences.undecided.append((path, entry))
         except (OverBudgetError, RecursionError):
             walk.cut_short = True
         self.silences.unknown_calls += walk.unknown_calls
@@ -105,7 +105,7 @@ class Analysis:
         self.silences.cut_short += [(path, entry)] if walk.cut_short else []
         return alarms
 
-    def _failures(self, walk: Walker) -> Iterator[Alarm]:
+    def _failures(self, path: str, entry: ast.AST, walk: Walker) -> Iterator[Alarm]:
         """One for each operation, class of value, and call of the entry's that leads there."""
         trials: Counter[object] = Counter()
         for failure in walk.failures:
@@ -117,7 +117,7 @@ class Analysis:
             try:
                 verdict = judge(walk, failure) if trials[key] <= _MOST_TRIALS else None
             except UndecidedError:
-                self.silences.undecided += 1
+                self.silences.undecided.append((path, entry))
                 continue
             if verdict:
                 trials[key] = _MOST_TRIALS

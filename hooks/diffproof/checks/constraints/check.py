@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import product
 
 from diffproof.checks.constraints import base_side, findings
 from diffproof.checks.constraints.analysis import Analysis, Silences
@@ -65,16 +66,19 @@ def _notes(job: Job, silences: Silences) -> Iterator[Note]:
     counts = (
         (silences.unknown_calls, "calls of unknown code"),
         (silences.skipped_calls, "calls past the budget"),
-        (silences.undecided, "questions that Z3 left open"),
     )
     if parts := [f"{what}: {count}" for count, what in counts if count]:
         yield Note(f"Nothing is concluded from {'; '.join(parts)}.")
-    for is_touched in (True, False):
+    reasons = {
+        "being too large or too deeply nested": silences.cut_short,
+        "with questions that Z3 left open": silences.undecided,
+    }
+    for (why, entries), is_touched in product(reasons.items(), (True, False)):
         names = [
             f"{path}:{getattr(entry, 'name', 'top level')}"
-            for path, entry in silences.cut_short
+            for path, entry in entries
             if _is_written(job, path, entry) == is_touched
         ]
         if names:
-            text = f"Checked only in part, being too large or too deeply nested: {listed(names)}."
+            text = f"Checked only in part, {why}: {listed(names)}."
             yield Gap.SEARCH_BUDGET.note(text, names) if is_touched else Note(text)
