@@ -21,6 +21,7 @@ from diffproof.gate.best_effort import GRACE_SECONDS
 from diffproof.gate.options import Options
 from diffproof.gate.verdict import forbids_a_pass, verdict_on
 from diffproof.git.change import Change, repository_paths
+from diffproof.git.tree import changed_paths
 from diffproof_bot.evidence import boxed_gate
 from diffproof_bot.evidence.portable import portable
 from diffproof_bot.evidence.suites import Suites
@@ -116,11 +117,13 @@ def boxed_task(
         files |= needed
     root = boxed_root(change, suites)
     narrowed = [root / path for path in repository_paths(change, options.paths)]
+    differing = [changed_paths(base, change.head) for base in change.bases]
+    changed = set[str]().union(*differing) if differing else None
     request = boxed_gate.Request(
         Change(
             root,
-            portable(change.head),
-            tuple(map(portable, change.bases)),
+            portable(change.head, changed),
+            tuple(portable(base, changed) for base in change.bases),
             change.head_commit,
             change.base_commit,
         ),

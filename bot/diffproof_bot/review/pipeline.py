@@ -11,6 +11,7 @@ from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
 from diffproof.process import Runner
 from diffproof.project.settings import SettingsMap
+from diffproof.source.repository_secrets import secrets_of
 from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.model import Review
 from diffproof_bot.operator import Operator
@@ -38,6 +39,7 @@ def run_review(
             open_job(change, settings, choices.gate.python, runner) as job,
             closing(Warm()) as warm,
         ):
+            tracer.learn(secrets_of(job.sides))
             course = Course(Context(change, job, choices, operator, tracer, warm=warm))
             (steering or Steering(runner, tracer)).run(course.run, course.skip)
     except BaseException as error:

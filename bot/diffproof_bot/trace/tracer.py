@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import cast
 
 from diffproof.decision import Decision
+from diffproof.known_secrets import KnownSecrets
 from diffproof_bot.trace.events import Data, Event, Kind, Outcome, Retry, event_id
 from diffproof_bot.trace.queries import Timeline
 from diffproof_bot.trace.scrubbing import Scrubber
@@ -49,6 +50,9 @@ class Tracer:
             number = event_id(self.review_id, self._count)
             now = datetime.now(UTC)
             self._store.append(Event(number, kind, now, safe, attempt, stage, duration, state))
+
+    def learn(self, secrets: KnownSecrets) -> None:
+        self._scrubber.learn(secrets)
 
     def masked(self, text: str) -> str:
         return self._scrubber.masked(text)

@@ -33,7 +33,7 @@ def diagnostic_of(finding: Finding, sitting: Sitting, uri_of: Callable[[str], st
     cell = finding.cell
     return {
         "range": range_of(finding.path, finding.line)
-        if cell
+        if paths.is_notebook(finding.path)
         else {
             "start": to_protocol(lines, (finding.line, finding.column)),
             "end": to_protocol(lines, (finding.end_line, finding.end_column)),

@@ -1,12 +1,13 @@
 """From what each check came to, to the result. No failure on the way loses a finding."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from diffproof.checks.job import Comparison, Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.decision import Decision
-from diffproof.finding import CheckName, CheckReport, Finding, Note, Result
+from diffproof.finding import CheckName, CheckReport, Finding, Gap, Note, Result
 from diffproof.gate import decisions, preparation
 from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.broken_files import BrokenFiles
@@ -15,10 +16,13 @@ from diffproof.gate.check_run import Checked
 from diffproof.gate.duplicates import distinct, gathered
 from diffproof.gate.options import Options
 from diffproof.gate.presentation import present
+from diffproof.gate.redaction import Redactor
 from diffproof.gate.scope import Scope
 from diffproof.gate.verdict import verdict_on
 from diffproof.git import paths
 from diffproof.git.change import Change
+
+_QUOTING = (Gap.FAILED, Gap.UNREAD_FILE, Gap.UNUSABLE_SETTINGS)
 
 
 @dataclass
@@ -54,7 +58,10 @@ def conclude(
     new = present(job, scope, sifted.new, sifted.head, effort)
     new = effort.run(lambda: list(gathered(new)), new)
 
-    reports = {name: check.report for name, check in checked.items()}
+    reports = _reworded(checked, lambda _: "Its reason could not be searched for secrets.")
+    reports = effort.run(
+        lambda: _reworded(checked, partial(Redactor(*job.sides).masked, "")), reports
+    )
     about_files = effort.run(lambda: list(preparation.file_notes(job)), list[Note]())
     about_packages = effort.run(lambda: list(preparation.dependency_notes(job)), list[Note]())
     decided: list[Decision] = []
@@ -80,6 +87,20 @@ def conclude(
 
 def within(narrowed: Sequence[str], findings: Iterable[Finding]) -> list[Finding]:
     return [f for f in findings if any(paths.is_within(f.path, path) for path in narrowed)]
+
+
+def _reworded(
+    checked: dict[CheckName, Checked], reword: Callable[[str], str]
+) -> dict[CheckName, CheckReport]:
+    """The reports, with new text for each note in which a tool may quote what it stopped at."""
+
+    def reworded(note: Note) -> Note:
+        return replace(note, text=reword(note.text)) if note.kind in _QUOTING else note
+
+    return {
+        name: replace(check.report, notes=tuple(map(reworded, check.report.notes)))
+        for name, check in checked.items()
+    }
 
 
 def _sift(

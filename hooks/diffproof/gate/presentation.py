@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from diffproof.checks.architecture.keys_in_text import IN_TEXT
 from diffproof.checks.job import Job
 from diffproof.finding import Cause, Finding
 from diffproof.gate.anchor import Anchor, fingerprints
@@ -11,6 +12,7 @@ from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.cells import in_cells
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.scope import Scope
+from diffproof.source.module import Module
 from diffproof.store import digest
 
 # Causes come before the masking of secrets, and must leave it most of the grace.
@@ -29,7 +31,7 @@ def present(
     if not new:
         return []
     ids = effort.run(lambda: _fingerprints(job, new, everything), dict[Finding, str]())
-    written = effort.run(lambda: {f for f in new if job.diffs and job.wrote(f)}, set[Finding]())
+    written = effort.run(lambda: {f for f in new if _is_written(job, f)}, set[Finding]())
     causes = _causes(job, scope, [f for f in new if not (f.cause or f in written)])
     complete: list[Finding] = []
     for finding in new:
@@ -50,14 +52,19 @@ def present(
     return effort.run(lambda: [in_cells(finding, job.head.snapshot) for finding in shown], shown)
 
 
+def _is_written(job: Job, finding: Finding) -> bool:
+    return bool(job.diffs) and (finding.origin == IN_TEXT or job.wrote(finding))
+
+
 def _fingerprints(
     job: Job, new: Sequence[Finding], everything: Sequence[Finding]
 ) -> dict[Finding, str]:
     relevant = {(finding.path, finding.code) for finding in new}
     return fingerprints(
-        Anchor(finding, job.head.index.module(finding.path))
-        for finding in everything
-        if (finding.path, finding.code) in relevant
+        # A text is not to be parsed as Python.
+        Anchor(f, Module(f.path, "") if f.origin == IN_TEXT else job.head.index.module(f.path))
+        for f in everything
+        if (f.path, f.code) in relevant
     )
 
 

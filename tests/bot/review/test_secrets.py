@@ -3,7 +3,7 @@
 import json
 
 from diffproof.git.limits import MAX_FILE_BYTES
-from tests.bot.rig.reviews import NO_TYPES, review
+from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES, review
 from tests.made_up_keys import GITHUB, OTHER_GITHUB, PASSWORD
 
 PHRASE = "purple monkey dishwasher on a rainy afternoon"
@@ -55,3 +55,17 @@ def test_the_sandboxed_checks_find_the_same_keys_in_text_files(repo):
         not in review(repo, "--sandbox-checks", "--format=text", only="architecture").out
     )
     assert inside.findings == repo.check(only="architecture").findings
+
+
+def test_a_password_that_the_change_takes_out_of_its_file_stays_hidden(repo, tmp_path):
+    test = "def test_a():\n    assert open('login').read() == ''\n"
+    repo.commit(NO_TYPES | {"db.yaml": "password: swordfish\n", "login": "", "test_a.py": test})
+    repo.write({"db.yaml": None, "login": "swordfish", "a.py": ""})
+    run, shown = outputs(repo, tmp_path)
+    assert (run.codes, "swordfish" in shown) == (["TEST001"], False)
+
+
+def test_a_new_key_does_not_keep_other_findings_from_their_fixes(repo):
+    repo.commit(LINT_ONLY | {"a.py": ""})
+    repo.write({"a.py": f"print(os.sep)\n\n\n\n\n# {OTHER_GITHUB}\n", ".env": GITHUB})
+    assert "+import os" in repo.run("fix", "--diff").out

@@ -6,6 +6,7 @@ import pytest
 
 from diffproof.decision import Alternative, Decision
 from diffproof.errors import DiffproofError
+from diffproof.known_secrets import KnownSecrets
 from diffproof_bot.trace.store import FileStore, MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
@@ -131,3 +132,9 @@ def test_what_cannot_be_serialised_is_summarised_and_stored(tmp_path):
 def test_a_file_that_cannot_be_written_is_refused_at_once(tmp_path):
     with pytest.raises(DiffproofError, match="--trace"):
         FileStore(tmp_path / "missing" / "trace")
+
+
+def test_learnt_values_are_hidden_in_text_but_alter_no_path_or_keyword(tracer):
+    tracer.learn(KnownSecrets(["warning", "deploy-2"]))
+    finding = {"severity": "warning", "path": "deploy-2/a.py", "message": "With DEPLOY-2."}
+    assert watched(tracer, finding) == finding | {"message": "With ********."}

@@ -67,6 +67,7 @@ def test_a_notebook_has_each_key_once_whether_in_code_output_or_shell(repo):
         ("study.ipynb", 2),
     ]
     assert len(set(places)) == 3
+    assert all(f["in_diff"] and not f["cause"] for f in run.findings)
     assert all(GITHUB in (repo.root / p).read_text().split("\n")[n - 1] for p, _, n in places)
     repo.commit()
     repo.write({"study.ipynb": notebook("y = 2\n" + cell, outputs=printed(GITHUB), indent=None)})

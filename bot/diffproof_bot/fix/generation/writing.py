@@ -65,7 +65,7 @@ class Writing:
     ) -> None:
         self.name = specification.function_name
         self.files = [PATH]
-        self.draft = _Rewritable(context.job, Redactor(context.job.head))
+        self.draft = _Rewritable(context.job, Redactor(*context.job.sides))
         self.attempts: list[Attempt] = []
         self.instructions = prompt("generating", path=PATH)
         task = prompt(

@@ -23,7 +23,7 @@ from diffproof_bot.model import Evidence, Fix, TestReport
 class Verifier:
     def __init__(self, context: Context, static: Result, tests: TestReport) -> None:
         self.context = context
-        self.redactor = Redactor(context.job.head)
+        self.redactor = Redactor(*context.job.sides)
         self._gate = Gate(context, static)
         self._imports = ImportGuard(context.job)
         self._tests = tests
