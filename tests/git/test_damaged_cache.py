@@ -2,10 +2,16 @@
 
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
 from diffproof.checks.types import check
+from diffproof.checks.warm import Warm
+from diffproof.gate.options import Options
+from diffproof.gate.run import run_gate
+from diffproof.git.change import Selector
+from diffproof.process import Runner
 from tests.support import make_venv
 
 ERRORS = ["use.py:3", "use.py:4"]
@@ -63,3 +69,17 @@ def test_damage_during_a_run_is_no_pass_and_is_not_remembered(repo, cache, monke
         patch.setattr(check, "ask", ask_after_damage)
         assert repo.check(only="type").code == 2
     assert repo.check(only="type").errors == ["use.py:4"]
+
+
+@pytest.mark.parametrize("damage", [remove_links, truncate_files])
+def test_a_server_does_not_answer_from_damaged_files(repo, cache, damage):
+    def errors():
+        result = run_gate(repo.root, Selector(), Options(only=("type",)), Runner(), warm)
+        return [f"{finding.path}:{finding.line}" for finding in result.findings]
+
+    with closing(Warm()) as warm:
+        repo.write({"use.py": "X = 1\n"})
+        assert errors() == []
+        damage(cache)
+        repo.write({"use.py": "import dep\nimport own\ndep.go()\nown.go()\n"})
+        assert errors() == ERRORS

@@ -130,3 +130,18 @@ def test_an_encoding_and_ident_are_applied(repo):
     repo.write({"a.py": f"{text}print(lost)\n".encode("shift_jis")})
     repo.git("add", "-A")
     assert repo.check("--staged", only="syntax,lint").errors == ["a.py:4"]
+
+
+def test_an_encrypted_file_is_a_fit_place_for_a_key(repo):
+    repo.git("config", "filter.crypt.clean", "base64")
+    repo.git("config", "filter.crypt.smudge", "base64 -d")
+    repo.commit({".gitattributes": "private.* filter=crypt\n"})
+    line = f"KEY = 'ghp_{hashlib.sha256(b'key').hexdigest()[:36]}'\n"
+    repo.write(dict.fromkeys(["private.py", "private.env", "public.py"], line))
+    assert repo.check(only="architecture").errors == ["public.py:1"]
+    repo.git("add", "-A")
+    assert repo.check("--staged", only="architecture").errors == ["public.py:1"]
+
+    repo.write({"private.py": "print(lost, 'not for the log')\n"})
+    shown = repo.run("check", "--only=lint").out
+    assert ("private.py:1:7" in shown, "not for the log" in shown) == (True, False)

@@ -62,6 +62,8 @@ class Redactor:
         return self._masked.get(text, "")
 
     def _excerpt(self, finding: Finding) -> str:
+        if (entry := self._side.snapshot.tree.get(finding.path)) and entry.encrypted:
+            return ""
         if finding.origin == IN_TEXT:  # Its file may be too large to read whole.
             return self._message(finding.excerpt)
         path, number = place = finding.path, finding.line

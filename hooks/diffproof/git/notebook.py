@@ -51,8 +51,6 @@ class Notebook:
         """Raises ValueError, or RecursionError, if it is no notebook."""
         # An editor's "New file" leaves a notebook empty.
         self._json = content.decode("utf-8-sig").rstrip() or '{"cells": []}'
-        if self._json.startswith("version https://git-lfs"):
-            raise UnsupportedError("it is kept in Git LFS")
         document = table_of(json.loads(self._json))
         if "worksheets" in document:
             raise UnsupportedError("it is in notebook format 3; open and save it in Jupyter")

@@ -76,7 +76,7 @@ def _findings(job: Job, side: Side, among: Iterable[str]) -> Iterator[Finding]:
     wanted = sorted(
         path
         for path in among
-        if not snapshot.tree[path].context
+        if not (snapshot.tree[path].context or snapshot.tree[path].encrypted)
         and (path not in snapshot.python_files or paths.is_notebook(path))
     )
     unknown = [p for p in wanted if job.afresh or not side.store.get(*_stored_as(side, p))]

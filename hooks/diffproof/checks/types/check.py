@@ -49,7 +49,10 @@ def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
         for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 
-    triages = {side: triage_imports(job, side, findings) for side, findings in found.items()}
+    triages = {
+        side: triage_imports(job, side, findings, checkers[side])
+        for side, findings in found.items()
+    }
     head = triages[job.head]
     on_bases = {
         base: _without_newly_promised(triages[base].kept, diff, checkers[base], checkers[job.head])

@@ -38,11 +38,8 @@ class Triage:
     """For each submodule that is not at hand, the files that import it."""
 
 
-def triage_imports(
-    job: Job, side: Side, findings: list[Finding], files: Collection[str] = ()
-) -> Triage:
+def triage_imports(job: Job, side: Side, findings: list[Finding], files: Collection[str]) -> Triage:
     """`files` are those that were checked."""
-    files = files or sorted({finding.path for finding in findings})
     triage = Triage()
     imports: dict[str, list[Import]] = {}
     uncommitted = Uncommitted(job, side)

@@ -101,6 +101,13 @@ class Site:
         (site / "outside.pth").write_bytes(os.fsencode(outside))
 
 
+def has_intact_links(home: Path) -> bool:
+    """Whether the one prefix that was made within `home` is still whole."""
+    sites = [*home.glob("environments/*/lib/python*/site-packages")]
+    sites += home.glob("environments/*/Lib/site-packages")
+    return bool(sites) and all(map(folders.is_as_marked, sites))
+
+
 def _digest(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 

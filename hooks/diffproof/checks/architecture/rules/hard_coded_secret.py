@@ -30,6 +30,8 @@ _RUFFS_CODES = ("S105", "S106", "S107")
 
 def _find(context: Context) -> Iterator[Finding]:
     for module in context.modules():
+        if context.side.snapshot.tree[module.path].encrypted:
+            continue
         for secret in secrets_in(module):
             lines = range(secret.start[0], secret.end[0] + 1)
             if secret.certain or not is_excused(context.side, module, lines, _RUFFS_CODES):

@@ -30,6 +30,11 @@ class Changes:
         return bool(self.added or self.removed or self.folders or self.through_links)
 
 
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.lstat()
+    return status.st_size, status.st_ctime_ns
+
+
 class Mirror:
     def __init__(self, root: Path, is_read: Callable[[Snapshot, str], bool]) -> None:
         self.root = root
@@ -37,6 +42,7 @@ class Mirror:
         self._tree: Tree = {}
         self._folders: set[str] = set()
         self._files: set[str] = set()
+        self._stamps: dict[str, tuple[int, int]] = {}
         self._links: set[str] = set()
         self._link_targets: set[str] = set()
         self._last_write = 0
@@ -61,6 +67,7 @@ class Mirror:
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         for path in fresh:
             self._copy(snapshot.root / path, self.root / path)
+            self._stamps[path] = _stamp(self.root / path)
 
         self._tree, self._folders = new, set(snapshot.folders)
         self._files -= stale
@@ -78,6 +85,13 @@ class Mirror:
             folders,
             links_changed or aliased,
         )
+
+    def is_intact(self) -> bool:
+        """Whether every file is still as it was copied."""
+        try:
+            return all(_stamp(self.root / path) == self._stamps[path] for path in self._files)
+        except OSError:
+            return False
 
     def _copy(self, source: Path, target: Path) -> None:
         shutil.copyfile(source, target, follow_symlinks=False)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.mirror import Changes, Mirror
+from diffproof.checks.types.site import has_intact_links
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
@@ -56,9 +57,10 @@ class Server(ABC):
 
     @property
     def is_usable(self) -> bool:
-        """False once it has died, was interrupted halfway through a change, or lost its folder."""
+        """False once it has died, was interrupted halfway through a change, or lost files."""
         alive = self._child is not None and self._child.is_alive
-        return alive and self._in_step and self._mirror.root.is_dir()
+        has_files = self._mirror.root.is_dir() and self._mirror.is_intact()
+        return alive and self._in_step and has_files and has_intact_links(self._home)
 
     def ask(self, snapshot: Snapshot, files: Sequence[str], runner: Runner) -> list[Finding]:
         while self._unanswered:  # Left by a run that gave up. The folder must not change under it.
