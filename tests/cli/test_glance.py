@@ -48,7 +48,7 @@ def test_a_commit_without_python_imports_almost_nothing(repo):
         {"b.pyi": ""},
         {"bin/script": "#!/usr/bin/env python\n"},
         {"study.ipynb": ""},
-        {"base.json": "{}"},
+        {"pyrightconfig.json": "{}"},
         {"quick.so": ""},
         {"requirements/dev.txt": ""},
         {"sub/ruff.toml": ""},
@@ -57,6 +57,16 @@ def test_a_commit_without_python_imports_almost_nothing(repo):
 )
 def test_a_file_that_may_matter_takes_the_full_run(committing, files):
     committing.write(files)
+    committing.git("add", "-A")
+    assert not has_nothing_to_check([])
+
+
+def test_other_tools_settings_matter_only_once_ours_name_them(committing):
+    committing.write({"web/package.json": "{}", "conf/base.toml": "", "Cargo.toml": ""})
+    committing.git("add", "-A")
+    assert has_nothing_to_check([])
+    committing.commit({"ruff.toml": 'extend = "conf/base.toml"'})
+    committing.write({"conf/base.toml": "lint.select = ['ALL']", "Cargo.toml": "[package]"})
     committing.git("add", "-A")
     assert not has_nothing_to_check([])
 

@@ -145,3 +145,13 @@ def test_an_encrypted_file_is_a_fit_place_for_a_key(repo):
     repo.write({"private.py": "print(lost, 'not for the log')\n"})
     shown = repo.run("check", "--only=lint").out
     assert ("private.py:1:7" in shown, "not for the log" in shown) == (True, False)
+
+
+def test_no_value_of_an_encrypted_file_is_shown_whatever_its_name(repo):
+    repo.git("config", "filter.crypt.clean", "base64")
+    repo.git("config", "filter.crypt.smudge", "base64 -d")
+    repo.commit({".gitattributes": "private.* filter=crypt\n"})
+    repo.commit({"private.py": "PARTNER = 'umbrella-holdings'\n"})
+    repo.write({"a.py": "from private import PARTNER\n\nsize: int = PARTNER\nPARTNER + 1\n"})
+    run = repo.run("check", "--only=type")
+    assert ("Literal['*" in run.out, "umbrella" in run.out) == (True, False)

@@ -10,7 +10,7 @@ from collections import Counter
 from itertools import chain
 
 from diffproof.git import paths
-from diffproof.git.relevance import may_be_script, may_matter
+from diffproof.git.relevance import matters_if_named, may_be_script, may_matter
 from diffproof.git.streams import CAT_FILE, blob_texts
 from diffproof.key_formats import placed_keys
 
@@ -21,6 +21,7 @@ _GIT_SECONDS = 10
 _STAGED = "diff-index --cached --raw -z --no-abbrev --no-renames --ignore-submodules=none HEAD --"
 # Pyright's settings can extend a file of any name.
 _EXTENDING = "grep --cached --quiet -E extends[\"']?[[:space:]]*([:=]|$) --"
+_NAMING = "grep --cached --quiet --fixed-strings -f - -- *.toml *.cfg *.ini"
 _PYRIGHT_SETTINGS = "*pyrightconfig.json *pyproject.toml"
 
 _File = tuple[str, str, str]
@@ -46,6 +47,9 @@ def has_nothing_to_check(hook_arguments: list[str]) -> bool:
             if status == "U" or paths.name(path) in named:
                 return False
         if any(may_matter(path, mode) for path, mode, _ in (*before, *after)):
+            return False
+        names = {paths.name(path) for path, _, _ in (*before, *after) if matters_if_named(path)}
+        if names and _git(_NAMING, "\n".join(names)).returncode != 1:
             return False
         is_extended = _git(f"{_EXTENDING} {_PYRIGHT_SETTINGS}").returncode != 1
         return not is_extended and _holds_no_script_or_new_key(before, after)
@@ -103,13 +107,13 @@ def _files_named(arguments: list[str]) -> set[str] | None:
     return named
 
 
-def _git(arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(arguments: str, given: str = "") -> subprocess.CompletedProcess[bytes]:
     # Some editors set GIT_LITERAL_PATHSPECS, under which our patterns would match nothing.
     env = {name: value for name, value in os.environ.items() if not name.endswith("_PATHSPECS")}
     return subprocess.run(
         ["git", "--no-optional-locks", *arguments.split()],
         env=env,
-        stdin=subprocess.DEVNULL,
+        input=os.fsencode(given),
         capture_output=True,
         timeout=_GIT_SECONDS,
     )

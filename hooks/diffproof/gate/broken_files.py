@@ -18,6 +18,8 @@ class BrokenFiles:
     def __init__(self, job: Job, syntax: Outcome, new_errors: Iterable[Finding]) -> None:
         self._job = job
         self._faulty = {finding.path for finding in syntax.findings[job.head]}
+        # Samples that are broken on purpose, and that the project's ruff leaves out.
+        self._excused = {f.path for f in syntax.findings[job.head] if f.severity != "error"}
         self._unparsed = {
             side: {finding.path for finding in findings if stops_parsing(finding)}
             for side, findings in syntax.findings.items()
@@ -68,7 +70,7 @@ class BrokenFiles:
                 f"Python {platform.python_version()} cannot parse it. Run diffproof on a newer "
                 "Python (in pre-commit, set `language_version`)."
             )
-        still_broken = self._unparsed[self._job.head] - self._newly_broken
+        still_broken = self._unparsed[self._job.head] - self._newly_broken - self._excused
         if touched := [path for path in still_broken if self._job.touched(path)]:
             text = f"Not fully checked, because of an older syntax error: {listed(touched)}."
             yield Gap.UNREAD_FILE.note(

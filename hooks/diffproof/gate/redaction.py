@@ -44,6 +44,8 @@ class Redactor:
     def masked_lines(self, path: str) -> list[str]:
         if path not in self._lines:
             text = self._side.index.module(path).text
+            if self._is_encrypted(path):
+                return re.sub(r"\S", "*", text).split("\n")
             self._lines[path] = self._less_values(text, "\n".join(self._less_literals(path))).split(
                 "\n"
             )
@@ -61,8 +63,12 @@ class Redactor:
             self._masked[text] = masking.mask(text, spans)
         return self._masked.get(text, "")
 
+    def _is_encrypted(self, path: str) -> bool:
+        entry = self._side.snapshot.tree.get(path)
+        return entry is not None and entry.encrypted
+
     def _excerpt(self, finding: Finding) -> str:
-        if (entry := self._side.snapshot.tree.get(finding.path)) and entry.encrypted:
+        if self._is_encrypted(finding.path):
             return ""
         if finding.origin == IN_TEXT:  # Its file may be too large to read whole.
             return self._message(finding.excerpt)

@@ -4,6 +4,10 @@ from diffproof.git import paths
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 MODULE_SUFFIXES = (*paths.PYTHON_SUFFIXES, ".so", ".pyd")
+_READ_UNASKED = {
+    *("diffproof.toml", "pyproject.toml", "ruff.toml", ".ruff.toml", "ty.toml", "hatch.toml"),
+    *("mypy.ini", ".mypy.ini", "setup.cfg", "tox.ini", "pytest.ini", "pyvenv.cfg"),
+}
 
 
 def may_be_read(path: str, mode: str) -> bool:
@@ -16,15 +20,15 @@ def may_be_script(path: str, mode: str) -> bool:
 
 
 def may_matter(path: str, mode: str) -> bool:
-    """Whether a change to this file could bring a finding or a note, whatever it holds.
+    """Whether a change to this file could bring a finding or a note, whatever it holds."""
+    is_ours = _is_code_or_settings(path) and not matters_if_named(path)
+    return mode not in (FILE, EXECUTABLE) or is_ours or path.endswith(MODULE_SUFFIXES)
 
-    JSON counts because pyright's settings may extend it.
-    """
-    return (
-        mode not in (FILE, EXECUTABLE)
-        or _is_code_or_settings(path)
-        or path.endswith((*MODULE_SUFFIXES, ".json", ".jsonc", ".json5"))
-    )
+
+def matters_if_named(path: str) -> bool:
+    """Whether it has a format of settings, but no tool reads it unless other settings name it."""
+    is_known = paths.name(path) in _READ_UNASKED or paths.name(path).startswith("pylock.")
+    return path.endswith((".toml", ".cfg", ".ini")) and not is_known
 
 
 def _is_code_or_settings(path: str) -> bool:

@@ -100,7 +100,7 @@ class ImportPath:
         names: dict[str, set[str]] = {}
         for path in self._snapshot.python_files:
             folder, _, file = path.rpartition("/")
-            name = file.rpartition(".")[0] if file.endswith(paths.PYTHON_SUFFIXES) else None
+            name = file.rpartition(".")[0] if file.endswith(paths.IMPORTABLE_SUFFIXES) else None
             while name is not None:
                 is_new = folder not in names
                 names.setdefault(folder, set()).update([name] if name.isidentifier() else ())

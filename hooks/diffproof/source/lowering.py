@@ -26,6 +26,8 @@ def parse_newer(text: str) -> tuple[ast.Module, list[str]] | None:
         tree = ast.parse("\n".join(lines))
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError):
         return None
+    except IndexError:  # libcst misplaces what follows a line break after an f-string's `!r`.
+        return None
     strings = {(line, len(lines[line - 1][:column].encode())) for line, column in lowering.strings}
     return _RestoreStrings(strings).visit(tree), lines
 

@@ -10,10 +10,12 @@ from diffproof.git.texts import texts
 from diffproof.known_secrets import KnownSecrets
 from diffproof.source import data_files
 from diffproof.source.module import Module
+from diffproof.source.secret_values import Hint, values_in
 from diffproof.source.secrets import hidden_values
 from diffproof.source.side import Side
 
 _STORED = "secret values"
+_ANY_VALUE = re.compile(r"""(?m)"([^"\n]+)"(?!:)|'([^'\n]+)'(?!:)|[=:][ \t]*([^\s"'(\[{]\S*)$""")
 _PLAIN_NAME = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*")
 _STRING_OR_COMMENT = re.compile(r"""#.*|("{3}|'{3})(?s:\\.|.)*?\1|(["'])(?:\\(?s:.)|[^\\\n])*?\2""")
 
@@ -34,9 +36,13 @@ def _values(side: Side, seen: set[tuple[str, str]]) -> Iterator[str]:
 
     for path, entry in snapshot.tree.items():
         is_code = path in snapshot.python_files
-        if (path, entry.id) in seen or not (is_code or data_files.holds_data(path)):
+        is_wanted = is_code or entry.encrypted or data_files.holds_data(path)
+        if (path, entry.id) in seen or not is_wanted:
             continue
         seen.add((path, entry.id))
+        if entry.encrypted:  # That says more than any name could.
+            found = _ANY_VALUE.finditer(snapshot.text(path))
+            yield from (v for m in found for v in values_in(m[1] or m[2] or m[3], Hint.PASSWORD))
         if (stored := side.store.get(_STORED, path, entry.id)) is not None:
             yield from stored
         elif is_code:
