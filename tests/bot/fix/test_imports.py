@@ -6,6 +6,8 @@ Each test reviews one repository, with a file for each case.
 import textwrap
 
 from tests.bot.rig.reviews import LINT_ONLY
+from tests.editor.client import serving
+from tests.editor.test_server import actions
 from tests.support import make_venv
 
 PLAIN = """
@@ -84,6 +86,8 @@ INSTALLED = {
     "patcher.py": "import time\n\ntime.sleep = print\n\n\ndef first(): ...\ndef second(): ...\n",
     "native/__init__.py": "from native._speedups import run\n",
 }
+OPTIONAL = "import typing as t\n\n\ndef run(convert: t.Optional[t.cast]): ...\n"
+POSTPONED = "from __future__ import annotations\n\n"
 
 
 def after_fix(repo, base, files):
@@ -128,8 +132,10 @@ def test_a_name_that_something_else_may_read_stays(repo):
         "by_package.py": "import xml\n\nprint(xml.dom)\n",
         "Procfile": "web: gunicorn served:helper\n",
     }
-    files = {f"{name}.py": helper for name in ("taken", "read", "starred", "served", "settings")}
+    files = {f"{name}.py": helper for name in ("taken", "read", "starred", "served")}
     files |= {
+        "settings.py": "from lib.plain import TABLE\n",
+        "wsgi.py": "from lib.other import helper as application\n",
         "patched.py": "import os\n",
         "replaced.py": "import os\n",
         "loads.py": "import xml.dom\n",
@@ -197,7 +203,8 @@ def test_only_fixes_of_ruff_that_keep_the_meaning_are_offered(repo):
     settings = """
         target-version = "py311"
         unsafe-fixes = true
-        lint.select = ["F", "E713", "E703", "T201", "ERA", "D403", "D210", "SIM118", "TRY400"]
+        lint.select = ["F", "E713", "E703", "T201", "ERA", "D403", "D210", "SIM118", "UP032"]
+        lint.extend-select = ["UP045"]
         lint.extend-safe-fixes = ["F841", "F601", "T201", "ERA", "SIM"]
     """
     unsafe = [
@@ -205,14 +212,18 @@ def test_only_fixes_of_ruff_that_keep_the_meaning_are_offered(repo):
         "def run(value):\n    return value is 0\n",
         "TABLE = {'a': len(''), 'a': len('')}\n",
         "print('the output')\n",
+        OPTIONAL,
+        "TEXT = '{1} {0}'.format(input(), input())\n",
         "# print('kept for later')\n",
-        "TEXT = '{}'.format(1, 2)\n",
+        "TEXT = '%(a)s' % {'a': 1, 'b': 2}\n",
         "def run(key, row):\n    return key in row.keys()\n",
         'def p_sum(p):\n    """expression : term"""\n',
     ]
     safe = {
         "TEXT = f'plain'\n": "TEXT = 'plain'\n",
         "FOUND = not 1 in [2]\n": "FOUND = 1 not in [2]\n",
+        POSTPONED + OPTIONAL: POSTPONED + OPTIONAL.replace("t.Optional[t.cast]", "t.cast | None"),
+        "TEXT = '{}!'.format(input())\n": "TEXT = f'{input()}!'\n",
         "COUNT = 1;\n": "COUNT = 1\n",
         'def run():\n    """ Run. """\n': 'def run():\n    """Run."""\n',
     }
@@ -227,7 +238,6 @@ def test_a_missing_import_is_not_guessed(repo):
         "web.py": "from not_installed import Path as Path\n",
         "upper.py": "from lower import low as low\n\n\ndef high(): ...\n",
         "owner.py": "def archive():\n    return len('a')\n\n\narchive()\n",
-        "uses_calm.py": "",
     }
     files = numbered(
         [
@@ -263,3 +273,23 @@ def test_a_missing_import_goes_below_the_code_that_prepares_for_it(repo):
         repo, {"app.py": text}, {"app.py": text.replace("import vendored\n", "")}
     )
     assert after == {"app.py": text}, run.out
+
+
+def test_the_editor_offers_no_harmful_removal_and_no_edit_of_a_stale_file(repo):
+    use = "from home import old\n\nprint(old)\n"
+    home = "def old(prices):\n    return sum(prices)\n"
+    repo.commit({"home.py": home, "open.py": use, "closed.py": use, "loud.py": "print()\n"})
+    with serving() as editor:
+        editor.initialize(repo.root)
+        editor.open("new.py", "import loud\nimport os\n")
+        editor.open("home.py", home.replace("old", "fresh"))
+        editor.open("open.py", use)
+        editor.settled()
+
+        def is_fix_offered(path, line):
+            return any("verified" in title for title in actions(editor, path, line))
+
+        assert [is_fix_offered("new.py", line) for line in (0, 1)] == [False, True]
+        assert is_fix_offered("open.py", 0)
+        repo.write({"closed.py": f"# Written by another program.\n{use}"})
+        assert not is_fix_offered("open.py", 0)

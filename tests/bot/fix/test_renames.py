@@ -154,6 +154,15 @@ def test_a_new_name_does_not_collide_with_one_of_the_user(repo):
     assert fixed(repo, {"home.py": before, "user.py": use}, {"home.py": after}) == expected
 
 
+def test_a_rename_is_followed_in_a_project_that_sorts_imports(repo):
+    use = "from home import middle\nfrom home import old\n\nprint(middle, old([1]))\n"
+    settings = 'lint.select = ["I"]\nlint.isort.force-single-line = true\n'
+    before, after = renamed(f"middle = 1\nprint(middle)\n\n\n{SUM}")
+    base = {"home.py": before, "user.py": use, "ruff.toml": settings}
+    expected = "from home import fresh\nfrom home import middle\n\nprint(middle, fresh([1]))\n"
+    assert fixed(repo, base, {"home.py": after}) == {"user.py": expected}
+
+
 @pytest.mark.parametrize(("setup", "is_removed"), [("print('loaded')\n", False), ("", True)])
 def test_neither_a_model_nor_the_tidying_removes_an_import_with_an_effect(repo, setup, is_removed):
     use = "import sizes\n\n\ndef run(count: int) -> int:\n    return count * sizes.UNIT\n"

@@ -15,12 +15,12 @@ from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Function, dotted_name, last_name
 from diffproof_bot.fix.effects.statements import is_standard
 
-# Files whose names a framework, a server or a package's users look up.
+# What a package's users, a framework or a server look up, as `path:name`.
 _READ_FROM_OUTSIDE = re.compile(
-    r"(^|/)(__init__|[aw]sgi|conftest|fabfile|locustfile|noxfile|dodo|tasks|urls|models|admin"
-    r"|lambda_function|handler|(\w+[._])?(settings|conf|config))\.pyi?$|(^|/)settings/|\.pyi$"
+    r"(.*/)?(__init__|fabfile|locustfile|dodo|(\w+\.)?conf)\.py:\w+|.*\.pyi:\w+"
+    r"|.*(settings|config).*:[A-Z][A-Z\d_]*"
+    r"|.*:(__\w+__|app|application|app_name|urlpatterns|(lambda_)?handler\d*|Command|Migration)"
 )
-_CONVENTIONAL_NAME = re.compile(r"__\w+__|app|application|(lambda_)?handler|Command|Migration")
 _COLLECTED_NAME = re.compile(r"(?i)test|pytest|set_?up|tear_?down|load_tests")
 _LOOKS_AT_ITSELF = re.compile(r"\b((globals|locals|vars|dir)\(\)|eval\(|exec\(|modules\[__name__)")
 _LOADERS = ("import_module", "__import__", "exec_module", "run_module", "run_path")
@@ -46,7 +46,7 @@ class Readers:
                 yield f"{other.path} may read `{name}` from it"
         if not is_foreign:
             return
-        if _READ_FROM_OUTSIDE.search(module.path) or _CONVENTIONAL_NAME.fullmatch(name):
+        if _READ_FROM_OUTSIDE.fullmatch(f"{module.path}:{name}"):
             yield f"`{name}` may be read from outside the repository"
         if paths.is_test(module.path) or module.path in self._pytest_plugins:
             yield from _readers_among_tests(module, name, targets)
@@ -103,9 +103,13 @@ class Readers:
         return {path: content.decode(errors="replace") for path, content in contents.items()}
 
 
+def looks_at_its_names(module: Module) -> bool:
+    return bool(_LOOKS_AT_ITSELF.search(module.text))
+
+
 def readers_within(module: Module, name: str) -> Iterator[str]:
     """Uses that a linter does not see."""
-    if _LOOKS_AT_ITSELF.search(module.text):
+    if looks_at_its_names(module):
         yield "the file looks up its own names as it runs"
     if re.search(rf"(?m)(^\s*(>>>|\.\.\.) |# type: ).*(?<![\w.]){name}\b", module.text):
         yield f"a doctest or a type comment uses `{name}`"

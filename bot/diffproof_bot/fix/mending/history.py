@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from diffproof.checks.job import Job
 from diffproof.source.module import Module
@@ -15,7 +16,9 @@ from diffproof_bot.fix.mending.likeness import (
     is_respelt,
     is_same,
     is_telling,
+    names_read,
     reading,
+    vocabulary,
 )
 
 _MOST_ROUNDS = 3
@@ -58,6 +61,16 @@ class _Pair:
         self.removed = {name: old[name] for name in sorted(old.keys() - new.keys())}
         self.added = {name: new[name] for name in sorted(new.keys() - old.keys())}
         self.kept = [(old[name], new[name]) for name in sorted(old.keys() & new.keys())]
+
+    @cached_property
+    def readers(self) -> list[dict[str, list[ast.AST]]]:
+        """For the file before and after: the statements that read each name."""
+        found: list[dict[str, list[ast.AST]]] = [defaultdict(list), defaultdict(list)]
+        for by_name, module in zip(found, (self.before, self.after), strict=True):
+            for statement in _simple_statements(module):
+                for name in names_read(statement):
+                    by_name[name].append(statement)
+        return found
 
 
 def renames_in(job: Job) -> Renames:
@@ -122,9 +135,12 @@ def _note_renames(job: Job, found: Renames, pairs: list[_Pair]) -> Names:
 
 def _successors(job: Job, pair: _Pair, names: Names) -> dict[str, str]:
     options: dict[str, list[str]] = {}
-    for name, old in pair.removed.items():
+    added = pair.added.values() if pair.removed else ()
+    words = {new: vocabulary(new.node, new.name, {}) for new in added}
+    for name, old in pair.removed.items() if added else ():
         job.runner.checkpoint()
-        trials = [(new, {**names, name: new.name}) for new in pair.added.values()]
+        needed = vocabulary(old.node, name, names)
+        trials = [(new, {**names, name: new.name}) for new in added if needed <= words[new]]
         same = [(new, n) for new, n in trials if is_same(old.node, new.node, n)]
         if is_telling(old.node):
             alike = same or [(new, n) for new, n in trials if is_nearly_same(old.node, new.node, n)]
@@ -140,8 +156,8 @@ def _is_vouched_for(pair: _Pair, old: str, new: str, names: Names) -> bool:
     """Where the definition says nothing: by its name, or by code that followed the rename."""
     if is_respelt(old, new):
         return True
-    before = reading(_simple_statements(pair.before), old, names)
-    return bool(before) and set(before) <= set(reading(_simple_statements(pair.after), new, {}))
+    before = reading(pair.readers[0][old], old, names)
+    return bool(before) and set(before) <= set(reading(pair.readers[1][new], new, {}))
 
 
 def _simple_statements(module: Module) -> Iterator[ast.AST]:

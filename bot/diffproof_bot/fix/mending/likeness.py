@@ -50,6 +50,12 @@ def is_nearly_same(old: ast.AST, new: ast.AST, names: Names) -> bool:
     )
 
 
+def vocabulary(node: ast.AST, name: str, names: Names) -> frozenset[str]:
+    """A successor's holds all of its forerunner's, which rules out most pairs at little cost."""
+    words = _words(node, {**names, name: "0"}, numbered=True, remarks=False)
+    return frozenset(word for word in words if not word.lstrip("$()").isdigit())
+
+
 def is_telling(node: ast.AST) -> bool:
     """Whether an equal definition is unlikely to be chance. No variable's value is."""
     if isinstance(node, ast.ClassDef):
@@ -70,13 +76,15 @@ def reading(
     nodes: Iterable[ast.AST], name: str, names: Names, variables: Names | None = None
 ) -> list[tuple[str, ...]]:
     """Those of the nodes that read a name, as words. `variables` renames no attribute."""
-
-    def reads(node: ast.AST) -> bool:
-        is_load = isinstance(getattr(node, "ctx", None), ast.Load)
-        return is_load and name in (getattr(node, "id", None), getattr(node, "attr", None))
-
-    readers = (node for node in nodes if any(map(reads, ast.walk(node))))
+    readers = (node for node in nodes if name in names_read(node))
     return [tuple(_words(node, names, variables=variables)) for node in readers]
+
+
+def names_read(root: ast.AST) -> set[str]:
+    """Variables and attributes alike."""
+    named = (node for node in ast.walk(root) if isinstance(node, ast.Name | ast.Attribute))
+    loads = (node for node in named if isinstance(node.ctx, ast.Load))
+    return {node.id if isinstance(node, ast.Name) else node.attr for node in loads}
 
 
 def _keeps_members(old: ast.ClassDef, new: ast.ClassDef, names: Names) -> bool:

@@ -71,7 +71,11 @@ def _calls(module: Module) -> Iterator[str]:
 
 
 def _dropped_calls(rewrite: Rewrite) -> Iterator[str]:
-    if all(is_rename(rewrite.before, edit, rewrite.targets) for edit in rewrite.edits):
+    calls = (node for node in nodes(rewrite.before) if isinstance(node, ast.Call))
+    lines = {n for call in calls for n in range(call.lineno, (call.end_lineno or 0) + 1)}
+    # Other edits drop none, such as the sorting of imports after a rename.
+    edits = (edit for edit in rewrite.edits if lines.intersection(range(edit.start, edit.end)))
+    if all(is_rename(rewrite.before, edit, rewrite.targets) for edit in edits):
         return
     gained = rewrite.gained(_calls)
     words = {word for one in rewrite.targets for word in re.findall(r"\w+", one.message)}
