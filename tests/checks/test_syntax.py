@@ -107,6 +107,7 @@ def test_an_exclude_that_matches_everything_forbids_a_pass(repo, files, code):
 
 
 def test_an_excluded_sample_that_was_broken_before_may_be_edited(repo):
-    repo.commit({"ruff.toml": 'exclude = ["samples"]', "samples/old.py": "print 'a'\n"})
+    repo.commit({"a.py": "", "ruff.toml": 'exclude = ["samples"]'})
+    repo.commit({"samples/old.py": "print 'a'\n"})
     repo.write({"samples/old.py": "print 'a'\nprint 'b'\n"})
     assert repo.check(only="syntax,lint").code == 0
