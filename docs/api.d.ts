@@ -27,6 +27,7 @@ export type Models =
   | Finding
   | Fix
   | FixReport
+  | Gap
   | Handoff
   | Ignored
   | Impact
@@ -66,6 +67,19 @@ export type Models =
   | ServerToClientEvents
   | ClientToServerEvents;
 export type JsonValue = any;
+/**
+ * A reason why something went unchecked. `gate/verdict.py` says which forbid a pass.
+ */
+export type Gap =
+  | "failed"
+  | "out_of_time"
+  | "stopped"
+  | "unread_file"
+  | "missing_code"
+  | "unusable_settings"
+  | "tests_not_run"
+  | "missing_package"
+  | "search_budget";
 
 export interface Accepted {
   success?: boolean;
@@ -154,9 +168,14 @@ export interface CheckReport {
   out_of_time: boolean;
   reasons: [string, string][];
 }
+/**
+ * A remark of a check. `Gap.note` makes those that tell of something unchecked.
+ */
 export interface Note {
   text: string;
   gap: boolean;
+  kind: Gap | null;
+  subjects: string[];
 }
 export interface CollaborationEventData {
   sessionId: string;
@@ -433,6 +452,7 @@ export interface LeftProjectResponse {
 export interface Outcome {
   status: "done" | "failed" | "skipped" | "interrupted";
   summary: string;
+  ends_review: boolean;
 }
 export interface Problem {
   code:

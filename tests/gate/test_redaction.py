@@ -137,8 +137,8 @@ def test_the_projects_own_words_and_its_ids_and_hashes_stay_readable(repo):
     ordinary = f'ledger/a.py: regular {uuid} sha256:{noise(64, "0123456789abcdef")} token = "name"'
     with survey(repo.root, Options(), Runner()) as (_, job):
         redactor = Redactor(job.head)
-        assert redactor.masked_output("", f"{ordinary} SWORDFISH") == f"{ordinary} *********"
-        assert uuid[-12:] not in redactor.masked_output("", f"api_key={uuid}")
+        assert redactor.masked(f"{ordinary} SWORDFISH") == f"{ordinary} *********"
+        assert uuid[-12:] not in redactor.masked(f"api_key={uuid}")
         assert redactor.masked_lines("ledger/a.py")[0] == 'regular_user = "*********"'
 
 

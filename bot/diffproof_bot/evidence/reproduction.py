@@ -36,7 +36,7 @@ def reproduce(job: Job, suites: Suites, findings: Sequence[Finding]) -> list[Fin
         if not suite.head.settings.enabled:
             continue
         for finding, replay in zip(group, replays(suite.head, group), strict=True):
-            detail = redactor.masked_output(finding.path, replay.detail)
+            detail = redactor.masked(replay.detail)
             suites.workshop.tracer.decide(_decision(finding, replay.outcome, detail))
             if replay.outcome in ("reproduced", "succeeded"):
                 is_real = replay.outcome == "reproduced"

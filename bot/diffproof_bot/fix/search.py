@@ -98,7 +98,7 @@ class Search:
         return None
 
     def _reject(self, title: str, patch: str, reason: str) -> None:
-        reason = self.verifier.redactor.masked("", reason)
+        reason = self.verifier.redactor.masked(reason)
         self.rejected.append(RejectedFix(title, patch, reason))
         impact = Impact("fixes", "It is not offered")
         decision = Decision(f"Refuse the fix: {title}", "medium", reason, impacts=(impact,))
@@ -118,6 +118,6 @@ class Search:
                 yield from (f"-{line}" for line in removed[:_MOST_SHOWN_LINES])
                 for line in edit.lines[:_MOST_SHOWN_LINES]:
                     hidden = mask(line, random_spans(line))
-                    yield "+" + redactor.masked(path if old else "", hidden)
+                    yield "+" + redactor.masked(hidden)
                 shift += count - len(removed)
         yield ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from diffproof.checks.job import Comparison, Job
 from diffproof.checks.syntax import stops_parsing
@@ -59,9 +58,7 @@ def conclude(
     new = effort.run(lambda: list(gathered(new)), new)
 
     reports = _reworded(checked, lambda _: "Its reason could not be searched for secrets.")
-    reports = effort.run(
-        lambda: _reworded(checked, partial(Redactor(*job.sides).masked, "")), reports
-    )
+    reports = effort.run(lambda: _reworded(checked, Redactor(*job.sides).masked), reports)
     about_files = effort.run(lambda: list(preparation.file_notes(job)), list[Note]())
     about_packages = effort.run(lambda: list(preparation.dependency_notes(job)), list[Note]())
     decided: list[Decision] = []

@@ -34,11 +34,11 @@ class Redactor:
     def redacted(self, finding: Finding) -> Finding:
         return replace(
             finding,
-            message=self._message(finding.message),
+            message=self.masked(finding.message),
             excerpt=self._excerpt(finding),
-            steps=tuple(replace(s, message=self._message(s.message)) for s in finding.steps),
+            steps=tuple(replace(s, message=self.masked(s.message)) for s in finding.steps),
             counterexample=self._counterexample(finding),
-            cause=tuple(replace(c, message=self._message(c.message)) for c in finding.cause),
+            cause=tuple(replace(c, message=self.masked(c.message)) for c in finding.cause),
         )
 
     def masked_lines(self, path: str) -> list[str]:
@@ -51,13 +51,8 @@ class Redactor:
             )
         return self._lines[path]
 
-    def masked(self, path: str, message: str) -> str:
-        """Text about a file, which may quote a value of any other, whole or in part."""
-        return self._message(message)
-
-    masked_output = masked
-
-    def _message(self, text: str) -> str:
+    def masked(self, text: str) -> str:
+        """A message or a program's output, which may quote any value, whole or in part."""
         if text and text not in self._masked:
             spans = [*self.secrets.spans(text), *masking.random_spans(text)]
             self._masked[text] = masking.mask(text, spans)
@@ -71,7 +66,7 @@ class Redactor:
         if self._is_encrypted(finding.path):
             return ""
         if finding.origin == IN_TEXT:  # Its file may be too large to read whole.
-            return self._message(finding.excerpt)
+            return self.masked(finding.excerpt)
         path, number = place = finding.path, finding.line
         if place not in self._excerpts:
             shown = "".join(self._less_literals(path)[number - 1 : number])
@@ -97,7 +92,7 @@ class Redactor:
         example = finding.counterexample
         if example is None:
             return None
-        inputs = ((self._message(name), value) for name, value in example.inputs)
+        inputs = ((self.masked(name), value) for name, value in example.inputs)
         return replace(example, inputs=tuple(inputs))
 
 

@@ -103,15 +103,13 @@ def _masked(suites: Suites, tally: _Tally) -> tuple[tuple[TestResult, ...], tupl
     for decision in _decisions(tally.judged, redactor):
         suites.workshop.tracer.decide(decision)
 
-    def masked(test: str, text: str) -> str:
-        return redactor.masked_output(test.partition("::")[0], text)
-
+    masked = redactor.masked
     judged = (TestResult(j.case.id, j.status, shown_error(j.case, redactor)) for j in tally.judged)
     results = tuple(
-        TestResult(masked(result.id, result.id), result.status, masked(result.id, result.message))
+        TestResult(masked(result.id), result.status, masked(result.message))
         for result in (*judged, *tally.taken_away)
     )
-    return results, tuple(replace(note, text=masked("", note.text)) for note in tally.notes)
+    return results, tuple(replace(note, text=masked(note.text)) for note in tally.notes)
 
 
 def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally: _Tally) -> None:
@@ -183,13 +181,13 @@ def _order(first: Run, distances: dict[str, int]) -> Decision | None:
 def _decisions(judged: list[Judgement], redactor: Redactor) -> Iterator[Decision]:
     alike: dict[tuple[Fate, str], list[str]] = defaultdict(list)
     for one in judged:
-        alike[one.status, one.reason].append(redactor.masked_output(one.case.path, one.case.id))
+        alike[one.status, one.reason].append(redactor.masked(one.case.id))
     for (status, reason), tests in alike.items():
         blocking = Alternative("Blame the change", cons=("It would be blocked without proof",))
         yield Decision(
             _TITLES[status].format(counted(len(tests), "failure")),
             "high" if status in ("broken", "unjudged") else "medium",
-            redactor.masked_output("", f"For each: {reason}" if len(tests) > 1 else reason),
+            redactor.masked(f"For each: {reason}" if len(tests) > 1 else reason),
             some_of(tests),
             () if status == "broken" else (blocking,),
             (Impact("verdict", "It is incomplete", "negative"),) if status == "unjudged" else (),

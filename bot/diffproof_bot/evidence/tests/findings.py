@@ -53,7 +53,7 @@ def findings_for(
 
 def shown_error(case: Case, redactor: Redactor) -> str:
     """Masked before it is cut short."""
-    text = redactor.masked_output(case.path, case.error.strip())
+    text = redactor.masked(case.error.strip())
     lines = [line.rstrip() for line in text.splitlines() if line.strip()][:5]
     return "\n".join(
         line if len(line) <= _LONGEST_ERROR else f"{line[:_LONGEST_ERROR]}..." for line in lines
@@ -106,7 +106,7 @@ def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
     lines = [f"{headline}: {error}".rstrip(": "), *filter(None, [excuse.hint]), *details, *others]
     text = job.head.snapshot.lines(path)[line - 1] if path in job.head.snapshot else ""
     # A subtest's id holds its parameters, and a short password can be guessed from a hash.
-    test = redactor.masked_output(case.path, stem_of(case.id))
+    test = redactor.masked(stem_of(case.id))
     finding = Finding(
         "test",
         code,
@@ -116,7 +116,7 @@ def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
         len(text) - len(text.lstrip()) + 1,
         line,
         len(text.rstrip()) + 1,
-        redactor.masked_output(case.path, "\n".join(lines)),
+        redactor.masked("\n".join(lines)),
         hashlib.sha256(ascii((code, test, path)).encode()).hexdigest()[:32],
         in_diff=bool(job.diffs) and _wrote(job, path, line),
         cause=tuple(_cause(job, place) for place in group[0].causes),

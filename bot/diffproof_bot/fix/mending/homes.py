@@ -4,15 +4,13 @@ import ast
 import importlib
 import sys
 from collections.abc import Iterator
-from functools import cache
 
 from diffproof.checks.architecture.contracts.names import absolute_name
+from diffproof.checks.constraints.library.stubs import typeshed
 from diffproof.checks.job import Job
-from diffproof.checks.types.pyright import pyright_folder
 from diffproof.git import paths
 from diffproof.source.imports import imports_of
-from diffproof.source.index import Index, Symbol
-from diffproof.source.library import LibraryFinder, read_installed
+from diffproof.source.index import Symbol
 from diffproof.source.module import Module
 from diffproof.source.scopes import Imported
 from diffproof.source.side import Side
@@ -108,17 +106,11 @@ def _has_what_is_read(module: Module, name: str, statement: str) -> bool:
 def _typeshed_has(dotted: str) -> bool:
     """A submodule does not count unless its package imports it, as `os` does `path`."""
     module, _, member = dotted.partition(".")
-    found = _typeshed().finder.find("", Imported(module))
+    found = typeshed().finder.find("", Imported(module))
     if not (found and found.file):
         return False
-    is_bound = member in _typeshed().scopes(found.file).module.bindings
-    return is_bound or any(isinstance(t, Symbol) for t in _typeshed().member(found, member))
-
-
-@cache
-def _typeshed() -> Index:
-    folder = pyright_folder() / "dist" / "typeshed-fallback" / "stdlib"
-    return Index(read_installed, LibraryFinder([folder]))
+    is_bound = member in typeshed().scopes(found.file).module.bindings
+    return is_bound or any(isinstance(t, Symbol) for t in typeshed().member(found, member))
 
 
 def _is_name(node: ast.AST, name: str) -> bool:

@@ -81,7 +81,7 @@ def _safe_diff(
         if one.gained(lambda module: re.findall(r"\*{3,}|[\"']\*+[\"']", module.text)):
             raise RefusalError("It contains a masked value. Leave the lines with stars alone.")
         for line in (line for edit in one.edits for line in edit.lines):
-            hidden = redactor.masked(one.path, mask(line, random_spans(line)))
+            hidden = redactor.masked(mask(line, random_spans(line)))
             if context.tracer.masked(hidden) != line:
                 raise RefusalError("It would show what may be a secret.")
     for lines in (3, 2, 1):

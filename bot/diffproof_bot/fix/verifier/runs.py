@@ -75,7 +75,7 @@ class Runs:
             self._require_steady(patched, [one for one in wanted if one.id in before.cases], after)
             self._add(proof, before, after, {case.id for case in wanted})
         if unproved := [case.id for case in wanted if case.id not in proof.mended]:
-            name = self._redactor.masked("", unproved[0])
+            name = self._redactor.masked(unproved[0])
             raise RefusalError(f"{name} could not be shown to pass with it.")
         self._require_replays_to_pass(done, targets)
         return proof
@@ -101,11 +101,11 @@ class Runs:
         return self._fates.get(self._shown_id(case)) if self._fates else None
 
     def _shown_id(self, case: Case) -> str:
-        return self._redactor.masked_output(case.path, case.id)
+        return self._redactor.masked(case.id)
 
     def _require_no_harm(self, suite: Suite, before: Run, after: Run) -> None:
         if after.cut_short:
-            raise RefusalError(self._redactor.masked("", after.cut_short))
+            raise RefusalError(self._redactor.masked(after.cut_short))
         known = {case.id for case in before.with_outcome("failed")}
         fresh = {c.id: c for c in after.with_outcome("failed") if c.id not in known}
         judged = Trial(suite, after, {}).judgements(list(fresh.values()))
@@ -123,7 +123,7 @@ class Runs:
             raise RefusalError(f"It breaks {self._quoted(broken)}")
         ran = {stem_of(test) for test, case in after.cases.items() if case.outcome != "skipped"}
         if lost := sorted(test for test in passed if stem_of(test) not in ran):
-            raise RefusalError(f"With it, {self._redactor.masked('', lost[0])} no longer runs.")
+            raise RefusalError(f"With it, {self._redactor.masked(lost[0])} no longer runs.")
 
     def _require_steady(self, suite: Suite, wanted: list[Case], after: Run) -> None:
         failing = _still_failing(wanted, after)
@@ -132,7 +132,7 @@ class Runs:
             request = narrowed(Request(attempt=1, ignored=suite.ignored), wanted, ids, ())
             again = run_tests(suite.head, "test a fix again", request)
             if again.cut_short:
-                raise RefusalError(self._redactor.masked("", again.cut_short))
+                raise RefusalError(self._redactor.masked(again.cut_short))
             failing = _still_failing(wanted, again)
         if failing:
             raise RefusalError(f"It still fails {self._quoted(failing)}")
@@ -140,7 +140,7 @@ class Runs:
     def _quoted(self, cases: list[Case]) -> str:
         redactor = self._redactor
         return "; ".join(
-            f"{redactor.masked_output(case.path, case.id)}: {shown_error(case, redactor)}"
+            f"{redactor.masked(case.id)}: {shown_error(case, redactor)}"
             for case in cases[:_MOST_QUOTED]
         )
 
@@ -155,7 +155,7 @@ class Runs:
             # A guard that now turns the input away is a proper fix.
             has_passed = replay.outcome in ("succeeded", "bypassed", "refused")
             if replay.outcome == "reproduced" or (finding.exception and not has_passed):
-                detail = self._redactor.masked_output(finding.path, replay.detail)
+                detail = self._redactor.masked(replay.detail)
                 raise RefusalError(f"The counterexample still fails: {detail}")
 
 

@@ -24,7 +24,7 @@ def result_of(name: str) -> Type:
     top, _, rest = name.partition(".")
     if top in _LEFT_OUT or top not in sys.stdlib_module_names:
         return ANYTHING
-    index = _typeshed()
+    index = typeshed()
     targets = index.lookup("", name)
     if not any(isinstance(one, Symbol) for one in targets) and "." in rest:
         owner, _, method = name.rpartition(".")
@@ -37,7 +37,7 @@ def result_of(name: str) -> Type:
 
 
 @cache
-def _typeshed() -> Index:
+def typeshed() -> Index:
     folder = pyright_folder() / "dist" / "typeshed-fallback" / "stdlib"
     return Index(read_installed, LibraryFinder([folder]))
 
