@@ -100,3 +100,24 @@ def test_idioms_pass_and_slips_and_a_renamed_relation_block(shop):
     shop.commit()
     shop.replace("shop/models.py", 'related_name="orders"', 'related_name="purchases"')
     assert "shop/views.py:10" in shop.check(only="type").errors
+
+
+@pytest.mark.parametrize("shop", [()], indirect=True)
+def test_a_lost_attribute_is_missed_by_no_file_for_want_of_an_import(shop):
+    reviews = """
+        from django.db import models
+
+
+        class Review(models.Model):
+            order = models.ForeignKey("shop.Order", models.CASCADE, related_name="reviews")
+
+
+        def counted(orders):
+            return orders.annotate(stars=models.Count("reviews"))
+    """
+    reader = "from shop.models import Order\n\n\ndef read(order: Order):\n    return order.{}\n"
+    readers = {f"shop/{name}.py": reader.format(name) for name in ("reviews", "stars", "total")}
+    shop.commit({"rating/__init__.py": "", "rating/models.py": reviews, **readers})
+    shop.replace("rating/models.py", 'name="reviews"', 'name="ratings"')
+    shop.replace("rating/models.py", "stars=", "score=")
+    assert shop.check(only="type").errors == ["shop/reviews.py:5", "shop/stars.py:5"]

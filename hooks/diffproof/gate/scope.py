@@ -10,6 +10,7 @@ from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
+from diffproof.checks.types.django import users_of_lost_attributes
 from diffproof.finding import CheckName
 from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
@@ -133,7 +134,9 @@ class Reach:
 
     @cached_property
     def _for_types(self) -> Reasons:
-        found = dict(self._users)
+        why = "it reads an attribute that Django no longer adds"
+        found = dict.fromkeys(users_of_lost_attributes(*self._sides, self.files), why)
+        found |= self._users
         if not all(checker.is_local() for checker in self._settings.checkers):
             why = "it imports a changed file, and the type checker's settings look past interfaces"
             found = dict.fromkeys(self._sight.importers(self.files), why) | found

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from diffproof.checks.types.equivalents import in_pyrights_terms
@@ -21,6 +21,7 @@ _MISSING = re.compile(
 )
 _ABOUT_A_FIELD = re.compile(r'(?:class|types?|and) ["`][^"`]*\b(?:\w+Field|ForeignKey)\b')
 _RELATION = re.compile("ForeignKey|OneToOneField|ManyToManyField")
+_NO_WORD = re.compile(r"\W")
 _FROM_A_FIELD = re.compile(r"(\w+)_id|get_(\w+)_display|get_(?:next|previous)_by_(\w+)")
 _FROM_MIDDLEWARE = ("user", "auser", "session", "site", "LANGUAGE_CODE")
 _OF_EVERY_MODEL = (
@@ -48,6 +49,27 @@ class Django:
             return True
         missing = _MISSING.match(message)
         return bool(missing and self._adds(*filter(None, missing.groups()), finding.path))
+
+    def attributes_from(self, files: Iterable[str]) -> set[str]:
+        """Patterns for what these files have Django add to classes that may stand in others."""
+        modules = [
+            self._side.index.module(p) for p in files if p in self._side.snapshot.python_files
+        ]
+        found: set[str] = set()
+        for module in modules:
+            if module.tree and ("annotate" in module.text or "to_attr" in module.text):
+                found.update(_annotations(module.tree))
+            if "Manager" in module.text or "QuerySet" in module.text:
+                classes = self._hierarchy.classes_in(module.path)
+                managers = (c for c in classes if self._inherits(c, "QuerySet", "Manager"))
+                found.update(name for manager in managers for name in members(manager.scope))
+        if any(_RELATION.search(m.text) or "default_related_name" in m.text for m in modules):
+            # With its target as a comment, so that one which points elsewhere counts as another.
+            found.update(
+                f"{accessor}(?#{re.sub(_NO_WORD, '', target)})"
+                for target, accessor in self._relations
+            )
+        return found
 
     def _search(self, attribute: str, owner: str, seen_from: str) -> bool:
         if owner in REQUESTS:
@@ -117,14 +139,34 @@ class Django:
     def _is_annotated(self, attribute: str) -> bool:
         """By some query, as in `annotate(size=…)` and `Prefetch(…, to_attr="size")`."""
         return "__" in attribute.strip("_") or any(
-            (keyword.arg == attribute and getattr(call.func, "attr", "") == "annotate")
-            or (keyword.arg == "to_attr" and _text(keyword.value) == attribute)
+            attribute in _annotations(module.tree)
             for module in self._side.search.modules_with(attribute)
             if module.tree and ("annotate" in module.text or "to_attr" in module.text)
-            for call in ast.walk(module.tree)
-            if isinstance(call, ast.Call)
-            for keyword in call.keywords
         )
+
+
+def users_of_lost_attributes(base: Side, head: Side, changed: Collection[str]) -> list[str]:
+    """The files that read a reverse relation, annotation or manager's method which has gone.
+
+    They need not import the file that declared it, so no import leads to them.
+    """
+    projects = head.layout.projects.values()
+    if not any(head.import_path.is_installed("django", p.environment) for p in projects):
+        return []
+    lost = Django(base).attributes_from(changed) - Django(head).attributes_from(changed)
+    if not lost:
+        return []
+    reading = re.compile(rf"\.(?:{'|'.join(lost)})\b")
+    return [path for path in head.layout.sources if reading.search(head.snapshot.text(path))]
+
+
+def _annotations(tree: ast.Module) -> Iterator[str]:
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        for keyword in call.keywords:
+            if keyword.arg == "to_attr" and _text(keyword.value).isidentifier():
+                yield _text(keyword.value)
+            elif keyword.arg and getattr(call.func, "attr", "") == "annotate":
+                yield keyword.arg
 
 
 def _relation(model: Class, field: ast.Call) -> tuple[str, str]:

@@ -6,6 +6,7 @@ the rest is not even shown.
 """
 
 import ast
+import bisect
 import re
 from dataclasses import replace
 from functools import cache, partial
@@ -19,8 +20,10 @@ from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.checks.types.missing_imports import Triage
 from diffproof.finding import Finding
 from diffproof.git import paths
+from diffproof.source.module import Module
 from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Function, atoms, statements
+from diffproof.store import digest
 
 _BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")
 # What can make working code fail. The other rules are about style, strictness or annotations.
@@ -150,29 +153,45 @@ def _is_in_edited_function(job: Job, finding: Finding) -> bool:
 
 def _only_reformatted(job: Job, finding: Finding) -> bool:
     """Whether the finding's statement stood there before, wrapped or quoted differently."""
-    chain = job.head.index.module(finding.path).nodes_at(finding.line, finding.column)
+    module = job.head.index.module(finding.path)
+    chain = module.nodes_at(finding.line, finding.column)
     for statement in [node for node in chain if isinstance(node, ast.stmt)][-1:]:
         for base, diff in zip(job.bases, job.diffs, strict=True):
-            old_path = diff.old_path(finding.path)
-            tree = base.index.module(old_path).tree if old_path else None
-            line_map = diff.line_map(finding.path)
-            for old in statements(tree) if tree else ():
-                in_place = statement.lineno in line_map.counterpart(old.lineno)
-                if in_place and atoms(old) == atoms(statement):
+            if old_path := diff.old_path(finding.path):
+                known = base.index.module(old_path).fact(_lines_by_statement)
+                lines = known.get(module.derived(_statement_digest, statement), [])
+                now = diff.line_map(finding.path).counterpart
+                at = bisect.bisect_right(lines, statement.lineno, key=lambda n: now(n).stop)
+                if at < len(lines) and statement.lineno in now(lines[at]):
                     return True
     return False
+
+
+def _statement_digest(node: ast.stmt) -> str:
+    return digest(atoms(node))
+
+
+def _lines_by_statement(module: Module) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for node in statements(module.tree) if module.tree else ():
+        found.setdefault(_statement_digest(node), []).append(node.lineno)
+    return found
+
+
+def _type_ignores(module: Module) -> list[tuple[int, str]]:
+    return [(n, line) for n, line in enumerate(module.lines, 1) if _TYPE_IGNORE.search(line)]
 
 
 def _only_lost_a_mypy_ignore(job: Job, finding: Finding) -> bool:
     """Mypy learnt better and the comment went, but pyright, which also obeys it, has not."""
     lineage = job.head.layout.project_of(finding.path).lineage
     uses_mypy = any(project.manifest.uses_mypy for project in lineage)
-    for diff in job.diffs:
+    for base, diff in zip(job.bases, job.diffs, strict=True):
         old_path = diff.old_path(finding.path)
         if old_path is None or finding.path not in diff.changed:
             continue
         line_map, lines = diff.line_map(finding.path), diff.head.lines(finding.path)
-        for number, old in enumerate(diff.base.lines(old_path), start=1):
+        for number, old in base.index.module(old_path).fact(_type_ignores):
             ignore = _TYPE_IGNORE.search(old)
             if ignore and (uses_mypy or ignore[1]):
                 code = old[: ignore.start()].partition("#")[0].split()
