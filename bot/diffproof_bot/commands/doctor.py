@@ -22,5 +22,5 @@ def sandboxes(runner: Runner) -> Section:
         yield row(name, "works, and `review` uses it" if chosen == name else "works")
         yield from (row("", f"not enforced: {gap}") for gap in sandbox.gaps)
     return (
-        [] if chosen else [f"`review` skips the tests, for want of a sandbox. {' '.join(refusals)}"]
+        [] if chosen else [f"`review` cannot run the tests without a sandbox. {' '.join(refusals)}"]
     )

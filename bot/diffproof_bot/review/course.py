@@ -28,8 +28,7 @@ class Course:
         self._begun: set[Stage] = set()
         self._skipped: set[Stage] = set()
         commits = context.change.base_commit, context.change.head_commit
-        self._nothing = Result("incomplete", *commits, (), 0, 0, ())
-        self._checked = self._replayed = self._shown = self.result = self._nothing
+        self._checked = self._replayed = self._shown = Result("incomplete", *commits, (), 0, 0, ())
         self._tests = TestReport(CheckReport("test", "failed"))
 
     def run(self, stage: Stage) -> Outcome:
@@ -158,7 +157,7 @@ class Course:
         if "check" not in self._skipped:
             static = self._refined(static, stages.unhide)
         context.job.runner.checkpoint()
-        self._shown = self.result = result = stages.conclude(context, static, self._tests)
+        self._shown = result = stages.conclude(context, static, self._tests)
         self._publish(static, result=_showable(result))
         return Outcome("done", f"{len(stages.blocking(context, static, self._tests))} blocking")
 

@@ -42,6 +42,7 @@ def run_review(
             tracer.learn(secrets_of(job.sides))
             course = Course(Context(change, job, choices, operator, tracer, warm=warm))
             (steering or Steering(runner, tracer)).run(course.run, course.skip)
+        review = read_review(tracer.review_id, tracer.timeline())
     except BaseException as error:
         if not tracer.timeline().errors():
             tracer.error(error)
@@ -64,8 +65,8 @@ def run_review(
         end = End(review.result.verdict, "cancelled" if is_stop else "failed", review.failure)
         tracer.emit("execution_end", end, since=started)
         return review
-    tracer.emit("execution_end", End(course.result.verdict, "completed"), since=started)
-    return read_review(tracer.review_id, tracer.timeline())
+    tracer.emit("execution_end", End(review.result.verdict, "completed"), since=started)
+    return review
 
 
 def _is_worth_reporting(error: BaseException, runner: Runner, tracer: Tracer) -> bool:

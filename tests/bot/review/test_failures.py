@@ -205,7 +205,7 @@ def test_a_test_that_ends_the_interpreter_is_blamed(repo):
 
 def test_deleted_and_newly_skipped_tests_are_listed(repo):
     always = "import pytest\n\n@pytest.mark.skip\ndef test_never():\n    pass\n"
-    repo.commit(SHOP | {"tests/test_skipped.py": always})
+    repo.commit(SHOP | {"tests/test_skipped.py": always, "tests/test_kept.py": "def test_a(): ..."})
     left = "import pytest\n\n@pytest.mark.skip('later')\ndef test_total():\n    pass\n"
     repo.write({"tests/test_cart.py": left})
     run = review(repo)

@@ -42,15 +42,13 @@ def no_back_end(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
 
 
-def test_with_no_back_end_the_tests_are_skipped_and_the_report_says_how_to_get_one(
-    broken, no_back_end
-):
+def test_with_no_back_end_there_is_no_pass_and_the_report_says_how_to_get_one(broken, no_back_end):
     run = review(broken)
-    assert (run.code, run.statuses["test"], run.json["tests"]["sandbox"]) == (0, "skipped", None)
+    assert (run.code, run.statuses["test"], run.json["tests"]["sandbox"]) == (2, "failed", None)
     for words in ("Permission denied", "Ubuntu 24.04", "DOCKER_HOST", "--sandbox none"):
         assert words in said(run)
     assert "Not checked" in broken.run("review", "--only=test").out
-    assert "skips the tests" in broken.run("doctor").out
+    assert "cannot run the tests" in broken.run("doctor").out
 
 
 def test_a_back_end_that_was_asked_for_is_not_replaced(broken):

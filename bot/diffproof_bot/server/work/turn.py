@@ -59,7 +59,7 @@ class Turn:
     @contextmanager
     def watching(self, *checks: Callable[[], None]) -> Generator[Runner]:
         """If a check raises, the runner's programs are killed, and the block raises the same."""
-        runner, ended, objections = Runner(), threading.Event(), list[Exception]()
+        runner, ended, objections = Runner(), threading.Event(), list[BaseException]()
         runner.timeout_seconds = self.office.settings.review_seconds
 
         def watch() -> None:
@@ -69,7 +69,7 @@ class Turn:
                         check()
                     except SQLAlchemyError:
                         continue  # The work under way can outlast a database that restarts.
-                    except Exception as objection:
+                    except (Exception, RunCancelledError) as objection:
                         objections.append(objection)
                         runner.cancel()
                         break

@@ -71,7 +71,8 @@ def test_a_review_is_followed_replayed_run_again_and_stopped(bot, pull, forge, m
     expect(page.get_by_role("region", name="Verdict")).to_contain_text("ada stopped the review")
     bot.settle()
     assert forge.verdicts == ["fail", "fail"]
-    assert "NOT CHECKED" in forge.runs[1]["output"]["title"]
+    assert forge.runs[1]["output"]["title"] == "FAIL: 1 new error"
+    assert "This stage did not finish: fix." in forge.runs[1]["output"]["summary"]
     page.get_by_role("link", name="diffproof").click()
     expect(page.locator(".reviews li")).to_contain_text(["Stopped", "Blocked"])
     assert barriers(page) == []
