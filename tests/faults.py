@@ -21,7 +21,8 @@ FAULTS = ("crash", "time-out", "cancellation")
 _PACKAGES = (f"{PROJECT_ROOT}/hooks/diffproof/", f"{PROJECT_ROOT}/bot/")
 # What stands around a run, and so has no run to keep.
 _OUTSIDE = ("cli/main.py", "cli/guard.py", "cli/glance.py", "cli/arguments.py")
-_LAST_OF_ALL = ("Runner.cancel", "Runner.stop", "Runner.is_stopped")
+# The last resort itself, and the tidying after the report.
+_LAST_OF_ALL = ("exit_code", "Runner.cancel", "Runner.stop", "Runner.is_stopped")
 
 
 def _step_of(code):

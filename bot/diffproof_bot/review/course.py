@@ -66,6 +66,14 @@ class Course:
             self._tracer.update(fixes=FixReport(notes=(why,), usage=stages.spent(self._tracer)))
         return Outcome("skipped", why)
 
+    def publish_again(self) -> None:
+        """After a crash, which may have come between finding something and writing it down."""
+        static = self._shown if self._shown.checks else self._checked
+        if static.findings or self._tests.findings:
+            self._publish(static, result=_showable(replace(static, verdict="incomplete")))
+        if self._tests.findings:
+            self._publish(static, tests=self._tests)
+
     def _forget(self, stage: Stage) -> None:
         """Or a sandbox or an environment that failed would not be tried again."""
         if self._context.warm:

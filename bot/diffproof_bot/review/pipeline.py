@@ -41,7 +41,11 @@ def run_review(
         ):
             tracer.learn(secrets_of(job.sides))
             course = Course(Context(change, job, choices, operator, tracer, warm=warm))
-            (steering or Steering(runner, tracer)).run(course.run, course.skip)
+            try:
+                (steering or Steering(runner, tracer)).run(course.run, course.skip)
+            except Exception:
+                course.publish_again()
+                raise
         review = read_review(tracer.review_id, tracer.timeline())
     except BaseException as error:
         if not tracer.timeline().errors():

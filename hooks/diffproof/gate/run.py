@@ -78,9 +78,9 @@ def run_checks(change: Change, whole: Job, options: Options) -> Result:
         job.runner.map(CheckRun.run, runs, workers=len(runs))
     except (Exception, RunCancelledError) as error:
         stop = gap_for(error)
-    if job.runner.is_cancelled:
-        job.runner.checkpoint()
     try:
+        if job.runner.is_cancelled:
+            job.runner.checkpoint()
         checked: dict[CheckName, Checked] = {run.name: run.checked(stop) for run in runs}
         return conclude(change, job, scope, options, narrowed, checked)
     except Exception as error:  # Between the steps that have fallbacks of their own.
