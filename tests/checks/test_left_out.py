@@ -140,3 +140,19 @@ def test_a_deadline_in_one_project_keeps_the_errors_of_another(repo, monkeypatch
     repo.write({"quick/a.py": "len()\n", "slow/a.py": "len()\n"})
     run = repo.check(only="type")
     assert (run.code, run.errors, run.statuses["type"]) == (1, ["quick/a.py:1"], "failed")
+
+
+def test_a_package_is_no_sample_for_its_name_alone(repo):
+    repo.commit({"ruff.toml": 'include = ["core/*.py"]', "core/a.py": "", "app/__init__.py": ""})
+    repo.commit({"app/cases/__init__.py": "", "app/cases/views.py": "x = 1\n"})
+    repo.write({"app/cases/views.py": "x = (1\n"})
+    assert repo.check(only="syntax").code == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "code"), [("{{name}}/m.py", 0), ("tests/inputs/m.py", 0), ("shop/m.py", 2)]
+)
+def test_only_a_sample_may_be_edited_although_it_never_parsed(repo, path, code):
+    repo.commit({path: "import {{name}}\nx = 1\n"})
+    repo.replace(path, "x = 1", "x = 2")
+    assert repo.check(only="syntax,architecture").code == code

@@ -219,3 +219,10 @@ def test_a_name_that_is_imported_if_present_only_warns(repo):
     repo.write({"app.py": source})
     run = repo.check(only="type")
     assert (run.warnings, run.errors) == (["app.py:7"], ["app.py:8"])
+
+
+def test_a_package_that_was_a_link_is_missed_and_not_taken_for_a_dependency(repo):
+    (repo.root / "pkg").symlink_to("real")
+    repo.commit({"real/lib.py": "X = 1\n", "app.py": "from pkg.lib import X\n\nprint(X)\n"})
+    repo.git("rm", "pkg")
+    assert repo.check(only="type").errors == ["app.py:1"]

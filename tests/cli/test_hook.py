@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.made_up_keys import GITHUB, OTHER_GITHUB
 from tests.support import DIFFPROOF, assert_refused, install_program, make_venv
 
 
@@ -83,6 +84,19 @@ def test_a_first_push_answers_for_all_of_its_commits(repo, breaking):
     done = repo.shell("git", "push", "origin", "feature")
     assert "`on_main`" in done.out
     assert done.out.endswith("1 new error\n")
+
+
+@pytest.mark.parametrize(("settings", "code"), [("", 1), ('exclude = [".env"]', 0)])
+def test_a_push_does_not_publish_a_key_that_a_later_commit_removes(repo, settings, code):
+    repo.commit({"diffproof.toml": settings, "old.yaml": f"token: {OTHER_GITHUB}\n"})
+    repo.git("clone", "--bare", ".", "../remote")
+    repo.commit({"old.yaml": f"token: {OTHER_GITHUB}\nmore: 1\n"})
+    leaking = repo.commit({".env": f"TOKEN={GITHUB}\n"})
+    repo.commit({".env": None, "old.yaml": None})
+    install(repo, "pre-push", "--push --only=architecture")
+    done = repo.shell("git", "push", "../remote", "main")
+    assert (done.code, f"a key in commit {leaking[:8]}" in done.out) == (code, bool(code))
+    assert (done.out.count("error[SEC002]"), GITHUB in done.out) == (code, False)
 
 
 def with_a_slow_ruff(repo, settings=""):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from diffproof.git import paths
+from diffproof.project.manifest import is_package
 from diffproof.source.imports import imports_of
 from diffproof.source.side import Side
 
@@ -15,7 +16,7 @@ _DATA_FOLDER = re.compile(
 
 def is_sample(side: Side, path: str) -> bool:
     """Whether the file is a test's input or a template, which may be wrong on purpose."""
-    return _lies_among_data(path) and not is_imported(side, path)
+    return _lies_among_data(side, path) and not is_imported(side, path)
 
 
 def is_imported(side: Side, path: str) -> bool:
@@ -23,7 +24,7 @@ def is_imported(side: Side, path: str) -> bool:
     stem = path.rpartition(".")[0].removesuffix("/__init__")
     finder = side.index.finder
     for module in side.search.modules_with(paths.name(stem)):
-        if module.path == path or (_lies_among_data(module.path) and _lies_among_data(path)):
+        if module.path == path or all(_lies_among_data(side, p) for p in (module.path, path)):
             continue
         for found in imports_of(module):
             trail, member = finder.trail(module.path, found.imported), found.imported.member
@@ -44,9 +45,14 @@ def is_one_of_several(side: Side, folder: str) -> bool:
     return any(not paths.is_within(path, folder) for path in side.layout.sources)
 
 
-def _lies_among_data(path: str) -> bool:
+def _lies_among_data(side: Side, path: str) -> bool:
     folder = paths.parent(path)
-    if "{{" in path or any(map(_DATA_FOLDER.fullmatch, folder.split("/"))):
+    if "{{" in path:
         return True
+    for above in paths.ancestors(path):
+        # Outside the tests, a package of such a name is code, as an app for legal `cases` is.
+        is_code = is_package(side.snapshot, above) and not paths.is_test(f"{above}/")
+        if _DATA_FOLDER.fullmatch(paths.name(above)) and not is_code:
+            return True
     is_deep_in_tests = paths.is_test(f"{paths.parent(folder)}/")
     return is_deep_in_tests and not paths.is_test(paths.name(path))

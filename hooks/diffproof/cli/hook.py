@@ -22,6 +22,10 @@ _LET_THROUGH = (
     "The run passed `commit_budget_seconds` ({:g} s), and `past_commit_budget` lets the commit "
     "through. Check it with `diffproof check --base HEAD~1`."
 )
+_IN_HISTORY = (
+    "The push would publish a key in commit {}, although a later commit removes it. "
+    "Rewrite that commit, for example with `git rebase -i`."
+)
 _SETTING = ' `past_commit_budget = "allow"` in the settings lets every such commit through.'
 
 
@@ -37,6 +41,11 @@ def run_hook(options: Options, runner: Runner, *, push: bool, verbose: bool = Fa
     occasions = list(_pushes(_repository(runner))) if push else list(_occasions(runner))
     explain_on = sys.stdout if verbose else None
     codes = {_check(occasion, options, runner, explain_on) for occasion in occasions}
+    is_push = push or os.environ.get("PRE_COMMIT_REMOTE_NAME")
+    if is_push and "architecture" in options.only and not any(codes):
+        codes |= {
+            code for occasion in occasions for code in _keys_in(occasion.selector, options, runner)
+        }
     return EXIT_CODES["fail"] if EXIT_CODES["fail"] in codes else max(codes, default=0)
 
 
@@ -62,6 +71,22 @@ def _check(occasion: _Occasion, options: Options, runner: Runner, explain_on: Te
     write_report(result, quiet=True)
     complain(_how_to_skip(options) + _SETTING * (Gap.OUT_OF_TIME in kinds))
     return EXIT_CODES["incomplete"]
+
+
+def _keys_in(pushed: Selector, options: Options, runner: Runner) -> Iterator[int]:
+    """Report the keys that only the earlier commits of a push hold, with an exit code for each."""
+    from diffproof.git.history import commits_with_removed_keys  # Slow to import.
+
+    repository = _repository(runner)
+    for commit in commits_with_removed_keys(repository, pushed.base, pushed.head or "HEAD"):
+        parent = repository.commit(f"{commit}^")
+        selector = Selector(base=parent, head=commit, everything=not parent)
+        result = run_check(selector, replace(options, only=["architecture"]), runner)
+        keys = tuple(f for f in result.findings if (f.code, f.severity) == ("SEC002", "error"))
+        if keys and result.verdict == "fail":
+            print(_IN_HISTORY.format(commit[:8]))
+            write_report(replace(result, findings=keys, existing=0, fixed=0), quiet=True)
+            yield EXIT_CODES["fail"]
 
 
 def _how_to_skip(options: Options) -> str:

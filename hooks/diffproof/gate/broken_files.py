@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.left_out import is_sample
 from diffproof.checks.ruff import INVALID_SYNTAX
 from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
@@ -64,19 +65,23 @@ class BrokenFiles:
 
     def notes(self, unread: Iterable[str]) -> Iterator[Note]:
         valid = set(unread) - self._unparsed[self._job.head]
-        if too_new := [path for path in valid if self._job.touched(path)]:
+        if too_new := [path for path in valid if self._is_changed_code(path)]:
             yield Gap.UNREAD_FILE.note(
                 f"Our own rules skipped {listed(too_new)}, all but known key formats: "
                 f"Python {platform.python_version()} cannot parse it. Run diffproof on a newer "
-                "Python (in pre-commit, set `language_version`)."
+                "Python (in pre-commit, set `language_version`), or `exclude` the file."
             )
         still_broken = self._unparsed[self._job.head] - self._newly_broken - self._excused
-        if touched := [path for path in still_broken if self._job.touched(path)]:
+        if touched := [path for path in still_broken if self._is_changed_code(path)]:
             text = f"Not fully checked, because of an older syntax error: {listed(touched)}."
             yield Gap.UNREAD_FILE.note(
                 f"{text} `diffproof check --all --only syntax` shows it. Mend it, or `exclude` a "
                 "file that is broken on purpose."
             )
+
+    def _is_changed_code(self, path: str) -> bool:
+        """A test's input or a template is not run, so there is nothing in it to vouch for."""
+        return self._job.touched(path) and not is_sample(self._job.head, path)
 
 
 def importers_of(side: Side, files: set[str]) -> set[str]:

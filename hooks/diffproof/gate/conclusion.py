@@ -66,9 +66,11 @@ def conclude(
         decided = effort.run(
             lambda: _explain(job, list(reports.values()), comparisons, sifted.reported), decided
         )
+    about_imports = [note for note in about_files if note.kind is Gap.MISSING_CODE]
+    about_files = [note for note in about_files if note not in about_imports]
     reports[first] = reports[first].noting([*about_files, *sifted.notes, *effort.gaps])
     typed = "type" if "type" in reports else first
-    reports[typed] = reports[typed].noting(about_packages)
+    reports[typed] = reports[typed].noting([*about_imports, *about_packages])
     return Result(
         verdict=verdict_on(new, reports.values(), job.head.layout.settings),
         base=change.base_commit,

@@ -161,6 +161,9 @@ def _is_first_party(job: Job, path: str, imported: Imported) -> bool:
         canonicalize_name(top) in above.manifest.dependency_names for above in project.lineage
     )
     for side in job.sides:
+        links = (paths.name(link).partition(".")[0] for link in side.snapshot.linked_code)
+        if not has_namesake and top in links:
+            return True
         finder = side.index.finder
         trail = finder.trail(path, imported)
         if any(location.file for location in trail):
