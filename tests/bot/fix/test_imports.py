@@ -23,6 +23,7 @@ PLAIN = """
     WORD = re.compile("w")
     TABLE = {"a": 1}
     TABLE["b"] = 2
+    LIMIT = 60 * TABLE["a"] + len([key.upper for key in TABLE])
 
 
     @dataclasses.dataclass
@@ -34,7 +35,11 @@ PLAIN = """
             return self.x
 
 
-    class Corner(Point): ...
+    class Corner(Point):
+        limit = LIMIT
+
+
+    Points = list[Point] | None
 
 
     def helper():
@@ -119,6 +124,44 @@ def test_an_import_that_may_have_an_effect_stays(repo):
     assert after == files
     assert run.out.count("may be there for its effect") == len(files)
     assert "line 3 of lib/signals.py runs when it is loaded" in run.out
+
+
+def test_an_import_stays_if_its_module_may_call_a_special_method(repo):
+    uses = [
+        *(f"RESULT = {use}" for use in ("TASK >> TASK", "-TASK", "TASK < 1", "TASK.state")),
+        *(f"RESULT = {use}" for use in ("GROUPS['a']", "[*TASK]", "len(TASK)", "f'{TASK}'")),
+        "OWN = [TASK]\nRESULT = OWN[0] + 1",
+        "first, second = TASK",
+        "if TASK:\n    pass",
+        "class Model:\n    field = TASK",
+    ]
+    objects = "import collections\n\n\nclass Task: ...\n\n\n"
+    objects += "TASK = Task()\nGROUPS = collections.defaultdict(list)\n"
+    base = {"objects.py": objects}
+    for number, use in enumerate([*uses, "ALIASES = {'task': TASK}"]):
+        base[f"flow{number}.py"] = f"from objects import GROUPS, TASK\n\n{use}\n"
+    rest = "import objects\n\nprint(objects)\n"
+    files = numbered(f"import flow{number}\n{rest}" for number in range(len(uses) + 1))
+    after, run = after_fix(repo, base, files)
+    assert after == files | {f"case_{len(uses)}.py": rest}, run.out
+
+
+def test_a_submodule_stays_if_it_may_be_read_from_its_package(repo):
+    readers = [
+        "import {0}\n\nprint(getattr({0}, input()))\n",
+        "import {0} as short\n\nprint(short.part)\n",
+        "import {0}\n\nprint({0}.__dict__)\n",
+        "import sys\n\nprint(sys.modules['{0}.part'])\n",
+        "import {0}\n\nprint({0}.VERSION)\n",
+    ]
+    base = {"between.py": "from pack0 import part as part\n"}
+    for number, reader in enumerate(readers):
+        base |= {f"pack{number}/__init__.py": "VERSION = 1\n", f"pack{number}/part.py": ""}
+        base[f"reader{number}.py"] = reader.format(f"pack{number}")
+    files = numbered(f"from pack{number} import part\n" for number in range(len(readers)))
+    files["indirect.py"] = "import between\n"
+    after, run = after_fix(repo, base, files)
+    assert after == files | {f"case_{len(readers) - 1}.py": ""}, run.out
 
 
 def test_a_name_that_something_else_may_read_stays(repo):

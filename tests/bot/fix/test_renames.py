@@ -41,16 +41,20 @@ UNRELATED = [
     ),
     renamed("def old(key):\n    raise NotImplementedError\n"),
     (SUM + SUM.replace("old", "older"), SUM.replace("old", "fresh")),
+    renamed(SUM, ("    total =", "    if not prices:\n        raise ValueError\n    total =")),
+    renamed(TRANSFER, ("return account.balance", "return round(account.balance, 2)")),
+    renamed(SUM, ("    return", "    total = total * 1.2\n    return")),
+    (SUM.replace("    total =", "    assert prices\n    total ="), renamed(SUM)[1]),
+    renamed(USED),
+    renamed("class old:\n    def __init__(self, key):\n        self.key = key\n"),
+    renamed("class old(KeyError):\n    def __str__(self):\n        return repr(self.args)\n"),
 ]
 RENAMED = [
     renamed(SUM),
     renamed(SUM, ("total", "whole"), ("(prices):", '(prices: list[int]) -> int:\n    """Why."""')),
-    renamed(SUM, ("    total =", "    if not prices:\n        raise ValueError\n    total =")),
-    renamed(TRANSFER, ("return account.balance", "return round(account.balance, 2)")),
     renamed("def old(n):\n    return n and n * old(n - 1)\n"),
     renamed("def old(n):\n    return older(n) + 1\n\n\ndef older(n):\n    return n * 2\n"),
     renamed("class old:\n    def size(self):\n        return len(dir(self))\n"),
-    renamed(USED),
 ]
 
 
@@ -99,6 +103,68 @@ def test_a_move_needs_it_too(repo):
     assert fixed(repo, base, change) == {
         "same_value.py": "from moved import LIMIT\n\nprint(LIMIT)\n"
     }
+
+
+def test_a_constant_is_followed_once_the_author_has_followed_it_in_another_file(repo):
+    use = "import home\n\nprint(home.old)\n"
+    (before, after), (_, followed) = renamed(USED), renamed(use)
+    base = {"home.py": before, "done.py": use, "left.py": use}
+    assert fixed(repo, base, {"home.py": after, "done.py": followed}) == {"left.py": followed}
+
+
+def test_moved_code_must_find_the_same_things_under_its_names(repo):
+    clear = "def old():\n    return 'DELETE FROM ' + TABLE\n"
+    logs = "import logging\n\nold = logging.getLogger(__name__)\n"
+    # What stays, what moves, and what its new home already has.
+    different = [
+        ("TABLE = 'users'\n", clear, "TABLE = 'orders'\n"),
+        ("from os import sep as TABLE\n", clear, "from os import name as TABLE\n"),
+        ("", "old = __file__ + '.data'\n", ""),
+        ("", "def old():\n    return __name__.upper()\n", ""),
+        ("", f"def _old():\n    return __file__\n{clear.replace('TABLE', '_old()')}", ""),
+        ("", "def old():\n    return max(1, 2)\n", "max = min\n"),
+    ]
+    same = [
+        ("", f"TABLE = 'users'\n{clear}", ""),
+        ("TABLE = 'users'\n", clear, "from source import TABLE\n"),
+        ("from os import sep as TABLE\n", clear, "from os import sep as TABLE\n"),
+        ("", logs, ""),
+    ]
+    base, change, expected = {}, {}, {}
+    for number, case in enumerate([*different, *same]):
+        stays, moves, has = (
+            text.replace("old", f"old{number}").replace("TABLE", f"TABLE{number}") for text in case
+        )
+        source, home = f"source{number}", f"home{number}"
+        use = f"from {source} import old{number}\n\nprint(old{number})\n"
+        base |= {f"{source}.py": stays + moves, f"user{number}.py": use}
+        base[f"{home}.py"] = has = has.replace("source", source)
+        change |= {f"{source}.py": stays, f"{home}.py": has + moves}
+        if case in same:
+            expected[f"user{number}.py"] = use.replace(source, home)
+    assert fixed(repo, base, change) == expected
+
+
+def test_a_keyword_is_not_followed_if_the_code_behind_it_changed(repo):
+    sleep = "def sleep(time):\n    return time * 1\n"
+    passes = "def wait(old=0):\n    return sleep(old)\n"
+    stores = "class wait:\n    def __init__(self, old=0):\n        self.time = old\n\n"
+    stores += "    def run(self):\n        return self.time * 1\n"
+    texts = [
+        passes + sleep,
+        passes + "def sleep(time):\n    return deep(time)\n" + sleep.replace("sleep", "deep"),
+        "def wait(old=0):\n    time = old\n    return time * 1\n",
+        "SCALE = 1 * 1\n\n\ndef wait(old=0):\n    return old * SCALE\n",
+        stores,
+    ]
+    base, change, expected = {}, {}, {}
+    for number, text in enumerate(texts):
+        for name, edits in ((f"same{number}", []), (f"other{number}", [("* 1", "/ 1000")])):
+            base[f"{name}.py"], change[f"{name}.py"] = renamed(text, *edits)
+            base[f"use_{name}.py"] = use = f"from {name} import wait\n\nwait(old=5)\n"
+            if not edits:
+                expected[f"use_{name}.py"] = use.replace("old", "fresh")
+    assert fixed(repo, base, change) == expected
 
 
 def test_a_keyword_is_followed_only_if_it_means_the_same_and_only_in_its_own_calls(repo):

@@ -88,6 +88,11 @@ class Loader:
         own = (m for m in reached if m.index is self._side.index and not m.is_circular)
         return next(filter(None, map(self._effect, own)), None)
 
+    def own_files(self, imported: Imported, loaded: Iterable[Loaded]) -> list[str]:
+        """Those of the repository that it loads, once these modules are loaded."""
+        reached = self._walk(imported, {*self._packages, *loaded}, leaves_home=False)
+        return [module.key for module in reached if module.index is self._side.index]
+
     def leads_back(self, imported: Imported) -> bool:
         reached = self._walk(imported, set(), leaves_home=False)
         return any(module.key == self._path for module in reached)
@@ -176,6 +181,17 @@ class Loader:
     def _shown(self, module: Loaded) -> str:
         is_installed = module.index is not self._side.index
         return "/".join(module.key.split("/")[-2:]) if is_installed else module.key
+
+
+def stem_of(path: str) -> str:
+    """A module's path without its suffix, and a package's folder."""
+    return path.removesuffix(".pyi").removesuffix(".py").removesuffix("/__init__")
+
+
+def stems_of(location: Location | None) -> list[str]:
+    if location is None:
+        return []
+    return [stem_of(location.file)] if location.file else list(location.folders)
 
 
 def imports_on_load(module: Module) -> list[Imported]:

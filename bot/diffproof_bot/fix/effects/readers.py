@@ -12,7 +12,7 @@ from diffproof.source.module import Module
 from diffproof.source.modules import Location
 from diffproof.source.scopes import parameters
 from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, dotted_name, last_name
+from diffproof.source.syntax_tree import Function, last_name
 from diffproof_bot.fix.effects.statements import is_standard
 
 # What a package's users, a framework or a server look up, as `path:name`.
@@ -56,16 +56,6 @@ class Readers:
         for path, text in self._configuration.items():
             if reference.search(text):
                 yield f"{path} refers to `{name}` in it"
-
-    def of_submodule(self, dotted: str) -> Iterator[str]:
-        """A file that imports only `xml` can use `xml.dom`, once another has loaded that."""
-        if "." not in dotted or dotted == "os.path":
-            return
-        for other in self._side.search.modules_with(dotted.rpartition(".")[2]):
-            if dotted in other.text and any(dotted_name(n) == dotted for n in other.scopes.around):
-                named = (f"{i.imported.module}.{i.imported.member}." for i in imports_of(other))
-                if not any(name.startswith(f"{dotted}.") for name in named):
-                    yield f"{other.path} uses `{dotted}` without importing it"
 
     def _takes(self, other: Module, path: str, name: str) -> bool:
         """By an import, as an attribute, or as in `patch.object(module, "name")`."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from diffproof.source.classes import PYDANTIC_MODELS
 from diffproof.source.index import External, Index, Symbol, Target
+from diffproof.source.modules import Location
 from diffproof.source.scopes import Binding
 from diffproof.source.syntax_tree import Function, dotted_name, header, last_name
 
@@ -32,6 +33,13 @@ _PROPERTY_PARTS = ("getter", "setter", "deleter")
 _LITERALS = ast.Constant | ast.List | ast.Tuple | ast.Set | ast.Dict
 _IDLE = ast.Pass | ast.Import | ast.ImportFrom | ast.Global
 _MOST_ANCESTORS = 50
+_MOST_VARIABLES = 100
+# They only hold or name a value. Any other expression may call a special method of its operands.
+_PASSIVE = ast.Name | ast.Constant | ast.Tuple | ast.List | ast.Lambda
+# Reading from what these make changes it.
+_CHANGED_BY_READING = ("defaultdict", "zip")
+_PLAIN_PACKAGES = ("annotated_types.", "pydantic.", "pytest.", "typing_extensions.")
+_MODULE_ATTRIBUTES = ("__doc__", "__file__", "__name__", "__package__")
 
 
 def is_standard(name: str) -> bool:
@@ -67,7 +75,51 @@ class Statements:
                 is_plain = True
             case _:
                 return isinstance(statement, _IDLE) or type(statement).__name__ == "TypeAlias"
-        return is_plain and all(map(self._is_pure, header(statement)))
+        if not (is_plain and all(map(self._is_pure, header(statement)))):
+            return False
+        return all(self._is_plain(self._path, node, set()) for node in _operands(statement))
+
+    def _is_plain(self, path: str, node: ast.AST, met: set[Symbol]) -> bool:
+        """Whether it is made of builtin values and types, so that its use runs no other code."""
+        match node:
+            case ast.Name(name) if name in _MODULE_ATTRIBUTES:
+                return True
+            case ast.Name() | ast.Attribute():
+                targets = self._index.resolve(path, node)
+                if isinstance(node, ast.Attribute) and None in targets:
+                    return self._is_plain(path, node.value, met)
+                return all(self._is_plain_target(target, met) for target in targets)
+            case ast.Call(callee):
+                if not self._of(path)._is_pure(node) or last_name(callee) in _CHANGED_BY_READING:
+                    return False
+            case ast.Dict([]) | ast.List([]) | ast.GeneratorExp() if path != self._path:
+                return False  # It is filled with anything, or used up.
+            case _:
+                pass
+        return all(self._is_plain(path, child, met) for child in ast.iter_child_nodes(node))
+
+    def _is_plain_target(self, target: Target, met: set[Symbol]) -> bool:
+        match target:
+            case External(name):
+                return is_standard(name) or f"{name}.".startswith(_PLAIN_PACKAGES)
+            case Symbol(path, Binding(node=ast.ClassDef() as node)):
+                is_hooked = "__class_getitem__" in self._index.scopes(path).opened_by[node].bindings
+                return not is_hooked and self._has_plain_bases(path, node, [])
+            case Symbol(path, Binding(node=ast.FunctionDef() | ast.AsyncFunctionDef() as node)):
+                return all(map(self._of(path)._is_pure_decorator, node.decorator_list))
+            case Symbol(path, binding) if target not in met:
+                met.add(target)
+                if isinstance(binding.scope.node, ast.expr):  # Of a comprehension or a lambda.
+                    return True
+                value = getattr(binding.node, "value", None)
+                return len(met) < _MOST_VARIABLES and bool(
+                    value and self._is_plain(path, value, met)
+                )
+            case _:
+                return isinstance(target, Location | Symbol)
+
+    def _of(self, path: str) -> "Statements":
+        return Statements(self._index, path, lists_subclasses=self._lists_subclasses)
 
     def _is_pure(self, node: ast.AST) -> bool:
         match node:
@@ -123,6 +175,32 @@ class Statements:
                 return not (is_watched or is_hooked) and self._has_plain_bases(path, node, met)
             case _:
                 return False
+
+
+def _operands(statement: ast.stmt) -> Iterator[ast.AST]:
+    """The values whose special methods it may call. An annotation is taken to hold only types."""
+    match statement:
+        case ast.If(value) | ast.AugAssign(value=value):
+            yield value
+        case ast.Assign(targets, value) if any(
+            isinstance(t, ast.Tuple | ast.List) for t in targets
+        ):
+            yield value
+        case ast.ClassDef(body=body):  # It calls `__set_name__`.
+            assignments = (
+                s for s in run_on_load(body) if isinstance(s, ast.Assign | ast.AnnAssign)
+            )
+            yield from (assignment.value for assignment in assignments if assignment.value)
+        case _:
+            pass
+    nodes = list(header(statement))
+    hints = (getattr(node, field, None) for node in nodes for field in ("annotation", "returns"))
+    types = {part for hint in hints if hint for part in ast.walk(hint)}
+    for node in nodes:
+        if isinstance(node, ast.Dict):
+            yield from (key or value for key, value in zip(node.keys, node.values, strict=True))
+        elif isinstance(node, ast.expr) and not isinstance(node, _PASSIVE) and node not in types:
+            yield from ast.iter_child_nodes(node)
 
 
 def run_on_load(block: Iterable[ast.stmt]) -> Iterator[ast.stmt]:

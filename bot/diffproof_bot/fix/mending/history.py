@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffproof.checks.job import Job
+from diffproof.git import paths
 from diffproof.source.module import Module
 from diffproof.source.scopes import Binding, Scope, defaults, parameters
 from diffproof.source.syntax_tree import Definition, Function, statements
+from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.likeness import (
     Names,
-    is_nearly_same,
     is_respelt,
     is_same,
     is_telling,
@@ -20,6 +21,7 @@ from diffproof_bot.fix.mending.likeness import (
     reading,
     vocabulary,
 )
+from diffproof_bot.fix.mending.sameness import Sides, reaches
 
 _MOST_ROUNDS = 3
 
@@ -36,6 +38,7 @@ class Successor:
 @dataclass
 class Renames:
     modules: dict[str, str] = field(default_factory=dict[str, str])
+    """From a file of the base to the one that it has become."""
     names: dict[tuple[str, str], tuple[str, str]] = field(
         default_factory=dict[tuple[str, str], tuple[str, str]]
     )
@@ -76,23 +79,22 @@ class _Pair:
 def renames_in(job: Job) -> Renames:
     found = Renames()
     pairs: list[_Pair] = []
-    moved_files: list[tuple[str, _Pair]] = []
-    for base, diff in list(zip(job.bases, job.diffs, strict=True))[:1]:
-        for path in sorted(diff.changed & diff.head.python_files):
-            old_path = diff.old_path(path)
-            before = base.index.module(old_path) if old_path else Module(path, "")
-            whole, *classes = _pairs(before, job.head.index.module(path))
-            pairs += [whole, *classes]
-            if old_path and old_path != path:
-                moved_files.append((base.import_path.module_name(old_path), whole))
+    if not job.bases:
+        return found
+    base, diff = job.bases[0], job.diffs[0]
+    for path in sorted(diff.changed & diff.head.python_files):
+        old_path = diff.old_path(path)
+        before = base.index.module(old_path) if old_path else Module(path, "")
+        pairs += _pairs(before, job.head.index.module(path))
+    modules = [pair for pair in pairs if pair.old.parent is None]
+    files = {p.before.path: p.after.path for p in modules if p.before.path != p.after.path}
+    sides = Sides(base, job.head, files, found.names)
     names = _note_renames(job, found, pairs)
-    _note_moves(found, [pair for pair in pairs if pair.old.parent is None], names)
-    for old_name, pair in moved_files:
-        new_name = job.head.import_path.module_name(pair.after.path)
-        if _is_same_module(pair, old_name, new_name, names):
-            found.modules[old_name] = new_name
-    for pair in pairs:
-        _note_keywords(found, pair, names)
+    _note_moves(found, sides, modules, names)
+    for pair in modules:
+        if pair.before.path in files and _is_same_module(sides, pair, names):
+            found.modules[pair.before.path] = pair.after.path
+    _note_keywords(found, sides, pairs, names)
     return found
 
 
@@ -122,7 +124,7 @@ def _note_renames(job: Job, found: Renames, pairs: list[_Pair]) -> Names:
     """In rounds, since one renamed function may call another."""
     names: dict[str, str] = {}
     for pair in pairs * _MOST_ROUNDS:
-        for old, new in _successors(job, pair, names).items():
+        for old, new in _successors(job, pair, pairs, names).items():
             names[old] = new
             pair.kept.append((pair.removed.pop(old), pair.added.pop(new)))
             path = pair.after.path
@@ -133,31 +135,41 @@ def _note_renames(job: Job, found: Renames, pairs: list[_Pair]) -> Names:
     return names
 
 
-def _successors(job: Job, pair: _Pair, names: Names) -> dict[str, str]:
+def _successors(job: Job, pair: _Pair, pairs: list[_Pair], names: Names) -> dict[str, str]:
     options: dict[str, list[str]] = {}
     added = pair.added.values() if pair.removed else ()
     words = {new: vocabulary(new.node, new.name, {}) for new in added}
     for name, old in pair.removed.items() if added else ():
         job.runner.checkpoint()
         needed = vocabulary(old.node, name, names)
-        trials = [(new, {**names, name: new.name}) for new in added if needed <= words[new]]
-        same = [(new, n) for new, n in trials if is_same(old.node, new.node, n)]
-        if is_telling(old.node):
-            alike = same or [(new, n) for new, n in trials if is_nearly_same(old.node, new.node, n)]
-        else:
-            alike = [(new, n) for new, n in same if _is_vouched_for(pair, name, new.name, n)]
-        options[name] = [new.name for new, _ in alike]
+        trials = [(new, {**names, name: new.name}) for new in added if needed == words[new]]
+        options[name] = [
+            new.name
+            for new, trial in trials
+            if is_same(old.node, new.node, trial)
+            and (is_telling(old.node) or _is_vouched_for(pair, pairs, name, trial))
+        ]
     claimed = [new for group in options.values() for new in group]
     single = {old: group[0] for old, group in options.items() if len(group) == 1}
     return {old: new for old, new in single.items() if claimed.count(new) == 1}
 
 
-def _is_vouched_for(pair: _Pair, old: str, new: str, names: Names) -> bool:
-    """Where the definition says nothing: by its name, or by code that followed the rename."""
-    if is_respelt(old, new):
-        return True
-    before = reading(pair.readers[0][old], old, names)
-    return bool(before) and set(before) <= set(reading(pair.readers[1][new], new, {}))
+def _is_vouched_for(home: _Pair, pairs: list[_Pair], old: str, names: Names) -> bool:
+    """Where the definition says nothing: by its name, or by another file that followed it.
+
+    Its own file shows nothing, since that is rewritten just so when minutes become seconds.
+    """
+    new = names[old]
+
+    def has_followed(pair: _Pair) -> bool:
+        if old not in pair.before.text or new not in pair.after.text:
+            return False
+        before = reading(pair.readers[0][old], names)
+        is_own = old in pair.old.bindings and not pair.old.bindings[old][0].imported
+        return bool(before) and not is_own and before <= reading(pair.readers[1][new], {})
+
+    others = (pair for pair in pairs if pair.old.parent is None and pair.after is not home.after)
+    return is_respelt(old, new) or any(map(has_followed, others))
 
 
 def _simple_statements(module: Module) -> Iterator[ast.AST]:
@@ -169,73 +181,91 @@ def _simple_statements(module: Module) -> Iterator[ast.AST]:
             yield part
 
 
-def _note_moves(found: Renames, modules: list[_Pair], names: Names) -> None:
-    homes: dict[str, list[tuple[str, Binding]]] = defaultdict(list)
+def _note_moves(found: Renames, sides: Sides, modules: list[_Pair], names: Names) -> None:
+    homes: dict[str, list[tuple[Module, Binding]]] = defaultdict(list)
     for pair in modules:
         for name, new in pair.added.items():
-            homes[name].append((pair.after.path, new))
+            homes[name].append((pair.after, new))
+    moves: list[tuple[_Pair, Binding, Module, Binding]] = []
     for pair in modules:
         for name, old in pair.removed.items():
-            alike = [path for path, new in homes[name] if _is_alike(old, new, names)]
+            alike = [(home, new) for home, new in homes[name] if is_same(old.node, new.node, names)]
             if len(alike) == 1:
-                found.names[pair.after.path, name] = alike[0], name
+                moves.append((pair, old, *alike[0]))
+                found.names[pair.after.path, name] = alike[0][0].path, name
+    # They may use each other, so each one that fails may take others with it.
+    while failed := [
+        (pair.after.path, old.name)
+        for pair, old, home, new in moves
+        if (pair.after.path, old.name) in found.names
+        and not sides.bind_alike(pair.before, old.node, home, new.node)
+    ]:
+        for place in failed:
+            del found.names[place]
 
 
-def _is_alike(old: Binding, new: Binding, names: Names) -> bool:
-    is_near = is_telling(old.node) and is_nearly_same(old.node, new.node, names)
-    return is_near or is_same(old.node, new.node, names)
+def _is_unchanged(sides: Sides, pair: _Pair, old: ast.AST, new: ast.AST, names: Names) -> bool:
+    return is_same(old, new, names) and sides.bind_alike(pair.before, old, pair.after, new)
 
 
-def _is_same_module(pair: _Pair, old_name: str, new_name: str, names: Names) -> bool:
+def _is_same_module(sides: Sides, pair: _Pair, names: Names) -> bool:
     """Git pairs files that share half their text, which a licence and some imports can be."""
-    if not all(_is_alike(old, new, names) for old, new in pair.kept):
+    if not all(_is_unchanged(sides, pair, old.node, new.node, names) for old, new in pair.kept):
         return False
-    is_moved = is_respelt(old_name.rpartition(".")[2], new_name.rpartition(".")[2])
+    is_moved = is_respelt(*(paths.name(stem_of(m.path)) for m in (pair.before, pair.after)))
     has_code = any(is_telling(old.node) for old, _ in pair.kept)
     return is_moved or has_code or len(pair.kept) > 1
 
 
-def _note_keywords(found: Renames, pair: _Pair, names: Names) -> None:
-    for old, new in pair.kept:
+def _note_keywords(found: Renames, sides: Sides, pairs: list[_Pair], names: Names) -> None:
+    changed: dict[ast.AST, str] | None = None
+    for pair, old, new in ((each, *both) for each in pairs for both in each.kept):
         if not (isinstance(old.node, Function) and isinstance(new.node, Function)):
+            continue
+        if not (renamed := dict(_renamed_parameters(old.node, new.node))):
+            continue
+        # What a method keeps in an attribute is used by the rest of its class.
+        kept = (b.node for group in pair.old.instance_attributes.values() for b in group)
+        is_stored = not set(ast.walk(old.node)).isdisjoint(kept)
+        was, now = (pair.old.node, pair.new.node) if is_stored else (old.node, new.node)
+        gone = pair.old.instance_attributes.keys() - pair.new.instance_attributes.keys()
+        members = {**names, **{name: renamed[name] for name in gone & renamed.keys()}}
+        if not _is_unchanged(sides, pair, was, now, members):
+            continue
+        changed = dict(_changed(sides, pairs, names)) if changed is None else changed
+        inside = set(ast.walk(now))
+        outside = {node: name for node, name in changed.items() if node not in inside}
+        if reaches(sides.head, pair.after, now, outside):
             continue
         is_constructor = new.name == "__init__" and isinstance(pair.new.node, ast.ClassDef)
         owner = pair.new.node if is_constructor else new.node
         assert isinstance(owner, Definition)
-        for keyword, name in _renamed_parameters(pair, old.node, new.node, names):
+        for keyword, name in renamed.items():
             found.keywords[owner.name, keyword].append(Successor(name, pair.after.path, owner))
 
 
-def _renamed_parameters(
-    pair: _Pair, old: Function, new: Function, names: Names
-) -> Iterator[tuple[str, str]]:
-    """In the same place, with the same type and default, and used by the very same statements."""
+def _renamed_parameters(old: Function, new: Function) -> Iterator[tuple[str, str]]:
+    """In the same place, with the same type and default, and in use."""
     before, after = parameters(old.args), parameters(new.args)
     both = {p.arg for p in before} & {p.arg for p in after}
-    changed = [
-        (a, b) for a, b in zip(before, after, strict=False) if both.isdisjoint((a.arg, b.arg))
-    ]
-    variables = {a.arg: b.arg for a, b in changed}
 
     def declared(function: Function, parameter: ast.arg) -> list[str | None]:
         parts = parameter.annotation, defaults(function.args).get(parameter.arg)
         return [part and ast.dump(part) for part in parts]
 
-    for a, b in changed:
-        if declared(old, a) != declared(new, b):
-            continue
-        # Kept in an attribute that was renamed with it, it is used by the other methods too.
-        is_stored = (
-            a.arg in pair.old.instance_attributes.keys() - pair.new.instance_attributes.keys()
-        )
-        users = [_method_bodies(pair.old), _method_bodies(pair.new)]
-        old_users, new_users = users if is_stored else (old.body, new.body)
-        members = {**names, a.arg: b.arg} if is_stored else names
-        uses = reading(old_users, a.arg, members, variables)
-        if uses and uses == reading(new_users, b.arg, {}):
+    for a, b in zip(before, after, strict=False):
+        is_renamed = both.isdisjoint((a.arg, b.arg)) and a.arg in names_read(old)
+        if is_renamed and declared(old, a) == declared(new, b):
             yield a.arg, b.arg
 
 
-def _method_bodies(scope: Scope) -> list[ast.stmt]:
-    members = (binding.node for group in scope.bindings.values() for binding in group)
-    return [part for member in members if isinstance(member, Function) for part in member.body]
+def _changed(sides: Sides, pairs: list[_Pair], names: Names) -> Iterator[tuple[ast.AST, str]]:
+    """The definitions of the head that are new or do something else, and their names."""
+    moved = set(sides.names.values())
+    for pair in pairs:
+        for name, new in pair.added.items():
+            if (pair.after.path, name) not in moved:
+                yield new.node, name
+        for old, new in pair.kept:
+            if not _is_unchanged(sides, pair, old.node, new.node, names):
+                yield new.node, new.name

@@ -5,11 +5,10 @@ import importlib
 import sys
 from collections.abc import Iterator
 
-from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.constraints.library.stubs import typeshed
 from diffproof.checks.job import Job
 from diffproof.git import paths
-from diffproof.source.imports import imports_of
+from diffproof.source.imports import Import, imports_of
 from diffproof.source.index import Symbol
 from diffproof.source.module import Module
 from diffproof.source.scopes import Imported
@@ -17,6 +16,7 @@ from diffproof.source.side import Side
 from diffproof.source.syntax_tree import Definition
 from diffproof_bot.fix.effects.loading import Loader
 from diffproof_bot.fix.mending.history import Renames
+from diffproof_bot.fix.mending.spelling import absolute_spelling
 from diffproof_bot.fix.mending.uses import editable_with
 
 # In order of preference, since `typing` repeats much of the others.
@@ -34,11 +34,14 @@ def import_for(job: Job, renames: Renames, module: Module, name: str) -> str | N
         if not (path := diff.old_path(module.path)):
             continue
         before = base.index.module(path)
-        if had := set(_importing(base, before, name)):
-            return had.pop() if len(had) == 1 else None
+        if had := list(_importing(before, name)):
+            is_relative = any(found.imported.level for found in had)
+            is_adrift = is_relative and paths.parent(path) != paths.parent(module.path)
+            statements = set(map(_as_written, had))
+            return statements.pop() if len(statements) == 1 and not is_adrift else None
         if home := renames.names.get((module.path, name)):
             is_moved = home[0] != module.path
-            return _from(job.head, home[0], name) if is_moved else None
+            return _from(job, module, home[0], name) if is_moved else None
         if _binds(before, name):  # It was the file's own, and a namesake will not do.
             return None
     return None if _binds(module, name) else _guess(job, module, name)
@@ -48,19 +51,29 @@ def _guess(job: Job, module: Module, name: str) -> str | None:
     head, loader = job.head, Loader(job.head, module.path, job.runner)
     others = [other for other in head.search.modules_with(name) if other is not module]
     others = [o for o in others if paths.is_test(module.path) or not paths.is_test(o.path)]
-    habits = sorted({line for other in others for line in _importing(head, other, name)})
+    # Files of one folder that say the same mean the same.
+    taken = {
+        (paths.parent(other.path), _as_written(found)): (other, found)
+        for other in others
+        for found in _importing(other, name)
+    }
+    habits = {_habit(job, module, *each) for each in taken.values()}
     homes = [o for o in editable_with(head, name) if o in others and _defines(o, name)]
-    defined = [_from(head, home.path, name) for home in homes]
+    defined = [_from(job, module, home.path, name) for home in homes]
+    if None in (*habits, *defined):
+        return None
     meanings: dict[object, str] = {}
-    for statement in (*habits, *defined, *_standard(loader, module, name)):
+    usual = (*sorted(filter(None, habits)), *filter(None, defined))
+    for statement in (*usual, *_standard(loader, module, name)):
         meanings.setdefault(_meaning(head, module, statement), statement)
-    if len(meanings) != 1 or _from(head, module.path, name) in meanings.values():
+    if len(meanings) != 1:
         return None
     [statement] = meanings.values()
     if any(_meaning(head, module, s) not in meanings for s in _installed(loader, module, name)):
         return None
     if statement in defined and statement not in habits:
-        return statement if _is_fit_to_import(head, loader, homes[0], name) else None
+        is_fit = _is_fit_to_import(head, loader, homes[0], statement.split()[1], name)
+        return statement if is_fit else None
     return statement if _has_what_is_read(module, name, statement) else None
 
 
@@ -117,13 +130,10 @@ def _is_name(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
 
-def _is_fit_to_import(side: Side, loader: Loader, home: Module, name: str) -> bool:
+def _is_fit_to_import(side: Side, loader: Loader, home: Module, dotted: str, name: str) -> bool:
     """A variable may be any file's own, and a script would run."""
     bindings = home.scopes.module.bindings[name]
     if not (name.isupper() or all(isinstance(binding.node, Definition) for binding in bindings)):
-        return False
-    dotted = side.import_path.module_name(home.path)
-    if not all(part.isidentifier() for part in dotted.split(".")):
         return False
     if not loader.own_effect_of(Imported(dotted), ()):
         return True
@@ -147,19 +157,34 @@ def _defines(module: Module, name: str) -> bool:
     return any(not binding.imported for binding in module.scopes.module.bindings.get(name, ()))
 
 
-def _from(side: Side, path: str, name: str) -> str:
-    return f"from {side.import_path.module_name(path)} import {name}"
+def _from(job: Job, user: Module, path: str, name: str) -> str | None:
+    source = absolute_spelling(job, user, path)
+    return source and f"from {source} import {name}"
 
 
-def _importing(side: Side, module: Module, name: str) -> Iterator[str]:
+def _habit(job: Job, user: Module, other: Module, found: Import) -> str | None:
+    """Another file's import as the user would write it, if it can."""
+    location = job.head.index.finder.find(other.path, found.imported)
+    if not location:
+        return None if found.imported.level else _as_written(found)
+    path = location.file or location.folders[0]
+    source = absolute_spelling(job, user, path) if path != user.path else None
+    if isinstance(found.statement, ast.Import):
+        return _as_written(found) if source == found.imported.module else None
+    return source and _as_written(found, source)
+
+
+def _importing(module: Module, name: str) -> Iterator[Import]:
     """Its imports of the name that are sure to work when run."""
-    own = side.import_path.module_name(module.path)
     for found in imports_of(module):
-        alias = found.alias
         is_sure = not (found.optional or found.typing_only)
-        if not is_sure or (alias.asname or alias.name.partition(".")[0]) != name:
-            continue
-        if isinstance(found.statement, ast.Import):
-            yield f"import {ast.unparse(alias)}"
-        elif source := absolute_name(found.imported, own, module.path):
-            yield f"from {source} import {name if alias.name == name else ast.unparse(alias)}"
+        if is_sure and (found.alias.asname or found.alias.name.partition(".")[0]) == name:
+            yield found
+
+
+def _as_written(found: Import, source: str = "") -> str:
+    alias, imported = found.alias, found.imported
+    if isinstance(found.statement, ast.Import):
+        return f"import {ast.unparse(alias)}"
+    member = alias.name if alias.asname == alias.name else ast.unparse(alias)
+    return f"from {source or '.' * imported.level + imported.module} import {member}"

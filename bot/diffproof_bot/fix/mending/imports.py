@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
 from diffproof.gate.duplicates import family
@@ -16,6 +15,7 @@ from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.effects.statements import is_standard
 from diffproof_bot.fix.mending.history import Renames, renames_in
 from diffproof_bot.fix.mending.homes import import_for
+from diffproof_bot.fix.mending.spelling import absolute_spelling
 
 _PREPARATION = re.compile(
     r"sys\.path|site\.addsitedir|os\.environ\.setdefault|django\.setup|(.*\.)?(load_dotenv|patch_all)"
@@ -26,13 +26,12 @@ _FROM = re.compile(r"from\b[\s\\]*([\w.\s\\]*?)[\s\\]*\bimport\b")
 def absolute_imports(job: Job, findings: Sequence[Finding]) -> Iterator[Candidate]:
     for finding in (one for one in findings if one.code in family("ARCH005")):
         module = job.head.index.module(finding.path)
-        own = job.head.import_path.module_name(module.path)
         for node in module.nodes_at(finding.line, finding.column):
             if isinstance(node, ast.ImportFrom):
                 imported = Imported(node.module or "", node.level)
-                name, find = absolute_name(imported, own, module.path), job.head.index.finder.find
-                # Where the package is not on the path, its name may lead to another.
-                if name and find(module.path, Imported(name)) == find(module.path, imported):
+                found = job.head.index.finder.find(module.path, imported)
+                path = found and (found.file or found.folders[0])
+                if name := path and absolute_spelling(job, module, path):
                     edits = edits_for(module, [from_module(module, node, name)])
                     yield Candidate(f"Import from {name}", "diffproof", (finding,), edits)
 

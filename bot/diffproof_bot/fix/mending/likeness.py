@@ -1,27 +1,17 @@
 """Whether a new definition is an old one under another name, judged by what its body does."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
 from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, dotted_name, statements
+from diffproof.source.syntax_tree import Definition, Function, last_name, statements
 from diffproof_bot.fix.verifier.rewrite import is_filler
 
 Names = Mapping[str, str]
 """The renames known so far, from old to new."""
 
-_LEAST_SHARE_KEPT = 0.7
 _LEAST_FIELDS = 3
-_REMARK = re.compile(
-    r"print|warnings\.warn|(.*\.)?_?log(ger|ging)?\.(debug|info|warning|error|exception)", re.I
-)
-# What a body may gain and still do the same job: nothing that acts, branches or negates.
-_HARMLESS_WORDS = re.compile(
-    r"Assign|BinOp|Add|Mult|Div|Call|keyword|arg|Name|Constant|Attribute|Tuple|List|Return"
-    r"|[$=].*|\(\)(abs|float|int|len|list|max|min|round|sorted|str|tuple|strip|lower|upper)"
-)
 _NOT_WORDS = ("annotation", "returns", "type_comment", "ctx", "kind", "simple")
 
 
@@ -32,36 +22,21 @@ def is_same(old: ast.AST, new: ast.AST, names: Names) -> bool:
     return _words(old, names, numbered=True) == _words(new, {}, numbered=True)
 
 
-def is_nearly_same(old: ast.AST, new: ast.AST, names: Names) -> bool:
-    """All of the old body is there, in order, with little besides.
-
-    A share of equal text would not do: `debit` and `credit` differ in one sign.
-    """
-    if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
-        return _keeps_members(old, new, names)
-    if not (isinstance(old, Function) and isinstance(new, Function)):
-        return False
-    return any(
-        _has_only_grown(
-            _words(old, names, numbered=numbered, remarks=False),
-            _words(new, {}, numbered=numbered, remarks=False),
-        )
-        for numbered in (True, False)
-    )
-
-
 def vocabulary(node: ast.AST, name: str, names: Names) -> frozenset[str]:
-    """A successor's holds all of its forerunner's, which rules out most pairs at little cost."""
-    words = _words(node, {**names, name: "0"}, numbered=True, remarks=False)
+    """Equal for a definition and its successor, which rules out most pairs at little cost."""
+    words = _words(node, {**names, name: "0"}, numbered=True)
     return frozenset(word for word in words if not word.lstrip("$()").isdigit())
 
 
 def is_telling(node: ast.AST) -> bool:
     """Whether an equal definition is unlikely to be chance. No variable's value is."""
     if isinstance(node, ast.ClassDef):
+        if any(last_name(base).endswith(("Error", "Exception", "Warning")) for base in node.bases):
+            return False  # What it means is in its name.
         members = [member for member in node.body if not is_filler(member)]
         methods = [member for member in members if isinstance(member, Function)]
-        has_code = any(not _is_placeholder(part) for method in methods for part in method.body)
+        parts = (part for method in methods for part in method.body)
+        has_code = not all(_is_placeholder(part) or _only_stores(part) for part in parts)
         return has_code or len(members) - len(methods) >= _LEAST_FIELDS
     return isinstance(node, Function) and not all(map(_is_trivial, node.body))
 
@@ -72,12 +47,9 @@ def is_respelt(old: str, new: str) -> bool:
     return longer == shorter or (longer[:-1] == shorter and longer[-1].isalpha())
 
 
-def reading(
-    nodes: Iterable[ast.AST], name: str, names: Names, variables: Names | None = None
-) -> list[tuple[str, ...]]:
-    """Those of the nodes that read a name, as words. `variables` renames no attribute."""
-    readers = (node for node in nodes if name in names_read(node))
-    return [tuple(_words(node, names, variables=variables)) for node in readers]
+def reading(nodes: Iterable[ast.AST], names: Names) -> set[tuple[str, ...]]:
+    """Each of the nodes as words."""
+    return {tuple(_words(node, names)) for node in nodes}
 
 
 def names_read(root: ast.AST) -> set[str]:
@@ -87,64 +59,35 @@ def names_read(root: ast.AST) -> set[str]:
     return {node.id if isinstance(node, ast.Name) else node.attr for node in loads}
 
 
-def _keeps_members(old: ast.ClassDef, new: ast.ClassDef, names: Names) -> bool:
-    before, after = ([part for part in node.body if not is_filler(part)] for node in (old, new))
-    headers = [[*node.bases, *node.keywords, *node.decorator_list] for node in (old, new)]
-    if [_words(n, names) for n in headers[0]] != [_words(n, {}) for n in headers[1]]:
-        return False
-
-    def is_kept(member: ast.stmt) -> bool:
-        name = getattr(member, "name", "")
-        twins = (part for part in after if getattr(part, "name", "") == names.get(name, name))
-        return any(is_same(member, t, names) or is_nearly_same(member, t, names) for t in twins)
-
-    return len(before) >= _LEAST_SHARE_KEPT * len(after) and all(map(is_kept, before))
-
-
-def _has_only_grown(old: list[str], new: list[str]) -> bool:
-    if len(old) < _LEAST_SHARE_KEPT * len(new):
-        return False
-    waiting = old[::-1]
-    for word in new:
-        if waiting and word == waiting[-1]:
-            waiting.pop()
-        elif not _HARMLESS_WORDS.fullmatch(word):
-            return False
-    return not waiting
-
-
-def _words(
-    root: ast.AST,
-    names: Names,
-    *,
-    variables: Names | None = None,
-    numbered: bool = False,
-    remarks: bool = True,
-) -> list[str]:
-    """In source order. `numbered` puts numbers for the names of a function's variables."""
-    local = _variables(root) if numbered else set[str]()
-    aliases = dict(variables or {})
-    callees = {node.func for node in ast.walk(root) if isinstance(node, ast.Call)}
-    words: list[str] = []
+def code_in(root: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that say what it does, in source order."""
     pending = [root]
     while pending:
         node = pending.pop()
-        if is_filler(node) or (not remarks and _is_remark(node)):
-            continue
+        if not is_filler(node):
+            yield node
+            pending += [part for part in _parts(node) if isinstance(part, ast.AST)][::-1]
+
+
+def _words(root: ast.AST, names: Names, *, numbered: bool = False) -> list[str]:
+    """`numbered` puts numbers for the names of a function's variables."""
+    local = _variables(root) if numbered else set[str]()
+    aliases: dict[str, str] = {}
+    callees = {node.func for node in ast.walk(root) if isinstance(node, ast.Call)}
+    words: list[str] = []
+    for node in code_in(root):
         kind = "Assign" if isinstance(node, ast.AnnAssign) else type(node).__name__
         is_store = isinstance(getattr(node, "ctx", None), ast.Store)
         words.append(kind + "Store" * (is_store and not isinstance(node, ast.Name)))
         if isinstance(node, ast.Constant):
             words.append(f"={hex(node.value) if type(node.value) is int else repr(node.value)}")
             continue
-        parts = list(_parts(node))
-        for name in (part for part in parts if isinstance(part, str)):
+        for name in (part for part in _parts(node) if isinstance(part, str)):
             is_variable = isinstance(node, ast.Name | ast.arg)
             if is_variable and name in local:
                 aliases.setdefault(name, str(len(aliases)))
             word = aliases[name] if is_variable and name in aliases else names.get(name, name)
             words.append(("()" if node in callees else "$") + word)
-        pending += [part for part in reversed(parts) if isinstance(part, ast.AST)]
     return words
 
 
@@ -176,13 +119,13 @@ def _globals(root: ast.AST) -> Iterator[list[str]]:
     return (statement.names for statement in nested if isinstance(statement, ast.Global))
 
 
-def _is_remark(node: ast.AST) -> bool:
-    """Logging, or a check of the input."""
-    match node:
-        case ast.Expr(ast.Call(callee)):
-            return bool(_REMARK.fullmatch(dotted_name(callee) or ""))
-        case ast.If(body=[ast.Raise()], orelse=[]) | ast.Assert():
+def _only_stores(statement: ast.stmt) -> bool:
+    """As any constructor may: it keeps an argument, or hands its arguments to the base."""
+    match statement:
+        case ast.Assign(value=ast.Name()) | ast.AnnAssign(value=ast.Name()):
             return True
+        case ast.Expr(ast.Call(ast.Attribute(attr="__init__"), arguments)):
+            return all(isinstance(argument, ast.Name | ast.Starred) for argument in arguments)
         case _:
             return False
 

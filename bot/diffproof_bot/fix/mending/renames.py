@@ -5,18 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
+from diffproof.git import paths
 from diffproof.source.classes import Class, Hierarchy, members
 from diffproof.source.module import Module
 from diffproof.source.modules import Location
 from diffproof.source.scopes import Imported, parameters
 from diffproof.source.syntax_tree import Function, dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
+from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.history import Renames, Successor, renames_in
 from diffproof_bot.fix.mending.imports import from_module
 from diffproof_bot.fix.mending.lint import removals_of
+from diffproof_bot.fix.mending.spelling import absolute_spelling, relative_spelling
 from diffproof_bot.fix.mending.uses import (
     Change,
     attribute_renamed,
@@ -66,6 +68,7 @@ def _joined(titles: list[str]) -> str:
 class _Mender:
     def __init__(self, job: Job, renames: Renames, hierarchy: Hierarchy, module: Module) -> None:
         self._hierarchy = hierarchy
+        self._job = job
         self._side = job.head
         self._renames = renames
         self._module = module
@@ -82,7 +85,7 @@ class _Mender:
                 yield from self._part(node, named, finding)
 
     def _part(self, node: ast.AST, named: set[str], finding: Finding) -> Iterator[Mending]:
-        module, renames = self._module, self._renames
+        module = self._module
         match node:
             case ast.Call():
                 for old in (one.arg for one in node.keywords if one.arg and one.arg in named):
@@ -95,9 +98,9 @@ class _Mender:
                     yield _title(old, new), [attribute_renamed(module, node, new)]
             case ast.Name(id=old) | ast.Constant(value=str(old)) if old in named:
                 yield from self._global(module.path, old)
-            case ast.alias(name=old) if old in renames.modules:
-                new = renames.modules[old]
-                yield _title(old, new), self._module_renamed(node, new)
+            case ast.alias(name=old) if file := self._new_file(Imported(old)):
+                if new := absolute_spelling(self._job, module, file, old):
+                    yield _title(old, new), self._module_renamed(node, new)
             case _:
                 pass
 
@@ -158,25 +161,34 @@ class _Mender:
         return self._hierarchy.ancestry(start).classes
 
     def _import_from(self, statement: ast.ImportFrom, named: set[str]) -> Iterator[Mending]:
-        module, side, modules = self._module, self._side, self._renames.modules
         imported = Imported(statement.module or "", statement.level)
-        source = absolute_name(imported, side.import_path.module_name(module.path), module.path)
-        if moved := modules.get(source):
-            yield _title(source, moved), [self._from(statement, moved)]
+        if moved := self._new_file(imported):
+            if name := self._spelt(statement, moved):
+                old = "." * imported.level + imported.module
+                yield _title(old, name), [self._from(statement, name)]
             return
-        location = side.index.finder.find(module.path, imported)
+        location = self._side.index.finder.find(self._module.path, imported)
         file = (location and location.file) or ""
         for alias in (one for one in statement.names if one.name in named):
-            old = f"{source}.{alias.name}"
-            package, _, last = modules.get(old, "").rpartition(".")
+            inner = f"{imported.module}.{alias.name}".removeprefix(".")
+            stem = stem_of(self._new_file(Imported(inner, imported.level)) or "")
             home = self._renames.names.get((file, alias.name))
-            if last and package == source:
-                yield _title(old, modules[old]), self._module_renamed(alias, last)
-            elif home and home[0] != file:
-                name = side.import_path.module_name(home[0])
-                yield f"Import {alias.name} from {name}", self._moved(statement, alias, name)
-            else:
+            if stem and location and paths.parent(stem) in location.folders:
+                last = paths.name(stem)
+                title = _title(inner, inner.removesuffix(alias.name) + last)
+                yield title, self._module_renamed(alias, last)
+            elif not home or home[0] == file:
                 yield from self._global(file, alias.name)
+            elif name := self._spelt(statement, home[0]):
+                yield f"Import {alias.name} from {name}", self._moved(statement, alias, name)
+
+    def _new_file(self, imported: Imported) -> str | None:
+        """What has become of the module that this named before the change."""
+        modules = self._renames.modules
+        if not modules:
+            return None
+        found = self._job.bases[0].index.finder.find(self._module.path, imported)
+        return modules.get(found.file or "") if found else None
 
     def _global(self, path: str, old: str) -> Iterator[Mending]:
         home, new = self._renames.names.get((path, old), ("", ""))
@@ -201,20 +213,20 @@ class _Mender:
             return [self._from(statement, home)]
         below = (statement.end_lineno or statement.lineno) + 1, 1
         margin = module.line(statement.lineno)[: statement.col_offset]
-        line = f"{margin}from {self._spelt(statement, home)} import {ast.unparse(alias)}\n"
+        line = f"{margin}from {home} import {ast.unparse(alias)}\n"
         made = [*removals_of(module, statement.names, {alias}), TextEdit(below, below, line)]
         return [(module, one) for one in made]
 
     def _from(self, statement: ast.ImportFrom, name: str) -> Change:
-        return self._module, from_module(self._module, statement, self._spelt(statement, name))
+        return self._module, from_module(self._module, statement, name)
 
-    def _spelt(self, statement: ast.ImportFrom, name: str) -> str:
+    def _spelt(self, statement: ast.ImportFrom, path: str) -> str | None:
         """A relative import stays one, if it can."""
-        path = self._module.path
-        own = self._side.import_path.module_name(path)
-        start = absolute_name(Imported("", statement.level), own, path)
-        is_below = start and name.startswith(f"{start}.")
-        return "." * statement.level + name.removeprefix(f"{start}.") if is_below else name
+        job, module = self._job, self._module
+        if not statement.level:
+            return absolute_spelling(job, module, path, statement.module or "")
+        relative = relative_spelling(module, path, statement.level)
+        return relative or absolute_spelling(job, module, path)
 
 
 def _only(options: list[Successor]) -> str | None:

@@ -15,6 +15,7 @@ from diffproof.source.syntax_tree import Definition
 from diffproof_bot.fix.effects.loading import Loaded, Loader, with_star
 from diffproof_bot.fix.effects.readers import Readers, readers_within, with_installed
 from diffproof_bot.fix.effects.statements import is_standard
+from diffproof_bot.fix.effects.submodules import Submodules, dotted_path
 from diffproof_bot.fix.verifier.rewrite import Rewrite
 
 _LIVE_FUTURES = ("annotations", "barry_as_FLUFL")
@@ -72,6 +73,7 @@ class _Comparison:
         self._loader = loader
         self._readers = readers
         self._side = rewrite.job.head
+        self._submodules = Submodules(self._side)
         self._before = list(self._entries(rewrite.before))
         self._after = list(self._entries(rewrite.after))
         self._gained = [entry for entry in self._after if entry not in self._before]
@@ -137,7 +139,9 @@ class _Comparison:
             if not loaded.issuperset(self._named(entry)):
                 if entry.source.optional or isinstance(entry.parent, ast.Try):
                     yield "it may be there to find out whether it can be imported"
-                yield from self._readers.of_submodule(str(entry).strip("`"))
+                files = self._loader.own_files(entry.imported, loaded)
+                for submodule in map(dotted_path, files) if files else [str(entry).strip("`")]:
+                    yield from self._submodules.readers(submodule, self._rewrite.after)
         yield from self._name_readers(entry)
 
     def _name_readers(self, entry: _Entry) -> Iterator[str]:
