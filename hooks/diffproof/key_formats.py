@@ -12,24 +12,41 @@ _PRIVATE_KEY = "a private key"
 # Most texts hold none of the strings, and looking for those is much quicker than a pattern.
 _KEY_FORMATS = {
     "an AWS access key": ("AKIA ASIA", r"(?:AKIA|ASIA)(?P<body>[A-Z0-9]{16})\b"),
+    "an AWS Bedrock key": ("ABSK", r"ABSK(?P<body>QmVkcm9ja0FQSUtleS[A-Za-z0-9+/]{60,}=*)"),
     "a GitHub token": (
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
-        r"(?:gh[pousr]_|github_pat_\w{22}_)(?P<body>[A-Za-z0-9]{36,})",
+        r"g(?:h[pousr]_|ithub_pat_\w{22}_)(?P<body>[A-Za-z0-9]{36,})",
     ),
-    "a GitLab token": ("glpat- gldt- glrt- glptt-", r"gl(?:pat|dt|rt|ptt)-(?P<body>[\w-]{20,})"),
-    "a Slack token": ("xox", r"xox[abeprs]-\d{6,}-(?P<body>[A-Za-z0-9-]{16,})"),
+    "a GitLab token": (
+        "glpat- gldt- glrt glptt- gloas- glcbt- glft- glimt- glagent- glsoat- glffct- glwt-",
+        r"gl(?:pat|dt|rtr?|ptt|oas|cbt|ft|imt|agent|soat|ffct|wt)-(?=[\w-]{0,64}[A-Z\d])"
+        r"(?P<body>[\w-]{20,})",
+    ),
+    "a GitLab runner's token": ("GR1348941", r"GR1348941(?P<body>[\w-]{20,})"),
+    "a Slack token": (
+        "xox",
+        r"xox(?:[abceoprs]-(?:\d-)?\d{6,}-|e(?:\.xox[bp])?-\d-(?=\w{100}))"
+        r"(?P<body>[A-Za-z0-9-]{16,})",
+    ),
+    "a Slack app token": ("xapp-", r"xapp-\d-[A-Z0-9]{9,}-\d{6,}-(?P<body>[A-Za-z0-9]{32,})"),
     "a Slack webhook": (
-        "hooks.slack.com/services/T",
-        r"hooks\.slack\.com/services/T\w{6,}/B\w{6,}/(?P<body>\w{20,})",
+        "hooks.slack.com/",
+        r"hooks\.slack\.com/(?:services|workflows|triggers)/[TE]\w{6,}(?:/\w{6,}){1,2}"
+        r"/(?P<body>\w{20,})",
     ),
     "a Stripe key": ("k_live_", r"[sr]k_live_(?P<body>[A-Za-z0-9]{20,})"),
+    "a Stripe webhook secret": ("whsec_", r"whsec_(?P<body>[A-Za-z0-9]{32,})"),
     "an Anthropic key": ("sk-ant-", r"sk-ant-[a-z]+\d\d-(?P<body>[\w-]{32,})"),
-    "an OpenAI key": ("sk-", r"sk-(?P<body>(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    "an OpenAI key": (
+        "sk-",
+        r"sk-(?P<body>(?:proj|svcacct|admin|None)-[\w-]{32,}|[A-Za-z0-9]{32,})",
+    ),
     "a Google API key": ("AIza", r"AIza(?P<body>[\w-]{35})(?![\w-])"),
     "a Google OAuth secret": ("GOCSPX-", r"GOCSPX-(?P<body>[\w-]{28})"),
+    "a Google OAuth token": ("ya29.", r"ya29\.(?:[a-z]\.)?(?P<body>[\w-]{60,})"),
     "a PyPI token": ("pypi-AgE", r"pypi-AgE(?P<body>[\w-]{50,})"),
     "an npm token": ("npm_", r"npm_(?P<body>[A-Za-z0-9]{36})\b"),
-    "a Hugging Face token": ("hf_", r"hf_(?P<body>[A-Za-z0-9]{34})\b"),
+    "a Hugging Face token": ("hf_ api_org_", r"(?:hf|api_org)_(?P<body>[A-Za-z0-9]{34})\b"),
     "a SendGrid key": ("SG.", r"SG\.(?P<body>[\w-]{22}\.[\w-]{43})"),
     "a DigitalOcean token": ("_v1_", r"do[opr]_v1_(?P<body>[a-f0-9]{64})"),
     "a Shopify token": ("shp", r"shp(?:at|ca|pa|ss)_(?P<body>[a-fA-F0-9]{32})"),
@@ -56,6 +73,8 @@ _SHORTEST_PRIVATE_KEY = 64
 # A stream is searched in pieces that overlap by this much, which is more than any key needs.
 _MARGIN = 16_000
 _LONGEST_LEAD = 1000
+# In a text of this length, a pattern is quicker than a search for each of many strings.
+_LONG_TEXT = 50_000
 
 
 class Key:
@@ -81,7 +100,8 @@ class PlacedKey:
 
 def key_shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     for kind, (signs, pattern) in _KEY_FORMATS.items():
-        if not any(sign[-1] in text and sign in text for sign in signs.split()):
+        is_quicker = len(text) > _LONG_TEXT and signs.count(" ") > 4
+        if not (is_quicker or any(sign[-1] in text and sign in text for sign in signs.split())):
             continue
         for found in re.finditer(pattern, text):
             # Not the tail of a word, as `sk-` is of `task-`. An escape such as \n is no word.
