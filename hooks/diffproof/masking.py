@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -57,6 +57,16 @@ _TELLING_PARTS = ("pass", "pwd", "secret", "token", "credential", "key", "author
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_-"
 _UUID_START = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-\Z")
 _DIGEST_LABEL = re.compile(r"(?i)\b(?:sha\d{1,3}|md5)[:=-]\Z")
+# As in a repr, which pytest may have cut short.
+_ADDRESS = re.compile(r"(?i)(?<= at )0x[0-9a-f]{1,16}\b|(?:0x|(?<=\.\.\.)x?)[0-9a-f]{1,16}>")
+_PASSWORD_CHARACTERS = re.compile(
+    r"[A-Za-z0-9][\w!@#$%^&*?+~.-]{7,63}|[!@#$][\w!@#$&*-]{7,63}", re.A
+)
+# An address or a pinned version, a format, a pattern or a glob, a query, an anchor, a variable.
+_NOT_A_PASSWORD = re.compile(
+    r"@(?:[\w-]+\.)+\w+$|@(?:v?\d{1,2}|localhost)$|%[-.\d]*[sdrfxYmHM](?![a-z]{2})|%[0-9A-F]{2}"
+    r"|\.[*+?]|[*?]\.|[_-]\*|\*[_*-]|\.[a-z]{2,5}\d?(?:$|[#?])|^[#@$][\w-]+$|^![\w-]{0,9}$"
+)
 _PASSWORD_HASH = re.compile(r"^\$\w{1,8}\$|^(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:]")
 
 
@@ -94,6 +104,16 @@ def looks_generated(text: str) -> bool:
     return len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)) >= 0.38 * len(text)
 
 
+def looks_like_password(value: str) -> bool:
+    """Whether it mixes letters, digits and signs as no name, path, format or pattern does."""
+    if not _PASSWORD_CHARACTERS.fullmatch(value) or _NOT_A_PASSWORD.search(value):
+        return False
+    has_both_cases = value not in (value.lower(), value.upper())
+    has_sign = re.search(r"[!@#$%&*?^]" if has_both_cases else r"[a-z\d]!|[a-z][@#$]\d", value)
+    has_letters = len(re.findall(r"[A-Za-z]", value)) >= 4
+    return bool(has_sign and has_letters and re.search(r"\d", value)) and is_plausible_secret(value)
+
+
 def is_placeholder(value: str) -> bool:
     made_up = _MADE_UP.search(value) or _TEMPLATE.search(value) or _USUAL_WORD.fullmatch(value)
     return len(set(value)) < 3 or bool(made_up)
@@ -128,15 +148,25 @@ def secret_spans(text: str) -> Iterator[Span]:
                     yield Span(*found.span("value"))
 
 
-def random_spans(text: str) -> Iterator[Span]:
-    """Words that look generated, or follow `password=`. Too eager to report, not to hide."""
+def is_random_word(word: str) -> bool:
+    return len(word) >= 12 and bool(re.search(r"\d", word)) and looks_generated(word)
+
+
+def random_spans(text: str, is_name: Callable[[str], bool] = lambda word: False) -> Iterator[Span]:
+    """Words that look generated, or follow `password=`. Too eager to report, not to hide.
+
+    `is_name` tells which of those that look generated are identifiers.
+    """
     for found in re.finditer(r"[A-Za-z0-9+/]{12,}", text):
-        if looks_generated(found[0]) and re.search(r"\d", found[0]):
+        if is_random_word(found[0]) and not _ADDRESS.match(text, found.start()):
             before = text[max(0, found.start() - 24) : found.start()]
-            if not (_UUID_START.search(before) or _DIGEST_LABEL.search(before)):
+            is_labelled = _UUID_START.search(before) or _DIGEST_LABEL.search(before)
+            if not is_labelled and is_random_word(_less_names(found[0], is_name)):
                 yield Span(*found.span())
     for found in _BARE_VALUE.finditer(text):
-        if is_telling_name(found["name"]) and is_plausible_secret(found["value"]):
+        if is_telling_name(found["name"]) and is_plausible_secret(
+            _less_names(found["value"], is_name)
+        ):
             yield Span(*found.span("value"))
 
 
@@ -150,6 +180,14 @@ def mask(text: str, more: Iterable[Span] = ()) -> str:
             pieces += (text[done:start], re.sub(r"[^\n]", "*", text[start : span.end]))
             done = span.end
     return "".join(pieces) + text[done:]
+
+
+def _less_names(text: str, is_name: Callable[[str], bool]) -> str:
+    return re.sub(
+        r"[A-Za-z0-9]{12,}",
+        lambda found: "name" if is_random_word(found[0]) and is_name(found[0]) else found[0],
+        text,
+    )
 
 
 def _is_harmless(name: str, value: str) -> bool:

@@ -9,7 +9,7 @@ from diffproof.assist.survey import survey
 from diffproof.gate.options import Options
 from diffproof.gate.redaction import Redactor
 from diffproof.known_secrets import KnownSecrets
-from diffproof.masking import mask
+from diffproof.masking import looks_like_password, mask, random_spans
 from diffproof.process import Runner
 from diffproof.source.data_files import secret_values
 from diffproof.source.module import Module
@@ -55,6 +55,25 @@ def masked(value, text):
         ("Dockerfile", "ENV DB_PASSWORD @\n"),
         (".netrc", "machine host login ada password @\n"),
         ("secrets/db_password.txt", "@\n"),
+        ("a.py", 'API_KEYS = ["@", other]'),
+        ("a.py", 'get(url, auth=("app", "@"))'),
+        ("a.py", "run(\"ALTER USER app PASSWORD '@'\")"),
+        ("a.json", '{"api_keys": ["@"]}'),
+        ("a.yaml", "access_tokens:\n  - @\n"),
+        ("a.yaml", "{{ if x }}: [\napi_keys:\n  - other\n  - @\n"),
+        ("a.yaml", "command: redis-server --requirepass @\n"),
+        ("a.tfvars", 'api_keys = [\n  "other",\n  "@",\n]'),
+        ("a.tf", 'variable "db_password" {\n  validation {\n  }\n  default = "@"\n}'),
+        ("a.xml", "<name>db.password</name>\n<value>@</value>"),
+        ("a.xml", '<entry key="db.password">@</entry>'),
+        ("a.plist", "<key>Password</key><string>@</string>"),
+        (".pgpass", "db:5432:*:app:@\n"),
+        ("redis.conf", "port 6379\nrequirepass @\n"),
+        ("a.sql", "CREATE USER app WITH PASSWORD '@';"),
+        ("a.sql", "create user 'app' identified by '@';"),
+        ("a.sql", "UPDATE users SET password = '@';"),
+        ("a.tsv", "user\tpassword\nada\t@\n"),
+        ("a.csv", "user;password\nada;@\n"),
     ],
 )
 def test_a_value_under_a_telling_name_is_known(path, text, value):
@@ -73,6 +92,15 @@ def test_so_is_a_password_in_a_url_and_what_looks_generated_under_a_vaguer_name(
         ("a.py", 'PASSWORD = "change_password"\nsecret = "DB_PASSWORD"\napi_key = "X-Api-Key"'),
         ("a.py", 'LABELS = {"password": "Passwort", "bad_password": "That is not right."}'),
         ("a.json", '{"password": "Mot de passe", "new_password": "Новый пароль"}'),
+        ("a.py", 'SORT_KEYS = ["price"]\nTOKENS = ["semicolon"]\nget(auth=("gardener", word))'),
+        ("a.py", "print('Wrong password ' + name + '!', 'bad password ', user, 'again')"),
+        ("compose.yaml", "secrets:\n  - site_certificate\n"),
+        ("a.tf", 'variable "db_password" {\n}\nvariable "region" {\n  default = "eu-west-1"\n}'),
+        ("a.xml", "<name>db.password</name><value/><name>db.host</name><value>harbour</value>"),
+        (".pgpass", "# host:port:database:user:swordfish\n"),
+        ("nginx.conf", "uwsgi_pass harbour;\n"),
+        ("a.sql", "CREATE TABLE u (\npassword varchar\n);\nUPDATE u SET password = other.digest;"),
+        ("a.tsv", "user\tpassword\ngardener\t\n"),
         ("locales/cy.json", '{"password": "Cyfrinair"}'),
         ("package-lock.json", f'{{"auth-token": "sha512-{noise(40)}"}}'),
         ("package.json", '{"jsonwebtoken": "^9.0.2"}'),
@@ -148,6 +176,50 @@ def test_a_password_of_words_is_hidden_in_a_type_error(repo):
     first, second = (finding["message"] for finding in repo.check(only="type").findings)
     assert ("horse" in first, "Literal['***" in first) == (False, True)
     assert "Literal['name']" in second
+
+
+@pytest.mark.parametrize("value", ["Brisk-otter42!", "P@ssw0rd99", "hunter22!", PASSWORD])
+def test_a_string_that_looks_like_a_password_needs_no_name(value):
+    assert values_of("a.py", f"connect('db', '{value}')") == {value}
+
+
+def test_other_strings_of_mixed_characters_do_not_look_like_one():
+    ordinary = """
+        Ada99@mail.org actions/Checkout@v4 Report-%Y%m%d-v2 Item%20Name1 Data2024_*.csv ^Name[0-9]+$
+        Page2.html#Top #Ff00Aa99 Sha256WithRSA X-Amz-Sha256 Python>=3.11 en_US.UTF-8 $Variable1
+        Hello{name}1! 2024-01-01T00:00:00Z Version1.*
+    """
+    assert list(filter(looks_like_password, ordinary.split())) == []
+
+
+def test_a_password_passed_by_position_is_hidden_and_its_neighbours_are_not(repo):
+    library = (
+        "def enter(user, password): ...\n"
+        "class Vault:\n    def __init__(self, secret): ...\n    def get(self, api_key): ...\n"
+    )
+    repo.commit({"lib.py": library})
+    calls = 'enter("gardener", "swordfish"), Vault("marlinspike"), x.login(y, "Tiger_Lily_77")'
+    repo.write({"a.py": f'from lib import Vault, enter\n{calls}, {{}}.get("harbour")\n'})
+    repo.write({"b.py": 'def enter(day, place): ...\nenter(nope, "lighthouse")\n'})
+    out = repo.run("check", "--only=lint").out
+    assert not any(word in out for word in ("swordfish", "marlinspike", "Tiger"))
+    assert all(word in out for word in ("gardener", "harbour", "lighthouse"))
+    assert repo.check(only="architecture").findings == []
+
+
+def test_an_identifier_is_no_secret_unless_only_a_string_or_a_broken_file_has_it(repo):
+    repo.write({"a.py": f'print(getUserById2FA, "{noise(16)}")  # {noise(17)}\n'})
+    repo.write({"b.py": f'x = "a" {noise(18)}"\n'})
+    out = repo.run("check", "--only=syntax,lint").out
+    assert "Undefined name `getUserById2FA`" in out
+    assert "print(getUserById2FA, " in out
+    assert not any(noise(length) in out for length in (16, 17, 18))
+
+
+def test_an_objects_address_stays_readable_but_no_longer_number_does():
+    text = "<Cart object at 0x7f3a2b1c9d50> == <Cart obj...x7f3a2b1c9d50>"
+    assert list(random_spans(text)) == []
+    assert len(list(random_spans(f"key at 0x{'7f3a2b1c' * 8}>"))) == 1
 
 
 def test_a_clean_run_does_not_look_for_secrets(repo, monkeypatch):

@@ -1,6 +1,7 @@
 """Keeping secrets out of a finding, whichever rule it comes from."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from diffproof.finding import Counterexample, Finding
 from diffproof.known_secrets import KnownSecrets
 from diffproof.masking import Span
 from diffproof.source.module import Module
-from diffproof.source.repository_secrets import secrets_of
+from diffproof.source.repository_secrets import random_looking_names, secrets_of
 from diffproof.source.secrets import hidden_literals
 from diffproof.source.side import Side
 
@@ -30,6 +31,10 @@ class Redactor:
     @cached_property
     def secrets(self) -> KnownSecrets:
         return secrets_of(self._sides)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return random_looking_names(self._sides)
 
     def redacted(self, finding: Finding) -> Finding:
         return replace(
@@ -54,7 +59,7 @@ class Redactor:
     def masked(self, text: str) -> str:
         """A message or a program's output, which may quote any value, whole or in part."""
         if text and text not in self._masked:
-            spans = [*self.secrets.spans(text), *masking.random_spans(text)]
+            spans = [*self.secrets.spans(text), *self._random_spans(text)]
             self._masked[text] = masking.mask(text, spans)
         return self._masked.get(text, "")
 
@@ -85,7 +90,10 @@ class Redactor:
 
     def _less_values(self, source: str, shown: str) -> str:
         """`shown` is the source with some of its secrets masked already."""
-        return masking.mask(shown, [*self.secrets.whole(source), *masking.random_spans(source)])
+        return masking.mask(shown, [*self.secrets.whole(source), *self._random_spans(source)])
+
+    def _random_spans(self, text: str) -> Iterator[Span]:
+        return masking.random_spans(text, lambda word: word in self._names)
 
     def _counterexample(self, finding: Finding) -> Counterexample | None:
         """The name of an input may quote a key."""

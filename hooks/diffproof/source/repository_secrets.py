@@ -1,15 +1,24 @@
 """The secret values that a repository holds, in its code and in its data files."""
 
+import ast
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from diffproof.git import paths
 from diffproof.git.limits import MAX_FILE_BYTES
 from diffproof.git.texts import texts
 from diffproof.known_secrets import KnownSecrets
+from diffproof.masking import is_random_word
 from diffproof.source import data_files
 from diffproof.source.module import Module
+from diffproof.source.password_arguments import (
+    PasswordArguments,
+    password_parameters,
+    temporary_tree,
+)
 from diffproof.source.secret_values import Hint, values_in
 from diffproof.source.secrets import hidden_values
 from diffproof.source.side import Side
@@ -24,7 +33,47 @@ def secrets_of(sides: Sequence[Side]) -> KnownSecrets:
     """Of every side, since a value that the change removes may still be in use."""
     seen: set[tuple[str, str]] = set()
     values = {value for side in sides for value in _values(side, seen)}
+    parameters = _from_code(sides, "password parameters", password_parameters)
+    arguments = PasswordArguments((name, position) for name, position in parameters)
+    digest = hashlib.sha256(ascii(arguments.parameters).encode()).hexdigest()
+    values.update(_from_code(sides, "password arguments", arguments.values_in, digest))
     return KnownSecrets(values, _Vocabulary(sides[0]).holds)
+
+
+def random_looking_names(sides: Sequence[Side]) -> set[str]:
+    """The words in identifiers that look generated, such as `getUserById2FA`."""
+    return set(_from_code(sides, "random-looking names", _random_looking_names))
+
+
+def _from_code(
+    sides: Sequence[Side], kind: str, read: Callable[[Module], Iterable[Any]], *inputs: str
+) -> Iterator[Any]:
+    """What `read` finds in each version of each Python file. The answers are stored."""
+    versions = {
+        (path, side.snapshot.tree[path].id): side
+        for side in reversed(sides)
+        for path in side.snapshot.python_files
+    }
+    for (path, blob), side in versions.items():
+        if (found := side.store.get(kind, path, blob, *inputs)) is None:
+            found = sorted(read(side.index.module(path)))
+            side.store.put(kind, path, blob, *inputs, answer=found)
+        yield from found
+
+
+def _random_looking_names(module: Module) -> set[str]:
+    """None of a file that does not parse, where a string may have lost its quotes."""
+    words = set(filter(is_random_word, re.findall(r"[A-Za-z0-9]{12,}", module.text)))
+    if not words or not (tree := temporary_tree(module)):
+        return set()
+    fields = (
+        value
+        for node in ast.walk(tree)
+        if not isinstance(node, ast.Constant)
+        for field in ("id", "attr", "name", "asname", "arg", "module")
+        if isinstance(value := getattr(node, field, None), str)
+    )
+    return words.intersection(re.split(r"[\W_]", " ".join(fields)))
 
 
 def _values(side: Side, seen: set[tuple[str, str]]) -> Iterator[str]:

@@ -35,6 +35,16 @@ _SUGGESTIVE = re.compile(
     r"(?i:(?:^|[_-])(?:password|passwd|secret|token)[_-]|[a-z][_-]key$)|[a-z]Key$"
 )
 _SHELL_DEFAULT = re.compile(r"\$\{(\w+):?[-=]([^{}]+)\}")
+# Where a keyword stands for the name: in SQL, and in Redis's settings or on its command line.
+_AFTER_KEYWORD = (
+    (
+        ("password", "identified"),
+        r"[\s=](?:password[ (]|identified (?:with \w+ )?by )\s*\\?'((?:[^'\\\n]|'')+)\\?'(?!\w)",
+    ),
+    (("identified",), r'identified (?:with \w+ )?by\s+"([^"\n]+)"'),
+    (("requirepass", "masterauth"), r"""--(?:requirepass|masterauth)(?:["'],)? +["']?([^\s"']+)"""),
+)
+_QUOTED_WORD = re.compile(r"""["'](?=[^\s"']{0,63}\d)([^\s"']{8,64})(?=["'])""")
 _SCHEME = re.compile(r"^(?:Bearer|Basic|Token|token) +")
 _REFERENCE = re.compile(
     r"\{\{|\{%|\$\{|\$\(|%\(\w+\)|://|\{\w*(?:![rs])?\}(?!\S*[^\w{}:./-])|^\$[A-Z_]+$|^%\w+%?$"
@@ -56,14 +66,17 @@ def hint_of(name: str) -> Hint:
     if masking.is_telling_name(name):
         return Hint.TOKEN if _AMBIGUOUS.search(name) else Hint.PASSWORD
     if name[-1:] in ("s", "S") and masking.is_telling_name(name[:-1]):
-        return Hint.PASSWORD if "passw" in name.lower() else Hint.NEARBY
+        # A list of `secrets` often holds their names, and one of `tokens` a parser's.
+        is_vague = _AMBIGUOUS.search(name[:-1]) or name.lower().endswith("secrets")
+        return Hint.NEARBY if is_vague else Hint.PASSWORD
     return Hint.NEARBY if _SUGGESTIVE.search(name) else Hint.NONE
 
 
 def hint_within(outer: Hint, outer_name: str, name: str) -> Hint:
     """For an entry of a mapping. The keys of `passwords` are users, and those of `password` not."""
     is_kept = outer_name.lower().endswith("passwords") or name in ("value", "default")
-    return max(hint_of(name), outer if is_kept else min(outer, Hint.NEARBY))
+    most = Hint.TOKEN if outer_name.lower().endswith(("keys", "tokens")) else Hint.NEARBY
+    return max(hint_of(name), outer if is_kept else min(outer, most))
 
 
 def values_in(text: str, hint: Hint = Hint.NONE) -> Iterator[str]:
@@ -75,6 +88,9 @@ def values_in(text: str, hint: Hint = Hint.NONE) -> Iterator[str]:
             yield value
         elif "\n" in value:
             yield from (line for line in value.split() if is_worth_hiding(line, Hint.NEARBY))
+        if "," in value:
+            items = (item.strip() for item in value.split(","))
+            yield from (item for item in items if is_worth_hiding(item, Hint.NEARBY))
     if len(text) > 8 and re.search("[=:]", text):
         yield from _embedded(text)
 
@@ -88,6 +104,21 @@ def keys_and_url_passwords(text: str) -> Iterator[str]:
                 yield password
 
 
+def keyword_passwords(text: str) -> Iterator[str]:
+    """As in `WITH PASSWORD 'x'`, wherever the statement stands."""
+    lowered = text.lower()
+    for signs, pattern in _AFTER_KEYWORD:
+        if any(sign in lowered for sign in signs):
+            for value in re.findall(rf"(?i){pattern}", text):
+                if " " not in value or not re.search(r"[,:=+()]", value):  # Or it is between two.
+                    yield from values_in(value.replace("''", "'"), Hint.PASSWORD)
+
+
+def password_shaped(text: str) -> set[str]:
+    """The strings in quotes that need no name to look like passwords."""
+    return set(filter(masking.looks_like_password, _QUOTED_WORD.findall(text)))
+
+
 def is_worth_hiding(value: str, hint: Hint) -> bool:
     if not SHORTEST < len(value) <= 4000 or "\n" in value or len(set(value)) < 3:
         return False
@@ -96,7 +127,8 @@ def is_worth_hiding(value: str, hint: Hint) -> bool:
     if _REFERENCE.search(value):  # A generated value may hold `{x}` or `(?` by chance.
         return masking.is_plausible_secret(value) and masking.looks_generated(value)
     if masking.is_plausible_secret(value):
-        return hint > Hint.NEARBY or masking.looks_generated(value) or value.isalnum()
+        is_mixed = masking.looks_generated(value) or masking.looks_like_password(value)
+        return hint > Hint.NEARBY or is_mixed or value.isalnum()
     if hint <= Hint.NEARBY or not re.search(r"[^\W_]", value):
         return False
     if masking.is_ordinary(value) or _names_a_secret(value):

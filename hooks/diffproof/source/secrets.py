@@ -12,12 +12,15 @@ from diffproof.key_formats import known_keys
 from diffproof.masking import Span
 from diffproof.source.data_files import values_by_line
 from diffproof.source.module import Module, Position
+from diffproof.source.password_arguments import temporary_tree
 from diffproof.source.scopes import defaults
 from diffproof.source.secret_values import (
     Hint,
     hint_of,
     hint_within,
     keys_and_url_passwords,
+    keyword_passwords,
+    password_shaped,
     values_in,
 )
 from diffproof.source.syntax_tree import Definition, Located, last_name
@@ -26,6 +29,11 @@ _LOOKUPS = {"get", "getenv", "setdefault", "config", "env", "str", "putenv"}
 _WRAPPERS = {"SecretStr", "SecretBytes", "Secret", "Field", "field"}
 # A quote later on the line, or a bracket that opens at its end.
 _STRING_AHEAD = re.compile(r"""[^\n"']{0,200}+(?:["']|(?<=[(\[{\\])\n)""")
+# A user and a password, as HTTP clients take them.
+_PAIR_NAME = re.compile(r"(?i)(?:^|_)(?:auth|creds|credentials|login)$")
+_PAIR_AHEAD = re.compile(
+    r"""(?:auth|AUTH|creds|CREDS|login|LOGIN)["'\]]*\s*(?::[^=\n]{1,80})?[=:]\s*\("""
+)
 # For each module, since the sides of a change share those that are the same.
 _FOUND: WeakKeyDictionary[Module, list["Secret"]] = WeakKeyDictionary()
 
@@ -65,10 +73,10 @@ def _search(module: Module) -> list[Secret]:
 
 def hidden_values(module: Module) -> set[str]:
     """The values to hide wherever they turn up."""
-    values = set(keys_and_url_passwords(module.text))
+    values = {*keys_and_url_passwords(module.text), *keyword_passwords(module.text)}
+    values |= password_shaped(module.text)
     if lines := _lines_with_strings(module):
-        # From a copy, since a tree that nobody else has asked for is not worth its memory.
-        if tree := (module if module.last_used else Module(module.path, module.text)).tree:
+        if tree := temporary_tree(module):
             values.update(value for _, value in _hidden(tree, lines))
         else:
             quoted = (module.text[s.start : s.end] for s in masking.secret_spans(module.text))
@@ -96,7 +104,9 @@ def _lines_with_strings(module: Module) -> list[int]:
     """Those on which a telling name may be given a string. Few files have any, and need parsing."""
     text = module.text
     named = (end for name, end in masking.names_with_telling_words(text) if hint_of(name))
-    return sorted({module.position_at(end)[0] for end in named if _STRING_AHEAD.match(text, end)})
+    places = [end for end in named if _STRING_AHEAD.match(text, end)]
+    places += (found.start() for found in _PAIR_AHEAD.finditer(text))
+    return sorted({module.position_at(place)[0] for place in places})
 
 
 def _hidden(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str]]:
@@ -107,6 +117,8 @@ def _hidden(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str]
         for name, value in (*_named_values(node), *_compared(node)):
             if hint := hint_of(name):
                 yield from _hidden_under(name, hint, value)
+            if _PAIR_NAME.search(name) and isinstance(value, ast.Tuple) and len(value.elts) == 2:
+                yield from _hidden_under("", Hint.PASSWORD, value.elts[1])
         if isinstance(node, ast.Constant) and node not in prose and (text := _text(node)):
             inner = values_by_line(text) if re.match(r"\s*\{\s*\"", text) else values_in(text)
             yield from ((node, value) for value in inner)
