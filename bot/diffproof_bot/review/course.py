@@ -58,7 +58,8 @@ class Course:
             self._checked = replace(self._checked, checks=tuple(checks))
             self._show(self._checked)
         elif stage == "test":
-            self._show_tests(replace(self._tests, check=self._tests.check.noting([gap])))
+            self._tests = replace(self._tests, check=self._tests.check.noting([gap]))
+            self._publish(self._checked, tests=self._tests)
         elif stage == "reproduce":
             self._replayed = _noting(self._checked, "constraint", gap)
             self._show(self._replayed)
@@ -119,7 +120,8 @@ class Course:
             tests = TestReport(CheckReport("test", "failed", notes=(self._gap_for(error),)))
         if is_incomplete(tests.check):
             tests = replace(tests, findings=_joined(tests.findings, self._tests.findings))
-        self._show_tests(tests)
+        self._tests = tests
+        self._publish(self._checked, tests=tests)
         self._context.job.runner.checkpoint()
         broken = counted(len(tests.findings), "failure")
         self._hand(Handoff("test", "fix", "data_transfer", "test_failures", broken))
@@ -182,10 +184,6 @@ class Course:
         if static is not self._shown:
             self._shown = static
             self._publish(static, result=_showable(replace(static, verdict="incomplete")))
-
-    def _show_tests(self, tests: TestReport) -> None:
-        self._tests = tests
-        self._publish(self._checked, tests=tests)
 
     def _publish(self, static: Result, **state: object) -> None:
         """With what blocks, so that a review which ends here can be concluded from its trace."""

@@ -330,3 +330,12 @@ def test_deleting_every_test_or_deselecting_one_is_listed(repo):
     assert fates(review(repo)) == {TOTAL: "newly_skipped"}
     repo.write({"pytest.ini": None, "tests/test_cart.py": None})
     assert fates(review(repo)) == {TOTAL: "deleted", FIRST: "deleted"}
+
+
+def test_a_module_is_imported_from_where_its_program_stands(repo):
+    app = {"backend/app/__init__.py": "", "backend/app/a.py": "X = 1\n", "backend/app/b.py": ""}
+    repo.commit(app | {"backend/main.py": "import app.b\n"})
+    repo.write({"backend/app/b.py": "from app.a import X\n"})
+    assert review(repo).findings == []
+    repo.write({"backend/app/b.py": "from app.a import Y\n"})
+    assert review(repo).codes == ["TEST003"]

@@ -1,6 +1,7 @@
 """Import modules, each in a process of its own, and record them as tests.
 
-The arguments are a file for the records, then pairs of an id and a module's name.
+The arguments are a file for the records, then for each module its id, its name, and the folder
+above its outermost package. A program in that folder would import from there.
 """
 
 from __future__ import annotations
@@ -13,12 +14,15 @@ SECONDS = 60
 # Not 0, with which a module may end the interpreter itself.
 IMPORTED = 86
 # Threads that a module starts must not keep it from ending.
-IMPORT = f"import importlib, os, sys; importlib.import_module(sys.argv.pop()); os._exit({IMPORTED})"
+IMPORT = (
+    "import importlib, os, sys; sys.path.append(sys.argv.pop());"
+    f"importlib.import_module(sys.argv.pop()); os._exit({IMPORTED})"
+)
 NEEDS_DJANGO = ("exceptions.ImproperlyConfigured: Requested setting", ".AppRegistryNotReady")
 
 
-def probed(name: str) -> dict[str, str]:
-    command = [sys.executable, "-c", IMPORT, name]
+def probed(name: str, folder: str) -> dict[str, str]:
+    command = [sys.executable, "-c", IMPORT, name, folder]
     try:
         done = subprocess.run(
             command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=SECONDS
@@ -34,10 +38,10 @@ def probed(name: str) -> dict[str, str]:
 
 
 def main() -> None:
-    file, *pairs = sys.argv[1:]
+    file, *modules = sys.argv[1:]
     with open(file, "w", buffering=1) as records:
-        for test, name in zip(pairs[::2], pairs[1::2]):
-            print(json.dumps({"event": "result", "id": test, **probed(name)}), file=records)
+        for test, name, folder in zip(modules[::3], modules[1::3], modules[2::3]):
+            print(json.dumps({"event": "result", "id": test, **probed(name, folder)}), file=records)
 
 
 if __name__ == "__main__":

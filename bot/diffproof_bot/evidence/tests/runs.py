@@ -5,6 +5,8 @@ import signal
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from diffproof.git import paths
+from diffproof.project.manifest import is_package
 from diffproof_bot.evidence.bench import SETUP, Bench, script
 from diffproof_bot.evidence.tests.records import (
     COMMAND,
@@ -69,15 +71,20 @@ def _steps(bench: Bench, request: Request) -> list[Step]:
     seed = {"PYTHONHASHSEED": str(request.attempt + 1)}
     steps: list[Step] = []
     if request.imports:
-        name_of = bench.side.import_path.module_name
-        pairs = [word for path in request.imports for word in (path + IMPORT, name_of(path))]
-        command = ["python", f"{bench.home}/tools/probe.py", f"{bench.out}/imports.jsonl", *pairs]
+        modules = [word for path in request.imports for word in _to_probe(bench, path)]
+        command = ["python", f"{bench.home}/tools/probe.py", f"{bench.out}/imports.jsonl", *modules]
         steps.append(bench.step("imports", command, **seed))
     if request.runs_tests:
         recording = {"PYTEST_PLUGINS": _RECORDER, "DIFFPROOF_REQUEST": f"{bench.home}/request.json"}
         command = bench.settings.test_command or ["python", "-m", "pytest", "-q", "--tb=short"]
         steps.append(bench.step(_TESTS, command, **seed, **recording))
     return steps
+
+
+def _to_probe(bench: Bench, path: str) -> tuple[str, str, str]:
+    side = bench.side
+    above = next((f for f in paths.ancestors(path) if not is_package(side.snapshot, f)), "")
+    return path + IMPORT, side.import_path.module_name(path), f"{bench.root}/{above}"
 
 
 def _read_ending(run: Run, outcome: Outcome, bench: Bench) -> None:

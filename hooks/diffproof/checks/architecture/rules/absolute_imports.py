@@ -12,7 +12,6 @@ from app.tools import search
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.architecture.rule import Context, Rule, finding_at
 from diffproof.finding import Finding
 from diffproof.source.imports import imports_of
@@ -22,12 +21,9 @@ _CODE = "ARCH005"
 
 def _find(context: Context) -> Iterator[Finding]:
     for module in context.modules(containing=re.compile(r"\bfrom\s*\.")):
-        own_name = context.side.import_path.module_name(module.path)
-        relative = {i.statement: i.imported for i in imports_of(module) if i.imported.level}
-        for statement, imported in relative.items():
-            name = absolute_name(imported, own_name, module.path)
-            advice = f"; write `from {name} import ...`" if name else ""
-            yield finding_at(module, statement, _CODE, f"Relative import{advice}", "warning")
+        for statement in dict.fromkeys(i.statement for i in imports_of(module) if i.imported.level):
+            message = "Relative import; write it as an absolute one"
+            yield finding_at(module, statement, _CODE, message, "warning")
 
 
 RULE = Rule(_CODE, __doc__, _find)
