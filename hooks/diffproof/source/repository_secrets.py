@@ -1,7 +1,6 @@
 """The secret values that a repository holds, in its code and in its data files."""
 
 import ast
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -22,6 +21,7 @@ from diffproof.source.password_arguments import (
 from diffproof.source.secret_values import Hint, values_in
 from diffproof.source.secrets import hidden_values
 from diffproof.source.side import Side
+from diffproof.store import digest
 
 _STORED = "secret values"
 _ANY_VALUE = re.compile(r"""(?m)"([^"\n]+)"(?!:)|'([^'\n]+)'(?!:)|[=:][ \t]*([^\s"'(\[{]\S*)$""")
@@ -35,8 +35,8 @@ def secrets_of(sides: Sequence[Side]) -> KnownSecrets:
     values = {value for side in sides for value in _values(side, seen)}
     parameters = _from_code(sides, "password parameters", password_parameters)
     arguments = PasswordArguments((name, position) for name, position in parameters)
-    digest = hashlib.sha256(ascii(arguments.parameters).encode()).hexdigest()
-    values.update(_from_code(sides, "password arguments", arguments.values_in, digest))
+    known = digest(arguments.parameters)
+    values.update(_from_code(sides, "password arguments", arguments.values_in, known))
     return KnownSecrets(values, _Vocabulary(sides[0]).holds)
 
 
