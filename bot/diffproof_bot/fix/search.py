@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from diffproof.decision import Decision, Impact, counted
 from diffproof.finding import SEVERITIES, Finding
 from diffproof.git import paths
-from diffproof.masking import mask, random_spans
 from diffproof_bot.fix.candidate import Candidate, RefusalError, overlap
 from diffproof_bot.fix.mending.imports import absolute_imports, missing_imports
 from diffproof_bot.fix.mending.lint import ruff_fixes
@@ -116,8 +115,6 @@ class Search:
                 first, other = edit.start - (not removed), edit.start + shift - (not count)
                 yield f"@@ -{first},{len(removed)} +{other},{count} @@"
                 yield from (f"-{line}" for line in removed[:_MOST_SHOWN_LINES])
-                for line in edit.lines[:_MOST_SHOWN_LINES]:
-                    hidden = mask(line, random_spans(line))
-                    yield "+" + redactor.masked(hidden)
+                yield from (f"+{redactor.masked(line)}" for line in edit.lines[:_MOST_SHOWN_LINES])
                 shift += count - len(removed)
         yield ""

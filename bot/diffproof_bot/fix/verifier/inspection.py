@@ -7,7 +7,6 @@ from itertools import chain
 
 from diffproof.checks.job import Job
 from diffproof.gate.redaction import Redactor
-from diffproof.masking import mask, random_spans
 from diffproof.source.module import Module
 from diffproof.source.patch import Patch
 from diffproof_bot.evidence.context import Context
@@ -81,8 +80,7 @@ def _safe_diff(
         if one.gained(lambda module: re.findall(r"\*{3,}|[\"']\*+[\"']", module.text)):
             raise RefusalError("It contains a masked value. Leave the lines with stars alone.")
         for line in (line for edit in one.edits for line in edit.lines):
-            hidden = redactor.masked(mask(line, random_spans(line)))
-            if context.tracer.masked(hidden) != line:
+            if context.tracer.masked(redactor.masked(line)) != line:
                 raise RefusalError("It would show what may be a secret.")
     for lines in (3, 2, 1):
         diff = diff_text(patch, lines)
