@@ -7,6 +7,7 @@ Each shape is a generated change, checked at the size and at four times that. Li
 
 import argparse
 import contextlib
+import gc
 import io
 import json
 import os
@@ -182,6 +183,7 @@ def measure(shape: Shape, size: int) -> float:
         git(root, "init", "--quiet")
         shape.commit_and_edit(root, size)
         os.environ.update(DIFFPROOF_CACHE_DIR=f"{folder}/cache", DIFFPROOF_DAEMON="0")
+        gc.collect()  # Or this run would pay for the garbage of the last.
         started = time.process_time()
         with contextlib.chdir(root):
             diffproof(["check", "--format=json", f"--only={shape.check}"])
