@@ -1,5 +1,7 @@
-from diffproof.finding import Cause, CheckReport, Finding, Result
-from diffproof.report.text import render_text
+from dataclasses import replace
+
+from diffproof.finding import Cause, CheckReport, Finding, Gap, Result
+from diffproof.report.text import render_text, summary
 
 
 def result(*findings, checks=()):
@@ -51,3 +53,15 @@ def test_other_peoples_text_stays_text():
 def test_a_failed_check_never_reads_as_clean():
     text = render_text(result(checks=(CheckReport("type", "failed"),)))
     assert text == "1 fixed, 340 already there, NOT CHECKED: type\n"
+
+
+def test_the_last_line_tells_of_the_gaps_that_allow_a_pass():
+    notes = (
+        Gap.MISSING_PACKAGE.note("", ["yaml", "attrs"]),
+        Gap.SEARCH_BUDGET.note("", ["a.py:f"]),
+    )
+    result = Result("pass", None, None, (), 0, 0, (CheckReport("type", "ran", notes=notes),))
+    assert summary(result) == (
+        "No new findings; checked without attrs, yaml; 1 changed function checked only in part"
+    )
+    assert summary(replace(result, compared=False)).endswith("; 1 function checked only in part")

@@ -58,7 +58,8 @@ def _allowed_gaps(result: Result) -> Iterator[str]:
     if packages := subjects[Gap.MISSING_PACKAGE]:
         yield f"checked without {printable(listed(packages))}"
     if functions := subjects[Gap.SEARCH_BUDGET]:
-        yield f"{counted(len(functions), 'changed function')} checked only in part"
+        noun = "changed function" if result.compared else "function"
+        yield f"{counted(len(functions), noun)} checked only in part"
 
 
 def block(finding: Finding, colour: bool) -> Iterator[str]:
