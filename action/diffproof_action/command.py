@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from diffproof.cli.check import EXIT_CODES
-from diffproof.errors import DiffproofError
+from diffproof.errors import DiffproofError, wants_traceback
 from diffproof.gate.options import Options
 from diffproof.git.change import Change, Selector, select_change
 from diffproof.git.repository import Repository
@@ -133,7 +133,7 @@ def _review_or_why_not(
                 )
         return review
     except Exception as error:
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+        if wants_traceback(error):
             raise
         reason = Scrubber(secrets).masked(str(DiffproofError.wrapping(error)))
         return unfinished_review(

@@ -1,5 +1,7 @@
 """Failures that the user can act on."""
 
+import os
+
 INTERNAL_ERROR = "Internal error"
 
 
@@ -42,3 +44,8 @@ class RunCancelledError(BaseException):
 
 class OutOfTimeError(RunCancelledError):
     """The run passed its time budget."""
+
+
+def wants_traceback(error: BaseException) -> bool:
+    """Whether DIFFPROOF_DEBUG asks that this failure be raised, and not put into words."""
+    return bool(os.environ.get("DIFFPROOF_DEBUG")) and not isinstance(error, DiffproofError)

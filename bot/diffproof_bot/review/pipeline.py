@@ -1,11 +1,10 @@
 """A review from start to end. All that it finds goes into the trace, and is read from there."""
 
-import os
 import time
 from contextlib import closing
 
 from diffproof.checks.warm import Warm
-from diffproof.errors import DiffproofError, RunCancelledError
+from diffproof.errors import DiffproofError, RunCancelledError, wants_traceback
 from diffproof.finding import Gap
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
@@ -77,6 +76,5 @@ def _is_worth_reporting(error: BaseException, runner: Runner, tracer: Tracer) ->
     """Whether a review that this has ended still has something to say, and someone to hear it."""
     if isinstance(error, RunCancelledError):
         return not runner.is_cancelled
-    wants_traceback = os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError)
     has_result = "result" in tracer.timeline().state()
-    return isinstance(error, Exception) and has_result and not wants_traceback
+    return isinstance(error, Exception) and has_result and not wants_traceback(error)

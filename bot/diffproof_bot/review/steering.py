@@ -29,10 +29,11 @@ class Steering:
     def hear(self, control: Control) -> None:
         stage = control.stage
         with self._lock:
-            if stage is None or control.verb == "terminate":
-                if control.verb == "terminate":
-                    self._why_stopped = f"{control.by} stopped the review."
-                    self._runner.stop(self._why_stopped)
+            if control.verb == "terminate":
+                self._why_stopped = f"{control.by} stopped the review."
+                self._runner.stop(self._why_stopped)
+                return
+            if stage is None:
                 return
             ahead = STAGES.index(stage) - self._position
             if self._position == len(STAGES) or (control.verb == "skip" and ahead < 0):

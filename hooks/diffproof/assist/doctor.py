@@ -12,10 +12,11 @@ from diffproof.assist.survey import survey
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
-from diffproof.checks.job import Job, listed
+from diffproof.checks.job import Job
 from diffproof.checks.lint import ruff_choices
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.program import checker_of
+from diffproof.decision import listed
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.run import CHECKS, Options

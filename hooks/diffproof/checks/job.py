@@ -1,13 +1,17 @@
 """What a check is given, and what it gives back."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.checks.warm import Warm
-from diffproof.decision import listed as listed
-from diffproof.errors import DiffproofError, OutOfTimeError, RunCancelledError, SettingsError
+from diffproof.errors import (
+    DiffproofError,
+    OutOfTimeError,
+    RunCancelledError,
+    SettingsError,
+    wants_traceback,
+)
 from diffproof.finding import CheckName, Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.diff import Diff
@@ -109,7 +113,7 @@ def gap_for(error: Exception | RunCancelledError) -> Note:
         return (Gap.OUT_OF_TIME if isinstance(error, OutOfTimeError) else Gap.STOPPED).note(
             str(error)
         )
-    if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+    if wants_traceback(error):
         raise error
     kind = Gap.UNUSABLE_SETTINGS if isinstance(error, SettingsError) else Gap.FAILED
     return kind.note(str(DiffproofError.wrapping(error)))

@@ -1,6 +1,5 @@
 """`diffproof check`."""
 
-import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from diffproof.cli.progress import progress
-from diffproof.errors import DiffproofError
+from diffproof.errors import DiffproofError, wants_traceback
 from diffproof.finding import Result, where
 from diffproof.gate.daemon.address import UnavailableError
 from diffproof.gate.daemon.client import run_in_daemon
@@ -53,7 +52,7 @@ def exit_code(result: Result, report: Callable[[], object]) -> int:
         report()
     except Exception as error:
         is_plain = isinstance(error, DiffproofError | BrokenPipeError)
-        if result.verdict != "fail" or is_plain or os.environ.get("DIFFPROOF_DEBUG"):
+        if result.verdict != "fail" or is_plain or wants_traceback(error):
             raise
         complain(f"The report could not be written. {DiffproofError.wrapping(error)}")
         for finding in result.findings:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 
-from diffproof.errors import DiffproofError, RunCancelledError
+from diffproof.errors import DiffproofError, RunCancelledError, wants_traceback
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
@@ -36,7 +36,7 @@ def run_guarded(command: Callable[[Runner], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _INCOMPLETE
     except Exception as error:
-        if os.environ.get("DIFFPROOF_DEBUG") and not isinstance(error, DiffproofError):
+        if wants_traceback(error):
             raise
         print(f"diffproof: {printable(str(DiffproofError.wrapping(error)))}", file=sys.stderr)
         return _INCOMPLETE

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from diffproof.checks.job import listed
 from diffproof.checks.syntax import stops_parsing
+from diffproof.decision import listed
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import to_protocol, whole_line
 from diffproof.finding import Finding, Result, Severity

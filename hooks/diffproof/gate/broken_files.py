@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from diffproof.checks.job import Job, Outcome, listed
+from diffproof.checks.job import Job, Outcome
 from diffproof.checks.left_out import is_sample
 from diffproof.checks.ruff import INVALID_SYNTAX
 from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
+from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.source.imports import imports_of
 from diffproof.source.side import Side

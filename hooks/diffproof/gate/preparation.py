@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from diffproof.checks.catalogue import refuse_unknown_rules
-from diffproof.checks.job import Job, listed
+from diffproof.checks.job import Job
 from diffproof.checks.warm import Warm
+from diffproof.decision import listed
 from diffproof.errors import SettingsError
 from diffproof.finding import Gap, Note
 from diffproof.gate import cache, unread

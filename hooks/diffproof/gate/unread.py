@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from packaging.utils import canonicalize_name
 
-from diffproof.checks.job import Job, listed
+from diffproof.checks.job import Job
+from diffproof.decision import listed
 from diffproof.finding import Gap, Note
 from diffproof.git import paths
 from diffproof.git.tree import LINK, SUBMODULE, Entry

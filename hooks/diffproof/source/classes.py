@@ -62,6 +62,10 @@ class Hierarchy:
                 Class(path, n, index) for n in statements(tree) if isinstance(n, ast.ClassDef)
             )
 
+    def classes_in_files_with(self, word: str) -> Iterator[Class]:
+        for module in self._side.search.modules_with(word):
+            yield from self.classes_in(module.path)
+
     def named(self, name: str, seen_from: str) -> list[Class]:
         """The classes that a dotted name stands for, as a file would import it."""
         return self._classes(self._side.index, self._side.index.lookup(seen_from, name), seen_from)

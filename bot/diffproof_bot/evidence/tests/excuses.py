@@ -11,7 +11,7 @@ _NO_NETWORK = re.compile(
     "Network is unreachable|Temporary failure in name resolution|Name or service not known"
     "|NameResolutionError"
 )
-_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def excuse_for(job: Job, case: Case) -> Excuse:
         return Excuse(hint, only_warns=True)
     if path and "KeyError" in case.error and "environ[" in job.head.index.module(path).line(line):
         return Excuse("The sandbox inherits no variables; see `sandbox.variables`.", is_import)
-    if path and (missing := _NO_MODULE.search(case.error)):
+    if path and (missing := NO_MODULE.search(case.error)):
         is_new = all(diff.wrote(path, [line]) for diff in job.diffs)
         if is_new and not _is_ours(job, path, missing[1]):
             return Excuse(

@@ -1,6 +1,5 @@
 """What a run of the tests leaves unchecked."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -13,12 +12,11 @@ from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
 from diffproof.source.scopes import Imported
 from diffproof_bot.evidence.suites import Suite, Suites, files_with_tests
-from diffproof_bot.evidence.tests.excuses import excuse_for
+from diffproof_bot.evidence.tests.excuses import NO_MODULE, excuse_for
 from diffproof_bot.evidence.tests.findings import shown_error
 from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Case, Run
 from diffproof_bot.evidence.tests.trial import Judgement
 
-_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 _SETTINGS = "See `sandbox.dependencies`, `setup` and `test_command` in docs/review.md."
 
 
@@ -130,7 +128,7 @@ def _uncollected(job: Job, suites: Suites, failures: list[Case]) -> Iterator[Not
 
 def _package_missed_by(job: Job, case: Case) -> str | None:
     """The third-party package for want of which a file does not load."""
-    found = _NO_MODULE.search(case.error)
+    found = NO_MODULE.search(case.error)
     if not found or found[1] in sys.stdlib_module_names:
         return None
     is_ours = job.head.index.finder.find(case.path, Imported(found[1])) is not None

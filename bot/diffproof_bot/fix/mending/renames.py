@@ -144,18 +144,15 @@ class _Mender:
         """Only for a class that the finding names, and unless a subclass still has the old name."""
         options = self._renames.members.get(old, [])
         words = [word for word in named if word.lstrip("_")[:1].isupper()] if options else []
-        meant = [found for word in words for found in self._classes_with(word)]
+        meant = [found for word in words for found in self._hierarchy.classes_in_files_with(word)]
         lineage = {a.node for c in meant if c.node.name in named for a in self._ancestors(c)}
         options = [
             option for option in options if option.owner in lineage or option.owner.name in named
         ]
-        holders = (c for c in self._classes_with(old) if old in members(c.scope)) if options else ()
+        nearby = self._hierarchy.classes_in_files_with(old) if options else ()
+        holders = (c for c in nearby if old in members(c.scope))
         stale = {ancestor.node for holder in holders for ancestor in self._ancestors(holder)}
         return None if any(option.owner in stale for option in options) else _only(options)
-
-    def _classes_with(self, word: str) -> Iterator[Class]:
-        for module in self._side.search.modules_with(word):
-            yield from self._hierarchy.classes_in(module.path)
 
     def _ancestors(self, start: Class) -> list[Class]:
         return self._hierarchy.ancestry(start).classes

@@ -10,8 +10,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from diffproof import config
-from diffproof.checks.job import Job, listed
-from diffproof.decision import Alternative, Decision
+from diffproof.checks.job import Job
+from diffproof.decision import Alternative, Decision, listed
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.git import paths
 from diffproof.project.layout import Project

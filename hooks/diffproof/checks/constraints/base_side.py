@@ -12,11 +12,15 @@ from diffproof.git.diff import Diff
 from diffproof.source.side import Side
 
 _SECOND_LOOK = 8
-_Found = list[tuple[findings.Entry, Finding]]
 
 
 def old_findings(
-    job: Job, base: Side, diff: Diff, analysis: Analysis, found: _Found, selection: Selection
+    job: Job,
+    base: Side,
+    diff: Diff,
+    analysis: Analysis,
+    found: findings.Found,
+    selection: Selection,
 ) -> list[Finding]:
     """`analysis` is the base's, and `found` the head's."""
     files = _needed(job, selection.files(base), diff, found)
@@ -27,7 +31,7 @@ def old_findings(
     return [_told_apart(job, base, diff, *one, found) for one in old] + overlooked
 
 
-def _needed(job: Job, files: list[str], diff: Diff, found: _Found) -> list[str]:
+def _needed(job: Job, files: list[str], diff: Diff, found: findings.Found) -> list[str]:
     """The base's files whose entries could have one of the head's findings, or were changed."""
     if not found and not job.counts_fixed:
         return []
@@ -42,7 +46,7 @@ def _told_apart(
     diff: Diff,
     entry: findings.Entry,
     old: Finding,
-    found: _Found,
+    found: findings.Found,
 ) -> Finding:
     """A caller that was mended must not be paired with another that now makes the same mistake."""
 
@@ -59,7 +63,7 @@ def _told_apart(
 
 
 def _overlooked(
-    job: Job, base: Side, diff: Diff, found: _Found, old: list[Finding]
+    job: Job, base: Side, diff: Diff, found: findings.Found, old: list[Finding]
 ) -> list[Finding]:
     """What the base has too, beyond its budget. Shortening a function must not be blamed for it."""
     lacking = Counter(finding.message for _, finding in found) - Counter(one.message for one in old)

@@ -7,17 +7,16 @@ from itertools import product
 from diffproof.checks.constraints import base_side, findings
 from diffproof.checks.constraints.analysis import Analysis, Silences
 from diffproof.checks.constraints.scope.selection import Selection
-from diffproof.checks.job import Job, Outcome, listed
-from diffproof.finding import Finding, Gap, Note
-
-_Found = list[tuple[findings.Entry, Finding]]
+from diffproof.checks.job import Job, Outcome
+from diffproof.decision import listed
+from diffproof.finding import Gap, Note
 
 
 def check_constraints(job: Job) -> Outcome:
     selection = Selection(job)
     analyses = {side: Analysis(side.index, side.layout.sources) for side in job.sides}
 
-    def with_the_bases(found: _Found, files: list[str]) -> Outcome:
+    def with_the_bases(found: findings.Found, files: list[str]) -> Outcome:
         outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
         for base, diff in zip(job.bases, job.diffs, strict=True):
             old = base_side.old_findings(job, base, diff, analyses[base], found, selection)
@@ -38,12 +37,12 @@ def check_constraints(job: Job) -> Outcome:
     return outcome
 
 
-def _walk(job: Job, analysis: Analysis, selection: Selection, files: list[str]) -> _Found:
+def _walk(job: Job, analysis: Analysis, selection: Selection, files: list[str]) -> findings.Found:
     head = job.head
     return list(findings.of_side(job, head, analysis, files, lambda e: selection.holds(head, *e)))
 
 
-def _on_the_head(job: Job, analysis: Analysis, selection: Selection) -> _Found:
+def _on_the_head(job: Job, analysis: Analysis, selection: Selection) -> findings.Found:
     """The selection grows by what the walks show to be at stake. No entry is walked twice."""
     while True:
         found = _walk(job, analysis, selection, selection.files(job.head))

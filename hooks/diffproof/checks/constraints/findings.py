@@ -17,6 +17,7 @@ _TYPE_IGNORE = re.compile(
 )
 Entry = tuple[str, str]
 """A file, and the qualified name of a function in it."""
+Found = list[tuple[Entry, Finding]]
 
 
 def of_side(

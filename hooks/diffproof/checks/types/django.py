@@ -79,7 +79,7 @@ class Django:
         if owner.endswith(("Manager", "QuerySet")):
             return any(
                 attribute in members(one.scope) and self._inherits(one, "QuerySet", "Manager")
-                for one in self._classes_with(attribute)
+                for one in self._hierarchy.classes_in_files_with(attribute)
             )
         lineage = [
             above
@@ -99,15 +99,15 @@ class Django:
         )
 
     def _named(self, owner: str, seen_from: str) -> list[Class]:
-        found = [one for one in self._classes_with(owner) if one.node.name == owner]
+        found = [
+            one for one in self._hierarchy.classes_in_files_with(owner) if one.node.name == owner
+        ]
         if owner in USERS:  # The settings say which model that really is.
-            found += (one for base in _USER_BASES for one in self._classes_with(base))
+            found += (
+                one for base in _USER_BASES for one in self._hierarchy.classes_in_files_with(base)
+            )
             owner = "User"
         return found or self._hierarchy.named(f"django.contrib.auth.models.{owner}", seen_from)
-
-    def _classes_with(self, word: str) -> Iterator[Class]:
-        for module in self._side.search.modules_with(word):
-            yield from self._hierarchy.classes_in(module.path)
 
     def _inherits(self, one: Class, *names: str) -> bool:
         lineage = self._hierarchy.ancestry(one).classes

@@ -9,9 +9,10 @@ from itertools import filterfalse
 
 from packaging.utils import canonicalize_name
 
-from diffproof.checks.job import Job, listed
+from diffproof.checks.job import Job
 from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.checks.types.uncommitted import Uncommitted
+from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.project.environment import Environment
