@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.figures import markdown_table, percentile
-from diffproof.checks.types import pyright
+from diffproof.checks.types.pyright import checker as pyright
 
 _client: Any = import_module("tests.editor.client")  # By name, since the tests have no types.
 _PULLING: Any = {"textDocument": {"diagnostic": {"dynamicRegistration": True}}}

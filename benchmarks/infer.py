@@ -38,8 +38,8 @@ from pathlib import Path
 
 import libcst
 
-from diffproof.source.scopes import Scopes, parameters
-from diffproof.source.syntax_tree import Function, last_name, statements
+from diffproof.semantic.scopes import Scopes, parameters
+from diffproof.semantic.syntax_tree import Function, last_name, statements
 
 GRADES = ("equal", "narrower", "wider", "contradicts", "not proposed")
 _STANDARD = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from diffproof.checks.types.mypy import Mypy
-from diffproof.checks.types.ty import Ty
+from diffproof.checks.types.mypy.checker import Mypy
+from diffproof.checks.types.ty.checker import Ty
 from tests.checks.test_types import KINDS, lines
 from tests.support import assert_refused, install_program, make_venv
 

@@ -200,7 +200,7 @@ def test_a_run_that_gives_up_leaves_the_server_to_the_next(repo, asker):
 
 def test_closed_files_stay_fresh_and_many_changes_start_pyright_anew(repo, asker, monkeypatch):
     monkeypatch.setattr("diffproof.checks.types.server.server._MOST_OPEN", 2)
-    monkeypatch.setattr("diffproof.checks.types.server.pyright._MOST_ANNOUNCED", 2)
+    monkeypatch.setattr("diffproof.checks.types.pyright.server._MOST_ANNOUNCED", 2)
     users = {f"{name}.py": "from lib import f\nf()\n" for name in "abcde"}
     repo.commit(users | {"lib.py": "def f(): ...\n"})
     assert asker.findings(*users) == []

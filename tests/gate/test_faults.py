@@ -24,7 +24,7 @@ BREAKS = {
 OWN_STEPS = {
     "syntax": ("checks/syntax", "checks/ruff", "gate/broken_files"),
     "lint": ("cli/", "git/", "project/", "gate/", "report/", "process", "store", "checks/lint"),
-    "architecture": ("checks/architecture/", "source/"),
+    "architecture": ("checks/architecture/", "source/", "semantic/"),
     "constraint": ("checks/constraints/",),
     "type": ("checks/types/", "checks/reach/", "gate/scope", "gate/causes", "gate/attribution"),
 }

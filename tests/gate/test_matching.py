@@ -12,7 +12,7 @@ import pytest
 from benchmarks.findings import SHAPES
 from diffproof.gate import anchor, causes, duplicates, edits, matching, pairing, suppression
 from diffproof.git import linemap
-from diffproof.source import module, scopes, syntax_tree
+from diffproof.semantic import module, scopes, syntax_tree
 
 OLD = """
     def load(path):

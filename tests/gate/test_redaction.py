@@ -11,8 +11,8 @@ from diffproof.gate.redaction import Redactor
 from diffproof.known_secrets import KnownSecrets
 from diffproof.masking import looks_like_password, mask, random_spans
 from diffproof.process import Runner
+from diffproof.semantic.module import Module
 from diffproof.source.data_files import secret_values
-from diffproof.source.module import Module
 from diffproof.source.secrets import hidden_values
 from tests.made_up_keys import PASSWORD, noise
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from diffproof.errors import DiffproofError
 from diffproof.git import paths, tree
 from diffproof.git.relevance import EXECUTABLE, LINK, SUBMODULE
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof_bot.sandbox.choice import limits_of
 from diffproof_bot.sandbox.environments.provisioner import Provisioner, twin_of
 from diffproof_bot.sandbox.protocol import OUT, File, Outcome, Step, Task

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from diffproof.finding import Finding, TextEdit
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof_bot.model import Edit, Origin
 
 

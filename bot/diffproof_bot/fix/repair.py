@@ -11,8 +11,8 @@ from diffproof.finding import Finding, where
 from diffproof.gate.verdict import blocks
 from diffproof.git import paths
 from diffproof.report.text import block
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Function
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.fix.agent.budget import Budget, StopError
 from diffproof_bot.fix.agent.draft import Draft

@@ -13,11 +13,11 @@ from typing import cast
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.project.manifest import read_toml
-from diffproof.source.imports import imports_of
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Function
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition, Function
 from diffproof.tables import dig, strings, table_of
 from diffproof_bot.fix.candidate import spliced
 from diffproof_bot.fix.effects.readers import looks_at_its_names

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from diffproof.checks.catalogue import RULES
 from diffproof.checks.ruff import INVALID_SYNTAX, bundled_ruff
-from diffproof.checks.types.pyright import pyright_folder
-from diffproof.checks.types.ty import our_ty
+from diffproof.checks.types.pyright.checker import pyright_folder
+from diffproof.checks.types.ty.checker import our_ty
 from diffproof.config import suggest
 from diffproof.errors import DiffproofError
 from diffproof.process import Runner

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from diffproof.checks.architecture.contracts import names
 from diffproof.checks.architecture.contracts.graph import Graph, build_graph, spread, tangles
 from diffproof.git import paths
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 _NOT_THE_PRODUCT = {"benchmarks", "doc", "docs", "examples", "scripts"}
 

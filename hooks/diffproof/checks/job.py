@@ -16,7 +16,7 @@ from diffproof.finding import CheckName, Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
-from diffproof.source.imports import imports_of
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.side import Side
 
 # Not `data` or `samples`, which outside the tests often hold code that is run.
 _DATA_FOLDER = re.compile(

@@ -7,8 +7,8 @@ from dataclasses import replace
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.git.notebook import MAGIC_MARK
-from diffproof.source.module import Module
-from diffproof.source.side import Side
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
 
 # Pyright's errors without a rule are about syntax, such as `await` outside a function.
 _USUAL = {"pyright", "reportUnusedExpression", "reportUnusedCallResult", "reportRedeclaration"}

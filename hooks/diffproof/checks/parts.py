@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from diffproof.checks.job import Job, Outcome, gap_for
 from diffproof.finding import CheckName
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 Files = dict[Side, list[str]]
 

@@ -18,7 +18,7 @@ from diffproof.git import paths
 from diffproof.process import Runner
 from diffproof.project.manifest import PythonVersion, oldest_python
 from diffproof.project.ruff_settings import RuffSettings
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 INVALID_SYNTAX = "invalid-syntax"
 # Errors that Python's compiler raises, but that ruff files under lint rules.

@@ -24,8 +24,8 @@ from diffproof.config import matches
 from diffproof.finding import Finding, Gap, Note, Severity
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
-from diffproof.source.module import quiet_parser
-from diffproof.source.side import Side
+from diffproof.semantic.module import quiet_parser
+from diffproof.semantic.side import Side
 
 _NEEDS_ANOTHER_PYTHON = re.compile(r"on Python 3\.\d+")
 

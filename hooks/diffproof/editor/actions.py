@@ -10,7 +10,7 @@ from diffproof.editor.diagnostics import diagnostic_of
 from diffproof.editor.text import edits_to
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof.source.saved import SourceFile
 from diffproof.tables import Table
 

@@ -16,7 +16,7 @@ from diffproof.editor.project import Project
 from diffproof.editor.text import from_protocol, lines_of
 from diffproof.editor.workspace import Document, Workspace
 from diffproof.errors import DiffproofError
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof.tables import Table, dig, table_of
 
 CAPABILITIES: dict[Feature, Table] = {

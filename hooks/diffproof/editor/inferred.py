@@ -8,9 +8,9 @@ from diffproof.assist.infer.proposal import Generic, Hint, OneOf
 from diffproof.assist.infer.solution import propose_for
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import from_protocol
-from diffproof.source.module import Module, Position
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.module import Module, Position
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Function
 from diffproof.tables import Table
 
 

@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from diffproof.checks.types import pyright
+from diffproof.checks.types.pyright import checker as pyright
+from diffproof.checks.types.pyright.server import LISTED
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.connection import Connection
-from diffproof.checks.types.server.pyright import LISTED
 from diffproof.editor.marks import move_past_marks
 from diffproof.errors import DiffproofError
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof.tables import Table, dig, table_of
 
 _WATCH_SECONDS = 0.2

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from diffproof.source.module import Position
+from diffproof.semantic.module import Position
 from diffproof.tables import Table
 
 _LINE_END = re.compile(r"\r\n?|\n")

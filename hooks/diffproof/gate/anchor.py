@@ -11,8 +11,8 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from diffproof.finding import Finding
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import (
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import (
     Atoms,
     Definition,
     Located,

@@ -10,10 +10,10 @@ from diffproof.finding import Cause, Finding
 from diffproof.gate.causes import find_cause
 from diffproof.gate.scope import Reach, Scope
 from diffproof.git.diff import Diff
-from diffproof.source.outline.model import RESULT, spoken
-from diffproof.source.outline.words import attributes_in, names_in
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.outline.model import RESULT, spoken
+from diffproof.semantic.outline.words import attributes_in, names_in
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function
 
 
 def cause_of(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:

@@ -12,8 +12,8 @@ from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
-from diffproof.source.imports import imports_of
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.side import Side
 
 
 class BrokenFiles:

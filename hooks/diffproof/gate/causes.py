@@ -15,12 +15,12 @@ from weakref import WeakKeyDictionary
 from diffproof.finding import Cause, Finding
 from diffproof.gate.definitions import describe, describe_members, only_gained_annotations
 from diffproof.git.diff import Diff
-from diffproof.source.classes import members
-from diffproof.source.index import Symbol
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Binding, Imported, Scope, class_of_receiver
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import (
+from diffproof.semantic.classes import members
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Binding, Imported, Scope, class_of_receiver
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import (
     Definition,
     Function,
     Located,

@@ -4,9 +4,9 @@ import ast
 import copy
 from collections.abc import Iterator, Sequence
 
-from diffproof.source.classes import members
-from diffproof.source.scopes import Binding, Scope, defaults, parameters
-from diffproof.source.syntax_tree import Atoms, Function, atoms, dotted_name, statements
+from diffproof.semantic.classes import members
+from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
+from diffproof.semantic.syntax_tree import Atoms, Function, atoms, dotted_name, statements
 
 
 def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.finding import SEVERITIES, Finding
-from diffproof.source.module import Position
+from diffproof.semantic.module import Position
 
 # Rules of different tools, or of one, that describe the same problem.
 _FAMILIES = (

@@ -13,8 +13,8 @@ from itertools import islice
 
 from diffproof.gate.anchor import Anchor, Code, code_of
 from diffproof.git.diff import Diff
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import statements
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import statements
 
 _EDITED_IN_PLACE = 0.75
 _COMPARED_IN_ORDER_UP_TO_WORDS = 200

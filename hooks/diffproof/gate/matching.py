@@ -9,7 +9,7 @@ from diffproof.gate.anchor import Anchor
 from diffproof.gate.edits import Edits
 from diffproof.gate.pairing import ALWAYS, Condition, Key, Pairing, equal, new_is, old_is
 from diffproof.git.diff import Diff
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 _UNDEFINED_NAME = ("F821", "reportUndefinedVariable", "name-defined", "unresolved-reference")
 

@@ -20,8 +20,8 @@ from diffproof.project.discovery import Environments
 from diffproof.project.generated import Generated
 from diffproof.project.manifest import read_toml
 from diffproof.project.settings import SettingsMap
-from diffproof.source.shelf import Shelf
-from diffproof.source.side import Side, open_sides
+from diffproof.semantic.module_cache import ModuleCache
+from diffproof.semantic.side import Side, open_sides
 
 _TOOL_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 
@@ -42,11 +42,11 @@ def open_job(
         refuse_unknown_rules(one)
     environments = Environments(change, runner, python, cache.cache_folder())
     kept = warm or Warm()
-    shelf = kept.get(Shelf)
+    modules = kept.get(ModuleCache)
     with cache.workspace(change.root) as folder, cache.shared_store(folder) as store:
         snapshots = _snapshots(change, settings, folder)
         head, *bases = open_sides(
-            snapshots, given or [environments] * len(snapshots), settings, shelf, store
+            snapshots, given or [environments] * len(snapshots), settings, modules, store
         )
         _refuse_broken_settings(head)
         diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
@@ -54,7 +54,7 @@ def open_job(
             yield Job(head, bases, diffs, runner, folder, kept=kept, is_warm=warm is not None)
         finally:
             if warm:
-                shelf.tidy(*snapshots)
+                modules.tidy(*snapshots)
 
 
 def _refuse_too_much(change: Change) -> None:

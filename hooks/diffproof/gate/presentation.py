@@ -12,7 +12,7 @@ from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.cells import in_cells
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.scope import Scope
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof.store import digest
 
 # Causes come before the masking of secrets, and must leave it most of the grace.

@@ -10,10 +10,10 @@ from diffproof.checks.architecture.keys_in_text import IN_TEXT
 from diffproof.finding import Counterexample, Finding
 from diffproof.known_secrets import KnownSecrets
 from diffproof.masking import Span
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
 from diffproof.source.repository_secrets import random_looking_names, secrets_of
 from diffproof.source.secrets import hidden_literals
-from diffproof.source.side import Side
 
 
 class Redactor:

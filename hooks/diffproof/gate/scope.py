@@ -16,8 +16,8 @@ from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.source.outline.model import REACH, RESULT, changed_parts, spoken_place
-from diffproof.source.side import Side
+from diffproof.semantic.outline.model import REACH, RESULT, changed_parts, spoken_place
+from diffproof.semantic.side import Side
 
 Reasons = Mapping[str, str]
 EVERY_FILE = ""

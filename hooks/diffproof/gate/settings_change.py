@@ -10,7 +10,7 @@ from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.project.manifest import read_toml
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof.tables import dig
 
 AnyChecker = Checker[ToolSettings]

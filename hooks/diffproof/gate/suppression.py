@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from diffproof.finding import Finding
 from diffproof.gate.duplicates import family
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 _MAY_SILENCE = re.compile("(?i)ignore|noqa")
 _IGNORE = re.compile(r"#\s*diffproof:\s*ignore\[([^\]]*)\]")

@@ -10,9 +10,9 @@ from diffproof.decision import listed
 from diffproof.finding import Gap, Note
 from diffproof.git import paths
 from diffproof.git.tree import LINK, SUBMODULE, Entry
-from diffproof.source.imports import imports_of
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 
 _EXCLUDE = "If that is meant, `exclude` it in the settings."
 # Other TOML and INI files are the project's data.

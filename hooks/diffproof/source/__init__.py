@@ -1,1 +1,1 @@
-"""Python source as data: parsed modules, scopes, and names resolved across files."""
+"""What is read out of users' files or written into them: secret values, patches and edits."""

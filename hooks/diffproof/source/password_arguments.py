@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from diffproof import masking
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import last_name
 from diffproof.source.secret_values import Hint, hint_of, is_worth_hiding, values_in
-from diffproof.source.syntax_tree import last_name
 
 Parameter = tuple[str, int]
 """A function's or a class's name, and the position at which a call passes it a password."""

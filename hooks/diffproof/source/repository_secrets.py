@@ -11,8 +11,9 @@ from diffproof.git.limits import MAX_FILE_BYTES
 from diffproof.git.texts import texts
 from diffproof.known_secrets import KnownSecrets
 from diffproof.masking import is_random_word
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
 from diffproof.source import data_files
-from diffproof.source.module import Module
 from diffproof.source.password_arguments import (
     PasswordArguments,
     password_parameters,
@@ -20,7 +21,6 @@ from diffproof.source.password_arguments import (
 )
 from diffproof.source.secret_values import Hint, values_in
 from diffproof.source.secrets import hidden_values
-from diffproof.source.side import Side
 from diffproof.store import digest
 
 _STORED = "secret values"

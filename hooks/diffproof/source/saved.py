@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from diffproof.source.module import Module, Position
+from diffproof.semantic.module import Module, Position
 from diffproof.source.writer import changed_meanwhile
 
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary
 from diffproof import masking
 from diffproof.key_formats import known_keys
 from diffproof.masking import Span
+from diffproof.semantic.module import Module, Position
+from diffproof.semantic.scopes import defaults
+from diffproof.semantic.syntax_tree import Definition, Located, last_name
 from diffproof.source.data_files import values_by_line
-from diffproof.source.module import Module, Position
 from diffproof.source.password_arguments import temporary_tree
-from diffproof.source.scopes import defaults
 from diffproof.source.secret_values import (
     Hint,
     hint_of,
@@ -23,7 +24,6 @@ from diffproof.source.secret_values import (
     password_shaped,
     values_in,
 )
-from diffproof.source.syntax_tree import Definition, Located, last_name
 
 _LOOKUPS = {"get", "getenv", "setdefault", "config", "env", "str", "putenv"}
 _WRAPPERS = {"SecretStr", "SecretBytes", "Secret", "Field", "field"}

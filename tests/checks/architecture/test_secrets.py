@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from diffproof.cli.arguments import FORMATS
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof.source.secrets import secrets_in
 from tests.made_up_keys import GITHUB, PASSWORD, PEM, PEM_LINES, noise
 

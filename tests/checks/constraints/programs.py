@@ -3,9 +3,9 @@
 import textwrap
 
 from diffproof.checks.constraints.analysis import Analysis
-from diffproof.source.index import Index
-from diffproof.source.module import Module
-from diffproof.source.modules import Finder, Location
+from diffproof.semantic.index import Index
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Finder, Location
 
 
 class _Files(Finder):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from diffproof.checks.job import Job
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof_bot.evidence.loosening.tool_settings import edited_settings
 from diffproof_bot.model import Caveat
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from diffproof.checks.job import Job
-from diffproof.source.scopes import Imported
+from diffproof.semantic.scopes import Imported
 from diffproof_bot.evidence.tests.records import IMPORT, Case
 
 _NO_NETWORK = re.compile(

@@ -10,7 +10,7 @@ from diffproof.decision import listed
 from diffproof.finding import Gap, Note
 from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
-from diffproof.source.scopes import Imported
+from diffproof.semantic.scopes import Imported
 from diffproof_bot.evidence.suites import Suite, Suites, files_with_tests
 from diffproof_bot.evidence.tests.excuses import NO_MODULE, excuse_for
 from diffproof_bot.evidence.tests.findings import shown_error

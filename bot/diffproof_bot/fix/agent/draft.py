@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from diffproof.checks.job import Job
 from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Definition
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Definition
 from diffproof_bot.fix.candidate import RefusalError, edited, edits_between
 from diffproof_bot.fix.mending.uses import editable_with
 from diffproof_bot.fix.verifier.form import is_cosmetic, why_not_editable

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool, StructuredTool
 
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof_bot.fix.agent.assignment import Assignment
 from diffproof_bot.fix.verifier.rewrite import nodes
 

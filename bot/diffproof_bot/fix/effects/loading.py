@@ -8,13 +8,13 @@ from itertools import accumulate
 
 from diffproof.git import paths
 from diffproof.process import Runner
-from diffproof.source.imports import imports_of
-from diffproof.source.index import Index
-from diffproof.source.library import LibraryFinder, read_installed
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.index import Index
+from diffproof.semantic.library import LibraryFinder, read_installed
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 from diffproof_bot.fix.effects.statements import Statements, is_standard, run_on_load
 
 # Imported for what they do: hooks, output, codecs, handlers at exit, or a later import in a thread.

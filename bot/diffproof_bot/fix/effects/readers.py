@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from diffproof.git import paths, tree
-from diffproof.source.imports import imports_of
-from diffproof.source.index import External, Index, Symbol, Target
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.scopes import parameters
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, last_name
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, last_name
 from diffproof_bot.fix.effects.statements import is_standard
 
 # What a package's users, a framework or a server look up, as `path:name`.

@@ -5,11 +5,11 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from diffproof.source.classes import PYDANTIC_MODELS
-from diffproof.source.index import External, Index, Symbol, Target
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Binding
-from diffproof.source.syntax_tree import Function, dotted_name, header, last_name
+from diffproof.semantic.classes import PYDANTIC_MODELS
+from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Binding
+from diffproof.semantic.syntax_tree import Function, dotted_name, header, last_name
 
 # Calls and decorators that only make a value.
 _PURE = re.compile(

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from diffproof.source.imports import imports_of
-from diffproof.source.index import External, Target
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.index import External, Target
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.side import Side
 from diffproof_bot.fix.effects.loading import stem_of, stems_of
 from diffproof_bot.fix.effects.readers import looks_at_its_names
 from diffproof_bot.fix.effects.statements import is_standard

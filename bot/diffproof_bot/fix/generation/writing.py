@@ -7,9 +7,9 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from diffproof.gate.options import Options
 from diffproof.gate.redaction import Redactor
-from diffproof.source.imports import imports_of
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Function
 from diffproof_bot.evidence.bench import script
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.suites import Suites

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from diffproof.checks.job import Job
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.scopes import Binding, Scope, defaults, parameters
-from diffproof.source.syntax_tree import Definition, Function, statements
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
+from diffproof.semantic.syntax_tree import Definition, Function, statements
 from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.likeness import (
     Names,

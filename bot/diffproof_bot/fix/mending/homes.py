@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from diffproof.checks.constraints.library.stubs import typeshed
 from diffproof.checks.job import Job
 from diffproof.git import paths
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.index import Symbol
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition
 from diffproof_bot.fix.effects.loading import Loader
 from diffproof_bot.fix.mending.history import Renames
 from diffproof_bot.fix.mending.spelling import absolute_spelling

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
 from diffproof.gate.duplicates import family
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import Definition, dotted_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.syntax_tree import Definition, dotted_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.effects.statements import is_standard
 from diffproof_bot.fix.mending.history import Renames, renames_in

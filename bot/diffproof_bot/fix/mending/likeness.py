@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, last_name, statements
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Definition, Function, last_name, statements
 from diffproof_bot.fix.verifier.rewrite import is_filler
 
 Names = Mapping[str, str]

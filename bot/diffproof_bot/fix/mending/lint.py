@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.ruff_edits import has_sound_edits
 

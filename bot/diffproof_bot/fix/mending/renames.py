@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from diffproof.checks.job import Job
 from diffproof.finding import Finding, TextEdit
 from diffproof.git import paths
-from diffproof.source.classes import Class, Hierarchy, members
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Imported, parameters
-from diffproof.source.syntax_tree import Function, dotted_name, header, last_name
+from diffproof.semantic.classes import Class, Hierarchy, members
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Imported, parameters
+from diffproof.semantic.syntax_tree import Function, dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.history import Renames, Successor, renames_in

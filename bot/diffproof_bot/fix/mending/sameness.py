@@ -4,12 +4,12 @@ import ast
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from diffproof.source.index import External, Symbol, Target
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Located, last_name
+from diffproof.semantic.index import External, Symbol, Target
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Located, last_name
 from diffproof_bot.fix.mending.likeness import code_in
 
 Place = tuple[str, str]

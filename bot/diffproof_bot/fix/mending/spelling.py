@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
-from diffproof.source.imports import imports_of
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 from diffproof_bot.fix.effects.loading import stem_of, stems_of
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from diffproof.finding import TextEdit
 from diffproof.git import paths
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.index import Symbol
-from diffproof.source.module import Module
-from diffproof.source.modules import Location
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, Located
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, Located
 
 Change = tuple[Module, TextEdit]
 

@@ -8,10 +8,10 @@ from typing import cast
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.git.relevance import LINK
-from diffproof.source.imports import imports_of
-from diffproof.source.module import Module
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Function
 from diffproof.source.saved import SourceFile
-from diffproof.source.syntax_tree import Function
 from diffproof_bot.fix.candidate import Candidate, edited, overlap
 from diffproof_bot.fix.verifier.rewrite import Rewrite, is_rename, nodes
 from diffproof_bot.model import Edit

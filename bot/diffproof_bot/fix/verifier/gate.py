@@ -10,7 +10,7 @@ from diffproof.gate.matching import match
 from diffproof.gate.options import Options
 from diffproof.gate.verdict import forbidding_gaps
 from diffproof.git.diff import Diff
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.fix.candidate import Candidate, RefusalError, edits_between, spliced

@@ -7,11 +7,11 @@ from itertools import combinations, takewhile
 
 from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.index import External, Target
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import Definition
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.index import External, Target
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.syntax_tree import Definition
 from diffproof_bot.fix.effects.loading import Loaded, Loader, with_star
 from diffproof_bot.fix.effects.readers import Readers, readers_within, with_installed
 from diffproof_bot.fix.effects.statements import is_standard

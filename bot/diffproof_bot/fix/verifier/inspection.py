@@ -7,7 +7,7 @@ from itertools import chain
 
 from diffproof.checks.job import Job
 from diffproof.gate.redaction import Redactor
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 from diffproof.source.patch import Patch
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.tests.records import Case, stem_of

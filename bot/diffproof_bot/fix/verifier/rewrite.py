@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Definition, Function, header_lines
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Definition, Function, header_lines
 from diffproof_bot.model import Edit
 
 H = TypeVar("H", bound=Hashable)

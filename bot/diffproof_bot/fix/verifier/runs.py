@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from diffproof.finding import Finding
 from diffproof.gate.redaction import Redactor
 from diffproof.git.linemap import LineMap
-from diffproof.source.syntax_tree import header_lines, statements
+from diffproof.semantic.syntax_tree import header_lines, statements
 from diffproof_bot.evidence.reproduction import replays
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests.findings import shown_error

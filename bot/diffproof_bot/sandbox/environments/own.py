@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from diffproof.project.environment import Environment
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof_bot.sandbox.environments.runtime import Packages
 from diffproof_bot.sandbox.host import parts_of
 

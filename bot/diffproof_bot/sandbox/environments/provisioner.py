@@ -15,7 +15,7 @@ from diffproof.decision import Alternative, Decision, listed
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.git import paths
 from diffproof.project.layout import Project
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof_bot.sandbox.environments.builder import Builder
 from diffproof_bot.sandbox.environments.own import own_packages
 from diffproof_bot.sandbox.environments.plan import Plan, plan_for

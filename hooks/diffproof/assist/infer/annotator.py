@@ -11,11 +11,11 @@ from diffproof.assist.infer.proposal import Generic, Proposal
 from diffproof.assist.infer.reflection import Reflection
 from diffproof.assist.infer.signature import annotation_insertions, is_unannotated
 from diffproof.assist.infer.spelling import Speller
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, statements
 from diffproof.source.patch import Patch
 from diffproof.source.saved import Insertion, SourceFile
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, statements
 
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)")
 

@@ -11,11 +11,11 @@ from diffproof.assist.infer.annotator import Candidate
 from diffproof.assist.infer.hints import parts
 from diffproof.assist.infer.proposal import Named
 from diffproof.finding import Finding
-from diffproof.source.classes import members
-from diffproof.source.index import Symbol
-from diffproof.source.scopes import Binding, class_of_receiver, defaults, parameters
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, Located, header, last_name
+from diffproof.semantic.classes import members
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.scopes import Binding, class_of_receiver, defaults, parameters
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, Located, header, last_name
 
 _ARGUMENT = re.compile(r'to parameter "(\w+)" of type .* in function "(\w+)"')
 _EXITS = ast.Return | ast.Yield | ast.YieldFrom

@@ -13,12 +13,12 @@ from diffproof.assist.infer.preamble import NewImport, Preamble
 from diffproof.assist.infer.proposal import Named
 from diffproof.git import paths
 from diffproof.project.manifest import PythonVersion, is_package
-from diffproof.source.imports import imports_of
-from diffproof.source.index import External, Symbol, Target
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Binding, Imported, Scope
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.index import External, Symbol, Target
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Binding, Imported, Scope
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import last_name
 
 _KEEP_THE_CLASS = ("dataclass", "define", "final", "frozen", "total_ordering", "unique")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TypeGuard
 
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Definition, last_name, statements
 from diffproof.source.saved import Insertion
-from diffproof.source.syntax_tree import Definition, last_name, statements
 
 _LONGEST_LINE = 88
 _STANDARD = 1

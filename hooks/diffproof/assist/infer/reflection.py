@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from diffproof.source.index import External, Symbol, Target
-from diffproof.source.scopes import Binding, parameters
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Function, last_name
+from diffproof.semantic.index import External, Symbol, Target
+from diffproof.semantic.scopes import Binding, parameters
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition, Function, last_name
 
 _HARMLESS = re.compile(
     r"(abc|atexit|attr|attrs|builtins|click|contextlib|dataclasses|enum|mock|pytest|unittest)\..+"

@@ -18,9 +18,9 @@ from diffproof.git import paths
 from diffproof.git.change import Change, repository_paths
 from diffproof.process import Runner
 from diffproof.project.discovery import Environments
+from diffproof.semantic.side import Side
 from diffproof.source.patch import Patch
 from diffproof.source.saved import SourceFile
-from diffproof.source.side import Side
 
 Propose = Callable[[Side, Sequence[str], Runner], list[Proposal]]
 

@@ -3,10 +3,10 @@
 import ast
 import re
 
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import defaults, parameters
+from diffproof.semantic.syntax_tree import Function
 from diffproof.source.saved import Insertion
-from diffproof.source.scopes import defaults, parameters
-from diffproof.source.syntax_tree import Function
 
 _EQUALS = re.compile(r"[ \t]*=(?=\S)")
 _COMMENT_OR_CLOSING = re.compile(r"#.*|\)(?=[\s\\]*:)")

@@ -37,10 +37,10 @@ from diffproof.checks.constraints.solver.types import (
     variables,
 )
 from diffproof.process import Runner
-from diffproof.source import syntax_tree
-from diffproof.source.module import Module
-from diffproof.source.scopes import defaults, parameters
-from diffproof.source.side import Side
+from diffproof.semantic import syntax_tree
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import defaults, parameters
+from diffproof.semantic.side import Side
 
 _ROUNDS, _MOST_CALLERS = 3, 40
 _Entry = tuple[str, ast.AST]

@@ -11,11 +11,11 @@ from diffproof.assist.infer.proposal import Generic, Hint, Named
 from diffproof.assist.infer.standard_library import GENERIC_BUILTINS, TYPING_ALIASES, UNION_OPERATOR
 from diffproof.checks.ruff import groups_of
 from diffproof.project.manifest import PythonVersion, oldest_python
-from diffproof.source.imports import imports_of
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition, Function, header_lines, last_name
 from diffproof.source.saved import Insertion
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Function, header_lines, last_name
 
 _NONE = Named("None")
 _POSTPONED = Imported("__future__", 0, "annotations")

@@ -10,8 +10,8 @@ from diffproof.git import tree
 from diffproof.git.diff import Diff
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
+from diffproof.semantic.side import Side, open_sides
 from diffproof.source.patch import Patch
-from diffproof.source.side import Side, open_sides
 
 
 class _EveryFile(Job):

@@ -13,7 +13,7 @@ from diffproof.assist.infer.blame import Blame
 from diffproof.assist.infer.trial import Trials
 from diffproof.finding import Finding
 from diffproof.gate.anchor import Anchor
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 _MOST_RUNS = 24
 

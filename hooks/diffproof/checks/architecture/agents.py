@@ -4,7 +4,7 @@ import re
 
 from diffproof.checks.architecture.conventions import descends_from, is_test_class
 from diffproof.checks.architecture.rule import Context
-from diffproof.source.classes import Class
+from diffproof.semantic.classes import Class
 
 _MERE_DATA = re.compile(r"^enum\.|\.(NamedTuple|TypedDict|\w*(Error|Exception|Warning))$")
 

@@ -11,9 +11,9 @@ from diffproof.checks.architecture.rule import Context
 from diffproof.checks.job import Comparison, Job, Outcome
 from diffproof.errors import SettingsError
 from diffproof.finding import Finding, Gap, Note
-from diffproof.source.classes import Hierarchy
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.classes import Hierarchy
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 
 
 def check_architecture(job: Job) -> Outcome:

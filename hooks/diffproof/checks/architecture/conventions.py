@@ -11,10 +11,10 @@ from diffproof.checks.architecture.rule import Context, finding_at
 from diffproof.config import Convention
 from diffproof.finding import Finding
 from diffproof.git import paths
-from diffproof.source.classes import PYDANTIC_MODELS, Ancestry, Class, members
-from diffproof.source.index import External
-from diffproof.source.scopes import Binding
-from diffproof.source.syntax_tree import Function, last_name
+from diffproof.semantic.classes import PYDANTIC_MODELS, Ancestry, Class, members
+from diffproof.semantic.index import External
+from diffproof.semantic.scopes import Binding
+from diffproof.semantic.syntax_tree import Function, last_name
 
 _NO_MEMBERS = {"ABC", "Generic", "NamedTuple", "Protocol", "TypedDict", "object"}
 _MAKES_FIELDS = {"dataclass", "define", "frozen", "mutable", "s"}

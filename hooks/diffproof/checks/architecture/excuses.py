@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.side import Side
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
 from diffproof.tables import dig, strings, table_of
 
 _FILE_NOQA = re.compile(r"(?mi)^#\s*(?:ruff|flake8):\s*noqa:(.*)")

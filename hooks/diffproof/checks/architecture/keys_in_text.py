@@ -15,8 +15,8 @@ from diffproof.git import paths
 from diffproof.git.texts import texts
 from diffproof.git.tree import changed_paths
 from diffproof.key_formats import PlacedKey, known_keys, placed_keys
+from diffproof.semantic.side import Side
 from diffproof.source.secrets import Secret
-from diffproof.source.side import Side
 
 IN_TEXT = "text"
 """The origin of these findings. Their lines are those of the saved file, also in a notebook."""

@@ -9,10 +9,10 @@ from functools import cached_property
 from diffproof.config import Architecture
 from diffproof.finding import Finding, Severity
 from diffproof.process import Runner
-from diffproof.source.classes import Class, Hierarchy
-from diffproof.source.module import Module, Position
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Located
+from diffproof.semantic.classes import Class, Hierarchy
+from diffproof.semantic.module import Module, Position
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition, Located
 
 
 @dataclass(frozen=True)

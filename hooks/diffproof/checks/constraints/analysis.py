@@ -17,8 +17,8 @@ from diffproof.checks.constraints.solver.guards import OverBudgetError
 from diffproof.checks.constraints.solver.witness import UndecidedError
 from diffproof.checks.constraints.verdict import is_feasible, judge
 from diffproof.git import paths
-from diffproof.source.index import Index
-from diffproof.source.syntax_tree import Function, last_name, statements
+from diffproof.semantic.index import Index
+from diffproof.semantic.syntax_tree import Function, last_name, statements
 
 _MOST_TRIALS = 60
 MOST_CALLERS = 8

@@ -9,7 +9,7 @@ from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
 from diffproof.git.diff import Diff
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 _SECOND_LOOK = 8
 

@@ -9,7 +9,7 @@ from diffproof.checks.constraints.flow.walk import Branch, Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Symbol
 from diffproof.checks.constraints.solver.witness import witnesses
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.syntax_tree import last_name
 
 
 def dead_branches(walk: Walk) -> Iterator[Alarm]:

@@ -8,9 +8,9 @@ from diffproof.checks.constraints.flow.bounds import LENGTH_NAMES, breach
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.program.program import Program
 from diffproof.checks.constraints.solver.terms import Limits, Numeric
-from diffproof.source.index import Symbol
-from diffproof.source.scopes import Binding, Scope, defaults, parameters
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
+from diffproof.semantic.syntax_tree import Function
 
 
 def of_class(program: Program, path: str, node: ast.ClassDef) -> Iterator[Alarm]:

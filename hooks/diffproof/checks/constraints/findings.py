@@ -9,8 +9,8 @@ from diffproof.checks.constraints.analysis import Analysis
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
 from diffproof.git import paths
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Located
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Located
 
 _TYPE_IGNORE = re.compile(
     r"#\s*(?:(?:type|pyright|ty|pyrefly):\s*ignore|diffproof:\s*ignore\[[^\]]*report)"

@@ -20,8 +20,8 @@ from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Atom, Guard
 from diffproof.checks.constraints.solver.terms import Symbol, combine, is_integer, symbols
 from diffproof.checks.constraints.solver.witness import Witness, witnesses
-from diffproof.source.scopes import defaults
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.scopes import defaults
+from diffproof.semantic.syntax_tree import Function
 
 _MOST_WITNESSES = 12
 _MEANT_TO_RAISE = re.compile("(?i)assert|raise|fail|error|abort")

@@ -9,7 +9,7 @@ from diffproof.checks.reach.links import Links, stem_of
 from diffproof.checks.reach.propagation import Edges, Node, propagate
 from diffproof.checks.reach.protocols import ALWAYS_LOADED
 from diffproof.git import paths
-from diffproof.source.outline.model import (
+from diffproof.semantic.outline.model import (
     BODY,
     CONSTRUCTORS,
     FLOW,

@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.search import normalised
-from diffproof.source.side import Side
+from diffproof.semantic.module import Module
+from diffproof.semantic.search import normalised
+from diffproof.semantic.side import Side
 
 Roots = tuple[tuple[str, tuple[str, ...]], ...]
 """The folder of each project, with its search roots."""

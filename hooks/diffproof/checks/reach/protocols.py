@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from diffproof.checks.types.pyright import pyright_folder
+from diffproof.checks.types.pyright.checker import pyright_folder
 from diffproof.project.environment import Environment
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 ALWAYS_LOADED = ("builtins", "typing", "_typeshed")
 _PROTOCOL = re.compile(

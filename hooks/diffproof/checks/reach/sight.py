@@ -10,10 +10,10 @@ from diffproof.checks.reach.graph import Graph, Place
 from diffproof.checks.reach.links import Links, Roots, stem_of
 from diffproof.checks.reach.protocols import demanded_by
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.outline.model import REACH, RESULT, Outline
-from diffproof.source.search import Search
-from diffproof.source.side import Side
+from diffproof.semantic.module import Module
+from diffproof.semantic.outline.model import REACH, RESULT, Outline
+from diffproof.semantic.search import Search
+from diffproof.semantic.side import Side
 from diffproof.store import digest
 
 _MOST_KEPT = 3

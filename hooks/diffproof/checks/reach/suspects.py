@@ -10,9 +10,9 @@ from functools import partial
 
 from diffproof.checks.reach.graph import Place
 from diffproof.checks.reach.sight import Sight
-from diffproof.source.module import Module
-from diffproof.source.outline.model import BODY, FLOW, REACH, RESULT, Outline, Routine, is_special
-from diffproof.source.outline.words import attributes_in
+from diffproof.semantic.module import Module
+from diffproof.semantic.outline.model import BODY, FLOW, REACH, RESULT, Outline, Routine, is_special
+from diffproof.semantic.outline.words import attributes_in
 
 # Past this, following words costs more than it saves.
 _MOST_FILES = 100

@@ -10,7 +10,7 @@ from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 from diffproof.store import digest
 
 Ask = Callable[[Program], list[Finding]]

@@ -10,14 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from diffproof.checks.types import django
-from diffproof.checks.types.pyright import pyright_folder
+from diffproof.checks.types.pyright.checker import pyright_folder
 from diffproof.finding import Finding
-from diffproof.source.classes import Hierarchy, members
-from diffproof.source.index import External, Symbol
-from diffproof.source.module import Module
-from diffproof.source.scopes import Scopes
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, Located, last_name, statements
+from diffproof.semantic.classes import Hierarchy, members
+from diffproof.semantic.index import External, Symbol
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Scopes
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, Located, last_name, statements
 
 _READ = re.compile(r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)')
 _PLANTED = re.compile(r'Cannot assign to attribute "(\w+)".*\n\s*Attribute "\w+" is unknown')

@@ -9,18 +9,19 @@ from diffproof.checks.job import Job, Outcome
 from diffproof.checks.left_out import is_one_of_several, is_sample, selects_no_file
 from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.parts import Files, in_parts, split
-from diffproof.checks.types import pyright, ty
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.django import Django
 from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
+from diffproof.checks.types.mypy.stops import stop_notes, stop_on_a_base, undecided_notes
 from diffproof.checks.types.policy import Policy, may_break
 from diffproof.checks.types.program import Checkers, Program, checker_of, programs_of
-from diffproof.checks.types.stops import stop_notes, stop_on_a_base, undecided_notes
+from diffproof.checks.types.pyright import checker as pyright
+from diffproof.checks.types.ty import checker as ty
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git.diff import Diff
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 
 def check_types(job: Job, tool: TypeChecker | None = None) -> Outcome:

@@ -18,7 +18,7 @@ from diffproof.errors import DiffproofError, SettingsError
 from diffproof.finding import Finding
 from diffproof.process import Completed, Runner
 from diffproof.project.environment import Environment
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 
 class ToolSettings(Protocol):

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 
 from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.finding import Finding
-from diffproof.source.classes import Class, Hierarchy, members
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.classes import Class, Hierarchy, members
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import last_name
 
 _USER_BASES = ("AbstractUser", "AbstractBaseUser")
 USERS = ("User", "_User", *_USER_BASES, "AnonymousUser")

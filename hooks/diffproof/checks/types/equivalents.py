@@ -8,8 +8,8 @@ import re
 from dataclasses import replace
 
 from diffproof.finding import Finding
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Located
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Located
 
 _ATTRIBUTE, _ARGUMENT = "reportAttributeAccessIssue", "reportArgumentType"
 _CODES = {

@@ -16,11 +16,11 @@ from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.project.environment import Environment
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.index import External
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.index import External
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 
 _UNRESOLVED = ("reportMissingImports", "reportMissingModuleSource")
 _FOLLOWS_FROM_UNKNOWN = ("reportUnknown", "reportUntyped", "reportMissingTypeStubs")

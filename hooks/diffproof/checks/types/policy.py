@@ -13,16 +13,16 @@ from functools import cache, partial
 
 from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
-from diffproof.checks.types import mypy_output
 from diffproof.checks.types.blind_spots import BlindSpots
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.checks.types.missing_imports import Triage
+from diffproof.checks.types.mypy import output as mypy_output
 from diffproof.finding import Finding
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Function, atoms, statements
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, atoms, statements
 from diffproof.store import digest
 
 _BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import get_args
 
 from diffproof.checks.types.checker import Checker, ToolSettings
-from diffproof.checks.types.mypy import Mypy
-from diffproof.checks.types.pyright import Pyright
-from diffproof.checks.types.ty import Ty
+from diffproof.checks.types.mypy.checker import Mypy
+from diffproof.checks.types.pyright.checker import Pyright
+from diffproof.checks.types.ty.checker import Ty
 from diffproof.config import TypeChecker
 from diffproof.git import paths
 from diffproof.project.environment import Environment
 from diffproof.project.mypy_settings import mypy_settings
 from diffproof.project.ty_settings import ty_settings
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 # What a tool files under no rule, such as a syntax error, has the tool's name as its code.
 WITHOUT_A_RULE: tuple[TypeChecker, ...] = get_args(TypeChecker)

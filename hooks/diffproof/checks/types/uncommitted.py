@@ -20,11 +20,11 @@ from diffproof.checks.types.program import checker_of
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.project.generated import Generated, has_header
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.module import Module
-from diffproof.source.modules import Location, RepositoryFinder
-from diffproof.source.scopes import Imported
-from diffproof.source.side import Side
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Location, RepositoryFinder
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.side import Side
 
 _CODES = {"pyright": "reportMissingImports", "mypy": "import-not-found", "ty": "unresolved-import"}
 _TYPE_IGNORE = re.compile(r"#\s*(type|pyright|ty):\s*ignore")

@@ -5,9 +5,9 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from diffproof.source.imports import imports_of
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Function, dotted_name
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Function, dotted_name
 from diffproof_bot.fix.verifier.rewrite import Rewrite, annotations, nodes, resembles
 
 _DIRECTIVE = re.compile(

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Collection, Iterator
 
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import last_name
 from diffproof_bot.fix.verifier.rewrite import Rewrite, functions, is_rename, nodes
 
 

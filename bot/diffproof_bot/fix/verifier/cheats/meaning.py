@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from diffproof.source.module import Module
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, header, header_lines
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Definition, Function, header, header_lines
 from diffproof_bot.fix.verifier.rewrite import (
     Rewrite,
     definitions,

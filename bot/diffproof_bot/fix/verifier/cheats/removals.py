@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from diffproof.source.module import Module
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, last_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Definition, Function, last_name
 from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, is_filler, nodes
 
 _BOUND_KEYWORDS = {

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import product
 from typing import Any, cast
 
-from diffproof.source.module import Module
-from diffproof.source.syntax_tree import Definition, Function, last_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.syntax_tree import Definition, Function, last_name
 from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, is_filler, nodes
 
 _JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break

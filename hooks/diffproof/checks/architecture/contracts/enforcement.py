@@ -18,8 +18,8 @@ from diffproof.checks.job import Comparison, Job
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.source.imports import Import
-from diffproof.source.side import Side
+from diffproof.semantic.imports import Import
+from diffproof.semantic.side import Side
 
 
 class Graphs:

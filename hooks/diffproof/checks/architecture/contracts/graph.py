@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from diffproof.checks.architecture.contracts import names
-from diffproof.source.imports import Import, imports_of
-from diffproof.source.side import Side
+from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.side import Side
 
 Edge = tuple[str, str]
 

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from diffproof.git import paths
-from diffproof.source.scopes import Imported
+from diffproof.semantic.scopes import Imported
 
 
 def is_inside(module: str, package: str) -> bool:

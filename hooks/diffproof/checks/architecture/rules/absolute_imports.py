@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from diffproof.checks.architecture.rule import Context, Rule, finding_at
 from diffproof.finding import Finding
-from diffproof.source.imports import imports_of
+from diffproof.semantic.imports import imports_of
 
 _CODE = "ARCH005"
 

@@ -16,8 +16,8 @@ from diffproof.checks.architecture.conventions import breaches, is_test_class
 from diffproof.checks.architecture.rule import Context, Rule
 from diffproof.config import Convention
 from diffproof.finding import Finding
-from diffproof.source.classes import PYDANTIC_MODELS, Class
-from diffproof.source.index import Symbol
+from diffproof.semantic.classes import PYDANTIC_MODELS, Class
+from diffproof.semantic.index import Symbol
 
 _CONVENTION = Convention(code="ARCH003", must_inherit=("pydantic.BaseModel", "TypedDict"))
 

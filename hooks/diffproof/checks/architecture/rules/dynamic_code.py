@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from diffproof.checks.architecture.excuses import is_excused
 from diffproof.checks.architecture.rule import Context, Rule, finding_at
 from diffproof.finding import Finding
-from diffproof.source.index import External, Index, Symbol, Target
+from diffproof.semantic.index import External, Index, Symbol, Target
 
 _CODE = "SEC001"
 # For these, following every call is quicker than searching the repository for aliases.

@@ -16,7 +16,7 @@ from diffproof.checks.architecture.rule import Rule
 from diffproof.config import suggest
 from diffproof.errors import SettingsError
 from diffproof.finding import Finding
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 RULE = Rule("IMP006", __doc__)
 

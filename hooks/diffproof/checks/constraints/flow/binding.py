@@ -21,7 +21,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS
-from diffproof.source.scopes import defaults
+from diffproof.semantic.scopes import defaults
 
 
 def default_of(walk: Walk, function: Function, name: str, node: ast.expr) -> Value:

@@ -38,7 +38,7 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.shapes import Code
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
 from diffproof.checks.constraints.solver.types import ANYTHING
-from diffproof.source.scopes import defaults
+from diffproof.semantic.scopes import defaults
 
 
 def evaluate(walk: Walk, node: ast.expr) -> Value:

@@ -33,7 +33,7 @@ from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.guards import NEVER
 from diffproof.checks.constraints.solver.types import NOTHING, members
-from diffproof.source.scopes import parameters
+from diffproof.semantic.scopes import parameters
 
 Site = tuple[str, ast.AST]
 _MOST_UNROLLED = 2

@@ -17,7 +17,7 @@ from diffproof.checks.constraints.solver.types import (
     union,
     variables,
 )
-from diffproof.source.scopes import parameters
+from diffproof.semantic.scopes import parameters
 
 
 def declared_result(walk: Walk, function: Function, arguments: Arguments) -> Declared:

@@ -19,8 +19,8 @@ from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
-from diffproof.source.index import Symbol
-from diffproof.source.syntax_tree import Function, last_name
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.syntax_tree import Function, last_name
 
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
 # Context managers that never swallow an exception, by the end of their name.

@@ -27,8 +27,8 @@ from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import ALWAYS
-from diffproof.source.syntax_tree import Function as FunctionNode
-from diffproof.source.syntax_tree import dotted_name
+from diffproof.semantic.syntax_tree import Function as FunctionNode
+from diffproof.semantic.syntax_tree import dotted_name
 
 _RECORD_METHODS = {"namedtuple": ("_asdict", "_replace"), "pydantic": ("model_dump",)}
 _LITERALS: dict[type, type] = {

@@ -37,7 +37,7 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.constraints import InstanceOf
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, OverBudgetError
-from diffproof.source.syntax_tree import Function
+from diffproof.semantic.syntax_tree import Function
 
 
 def execute(walk: Walk, block: list[ast.stmt]) -> None:

@@ -32,10 +32,10 @@ from diffproof.checks.constraints.program import registries, shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import assigned_value, is_static, only
 from diffproof.checks.constraints.solver.guards import ALWAYS
-from diffproof.source import syntax_tree
-from diffproof.source.index import External, Symbol, Target
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Binding, Scope
+from diffproof.semantic import syntax_tree
+from diffproof.semantic.index import External, Symbol, Target
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Binding, Scope
 
 Role = Literal["method", "static", "class", "property", "cached", "data", "descriptor"]
 

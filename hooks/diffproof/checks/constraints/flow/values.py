@@ -13,8 +13,8 @@ from diffproof.checks.constraints.program.shapes import Code
 from diffproof.checks.constraints.solver.guards import ALWAYS, Guard
 from diffproof.checks.constraints.solver.terms import Symbol, Term
 from diffproof.checks.constraints.solver.types import Variable
-from diffproof.source.modules import Location
-from diffproof.source.scopes import Scope
+from diffproof.semantic.resolver import Location
+from diffproof.semantic.scopes import Scope
 
 
 @dataclass(eq=False, slots=True)

@@ -31,8 +31,8 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import OverBudgetError
-from diffproof.source import syntax_tree
-from diffproof.source.scopes import defaults, parameters
+from diffproof.semantic import syntax_tree
+from diffproof.semantic.scopes import defaults, parameters
 
 
 class Walker(Walk):

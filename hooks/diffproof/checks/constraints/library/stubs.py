@@ -9,10 +9,10 @@ from functools import cache
 
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Type, union
-from diffproof.checks.types.pyright import pyright_folder
-from diffproof.source.index import Index, Symbol
-from diffproof.source.library import LibraryFinder, read_installed
-from diffproof.source.syntax_tree import last_name
+from diffproof.checks.types.pyright.checker import pyright_folder
+from diffproof.semantic.index import Index, Symbol
+from diffproof.semantic.library import LibraryFinder, read_installed
+from diffproof.semantic.syntax_tree import last_name
 
 # Too large to read for what they would tell, or patched too often to be believed.
 _LEFT_OUT = ("builtins", "typing", "unittest", "asyncio", "tkinter", "ctypes", "ast", "sys")

@@ -13,9 +13,9 @@ import pydantic
 from diffproof.checks.constraints.library import classes as library
 from diffproof.checks.constraints.program.names import Names, is_stub
 from diffproof.checks.constraints.solver.types import Kind
-from diffproof.source.classes import PYDANTIC_MODELS
-from diffproof.source.index import External, Symbol
-from diffproof.source.scopes import Binding
+from diffproof.semantic.classes import PYDANTIC_MODELS
+from diffproof.semantic.index import External, Symbol
+from diffproof.semantic.scopes import Binding
 
 Flavour = Literal["plain", "dataclass", "pydantic", "namedtuple", "enum", "structural"]
 

@@ -9,9 +9,9 @@ from diffproof.checks.constraints.library import classes as library
 from diffproof.checks.constraints.program.classes import Class, Classes
 from diffproof.checks.constraints.program.names import Literal, is_static
 from diffproof.checks.constraints.solver.terms import NO_LIMITS, Limits
-from diffproof.source.index import External, Symbol
-from diffproof.source.module import quiet_parser
-from diffproof.source.scopes import Binding, Scope
+from diffproof.semantic.index import External, Symbol
+from diffproof.semantic.module import quiet_parser
+from diffproof.semantic.scopes import Binding, Scope
 
 _DEEPEST = 12
 _ALIASES: dict[str, type] = {

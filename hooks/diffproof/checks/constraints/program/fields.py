@@ -8,7 +8,7 @@ from functools import cached_property
 
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declarations, Declared
-from diffproof.source.syntax_tree import Function, last_name
+from diffproof.semantic.syntax_tree import Function, last_name
 
 _FIELD_VALIDATORS = ("field_validator", "validator")
 _MODEL_VALIDATORS = ("model_validator", "root_validator")

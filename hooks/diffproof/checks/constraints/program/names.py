@@ -5,9 +5,9 @@ import builtins
 import math
 import operator
 
-from diffproof.source.index import External, Index, Symbol, Target
-from diffproof.source.scopes import Binding, Scope
-from diffproof.source.syntax_tree import Function, dotted_name, last_name
+from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.semantic.scopes import Binding, Scope
+from diffproof.semantic.syntax_tree import Function, dotted_name, last_name
 
 Literal = None | bool | int | float | str | bytes
 _LARGEST = 10**30

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.program import Program
 from diffproof.git import paths
-from diffproof.source.scopes import defaults
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.scopes import defaults
+from diffproof.semantic.syntax_tree import last_name
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from diffproof.checks.constraints.program.fields import (
 )
 from diffproof.checks.constraints.program.names import Names
 from diffproof.checks.constraints.program.survey import Survey
-from diffproof.source.index import Index
-from diffproof.source.scopes import Scope, parameters
+from diffproof.semantic.index import Index
+from diffproof.semantic.scopes import Scope, parameters
 
 R = TypeVar("R")
 

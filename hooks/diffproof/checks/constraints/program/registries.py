@@ -4,9 +4,9 @@ import ast
 
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.program import Program
-from diffproof.source.index import Symbol
-from diffproof.source.scopes import Binding
-from diffproof.source.syntax_tree import Function, last_name
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.scopes import Binding
+from diffproof.semantic.syntax_tree import Function, last_name
 
 _MOST_REGISTERED = 12
 

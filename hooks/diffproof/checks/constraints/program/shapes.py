@@ -7,8 +7,8 @@ from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import last_name, statements
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import last_name, statements
 
 N = TypeVar("N", bound=ast.AST)
 R = TypeVar("R")

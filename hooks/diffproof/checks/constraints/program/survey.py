@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from diffproof.checks.constraints.program.classes import Class, Classes
-from diffproof.source.module import Module
-from diffproof.source.search import Search
-from diffproof.source.syntax_tree import last_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.search import Search
+from diffproof.semantic.syntax_tree import last_name
 
 R = TypeVar("R")
 

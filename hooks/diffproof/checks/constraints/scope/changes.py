@@ -11,8 +11,8 @@ from diffproof.checks.constraints.program import classes, shapes, survey
 from diffproof.checks.reach.graph import Graph, Place
 from diffproof.checks.reach.sight import Sight
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.outline.model import (
+from diffproof.semantic.module import Module
+from diffproof.semantic.outline.model import (
     BODY,
     CONSTRUCTORS,
     REACH,
@@ -21,8 +21,8 @@ from diffproof.source.outline.model import (
     is_special,
     spoken_place,
 )
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Definition, Function, dotted_name, last_name
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Definition, Function, dotted_name, last_name
 
 Unit = tuple[str, str]
 """A file, and a routine of its outline."""

@@ -11,10 +11,10 @@ from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
 from diffproof.git.diff import Diff
-from diffproof.source.module import Module
-from diffproof.source.outline.model import Routine
-from diffproof.source.outline.slices import EMPTY_CONTAINER
-from diffproof.source.side import Side
+from diffproof.semantic.module import Module
+from diffproof.semantic.outline.model import Routine
+from diffproof.semantic.outline.slices import EMPTY_CONTAINER
+from diffproof.semantic.side import Side
 
 _BOUNDING = ("pydantic", "annotated_types", "sqlmodel")
 _BOUNDS = re.compile(

@@ -8,9 +8,9 @@ from diffproof.checks.constraints.scope.entries import affected_entries, reachin
 from diffproof.checks.job import Job
 from diffproof.checks.reach.sight import Sight
 from diffproof.finding import Finding
-from diffproof.source.outline.model import BODY
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import qualified_name
+from diffproof.semantic.outline.model import BODY
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import qualified_name
 
 
 class Selection:

@@ -10,12 +10,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.program import Program
-from diffproof.checks.types.pyright import Pyright
+from diffproof.checks.types.pyright.checker import Pyright
+from diffproof.checks.types.pyright.server import PyrightServer
 from diffproof.checks.types.server.child import ServerError
-from diffproof.checks.types.server.pyright import PyrightServer
 from diffproof.checks.types.server.server import Server
-from diffproof.checks.types.server.ty import TyServer
-from diffproof.checks.types.ty import Ty
+from diffproof.checks.types.ty.checker import Ty
+from diffproof.checks.types.ty.server import TyServer
 from diffproof.finding import Finding
 from diffproof.process import Runner
 

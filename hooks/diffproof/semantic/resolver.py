@@ -9,7 +9,7 @@ from diffproof.git import paths
 from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout
 from diffproof.project.manifest import is_package
-from diffproof.source.scopes import Imported
+from diffproof.semantic.scopes import Imported
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """Modules by content, so that all sides of a change, and later runs, read each only once."""
 
 from diffproof.git.snapshot import Snapshot
-from diffproof.source.module import Module
-from diffproof.source.search import Concordance
+from diffproof.semantic.module import Module
+from diffproof.semantic.search import Concordance
 
 # A tree with its scopes takes about 70 bytes for each character.
 _MOST_PARSED_CHARACTERS = 3_000_000
 
 
-class Shelf:
+class ModuleCache:
     def __init__(self) -> None:
         self._modules: dict[tuple[str, str], Module] = {}
         self.concordance = Concordance()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
-from diffproof.source.imports import imports_of
-from diffproof.source.side import Side
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.side import Side
 
 
 def runs_for(

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from diffproof.source.module import Module
+from diffproof.semantic.module import Module
 
 NEWER = [
     "type Pair[T] = tuple[T, marker]",

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diffproof.source.module import Module
-from diffproof.source.scopes import Imported
-from diffproof.source.syntax_tree import last_name, statements
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.syntax_tree import last_name, statements
 
 _CATCHES_IMPORT_ERROR = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
-from diffproof.source.syntax_tree import Definition, Function, Located
+from diffproof.semantic.syntax_tree import Definition, Function, Located
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _NAMES = (ast.Name, ast.Attribute)

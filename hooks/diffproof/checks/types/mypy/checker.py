@@ -18,8 +18,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.mypy_output import FLAGS, NO_RULE, counted_errors, placed, read_errors
-from diffproof.checks.types.mypy_search import is_shadowed, outside_packages, runs_for
+from diffproof.checks.types.mypy.output import FLAGS, NO_RULE, counted_errors, placed, read_errors
+from diffproof.checks.types.mypy.search import is_shadowed, outside_packages, runs_for
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding

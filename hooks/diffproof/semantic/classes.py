@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from diffproof.project.environment import Environment
-from diffproof.source.index import External, Index, Symbol, Target
-from diffproof.source.library import LibraryFinder, read_installed
-from diffproof.source.scopes import Binding, Scope
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import statements
+from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.semantic.library import LibraryFinder, read_installed
+from diffproof.semantic.scopes import Binding, Scope
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import statements
 
 # Bases that we know without reading them, whether or not they are installed.
 PYDANTIC_MODELS = (

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffproof.git import paths
-from diffproof.source.module import Module
-from diffproof.source.modules import Finder, Location
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Finder, Location
 
 
 class LibraryFinder(Finder):

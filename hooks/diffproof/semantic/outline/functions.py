@@ -6,13 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from diffproof.source.outline.drafts import Drafts, qualified
-from diffproof.source.outline.flow import Chain
-from diffproof.source.outline.model import RESULT, Routine, is_special
-from diffproof.source.outline.slices import Slicer, Store, is_inferred
-from diffproof.source.outline.words import Source, attributes_in
-from diffproof.source.scopes import defaults, parameters
-from diffproof.source.syntax_tree import Definition, Function, header, last_name, statements
+from diffproof.semantic.outline.drafts import Drafts, qualified
+from diffproof.semantic.outline.flow import Chain
+from diffproof.semantic.outline.model import RESULT, Routine, is_special
+from diffproof.semantic.outline.slices import Slicer, Store, is_inferred
+from diffproof.semantic.outline.words import Source, attributes_in
+from diffproof.semantic.scopes import defaults, parameters
+from diffproof.semantic.syntax_tree import Definition, Function, header, last_name, statements
 from diffproof.store import digest
 
 _CLASS_OBJECTS = re.compile(r"[Tt]ype\[([^\]]*)")

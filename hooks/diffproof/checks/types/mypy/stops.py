@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
 from diffproof.checks.reach.sight import Sight
-from diffproof.checks.types import mypy_output
 from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.mypy import output as mypy_output
 from diffproof.checks.types.program import Checkers, checker_of
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.masking import mask
-from diffproof.source.side import Side
+from diffproof.semantic.side import Side
 
 
 def stop_notes(job: Job, checkers: list[Checker[ToolSettings]]) -> Iterator[Note]:

@@ -3,8 +3,8 @@
 import ast
 
 from diffproof.git import paths
-from diffproof.source.outline.drafts import Drafts, qualified
-from diffproof.source.outline.model import FLOW
+from diffproof.semantic.outline.drafts import Drafts, qualified
+from diffproof.semantic.outline.model import FLOW
 
 
 class Imports:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from diffproof.source.outline.model import CONSTRUCTORS, REACH, RESULT, Part
-from diffproof.source.outline.words import attributes_in, names_in
+from diffproof.semantic.outline.model import CONSTRUCTORS, REACH, RESULT, Part
+from diffproof.semantic.outline.words import attributes_in, names_in
 from diffproof.store import digest
 
 

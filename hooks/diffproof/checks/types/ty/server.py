@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from diffproof.checks.types import ty
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.mirror import Changes
 from diffproof.checks.types.server.server import SEVERITIES, Server
+from diffproof.checks.types.ty import checker as ty
 from diffproof.finding import Finding
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner

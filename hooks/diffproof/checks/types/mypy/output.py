@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffproof.finding import Finding
-from diffproof.source.imports import imports_of
-from diffproof.source.side import Side
-from diffproof.source.syntax_tree import Located
+from diffproof.semantic.imports import imports_of
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Located
 
 NO_RULE = "mypy"
 FLAGS = (

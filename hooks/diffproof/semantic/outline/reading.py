@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from diffproof.source.module import Module
-from diffproof.source.outline import flow
-from diffproof.source.outline.drafts import Drafts, qualified
-from diffproof.source.outline.functions import Functions, type_parameters
-from diffproof.source.outline.imports import Imports
-from diffproof.source.outline.model import (
+from diffproof.semantic.module import Module
+from diffproof.semantic.outline import flow
+from diffproof.semantic.outline.drafts import Drafts, qualified
+from diffproof.semantic.outline.functions import Functions, type_parameters
+from diffproof.semantic.outline.imports import Imports
+from diffproof.semantic.outline.model import (
     CONSTRUCTORS,
     FIELDS,
     FLOW,
@@ -20,10 +20,10 @@ from diffproof.source.outline.model import (
     Outline,
     Routine,
 )
-from diffproof.source.outline.slices import is_inferred, starts_container, targets_of
-from diffproof.source.outline.words import Source, attributes_in, names_in
-from diffproof.source.scopes import parameters
-from diffproof.source.syntax_tree import Definition, Function, header, last_name, statements
+from diffproof.semantic.outline.slices import is_inferred, starts_container, targets_of
+from diffproof.semantic.outline.words import Source, attributes_in, names_in
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Definition, Function, header, last_name, statements
 from diffproof.store import digest
 
 # These set a type checker's options for the file, or have mypy pass over it.

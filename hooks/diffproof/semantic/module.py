@@ -14,8 +14,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from diffproof.source.scopes import Scopes
-from diffproof.source.syntax_tree import Definition, Located
+from diffproof.semantic.scopes import Scopes
+from diffproof.semantic.syntax_tree import Definition, Located
 
 R = TypeVar("R")
 H = TypeVar("H", bound=Hashable)
@@ -166,7 +166,7 @@ class Module:
             except SyntaxError as error:
                 if "too many" in error.msg or "\0" in self.text:
                     return None  # Nesting this deep would overflow libcst's stack.
-                from diffproof.source.lowering import parse_newer  # Slow to import.
+                from diffproof.semantic.lowering import parse_newer  # Slow to import.
 
                 return parse_newer(self.text)
 

@@ -8,11 +8,11 @@ from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from typing import get_args
 
-from diffproof.source.outline import flow
-from diffproof.source.outline.words import Source
-from diffproof.source.scopes import defaults, parameters
-from diffproof.source.search import normalised
-from diffproof.source.syntax_tree import Definition, Function, header, last_name, statements
+from diffproof.semantic.outline import flow
+from diffproof.semantic.outline.words import Source
+from diffproof.semantic.scopes import defaults, parameters
+from diffproof.semantic.search import normalised
+from diffproof.semantic.syntax_tree import Definition, Function, header, last_name, statements
 from diffproof.store import digest
 
 _VARIABLE = re.compile(r"(?<![\w.])([^\W\d]\w*)(?:\.(\w+))?")

@@ -7,8 +7,8 @@ names the few statements that surely run to their end, and counts all others.
 import ast
 from collections.abc import Container, Iterator
 
-from diffproof.source.outline.drafts import Drafts
-from diffproof.source.syntax_tree import Function, dotted_name, header, own_children
+from diffproof.semantic.outline.drafts import Drafts
+from diffproof.semantic.syntax_tree import Function, dotted_name, header, own_children
 
 _RETURNING_BUILTINS = frozenset(
     {"print", "len", "isinstance", "repr", "range", "object", "super"}

@@ -10,13 +10,13 @@ from diffproof.project.discovery import Environments
 from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout
 from diffproof.project.settings import SettingsMap
-from diffproof.source.index import Index
-from diffproof.source.module import Module
-from diffproof.source.modules import RepositoryFinder
-from diffproof.source.outline.model import EMPTY, Outline
-from diffproof.source.outline.reading import read_outline
-from diffproof.source.search import Search
-from diffproof.source.shelf import Shelf
+from diffproof.semantic.index import Index
+from diffproof.semantic.module import Module
+from diffproof.semantic.module_cache import ModuleCache
+from diffproof.semantic.outline.model import EMPTY, Outline
+from diffproof.semantic.outline.reading import read_outline
+from diffproof.semantic.resolver import RepositoryFinder
+from diffproof.semantic.search import Search
 from diffproof.store import Store
 
 
@@ -54,18 +54,18 @@ def open_sides(
     snapshots: Sequence[Snapshot],
     environments: Sequence[Environments],
     settings: SettingsMap,
-    shelf: Shelf | None = None,
+    modules: ModuleCache | None = None,
     store: Store | None = None,
 ) -> list[Side]:
     sides: list[Side] = []
-    shelf, store = shelf or Shelf(), store or Store(None)
+    modules, store = modules or ModuleCache(), store or Store(None)
     for snapshot, own in zip(snapshots, environments, strict=True):
         layout = Layout(snapshot, own, settings)
         import_path = ImportPath(layout, own.work_trees)
         index = Index(
-            partial(shelf.module, snapshot),
+            partial(modules.module, snapshot),
             RepositoryFinder(layout, import_path),
-            shelf.concordance,
+            modules.concordance,
         )
         sides.append(Side(snapshot, layout, import_path, index, store))
     for side in sides:

@@ -5,7 +5,7 @@ import re
 from concurrent.futures import Future
 from pathlib import Path
 
-from diffproof.checks.types import pyright
+from diffproof.checks.types.pyright import checker as pyright
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.mirror import Changes
 from diffproof.checks.types.server.server import SEVERITIES, Server

@@ -5,11 +5,11 @@ import builtins
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from diffproof.source.module import Module
-from diffproof.source.modules import Finder, Location
-from diffproof.source.scopes import Binding, Imported, Scope, Scopes
-from diffproof.source.search import Concordance, Search
-from diffproof.source.syntax_tree import dotted_name
+from diffproof.semantic.module import Module
+from diffproof.semantic.resolver import Finder, Location
+from diffproof.semantic.scopes import Binding, Imported, Scope, Scopes
+from diffproof.semantic.search import Concordance, Search
+from diffproof.semantic.syntax_tree import dotted_name
 
 _MAX_HOPS = 40
 

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterable
 
-from diffproof.source.search import normalised
-from diffproof.source.syntax_tree import Definition
+from diffproof.semantic.search import normalised
+from diffproof.semantic.syntax_tree import Definition
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _ATTRIBUTE = re.compile(r"\.\s*([^\W\d]\w*)")
