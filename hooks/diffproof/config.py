@@ -73,6 +73,7 @@ def suggest(word: str, known: Mapping[str, object] | tuple[str, ...]) -> str:
     return f"choose from {', '.join(known)}"
 
 
+# Each has a folder in checks/types/. If a project configures several, the first has precedence.
 TypeChecker = Literal["pyright", "mypy", "ty"]
 
 
@@ -83,8 +84,9 @@ class TypeChecking(Section):
     """Whether it runs."""
     strict: bool = False
     """The tool's strict mode, with every error blocking."""
-    tool: TypeChecker = "pyright"
-    """The type checker."""
+    tool: TypeChecker | None = None
+    """By default, [pyright or ty if the project configures it](type-checkers.md#which-one-runs),
+    and otherwise ty."""
 
 
 class Linting(Section):

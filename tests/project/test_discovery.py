@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from diffproof.checks.types.choice import tool_hints
 from diffproof.gate import cache
 from diffproof.git.change import Selector, select_change
 from diffproof.git.snapshot import Snapshot
@@ -23,7 +24,10 @@ def found(tmp_path):
         change = select_change(repo.root, Selector(), Runner())
         snapshot = Snapshot(change.head, tmp_path / "snapshot", "repo")
         layout = Layout(
-            snapshot, Environments(change, Runner(), python), read_settings(change, None)
+            snapshot,
+            Environments(change, Runner(), python),
+            read_settings(change, None),
+            tool_hints(snapshot),
         )
         return layout.projects[""].environment
 

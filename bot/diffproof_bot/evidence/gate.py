@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.mypy.settings import MypySettings
 from diffproof.checks.types.program import checker_of
 from diffproof.decision import Alternative, Decision
 from diffproof.errors import DiffproofError
@@ -10,7 +11,6 @@ from diffproof.finding import Result
 from diffproof.gate.options import Options
 from diffproof.gate.run import run_checks
 from diffproof.git import paths
-from diffproof.project.mypy_settings import MypySettings
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.static import check_in_sandbox, check_with_what_can_be_built
 from diffproof_bot.sandbox.protocol import UnavailableError

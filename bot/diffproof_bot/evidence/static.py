@@ -15,6 +15,7 @@ import diffproof
 import diffproof_bot
 from diffproof import config
 from diffproof.checks.job import Job, gap_for
+from diffproof.checks.types.program import checker_of
 from diffproof.errors import DiffproofError
 from diffproof.finding import CheckReport, Gap, Note, Result
 from diffproof.gate.best_effort import GRACE_SECONDS
@@ -188,7 +189,7 @@ def _tools(
 
 def _our_requirements(job: Job) -> tuple[str, ...]:
     """At the versions that are installed here, so that the answer is the same as outside."""
-    tools = {one.type_checking.tool for one in job.head.layout.settings.by_folder.values()}
+    tools = {checker_of(job.head, path).name for path in job.head.layout.sources} | {""}
     lines: list[str] = []
     for one in map(Requirement, requires("diffproof") or ()):
         if not one.marker or any(one.marker.evaluate({"extra": tool}) for tool in tools):

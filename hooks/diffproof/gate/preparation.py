@@ -6,6 +6,7 @@ from pathlib import Path
 
 from diffproof.checks.catalogue import refuse_unknown_rules
 from diffproof.checks.job import Job
+from diffproof.checks.types.choice import tool_hints
 from diffproof.checks.warm import Warm
 from diffproof.decision import listed
 from diffproof.errors import SettingsError
@@ -46,10 +47,16 @@ def open_job(
     with cache.workspace(change.root) as folder, cache.shared_store(folder) as store:
         snapshots = _snapshots(change, settings, folder)
         head, *bases = open_sides(
-            snapshots, given or [environments] * len(snapshots), settings, modules, store
+            snapshots,
+            given or [environments] * len(snapshots),
+            settings,
+            tool_hints,
+            modules,
+            store,
         )
         _refuse_broken_settings(head)
         diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
+        _share_the_choice_of_tools(head, bases, diffs)
         try:
             yield Job(head, bases, diffs, runner, folder, kept=kept, is_warm=warm is not None)
         finally:
@@ -95,10 +102,19 @@ def _taken_out_of_git(change: Change, head: Snapshot) -> list[str]:
 
 
 def _refuse_broken_settings(head: Side) -> None:
-    for project, error in head.layout.settings_errors.items():
-        is_excluded = head.layout.settings.excludes(f"{project}/pyrightconfig.json")
-        if not is_excluded and not paths.is_test(f"{project}/"):
-            raise error
+    for folder, hints in sorted(head.layout.hints.items()):
+        is_excluded = head.layout.settings.excludes(paths.join(folder, "__init__.py"))
+        if hints.error and not is_excluded and not paths.is_test(f"{folder}/"):
+            raise hints.error
+
+
+def _share_the_choice_of_tools(head: Side, bases: list[Side], diffs: list[Diff]) -> None:
+    """The head decides, unless it is a pull request, which does not get to pick its own judge."""
+    if head.layout.settings.proposed and diffs:
+        head.layout.defer_to(diffs[0].base, diffs[0].old_path)
+    else:
+        for base, diff in zip(bases, diffs, strict=True):
+            base.layout.defer_to(diff.head, diff.new_path)
 
 
 def affects_python(job: Job) -> bool:
@@ -144,7 +160,7 @@ def _matters(side: Side, path: str) -> bool:
         path in side.snapshot.python_files
         or entry.mode == tree.LINK
         or paths.holds_settings(path)
-        or any(path in project.pyright.files for project in side.layout.projects.values())
+        or any(path in hints.files for hints in side.layout.hints.values())
     )
 
 

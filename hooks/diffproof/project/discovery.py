@@ -42,7 +42,7 @@ class Environments:
         self._by_name: dict[str | None, Environment | None] = {}
 
     def own(self, manifest: Manifest, configured: str | None) -> Environment | None:
-        """The environment that belongs to this very project; `configured` is pyright's venv."""
+        """The environment that belongs to this very project; a tool may name `configured`."""
         if self._chosen:
             return self._chosen
         if manifest.name in self._by_name and not (self._checkout / manifest.folder).exists():

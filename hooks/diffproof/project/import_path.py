@@ -12,7 +12,6 @@ from diffproof.git import paths
 from diffproof.project.environment import Environment
 from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import is_package
-from diffproof.tables import dig, items, strings
 
 _IMPORTED_NAMES = re.compile(
     r"(?m)^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+(?:import\b|\\)|import[ \t]+([\w., \t]+))"
@@ -108,11 +107,9 @@ class ImportPath:
         return names
 
     def _own_roots(self, project: Project) -> list[str]:
-        options = project.pyright.options
-        roots = [*project.manifest.source_roots, *strings(options.get("extraPaths"))]
-        for environment in items(options.get("executionEnvironments")):
-            if paths.is_within(project.folder, dig(environment, "root") or ""):
-                roots += strings(dig(environment, "extraPaths"))
+        hinted = project.hints.search_paths
+        extra = (root for folder, root in hinted if paths.is_within(project.folder, folder))
+        roots = [*project.manifest.source_roots, *extra]
         return [root for root in roots if root in self._snapshot.folders]
 
     def _borrowed_roots(self, project: Project) -> list[str]:

@@ -1,6 +1,6 @@
 """The projects in one snapshot, each with its settings and environment."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,6 @@ from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
 from diffproof.project.environment import Environment
 from diffproof.project.manifest import Manifest, PythonVersion, read_manifest
-from diffproof.project.pyright_settings import PyrightSettings, read_pyright_settings
 from diffproof.project.ruff_settings import RuffSettings, read_ruff_settings
 from diffproof.project.settings import SettingsMap
 
@@ -20,11 +19,28 @@ _PROJECT_MARKERS = {
     "environment.yaml",
     "environment.yml",
     "pyproject.toml",
-    "pyrightconfig.json",
     "requirements.txt",
     "setup.cfg",
     "setup.py",
 }
+
+
+@dataclass(frozen=True)
+class ToolHints:
+    """What a type checker's settings say about their project, which every check can use."""
+
+    environment: str | None = None
+    search_paths: tuple[tuple[str, str], ...] = ()
+    """Pairs of a folder, and a root in which the code within that folder finds its imports."""
+    python: PythonVersion | None = None
+    files: tuple[str, ...] = ()
+    """Where they came from."""
+    error: SettingsError | None = None
+    """Why the settings could not be read."""
+
+
+ReadHints = Callable[[Snapshot], Mapping[str, ToolHints]]
+"""Gives the hints by folder. It comes from the type check, which knows the tools."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +50,7 @@ class Project:
     manifest: Manifest
     parent: "Project | None"
     environment: Environment
-    pyright: PyrightSettings
+    hints: ToolHints
     oldest_python: PythonVersion | None
 
     @property
@@ -48,22 +64,30 @@ class Project:
 
 class Layout:
     def __init__(
-        self, snapshot: Snapshot, environments: Environments, settings: SettingsMap
+        self,
+        snapshot: Snapshot,
+        environments: Environments,
+        settings: SettingsMap,
+        hints: Mapping[str, ToolHints],
     ) -> None:
         self.snapshot = snapshot
         self.settings = settings
-        self.settings_errors: dict[str, SettingsError] = {}
-        """Pyright settings that could not be read, by their project's folder."""
+        self.hints = hints
         self.projects: dict[str, Project] = {}
         self._ruff: dict[str, RuffSettings | None] = {}
-        markers = (
-            path
-            for path, entry in snapshot.tree.items()
-            if paths.name(path) in _PROJECT_MARKERS
-            if not (entry.context and paths.name(path) == "pyrightconfig.json")
-        )
-        for folder in sorted({"", *map(paths.parent, markers)}):
+        self._decider = snapshot
+        self._path_in_decider: Callable[[str], str | None] = lambda path: path
+        markers = (path for path in snapshot.tree if paths.name(path) in _PROJECT_MARKERS)
+        for folder in sorted({"", *map(paths.parent, markers), *hints}):
             self._consider(folder, environments)
+
+    def defer_to(self, other: Snapshot, path_there: Callable[[str], str | None]) -> None:
+        """Let another side of the change decide which tools apply here."""
+        self._decider, self._path_in_decider = other, path_there
+
+    def deciding_place(self, path: str) -> tuple[Snapshot, str]:
+        """The side that decides which tools a file gets, and the file's path there."""
+        return self._decider, self._path_in_decider(path) or path
 
     @cached_property
     def sources(self) -> Collection[str]:
@@ -88,23 +112,19 @@ class Layout:
     def _consider(self, folder: str, environments: Environments) -> None:
         manifest = read_manifest(self.snapshot, folder)
         parent = self.project_of(folder) if folder else None
-        try:
-            pyright = read_pyright_settings(self.snapshot, manifest)
-        except SettingsError as error:
-            self.settings_errors[folder] = error
-            pyright = PyrightSettings(folder, {})
-        environment = environments.own(manifest, pyright.venv if pyright else None)
+        hints = self.hints.get(folder)
+        environment = environments.own(manifest, hints.environment if hints else None)
         if parent is None:
             self.projects[folder] = Project(
                 manifest,
                 None,
                 environment or environments.ambient,
-                pyright or PyrightSettings(folder, {}),
+                hints or ToolHints(),
                 manifest.oldest_python,
             )
         elif (
             manifest.is_package
-            or pyright
+            or hints
             or paths.join(folder, ".importlinter") in self.snapshot
             or environment not in (None, parent.environment)
         ):
@@ -112,6 +132,6 @@ class Layout:
                 manifest,
                 parent,
                 environment or parent.environment,
-                pyright or parent.pyright,
+                hints or parent.hints,
                 manifest.oldest_python or parent.oldest_python,
             )

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
 from diffproof.project.import_path import ImportPath
-from diffproof.project.layout import Layout
+from diffproof.project.layout import Layout, ReadHints
 from diffproof.project.settings import SettingsMap
 from diffproof.semantic.index import Index
 from diffproof.semantic.module import Module
@@ -54,13 +54,14 @@ def open_sides(
     snapshots: Sequence[Snapshot],
     environments: Sequence[Environments],
     settings: SettingsMap,
+    read_hints: ReadHints,
     modules: ModuleCache | None = None,
     store: Store | None = None,
 ) -> list[Side]:
     sides: list[Side] = []
     modules, store = modules or ModuleCache(), store or Store(None)
     for snapshot, own in zip(snapshots, environments, strict=True):
-        layout = Layout(snapshot, own, settings)
+        layout = Layout(snapshot, own, settings, read_hints(snapshot))
         import_path = ImportPath(layout, own.work_trees)
         index = Index(
             partial(modules.module, snapshot),

@@ -86,8 +86,8 @@ def _extended_files(job: Job) -> dict[str, str]:
     """Those that the tools' own files name, each with its tool."""
     found: dict[str, str] = {}
     for side in job.bases:
-        for project in side.layout.projects.values():
-            found |= dict.fromkeys(project.pyright.files, "pyright")
+        for hints in side.layout.hints.values():
+            found |= dict.fromkeys(hints.files, "pyright")
         for ruff in filter(None, set(map(side.layout.ruff_settings, side.layout.sources))):
             if isinstance(other := ruff.options.get("extend"), str):
                 found[paths.join(ruff.folder, other)] = "ruff"

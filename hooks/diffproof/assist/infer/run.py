@@ -10,6 +10,7 @@ from diffproof.assist.infer.proposal import Proposal
 from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
+from diffproof.checks.types.program import checker_of
 from diffproof.errors import DiffproofError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.options import Options
@@ -95,7 +96,7 @@ def _files(change: Change, side: Side, given: Path) -> list[str]:
             "Name a .py file or a folder with some, which git does not ignore and the settings "
             "do not `exclude`.",
         )
-    files = [path for path in files if side.layout.project_of(path).pyright.covers(path)]
+    files = [path for path in files if checker_of(side, path, "pyright").covers(path)]
     if not files:
         raise DiffproofError(
             f"Pyright's settings leave out {given}, so annotations there cannot be verified",

@@ -10,7 +10,7 @@ from diffproof.assist.infer.namespace import Namespace, Place, Reference, Unspel
 from diffproof.assist.infer.proposal import Generic, Hint, Named
 from diffproof.assist.infer.standard_library import GENERIC_BUILTINS, TYPING_ALIASES, UNION_OPERATOR
 from diffproof.checks.ruff import groups_of
-from diffproof.project.manifest import PythonVersion, oldest_python
+from diffproof.project.manifest import PythonVersion
 from diffproof.semantic.imports import imports_of
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
@@ -133,7 +133,7 @@ def _oldest_python(side: Side, path: str) -> PythonVersion:
     project = side.layout.project_of(path)
     named = [
         project.oldest_python,
-        oldest_python(str(project.pyright.options.get("pythonVersion", ""))),
+        project.hints.python,
         *(group.target for group in groups_of(side, [path])),
     ]
     return min([project.environment.version, *filter(None, named)])

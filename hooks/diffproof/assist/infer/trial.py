@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.check import check_types
+from diffproof.checks.types.choice import tool_hints
 from diffproof.finding import CheckName, Finding
 from diffproof.gate.matching import match
 from diffproof.git import tree
@@ -31,7 +32,7 @@ class Trials:
         base, scratch = self._job.head, self._job.scratch
         files = tree.overlaid(base.snapshot.tree, {one.path: new for one, new in patch.items()})
         snapshot = Snapshot(files, scratch / "annotated", base.snapshot.root.name)
-        [head] = open_sides([snapshot], [self._environments], base.layout.settings)
+        [head] = open_sides([snapshot], [self._environments], base.layout.settings, tool_hints)
         diff = Diff(base.snapshot, snapshot)
         job = _EveryFile(head, [], [], self._job.runner, scratch)
         if self._old is None:

@@ -10,38 +10,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.settings import ToolSettings
 from diffproof.checks.types.site import Site
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.finding import Finding
+from diffproof.git import paths
+from diffproof.git.snapshot import Snapshot
 from diffproof.process import Completed, Runner
 from diffproof.project.environment import Environment
+from diffproof.project.layout import ToolHints
 from diffproof.semantic.side import Side
-
-
-class ToolSettings(Protocol):
-    @property
-    def folder(self) -> str: ...
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        """Where the options came from; empty for a project that does not configure the tool."""
-        ...
-
-    def covers(self, path: str) -> bool:
-        """Whether the project's own selection has the file. The tool's defaults play no part."""
-        ...
-
-    def includes(self, path: str) -> bool:
-        """Likewise, before anything is excluded."""
-        ...
-
-    def skips_by_default(self, path: str) -> bool:
-        """Whether the tool would pass over the file for its name, such as `dist` or `.github`."""
-        ...
-
 
 S = TypeVar("S", bound=ToolSettings, covariant=True)
 
@@ -51,11 +32,29 @@ class Checker(ABC, Generic[S]):
     """One tool on one side, under one project's settings and in one environment."""
 
     name: ClassVar[str]
+    runs_project_code: ClassVar[bool] = False
+    """Such a tool is used only if `type_checking.tool` names it."""
 
     side: Side
     settings: S
     environment: Environment
     strict: bool
+
+    @staticmethod
+    @abstractmethod
+    def settings_in(snapshot: Snapshot, folder: str) -> S:
+        """The nearest settings at or above the folder."""
+
+    @staticmethod
+    def hints(snapshot: Snapshot) -> dict[str, ToolHints]:
+        return {}
+
+    @classmethod
+    def for_file(cls, side: Side, path: str, is_the_projects: bool) -> Self:
+        """Files that get equal checkers can be checked together."""
+        settings = cls.settings_in(side.snapshot, paths.parent(path))
+        strict = side.layout.settings.for_path(path).type_checking.strict
+        return cls(side, settings, side.layout.project_of(path).environment, strict)
 
     @property
     def folder(self) -> str:

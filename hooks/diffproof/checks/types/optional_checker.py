@@ -1,4 +1,4 @@
-"""What mypy and ty share: they may be missing, and have one search path for all files."""
+"""What mypy and ty share: a project may have its own copy, and all files get one search path."""
 
 import json
 import os
@@ -7,34 +7,40 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Self, TypeVar
 
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.errors import DiffproofError, SettingsError
+from diffproof.git import paths
 from diffproof.git.repository import Repository
 from diffproof.process import Runner
 from diffproof.project.layout import Project
+from diffproof.semantic.side import Side
 from diffproof.tables import Table, items, table_of
 
 # Each of these could lead the tool to other modules or settings than the snapshot's.
 _MISLEADING = ("PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "MYPY", "TY_", "CI_PROJECT_DIR")
 
 
-class FallibleSettings(ToolSettings, Protocol):
-    @property
-    def error(self) -> SettingsError | None: ...
-
-
-S = TypeVar("S", bound=FallibleSettings, covariant=True)
+S = TypeVar("S", bound=ToolSettings, covariant=True)
 
 
 @dataclass(frozen=True)
 class OptionalChecker(Checker[S]):
     project: Project
+    is_the_projects: bool
+    """Whether the project chose the tool. If not, we ignore a copy in its environment."""
+
+    @classmethod
+    def for_file(cls, side: Side, path: str, is_the_projects: bool) -> Self:
+        settings = cls.settings_in(side.snapshot, paths.parent(path))
+        strict = side.layout.settings.for_path(path).type_checking.strict
+        project = side.layout.project_of(path)
+        return cls(side, settings, project.environment, strict, project, is_the_projects)
 
     @abstractmethod
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
-        """The command from diffproof's extra, and a file that an upgrade replaces."""
+        """The command of diffproof's own copy, and a file that an upgrade replaces."""
 
     @property
     def folder(self) -> str:
@@ -65,7 +71,8 @@ class OptionalChecker(Checker[S]):
 
     @cached_property
     def _installation(self) -> tuple[list[str | Path], Path]:
-        own = self.environment.program(self.name) if self.environment.dedicated else None
+        may_have_own = self.is_the_projects and self.environment.dedicated
+        own = self.environment.program(self.name) if may_have_own else None
         if own and not self._is_committed(own):
             return [own], own
         if ours := self.our_copy():

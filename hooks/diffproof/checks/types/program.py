@@ -2,21 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import get_args
 
-from diffproof.checks.types.checker import Checker, ToolSettings
-from diffproof.checks.types.mypy.checker import Mypy
-from diffproof.checks.types.pyright.checker import Pyright
-from diffproof.checks.types.ty.checker import Ty
+from diffproof.checks.types.checker import Checker
+from diffproof.checks.types.choice import TOOLS, Choice, checker_class, choose
+from diffproof.checks.types.settings import ToolSettings
 from diffproof.config import TypeChecker
 from diffproof.git import paths
 from diffproof.project.environment import Environment
-from diffproof.project.mypy_settings import mypy_settings
-from diffproof.project.ty_settings import ty_settings
 from diffproof.semantic.side import Side
 
 # What a tool files under no rule, such as a syntax error, has the tool's name as its code.
-WITHOUT_A_RULE: tuple[TypeChecker, ...] = get_args(TypeChecker)
+WITHOUT_A_RULE: tuple[TypeChecker, ...] = TOOLS
 Checkers = dict[str, Checker[ToolSettings]]
 """By the file that each answers for."""
 
@@ -57,17 +53,9 @@ class Program:
 
 def checker_of(side: Side, path: str, tool: TypeChecker | None = None) -> Checker[ToolSettings]:
     """`tool` overrules the settings. Only pyright takes the script of a notebook."""
-    project = side.layout.project_of(path)
-    chosen = side.layout.settings.for_path(path).type_checking
-    environment, strict = project.environment, chosen.strict
-    match "pyright" if paths.is_notebook(path) else tool or chosen.tool:
-        case "pyright":
-            return Pyright(side, project.pyright, environment, strict)
-        case "mypy":
-            settings = mypy_settings(side.snapshot, path)
-            return Mypy(side, settings, environment, strict, project).for_file(path)
-        case "ty":
-            return Ty(side, ty_settings(side.snapshot, path), environment, strict, project)
+    tool = "pyright" if paths.is_notebook(path) else tool
+    choice = Choice(tool, "") if tool else choose(side.layout, path)
+    return checker_class(choice.tool).for_file(side, path, choice.is_the_projects)
 
 
 def programs_of(side: Side, files: Iterable[str], tool: TypeChecker | None = None) -> list[Program]:

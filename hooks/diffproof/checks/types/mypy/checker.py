@@ -14,19 +14,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.mypy.output import FLAGS, NO_RULE, counted_errors, placed, read_errors
 from diffproof.checks.types.mypy.search import is_shadowed, outside_packages, runs_for
+from diffproof.checks.types.mypy.settings import MypySettings, mypy_settings
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding
 from diffproof.git import paths, tree
 from diffproof.git.relevance import LINK, SUBMODULE
+from diffproof.git.snapshot import Snapshot
 from diffproof.process import Completed
-from diffproof.project.mypy_settings import MypySettings
+from diffproof.semantic.side import Side
 from diffproof.tables import Table
 
 # We choose the files, the environment and the output. Mypy must install and write nothing.
@@ -55,16 +58,23 @@ _MOST_STOPS = 20
 @dataclass(frozen=True)
 class Mypy(OptionalChecker[MypySettings]):
     name = "mypy"
+    runs_project_code = True
 
     reads_everything: bool = False
     """Overrule the settings that would hide a broken call, such as one in an untyped function."""
 
-    def for_file(self, path: str) -> "Mypy":
+    @staticmethod
+    def settings_in(snapshot: Snapshot, folder: str) -> MypySettings:
+        return mypy_settings(snapshot, folder)
+
+    @classmethod
+    def for_file(cls, side: Side, path: str, is_the_projects: bool) -> Self:
         """Files that the project does not check get a run of their own, if they need one."""
-        is_hidden = self.settings.files and self.settings.hides_errors
-        if is_hidden and not self.is_promised(path):
-            return replace(self, reads_everything=True)
-        return self
+        usual = super().for_file(side, path, is_the_projects)
+        is_hidden = usual.settings.files and usual.settings.hides_errors
+        if is_hidden and not usual.is_promised(path):
+            return replace(usual, reads_everything=True)
+        return usual
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         spec = find_spec("mypy")

@@ -10,13 +10,19 @@ from tempfile import TemporaryDirectory
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.checker import Checker
+from diffproof.checks.types.pyright.settings import (
+    PATH_LISTS,
+    SINGLE_PATHS,
+    PyrightSettings,
+    pyright_hints,
+    pyright_settings,
+)
 from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Completed, Runner
-from diffproof.project.layout import Project
-from diffproof.project.pyright_settings import PATH_LISTS, SINGLE_PATHS, PyrightSettings
+from diffproof.project.layout import Project, ToolHints
 from diffproof.tables import Table
 
 NO_RULE = "pyright"
@@ -29,6 +35,14 @@ _ONE_RUN = ("--max-opt=2", f"--require={Path(__file__).with_name('keep_bytecode.
 
 class Pyright(Checker[PyrightSettings]):
     name = "pyright"
+
+    @staticmethod
+    def settings_in(snapshot: Snapshot, folder: str) -> PyrightSettings:
+        return pyright_settings(snapshot, folder)
+
+    @staticmethod
+    def hints(snapshot: Snapshot) -> dict[str, ToolHints]:
+        return pyright_hints(snapshot)
 
     def version(self, runner: Runner) -> str:
         return json.loads((pyright_folder() / "package.json").read_bytes())["version"]

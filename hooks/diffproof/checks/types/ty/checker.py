@@ -8,10 +8,11 @@ from pathlib import Path
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
+from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
+from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import is_package
-from diffproof.project.ty_settings import EXCLUDED_BY_DEFAULT, TySettings
 from diffproof.tables import Table, dig, items, table_of
 
 NO_RULE = "ty"
@@ -23,6 +24,10 @@ _REPLACED = {"src", "terminal", "baseline", "project-manager"}
 
 class Ty(OptionalChecker[TySettings]):
     name = "ty"
+
+    @staticmethod
+    def settings_in(snapshot: Snapshot, folder: str) -> TySettings:
+        return ty_settings(snapshot, folder)
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         program = our_ty()

@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from diffproof.checks.types.settings import Nearest, ToolSettings, selects, tool_tables
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import read_ini
-from diffproof.project.pyright_settings import selects
-from diffproof.project.tool_settings import Nearest, tool_tables
 from diffproof.tables import Table, items, strings, table_of
 
 _EXCLUDED_BY_DEFAULT = ("**/site-packages", "**/node_modules", "**/__pycache__", "**/.*")
@@ -17,14 +16,10 @@ _FOR_PLUGINS = re.compile("mypy|stubs")
 
 
 @dataclass(frozen=True, eq=False)
-class MypySettings:
-    folder: str
-    options: Table
+class MypySettings(ToolSettings):
     overrides: tuple[Table, ...] = ()
     """Each with its patterns as a list under `module`."""
     plugin_sections: Table = field(default_factory=dict[str, Table])
-    files: tuple[str, ...] = ()
-    error: SettingsError | None = None
 
     @property
     def is_toml(self) -> bool:
@@ -40,7 +35,6 @@ class MypySettings:
         return [paths.join(self.folder, entry) for entry in plain]
 
     def covers(self, path: str) -> bool:
-        """Mypy checks any file that we name, so its own selection is applied here."""
         inner = paths.relative(path, self.folder)
         if not self.includes(path):
             return False
@@ -142,18 +136,18 @@ def _from_ini(snapshot: Snapshot, folder: str, name: str) -> MypySettings | None
         for title in list(sections)
         if title.startswith("mypy-")
     )
-    return MypySettings(folder, options, overrides, _for_plugins(sections), (path,))
+    return MypySettings(folder, options, (path,), overrides, _for_plugins(sections))
 
 
 def _from_pyproject(snapshot: Snapshot, folder: str) -> MypySettings | None:
-    tables = dict(tool_tables(snapshot, folder))
-    if "mypy" not in tables:
+    tables = dict(tool_tables(snapshot, folder, "mypy"))
+    if not tables:
         return None
     options = dict(table_of(tables.pop("mypy")))
     listed = map(table_of, items(options.pop("overrides", None)))
     overrides = tuple({**one, "module": strings(one.get("module"))} for one in listed)
     path = paths.join(folder, "pyproject.toml")
-    return MypySettings(folder, options, overrides, _for_plugins(tables), (path,))
+    return MypySettings(folder, options, (path,), overrides, _for_plugins(tables))
 
 
 def _for_plugins(sections: Table) -> Table:

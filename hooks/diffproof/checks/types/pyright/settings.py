@@ -1,15 +1,14 @@
 """A project's own pyright settings, with `extends` followed and paths made repository paths."""
 
 import json
-import re
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
+from diffproof.checks.types.settings import Nearest, ToolSettings, selects, tool_tables
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
-from diffproof.project.manifest import Manifest, read_toml
+from diffproof.project.layout import ToolHints
+from diffproof.project.manifest import oldest_python, read_toml
 from diffproof.tables import Table, dig, items, strings, table_of
 
 PATH_LISTS = ("include", "exclude", "ignore", "strict", "extraPaths")
@@ -17,20 +16,20 @@ SINGLE_PATHS = ("stubPath", "typeshedPath", "venvPath", "root")
 _EXCLUDED_BY_DEFAULT = ("**/node_modules", "**/__pycache__", "**/.*", "**/__editable__.*")
 
 
-@dataclass(frozen=True, eq=False)
-class PyrightSettings:
-    folder: str
-    options: Table
-    files: tuple[str, ...] = ()
-    """Where the options came from; empty for a project that does not configure pyright."""
-
+class PyrightSettings(ToolSettings):
     @property
-    def venv(self) -> str | None:
+    def hints(self) -> ToolHints:
         folder, name = self.options.get("venvPath"), self.options.get("venv")
-        return paths.join(folder, name) if folder is not None and isinstance(name, str) else None
+        tables = [{**self.options, "root": ""}, *self.options.get("executionEnvironments", ())]
+        return ToolHints(
+            paths.join(folder, name) if folder is not None and isinstance(name, str) else None,
+            tuple((t.get("root", ""), path) for t in tables for path in t.get("extraPaths", ())),
+            oldest_python(str(self.options.get("pythonVersion", ""))),
+            self.files,
+            self.error,
+        )
 
     def covers(self, path: str) -> bool:
-        """Pyright checks any file that we name, so its own selection is applied here."""
         excluded = (*self.options.get("exclude", ()), *self.options.get("ignore", ()))
         return self.includes(path) and not selects(excluded, path)
 
@@ -41,26 +40,19 @@ class PyrightSettings:
         return selects(_EXCLUDED_BY_DEFAULT, paths.relative(path, self.folder))
 
 
-def selects(patterns: tuple[str, ...], path: str) -> bool:
-    return any(_regex(pattern).match("/" + path) for pattern in patterns)
-
-
-@cache
-def _regex(pattern: str) -> re.Pattern[str]:
-    def segment(part: str) -> str:
-        if part == "**":
-            return "(?:/[^/]+)*?"
-        return "/" + re.escape(part).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
-
-    return re.compile("".join(segment(part) for part in pattern.split("/") if part) + "(?:$|/)")
-
-
-def read_pyright_settings(snapshot: Snapshot, manifest: Manifest) -> PyrightSettings | None:
-    path = paths.join(manifest.folder, "pyrightconfig.json")
+def _in_folder(snapshot: Snapshot, folder: str) -> PyrightSettings | None:
+    path = paths.join(folder, "pyrightconfig.json")
     if path not in snapshot:
-        if dig(manifest.pyproject, "tool", "pyright") is None:
+        if not tool_tables(snapshot, folder, "pyright"):
             return None
-        path = paths.join(manifest.folder, "pyproject.toml")
+        path = paths.join(folder, "pyproject.toml")
+    try:
+        return _with_extended(snapshot, path)
+    except SettingsError as error:
+        return PyrightSettings(folder, {}, error=error)
+
+
+def _with_extended(snapshot: Snapshot, path: str) -> PyrightSettings:
     options: dict[str, Any] = {}
     files: list[str] = []
     while path not in files:
@@ -76,7 +68,7 @@ def read_pyright_settings(snapshot: Snapshot, manifest: Manifest) -> PyrightSett
                 f"{files[-1]} extends {extends}, which is not in the repository",
                 "Add that file, or correct `extends`.",
             )
-    return PyrightSettings(manifest.folder, options, tuple(files))
+    return PyrightSettings(paths.parent(files[0]), options, tuple(files))
 
 
 def _read(snapshot: Snapshot, path: str) -> Table:
@@ -109,3 +101,17 @@ def _anchored(layer: Table, folder: str) -> dict[str, Any]:
         environments = items(layer["executionEnvironments"])
         result["executionEnvironments"] = [_anchored(table_of(one), folder) for one in environments]
     return result
+
+
+pyright_settings = Nearest(_in_folder, PyrightSettings("", {}))
+
+
+def pyright_hints(snapshot: Snapshot) -> dict[str, ToolHints]:
+    folders = {
+        paths.parent(path)
+        for path, entry in snapshot.tree.items()
+        if path.endswith("pyproject.toml")
+        or (path.endswith("pyrightconfig.json") and not entry.context)
+    }
+    found = {pyright_settings(snapshot, folder) for folder in ("", *folders)}
+    return {each.folder: each.hints for each in found if each.files or each.error}

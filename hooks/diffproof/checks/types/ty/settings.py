@@ -1,15 +1,12 @@
 """A project's own ty settings."""
 
-from dataclasses import dataclass
-
+from diffproof.checks.types.settings import Nearest, ToolSettings, selects, tool_tables
 from diffproof.config import matches
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import read_toml
-from diffproof.project.pyright_settings import selects
-from diffproof.project.tool_settings import Nearest, tool_tables
-from diffproof.tables import Table, dig, strings, table_of
+from diffproof.tables import dig, strings, table_of
 
 EXCLUDED_BY_DEFAULT = tuple(
     f"**/{name}/"
@@ -21,15 +18,8 @@ EXCLUDED_BY_DEFAULT = tuple(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class TySettings:
-    folder: str
-    options: Table
-    files: tuple[str, ...] = ()
-    error: SettingsError | None = None
-
+class TySettings(ToolSettings):
     def covers(self, path: str) -> bool:
-        """Ty checks any file that we name, so its own selection is applied here."""
         return self.includes(path) and not self._is_excluded(path, ())
 
     def includes(self, path: str) -> bool:
@@ -65,7 +55,7 @@ def _read(snapshot: Snapshot, folder: str) -> TySettings | None:
             return TySettings(folder, read_toml(snapshot, own), (own,))
         except SettingsError as error:
             return TySettings(folder, {}, error=error)
-    options = tool_tables(snapshot, folder).get("ty")
+    options = tool_tables(snapshot, folder, "ty").get("ty")
     if options is None:
         return None
     return TySettings(folder, table_of(options), (paths.join(folder, "pyproject.toml"),))
