@@ -16,6 +16,7 @@ from diffproof.finding import CheckName, Finding, Gap, Note
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
+from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.side import Side
 
 
@@ -45,6 +46,16 @@ class Job:
     The parts must not overlap, and any thread may call it. If the check returns, they are dropped
     for what it returns. If it crashes, runs out of time or is stopped, they are reported.
     """
+
+    _changes: dict[Diff, Changes] = field(default_factory=dict[Diff, Changes])
+
+    @property
+    def changes(self) -> list[Changes]:
+        """What happened to each definition, from each base. The job's copies share the answers."""
+        for base, diff in zip(self.bases, self.diffs, strict=True):
+            if diff not in self._changes:
+                self._changes.setdefault(diff, Changes(base, self.head, diff, self.runner))
+        return [self._changes[diff] for diff in self.diffs]
 
     @property
     def sides(self) -> list[Side]:

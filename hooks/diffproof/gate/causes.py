@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from diffproof.finding import Cause, Finding
-from diffproof.gate.definitions import describe, describe_members, only_gained_annotations
 from diffproof.git.diff import Diff
+from diffproof.semantic.changes.wording import describe, describe_members, only_gained_annotations
 from diffproof.semantic.classes import members
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.resolver import Location

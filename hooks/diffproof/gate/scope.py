@@ -15,9 +15,8 @@ from diffproof.finding import CheckName
 from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
-from diffproof.git.diff import Diff
-from diffproof.semantic.outline.model import REACH, RESULT, changed_parts, spoken_place
-from diffproof.semantic.side import Side
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.outline.model import REACH, RESULT, spoken_place
 
 Reasons = Mapping[str, str]
 EVERY_FILE = ""
@@ -31,7 +30,7 @@ class Scope:
         self._exhaustive = job.exhaustive
         self._is_empty = is_empty
         self._lock = threading.Lock()
-        self.reaches = [Reach(job, *pair) for pair in zip(job.bases, job.diffs, strict=True)]
+        self.reaches = [Reach(job, changes) for changes in job.changes]
 
     def of(self, check: CheckName) -> Reasons:
         if self._is_empty:
@@ -56,18 +55,16 @@ class Scope:
 class Reach:
     """How far the change from one base reaches."""
 
-    def __init__(self, job: Job, base: Side, diff: Diff) -> None:
+    def __init__(self, job: Job, changes: Changes) -> None:
+        base, diff = changes.base, changes.diff
+        self._changes = changes
         self._job = job
         self._base = base
         self._head = job.head
         self._sides = base, job.head
         self._diff = diff
         self._settings = SettingsChange(base, job.head, diff)
-        self.files = sorted(
-            path
-            for path in diff.changed
-            if any(path in side.snapshot.python_files for side in self._sides)
-        )
+        self.files = changes.files
 
     def scope(self, check: CheckName) -> Reasons:
         if reason := self._unsure:
@@ -156,7 +153,7 @@ class Reach:
         found: list[Place] = [(path, "") for path in self._come_or_gone]
         for path in self.files:
             before, after = (side.outline(path) for side in self._sides)
-            parts = changed_parts(before, after)
+            parts = self._changes.interface_parts(path)
             found += [
                 (path, one) for one in parts if self._follows_returns or not one.endswith(RESULT)
             ]

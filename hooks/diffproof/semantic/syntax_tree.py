@@ -23,7 +23,7 @@ def header(node: ast.AST) -> Iterator[ast.AST]:
 
 def own_children(node: ast.AST) -> list[ast.AST]:
     """The nodes right below one, less the statements nested in it."""
-    children = (child for value in _own_values(node) for child in _each(value))
+    children = (child for value in own_values(node) for child in _each(value))
     return [child for child in children if isinstance(child, ast.AST)]
 
 
@@ -37,7 +37,7 @@ def atoms(node: ast.AST) -> Atoms:
             words.append("=" + (hex(value) if isinstance(value, int) else repr(value)))
         elif not isinstance(current, ast.expr_context):
             words.append(type(current).__name__)
-            names = (name for value in _own_values(current) for name in _each(value))
+            names = (name for value in own_values(current) for name in _each(value))
             words += [f"${part}" for n in names if isinstance(n, str) for part in n.split(".")]
     return tuple(words)
 
@@ -53,6 +53,12 @@ def dotted_name(node: ast.AST) -> str | None:
 def last_name(node: ast.AST) -> str:
     """`c` for `a.b.c`, and "" for anything that is no dotted name."""
     return (dotted_name(node) or "").rpartition(".")[2]
+
+
+def is_filler(statement: ast.AST) -> bool:
+    """`pass`, `...` or a docstring."""
+    is_bare = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_bare or isinstance(statement, ast.Pass)
 
 
 def qualified_name(chain: Iterable[ast.AST]) -> str:
@@ -79,7 +85,7 @@ def header_lines(node: ast.stmt | ast.excepthandler) -> range:
     return range(min(lines), max(lines) + 1)
 
 
-def _own_values(node: ast.AST) -> list[object]:
+def own_values(node: ast.AST) -> list[object]:
     holds_blocks = isinstance(node, _BLOCK_HOLDERS)
     return [
         value for name, value in ast.iter_fields(node) if not (holds_blocks and name in _BLOCKS)

@@ -10,11 +10,11 @@ from diffproof.checks.job import Job
 from diffproof.gate.redaction import Redactor
 from diffproof.git import paths
 from diffproof.semantic.module import Module
-from diffproof.semantic.syntax_tree import Definition
+from diffproof.semantic.syntax_tree import Definition, is_filler
 from diffproof_bot.fix.candidate import RefusalError, edited, edits_between
 from diffproof_bot.fix.mending.uses import editable_with
 from diffproof_bot.fix.verifier.form import is_cosmetic, why_not_editable
-from diffproof_bot.fix.verifier.rewrite import definitions, is_filler
+from diffproof_bot.fix.verifier.rewrite import definitions
 from diffproof_bot.model import Edit
 
 _BLOCK = re.compile(r"(?ms)^[ \t]*(`{3,})[ \t]*(?:python3?|py)?[ \t]*\r?\n(.*?)^[ \t]*\1")

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
 from diffproof.semantic.scopes import parameters
-from diffproof.semantic.syntax_tree import Definition, Function, last_name, statements
-from diffproof_bot.fix.verifier.rewrite import is_filler
+from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name, statements
 
 Names = Mapping[str, str]
 """The renames known so far, from old to new."""

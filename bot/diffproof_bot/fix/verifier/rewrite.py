@@ -116,9 +116,3 @@ def is_rename(module: Module, edit: Edit, targets: Iterable[Finding]) -> bool:
 
 def resembles(one: str, other: str, degree: float = 0.8) -> bool:
     return SequenceMatcher(None, one, other).ratio() >= degree
-
-
-def is_filler(statement: ast.AST) -> bool:
-    """`pass`, `...` or a docstring."""
-    is_bare = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-    return is_bare or isinstance(statement, ast.Pass)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from diffproof.finding import Finding
 from diffproof.gate.redaction import Redactor
 from diffproof.git.linemap import LineMap
-from diffproof.semantic.syntax_tree import header_lines, statements
+from diffproof.semantic.syntax_tree import header_lines, is_filler, statements
 from diffproof_bot.evidence.reproduction import replays
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests.findings import shown_error
@@ -16,7 +16,7 @@ from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.evidence.tests.trial import Trial, narrowed
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.fix.verifier.inspection import Applied
-from diffproof_bot.fix.verifier.rewrite import Rewrite, is_filler
+from diffproof_bot.fix.verifier.rewrite import Rewrite
 from diffproof_bot.model import Edit, Fate, TestReport
 
 _MOST_QUOTED = 3

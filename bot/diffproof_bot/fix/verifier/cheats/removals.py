@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import parameters
-from diffproof.semantic.syntax_tree import Definition, Function, last_name
-from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, is_filler, nodes
+from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name
+from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, nodes
 
 _BOUND_KEYWORDS = {
     *("ge", "gt", "le", "lt", "multiple_of", "min_length", "max_length", "pattern"),

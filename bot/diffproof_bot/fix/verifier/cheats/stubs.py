@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any, cast
 
 from diffproof.semantic.module import Module
-from diffproof.semantic.syntax_tree import Definition, Function, last_name
-from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, is_filler, nodes
+from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name
+from diffproof_bot.fix.verifier.rewrite import Rewrite, definitions, nodes
 
 _JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break
 _EQUALITIES = ast.Eq | ast.NotEq | ast.In | ast.NotIn

@@ -19,9 +19,9 @@ def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str |
         return None
     after = new[-1].node
     if isinstance(before, Function) and isinstance(after, Function):
-        return f"{label} {next(_function_changes(before, after), 'changed')}"
+        return f"{label} {next(function_changes(before, after), 'changed')}"
     if isinstance(before, ast.ClassDef) and isinstance(after, ast.ClassDef):
-        return f"{label} {next(_decorator_changes(before, after), 'has different bases')}"
+        return f"{label} {next(decorator_changes(before, after), 'has different bases')}"
     if old[-1].imported or new[-1].imported:
         return f"{label} comes from somewhere else"
     if isinstance(before, ast.arg) and isinstance(after, ast.arg):
@@ -75,7 +75,7 @@ def _returned(function: Function) -> list[Atoms]:
     return [atoms(node) for node in statements(function) if isinstance(node, ast.Return)]
 
 
-def _function_changes(old: Function, new: Function) -> Iterator[str]:
+def function_changes(old: Function, new: Function) -> Iterator[str]:
     before = {parameter.arg: parameter for parameter in parameters(old.args)}
     after = {parameter.arg: parameter for parameter in parameters(new.args)}
     gained = [name for name in after if name not in before]
@@ -85,7 +85,7 @@ def _function_changes(old: Function, new: Function) -> Iterator[str]:
     for verb, names in (("gained", gained), ("lost", lost)):
         if names:
             yield f"{verb} the parameter{'s' * (len(names) > 1)} {', '.join(names)}"
-    yield from _decorator_changes(old, new)
+    yield from decorator_changes(old, new)
     if type(old) is not type(new):
         yield "is now async" if isinstance(new, ast.AsyncFunctionDef) else "is no longer async"
     required = defaults(old.args).keys() - defaults(new.args).keys()
@@ -102,7 +102,7 @@ def _function_changes(old: Function, new: Function) -> Iterator[str]:
         yield "returns something different"
 
 
-def _decorator_changes(old: Function | ast.ClassDef, new: Function | ast.ClassDef) -> Iterator[str]:
+def decorator_changes(old: Function | ast.ClassDef, new: Function | ast.ClassDef) -> Iterator[str]:
     def names(node: Function | ast.ClassDef) -> list[str]:
         called = (one.func if isinstance(one, ast.Call) else one for one in node.decorator_list)
         return [name for one in called if (name := dotted_name(one))]
