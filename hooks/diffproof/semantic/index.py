@@ -75,6 +75,23 @@ class Index:
     def follow(self, symbol: Symbol, trail: list[Symbol] | None = None) -> list[Target]:
         return _Resolution(self, [] if trail is None else trail).symbol(symbol)
 
+    # A resolution learns of the source through these five alone, so a subclass can record them.
+
+    def visible(self, path: str, scope: Scope, name: str) -> list[Binding]:
+        return scope.lookup(name)
+
+    def bound(self, path: str, scope: Scope, name: str) -> list[Binding]:
+        return scope.bindings.get(name, [])
+
+    def star_imports(self, path: str) -> list[Imported]:
+        return self.scopes(path).module.star_imports
+
+    def locate(self, importer: str, imported: Imported) -> Location | None:
+        return self.finder.find(importer, imported)
+
+    def submodule(self, package: Location, name: str) -> Location | None:
+        return self.finder.child(package, name)
+
 
 class _Resolution:
     def __init__(self, index: Index, trail: list[Symbol]) -> None:
@@ -118,7 +135,7 @@ class _Resolution:
         return [target for binding in bindings for target in self.symbol(Symbol(path, binding))]
 
     def _name(self, path: str, scope: Scope, name: str) -> list[Target]:
-        if found := self._all(path, scope.lookup(name)):
+        if found := self._all(path, self._index.visible(path, scope, name)):
             return found
         starred = self._starred(path, name)
         if hasattr(builtins, name) and not any(starred):
@@ -126,7 +143,7 @@ class _Resolution:
         return starred or [None]
 
     def imported(self, path: str, imported: Imported) -> list[Target]:
-        module: Target = self._index.finder.find(path, imported)
+        module: Target = self._index.locate(path, imported)
         if module is None and not imported.level:
             module = External(imported.module)
         return self.member(module, imported.member) if imported.member else [module]
@@ -138,17 +155,17 @@ class _Resolution:
             case Location():
                 return self._module_member(owner, name) or [None]
             case Symbol(path, Binding(node=ast.ClassDef() as node)):
-                bindings = self._index.scopes(path).opened_by[node].bindings.get(name, [])
-                return self._all(path, bindings) or [None]
+                scope = self._index.scopes(path).opened_by[node]
+                return self._all(path, self._index.bound(path, scope, name)) or [None]
             case _:
                 return [None]
 
     def _module_member(self, module: Location, name: str) -> list[Target]:
         if module.file:
-            bindings = self._index.scopes(module.file).module.bindings.get(name, [])
+            bindings = self._index.bound(module.file, self._index.scopes(module.file).module, name)
             if found := self._all(module.file, bindings):
                 return found
-        if submodule := self._index.finder.child(module, name):
+        if submodule := self._index.submodule(module, name):
             return [submodule]
         return self._starred(module.file, name) if module.file else []
 
@@ -157,8 +174,8 @@ class _Resolution:
             return []
         self._under_way.add((path, name))
         found: list[Target] = []
-        for imported in reversed(self._index.scopes(path).module.star_imports):
-            module = self._index.finder.find(path, imported)
+        for imported in reversed(self._index.star_imports(path)):
+            module = self._index.locate(path, imported)
             if module and (members := self._module_member(module, name)):
                 found = members
                 break
