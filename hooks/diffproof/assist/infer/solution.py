@@ -134,7 +134,7 @@ class _Solution:
 
     def walk(self, path: str, entry: ast.AST) -> None:
         walk = self._analysis.walker(path, entry)
-        walk.observer, walk.solver, walk.muted = self, self._uses, 1
+        walk.observer, walk.solver, walk.exceptions.muted = self, self._uses, 1
         if not isinstance(entry, syntax_tree.Function) or entry not in self.targets:
             walk.run()
             return

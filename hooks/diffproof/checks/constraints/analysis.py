@@ -68,7 +68,7 @@ class Analysis:
 
     def walker(self, path: str, entry: ast.AST) -> Walker:
         walk = Walker(self.program, self._fixpoints, path, entry)
-        walk.generosity = self._generosity
+        walk.budget.generosity = self._generosity
         return walk
 
     def _is_callees(self, entry: ast.AST, alarm: Alarm) -> bool:
@@ -95,20 +95,20 @@ class Analysis:
         alarms: list[Alarm] = []
         try:
             alarms.extend(self._failures(path, entry, walk))
-            alarms.extend(() if walk.cut_short else dead_branches(walk))
+            alarms.extend(() if walk.seen.cut_short else dead_branches(walk))
         except UndecidedError:
             self.silences.undecided.append((path, entry))
         except (OverBudgetError, RecursionError):
-            walk.cut_short = True
-        self.silences.unknown_calls += walk.unknown_calls
-        self.silences.skipped_calls += walk.calls_skipped
-        self.silences.cut_short += [(path, entry)] if walk.cut_short else []
+            walk.seen.cut_short = True
+        self.silences.unknown_calls += walk.seen.unknown_calls
+        self.silences.skipped_calls += walk.seen.calls_skipped
+        self.silences.cut_short += [(path, entry)] if walk.seen.cut_short else []
         return alarms
 
     def _failures(self, path: str, entry: ast.AST, walk: Walker) -> Iterator[Alarm]:
         """One for each operation, class of value, and call of the entry's that leads there."""
         trials: Counter[object] = Counter()
-        for failure in walk.failures:
+        for failure in walk.seen.failures:
             stack, culprit = failure.frame.stack(), failure.problem.culprit
             made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
             key = failure.node, made, stack[1].call if len(stack) > 1 else None
@@ -129,17 +129,19 @@ class Analysis:
             return False
         if not alarm.inevitable and entry.name.startswith("_") and not entry.name.endswith("__"):
             return True  # Its callers say what it is given, and are entries themselves.
-        if callers and all(walk.sheltered.get(entry) for walk in callers):
+        if callers and all(walk.seen.sheltered.get(entry) for walk in callers):
             return True
-        if not callers or not all(entry in walk.entered and not walk.cut_short for walk in callers):
+        if not callers or not all(
+            entry in walk.seen.entered and not walk.seen.cut_short for walk in callers
+        ):
             return False
-        if alarm.inevitable and not all(alarm.site in walk.caught for walk in callers):
+        if alarm.inevitable and not all(alarm.site in walk.seen.caught for walk in callers):
             return False
         try:
             return not any(
                 is_feasible(walk, failure)
                 for walk in callers
-                for failure in walk.failures
+                for failure in walk.seen.failures
                 if failure.node is alarm.site
             )
         except (UndecidedError, OverBudgetError, RecursionError):

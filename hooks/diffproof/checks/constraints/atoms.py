@@ -14,16 +14,16 @@ _Question = Atom | Symbol
 
 class Atoms:
     def __init__(self, walk: Walk) -> None:
-        self._walk = walk
+        self._guards, self._conditions = walk.guards, walk.conditions
 
     def within(self, *guards: Guard) -> set[Atom]:
-        return {atom for guard in guards for atom in self._walk.guards.atoms(guard)}
+        return {atom for guard in guards for atom in self._guards.atoms(guard)}
 
     def kind(self, atom: Atom) -> str:
-        return self._walk.facts[atom].kind if atom in self._walk.facts else "comparison"
+        return self._conditions.facts[atom].kind if atom in self._conditions.facts else "comparison"
 
     def symbols(self, atoms: Iterable[Atom]) -> list[Symbol]:
-        return self._walk.guards.symbols(atoms)
+        return self._guards.symbols(atoms)
 
     def subjects(self, atoms: Iterable[Atom]) -> set[Subject]:
         return {one for atom in atoms for source in self._sources(atom) for one in source.subjects}
@@ -33,7 +33,7 @@ class Atoms:
 
     def is_length(self, symbol: Symbol) -> bool:
         """One with no declared bounds."""
-        return symbol.limits.ge is not None and symbol not in self._walk.bounded
+        return symbol.limits.ge is not None and symbol not in self._conditions.bounded
 
     def is_free(self, atom: Atom, clock: int) -> bool:
         """Whether the entry's caller decides it, and no unknown code has had a say by then."""
@@ -42,11 +42,13 @@ class Atoms:
             subjects = source.subjects if is_declared else _with_owners(source.subjects)
             return source.free and all(one.vetted_at >= clock for one in subjects)
 
-        walk = self._walk
-        if fact := walk.facts.get(atom):
+        conditions = self._conditions
+        if fact := conditions.facts.get(atom):
             return is_input(fact.source, is_declared=fact.kind == "flag")
         own = self.symbols([atom])
-        return all(is_input(walk.sources[one], is_declared=one in walk.bounded) for one in own)
+        return all(
+            is_input(conditions.sources[one], is_declared=one in conditions.bounded) for one in own
+        )
 
     def overlap(self, some: Iterable[Atom], others: Iterable[Atom]) -> bool:
         """Whether they ask about the same input, or about one and a part of it."""
@@ -59,7 +61,7 @@ class Atoms:
         for atom in chosen:
             kind = self.kind(atom)
             for symbol in self.symbols([atom]):
-                for subject in self._walk.sources[symbol].subjects:
+                for subject in self._conditions.sources[symbol].subjects:
                     asked[subject].add(symbol)
             if kind in ("question", "member") or (kind in ("none", "equal") and witness.path[atom]):
                 for subject in self.subjects([atom]):
@@ -83,8 +85,12 @@ class Atoms:
         return length == 1 or (length == 0 and not witness.path[other])
 
     def _sources(self, atom: Atom) -> list[Source]:
-        fact = self._walk.facts.get(atom)
-        return [fact.source] if fact else [self._walk.sources[one] for one in self.symbols([atom])]
+        fact = self._conditions.facts.get(atom)
+        return (
+            [fact.source]
+            if fact
+            else [self._conditions.sources[one] for one in self.symbols([atom])]
+        )
 
 
 def _with_owners(subjects: Iterable[Subject]) -> set[Subject]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from diffproof.checks.constraints.alarm import Alarm
 from diffproof.checks.constraints.atoms import Atoms
-from diffproof.checks.constraints.flow.walk import Branch, Walk
+from diffproof.checks.constraints.flow.state import Branch
+from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Symbol
 from diffproof.checks.constraints.solver.witness import witnesses
@@ -13,7 +14,7 @@ from diffproof.semantic.syntax_tree import last_name
 
 
 def dead_branches(walk: Walk) -> Iterator[Alarm]:
-    for node, visits in walk.branches.items():
+    for node, visits in walk.seen.branches.items():
         test = node.test if isinstance(node, ast.If) else node.guard
         if test and _is_dead(walk, node.body, visits, taken=True):
             yield _alarm(walk, test, "is never true here, so this branch is never taken")
@@ -60,7 +61,7 @@ def _may_stray(walk: Walk, symbol: Symbol, visits: list[Branch], *, taken: bool)
     _, dot, field = symbol.name.rpartition(".")
     if dot and walk.program.survey.is_set_from_outside(field):
         return True  # pydantic does not validate an assignment.
-    return not taken and symbol in walk.may_be_nan
+    return not taken and symbol in walk.conditions.may_be_nan
 
 
 def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:
@@ -70,7 +71,7 @@ def _may_be_ruled_out(walk: Walk, before: Guard, way: Guard) -> bool:
     if walk.guards.both(before, way) == NEVER:
         return True
     own = _symbols(walk, way)
-    return bool(own) and (own <= walk.bounded | _symbols(walk, before))
+    return bool(own) and (own <= walk.conditions.bounded | _symbols(walk, before))
 
 
 def _symbols(walk: Walk, guard: Guard) -> set[Symbol]:

@@ -109,7 +109,7 @@ def _with_counterexample(
         one.name: values[one] if one.integer else float(values[one]) for one in involved if one.name
     }
     for atom, holds in sorted(witness.path.items()):
-        if (fact := walk.facts.get(atom)) and fact.kind == "flag":
+        if (fact := walk.conditions.facts.get(atom)) and fact.kind == "flag":
             inputs[fact.source.name] = holds
     given = ", ".join(f"{name}={value}" for name, value in inputs.items())
     entry = failure.frame.stack()[0]

@@ -45,6 +45,7 @@ class _Trial:
     def __init__(self, walk: Walk, failure: Failure) -> None:
         self._walk = walk
         self._guards = walk.guards
+        self._conditions = walk.conditions
         self._atoms = Atoms(walk)
         self._failure = failure
         self._entry = failure.frame.stack()[0]
@@ -93,7 +94,7 @@ class _Trial:
         return raised in (ValueError, TypeError, AssertionError)
 
     def _compares_numbers(self) -> bool:
-        return any(one.frame is self._failure.frame for one in self._walk.orderings)
+        return any(one.frame is self._failure.frame for one in self._conditions.orderings)
 
     def _is_inevitable(self) -> bool:
         failure = self._failure
@@ -122,10 +123,12 @@ class _Trial:
         One may, at the very edge of a comparison that the path makes: that is an off-by-one.
         """
         yield set(), ALWAYS
-        failure, guards, bounded = self._failure, self._guards, self._walk.bounded
+        failure, guards, bounded = self._failure, self._guards, self._conditions.bounded
         unbounded = set(self._atoms.symbols(self._asked)) - bounded
-        are_inputs = bool(unbounded) and all(self._walk.sources[one].free for one in unbounded)
-        for ordering in self._walk.orderings if are_inputs else ():
+        are_inputs = bool(unbounded) and all(
+            self._conditions.sources[one].free for one in unbounded
+        )
+        for ordering in self._conditions.orderings if are_inputs else ():
             left, right, holds = ordering.left, ordering.right, ordering.guard
             is_own = self._nature == "guard" and ordering.frame.node is failure.frame.node
             is_earlier = holds not in (ALWAYS, NEVER) and ordering.clock < failure.clock
@@ -169,7 +172,7 @@ class _Trial:
         """The conditions that inputs do not decide, and that all paths to the statement share."""
         guards, atoms, believed = self._guards, self._atoms, self._failure.believed
         # A `try` can surely run to its end, unless it is a test's.
-        involved = () if self._walk.is_test else sorted(atoms.within(self._failure.guard))
+        involved = () if self._walk.entry.is_test else sorted(atoms.within(self._failure.guard))
         found = {atom: -guards.of(atom) for atom in involved if atoms.kind(atom) == "mishap"}
         for atom in sorted(atoms.within(believed)):
             if not self._is_free(atom) and not atoms.is_ambient(atom):
@@ -186,7 +189,11 @@ class _Trial:
         asked = atoms.symbols(self._asked)
         for symbol in atoms.symbols(involved) if self._nature != "type" else ():
             # That an input may be empty is no finding, just as a bare `xs[0]` is none.
-            if atoms.is_length(symbol) and symbol not in asked and self._walk.sources[symbol].free:
+            if (
+                atoms.is_length(symbol)
+                and symbol not in asked
+                and self._conditions.sources[symbol].free
+            ):
                 yield guards.less(0, symbol)
 
     def _withheld(self, involved: set[Atom], allowed: set[Symbol]) -> set[Atom]:
@@ -199,7 +206,7 @@ class _Trial:
 
         def is_declared(atom: Atom) -> bool:
             if atoms.kind(atom) == "comparison":
-                return set(atoms.symbols([atom])) <= self._walk.bounded | allowed
+                return set(atoms.symbols([atom])) <= self._conditions.bounded | allowed
             # An `assert x is not None` is there for the type checker.
             is_fair = self._nature != "guard" or (atom not in asked and self._compares_numbers())
             return atoms.kind(atom) in ("flag", "option") and is_fair

@@ -37,7 +37,7 @@ def default_of(walk: Walk, function: Function, name: str, node: ast.expr) -> Val
         return value
     value = Constant(value.value)
     value.origin = Origin(
-        function.path, node, walk.frame, walk.reached, walk.clock, is_default=True
+        function.path, node, walk.frame, walk.entry.reached, walk.clock, is_default=True
     )
     return value
 

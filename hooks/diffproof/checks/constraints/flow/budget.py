@@ -50,22 +50,24 @@ def is_worth_binding(walk: Walk, function: Function, *, is_news: bool) -> bool:
 
 def allowance(walk: Walk, function: Function, *, is_news: bool) -> int:
     """The steps that a call may take. With none, it is not followed."""
-    if not is_news and (walk.frame.depth >= _DEEPEST_WITHOUT_NEWS or walk.node is walk.discarded):
-        return 0
-    if walk.frame.depth >= DEEPEST:
+    depth, is_discarded = walk.frame.depth, walk.node is walk.budget.discarded
+    if depth >= DEEPEST or (not is_news and (depth >= _DEEPEST_WITHOUT_NEWS or is_discarded)):
         return 0
     return _steps(walk, function, _PER_CALL if is_news else _PER_CALL_WITHOUT_NEWS)
 
 
 def _steps(walk: Walk, function: Function, most: int) -> int:
-    if not walk.bounded and shapes.is_annotated(function.node):
+    budget = walk.budget
+    if not walk.conditions.bounded and shapes.is_annotated(function.node):
         most = min(most, _PER_CHECKED_CALL)
     if walk.frame.depth:
-        left = (walk.limit - walk.spent) * 7 // 8
+        left = (budget.limit - walk.spent) * 7 // 8
     else:
-        whole = walk.generosity * (_PER_TEST if walk.is_test else _PER_ENTRY)
-        left = max(whole - walk.callee_steps, _FOR_SHORT_CALLS * (walk.callee_steps < 2 * whole))
-    steps = min(most * walk.generosity, left)
+        whole = budget.generosity * (_PER_TEST if walk.entry.is_test else _PER_ENTRY)
+        left = max(
+            whole - budget.callee_steps, _FOR_SHORT_CALLS * (budget.callee_steps < 2 * whole)
+        )
+    steps = min(most * budget.generosity, left)
     return steps if shapes.length(function.node) * _STEPS_PER_STATEMENT <= steps else 0
 
 

@@ -105,8 +105,8 @@ def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool)
             ):
                 return walk.reject(callee, f"{describe(callee)} cannot be called")
             memory.hand_over(walk, Arguments([callee, *arguments.values]))
-            walk.unknown_calls += 1
-            walk.may_not_return = walk.node
+            walk.seen.unknown_calls += 1
+            walk.exceptions.may_not_return = walk.node
             return walk.unknown(callee, *arguments.values)
 
 

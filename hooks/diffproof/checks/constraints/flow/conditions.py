@@ -65,13 +65,13 @@ def comparison(walk: Walk, node: ast.Compare, operands: list[Value] | None = Non
         left = right
     walk.path = guards.either(walk.path, settled)
     if not walk.frame.depth:
-        walk.arithmetic.pop(node, None)
+        walk.seen.arithmetic.pop(node, None)
         if _is_arithmetic(walk, node, seen):
             options = [one for operand in seen for _, one in walk.options(operand)]
             terms = (
                 one.number if isinstance(one, Unknown) else numbers.term_of(one) for one in options
             )
-            walk.arithmetic[node] = holds, symbols(*(one for one in terms if one is not None))
+            walk.seen.arithmetic[node] = holds, symbols(*(one for one in terms if one is not None))
     return holds
 
 

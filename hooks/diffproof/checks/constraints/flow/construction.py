@@ -160,7 +160,7 @@ def _default(walk: Walk, field: Field) -> Value:
     ):
         return _unseen(walk, field)
     value = Constant(value.value)
-    value.origin = Origin(owner.path, field.default, walk.frame, walk.reached, walk.clock)
+    value.origin = Origin(owner.path, field.default, walk.frame, walk.entry.reached, walk.clock)
     return value
 
 

@@ -218,7 +218,7 @@ def _await(walk: Walk, node: ast.Await) -> Value:
             return iteration.consume(walk, value)
         if class_of(value) in classes.MODELLED and type_of(value) != ANYTHING and value.exact:
             return walk.reject(value, f"{describe(value)} cannot be awaited")
-        walk.epoch += 1
+        walk.memory.epoch += 1
         return walk.unknown(value)
 
     value = walk.evaluate(node.value)
@@ -233,7 +233,7 @@ def _yield(walk: Walk, node: ast.Yield | ast.YieldFrom) -> Value:
     items = (
         iteration.elements(walk, value) if isinstance(node, ast.YieldFrom) else [(ALWAYS, value)]
     )
-    walk.epoch += 1
+    walk.memory.epoch += 1
     if walk.frame.paused is not None:
         walk.frame.paused.append((walk.path, value))
         walk.path = NEVER

@@ -40,11 +40,11 @@ _MOST_UNROLLED = 2
 
 
 def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: bool) -> Value:
-    is_sheltered = walk.is_caught(Exception)
-    walk.sheltered[function.node] = walk.sheltered.get(function.node, True) and is_sheltered
+    sheltered, is_sheltered = walk.seen.sheltered, walk.exceptions.is_caught(Exception)
+    sheltered[function.node] = sheltered.get(function.node, True) and is_sheltered
     is_news = budget.has_news(function, arguments)
     if not budget.is_worth_binding(walk, function, is_news=is_news):
-        walk.calls_skipped += is_news
+        walk.seen.calls_skipped += is_news
         return _not_followed(walk, function, arguments)
     bound = binding.bind(walk, function, arguments)
     if bound is None:
@@ -133,24 +133,24 @@ def _run(
         return _recursive(walk, function, bound)
     steps = budget.allowance(walk, function, is_news=is_news) if again < _MOST_UNROLLED else 0
     frame = Frame(function.path, node, caller, site[1], caller.depth + 1, site[0], walk.clock)
-    frame.first_asked = len(walk.asked)
+    frame.first_asked = len(walk.conditions.asked)
     if function.manages_context:
         frame.paused = []
     elif yields:
         frame.yields = sequences.of_values(walk, list, [])
-    before, failures, spent = walk.path, len(walk.failures), walk.spent
+    before, failures, spent = walk.path, len(walk.seen.failures), walk.spent
     result = walk.within(steps, frame, lambda: run_body(walk, function, bound)) if steps else None
     if not caller.depth:
-        walk.callee_steps += walk.spent - spent
+        walk.budget.callee_steps += walk.spent - spent
     if result is None:
-        walk.calls_skipped += 1
+        walk.seen.calls_skipped += 1
         return _not_followed(walk, function, Arguments(named=bound), consumed=True)
-    walk.entered.add(node)
+    walk.seen.entered.add(node)
     if frame.yields:
         return frame.yields
-    if overridable and walk.path == NEVER and len(walk.failures) == failures:
+    if overridable and walk.path == NEVER and len(walk.seen.failures) == failures:
         walk.path = walk.guards.both(before, walk.fact())  # An override may return.
-        walk.crashed = walk.guards.both(walk.crashed, -before)
+        walk.exceptions.crashed = walk.guards.both(walk.exceptions.crashed, -before)
         return Unknown()
     if walk.observer and not function.manages_context:
         return refined(walk, result, declared_result(walk, function, Arguments(named=bound)))
@@ -184,7 +184,7 @@ def _not_followed(
         values = values[1:]
     memory.hand_over(walk, Arguments([function, *values]))
     if not isinstance(node, ast.Lambda) and not isinstance(node.body[-1], ast.Return | ast.Assign):
-        walk.may_not_return = walk.node
+        walk.exceptions.may_not_return = walk.node
     walk.risk(source)
     result = inputs.declared_value(walk, declared, source)
     if not walk.observer:
@@ -200,7 +200,8 @@ def _recursive(walk: Walk, function: Function, bound: dict[str, Value]) -> Value
     memory.hand_over(walk, Arguments(list(bound.values())))
     walk.risk()
     if result == NOTHING:
-        walk.crashed, walk.path = walk.guards.either(walk.crashed, walk.path), NEVER
+        walk.exceptions.crashed = walk.guards.either(walk.exceptions.crashed, walk.path)
+        walk.path = NEVER
         return Unknown()
     return inputs.one_of(
         walk, [inputs.typed_value(walk, one, OPAQUE) for one in members(result)], OPAQUE

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from diffproof.checks.constraints.flow import iteration, memory, questions, targets, variables
 from diffproof.checks.constraints.flow.kinds import describe, type_of
 from diffproof.checks.constraints.flow.sources import OPAQUE, Fact
+from diffproof.checks.constraints.flow.state import Catcher, Exceptional, catches
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Instance,
@@ -14,7 +15,7 @@ from diffproof.checks.constraints.flow.values import (
     Unknown,
     Value,
 )
-from diffproof.checks.constraints.flow.walk import Catcher, Exceptional, Walk, catches
+from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.constraints import HasAttribute
@@ -43,9 +44,9 @@ def run_try(walk: Walk, node: ast.Try | ast.TryStar) -> None:
         jumps = (
             one for part in node.finalbody for one in ast.walk(part) if isinstance(one, _JUMPS)
         )
-        walk.muted += (swallows := next(jumps, None) is not None)
+        walk.exceptions.muted += (swallows := next(jumps, None) is not None)
         _finally(walk, lambda: _except(walk, node), lambda: walk.execute(node.finalbody))
-        walk.muted -= swallows
+        walk.exceptions.muted -= swallows
     else:
         _except(walk, node)
 
@@ -118,12 +119,10 @@ def _catching(
     walk: Walk, handled: list[Exceptional], body: Callable[[], object], *, is_except: bool = False
 ) -> list[tuple[Guard, Exceptional]]:
     """Only an `except` makes it worth following what unknown code may raise."""
-    catcher = Catcher(handled)
-    walk.catchers.append(catcher)
-    walk.catching += is_except
+    catcher = Catcher(handled, is_except=is_except)
+    walk.exceptions.catchers.append(catcher)
     body()
-    walk.catching -= is_except
-    walk.catchers.pop()
+    walk.exceptions.catchers.pop()
     by_class: dict[Exceptional, Guard] = {}
     for guard, error in catcher.raised:
         by_class[error] = walk.guards.either(by_class.get(error, NEVER), guard)

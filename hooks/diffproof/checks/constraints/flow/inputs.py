@@ -93,9 +93,9 @@ def number(
         limits = NO_LIMITS  # Reported where it is declared. Here it would make all code dead.
     symbol = walk.symbol(source, integer=cls is int, limits=limits)
     if limits:
-        walk.bounded.add(symbol)
+        walk.conditions.bounded.add(symbol)
     elif cls is float:
-        walk.may_be_nan.add(symbol)
+        walk.conditions.may_be_nan.add(symbol)
     return walk.made(Number(symbol, cls, exact))
 
 
@@ -103,9 +103,9 @@ def count(walk: Walk, source: Source = OPAQUE, lengths: Limits = NO_LIMITS) -> S
     is_stated = bool(lengths) and lengths.narrowed("ge", 0).example(True) is not None
     limits = lengths.narrowed("ge", 0) if is_stated else _NOT_NEGATIVE
     symbol = Symbol(source.name and f"len({source.name})", True, limits)
-    walk.sources[symbol] = source
+    walk.conditions.sources[symbol] = source
     if is_stated:
-        walk.bounded.add(symbol)
+        walk.conditions.bounded.add(symbol)
     return symbol
 
 
@@ -120,7 +120,7 @@ def part_of(walk: Walk, owner: Symbolic, key: Hashable, make: Callable[[], Value
     if owner.parts is None or (isinstance(owner, Unknown) and _is_stale(walk, owner)):
         owner.parts = {}
     if isinstance(owner, Unknown):
-        owner.epoch = walk.epoch
+        owner.epoch = walk.memory.epoch
     parts = owner.parts
     if key not in parts:
         parts[key] = make()
@@ -150,7 +150,7 @@ def unknown_run(walk: Walk, source: Source = OPAQUE) -> Run:
 
 
 def _is_stale(walk: Walk, owner: Unknown) -> bool:
-    return owner.epoch != walk.epoch and not owner.source.free
+    return owner.epoch != walk.memory.epoch and not owner.source.free
 
 
 def _object(

@@ -61,15 +61,15 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
 def _enum_member(walk: Walk, cls: Class, name: str, value: Value) -> Value:
     is_alias = any(isinstance(one.value, ast.Name) for one in cls.bindings(name))
     if (
-        (cls, name) not in walk.globals
+        (cls, name) not in walk.memory.globals
         and not is_alias
         and cls.is_readable
         and cls.find("__init__") is not cls
     ):
-        member = walk.globals[cls, name] = Instance(cls)
+        member = walk.memory.globals[cls, name] = Instance(cls)
         member.built = isinstance(value, Constant)
         member.parts = {"value": value, "name": Constant(name)}
-    member = walk.globals.setdefault((cls, name), Unknown(AMBIENT))
+    member = walk.memory.globals.setdefault((cls, name), Unknown(AMBIENT))
     return walk.made(member) if isinstance(member, Instance) else member
 
 
@@ -116,8 +116,8 @@ def _mangled(walk: Walk, name: str) -> str:
 
 
 def _refresh(walk: Walk, instance: Instance) -> None:
-    if instance.shared and instance.epoch != walk.epoch and instance.cls.flavour != "enum":
-        instance.cells, instance.parts, instance.epoch = {}, None, walk.epoch
+    if instance.shared and instance.epoch != walk.memory.epoch and instance.cls.flavour != "enum":
+        instance.cells, instance.parts, instance.epoch = {}, None, walk.memory.epoch
         instance.source = instance.source.hidden()
 
 
@@ -165,7 +165,7 @@ def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
 def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
     declared = _declared(walk, instance, name)
     value = inputs.declared_value(walk, declared, instance.source.part(f"@.{name}").hidden())
-    is_untouched = instance is walk.receiver and walk.epoch == 0 and declared == ANY
+    is_untouched = instance is walk.entry.receiver and walk.memory.epoch == 0 and declared == ANY
     omission = omissions.find(walk.program, instance.cls, name) if is_untouched else None
     if omission is None:
         return value
@@ -284,15 +284,15 @@ def store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
     _refresh(walk, instance)
     walk.moved(value, f"is stored in the attribute `{name}`")
     if instance.shared:
-        walk.epoch += 1  # Some other shared value may be this very object.
-        instance.epoch = walk.epoch
+        walk.memory.epoch += 1  # Some other shared value may be this very object.
+        instance.epoch = walk.memory.epoch
         walk.escape(value)
     if name not in instance.cells and not instance.built:
         earlier = (instance.parts or {}).get(name)
         if earlier:
             instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
     cell = memory.write(walk, instance.cells, _mangled(walk, name), value, instance.born)
-    walk.written.append((cell, False))
+    walk.memory.written.append((cell, False))
 
 
 def _setter(owner: Class, name: str) -> Function | None:

@@ -59,17 +59,17 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
     """All of its code runs at once. What the consumer would see in between is then forgotten."""
     run, lazy.run = lazy.run, None
     if run is None:
-        walk.epoch += 1
+        walk.memory.epoch += 1
         return walk.unknown()
-    node, before, written, began = walk.node, walk.path, len(walk.written), walk.clock
-    walk.muted += partly
+    node, before, written, began = walk.node, walk.path, len(walk.memory.written), walk.clock
+    walk.exceptions.muted += partly
     result = run()
-    walk.muted -= partly
+    walk.exceptions.muted -= partly
     walk.node = node
     if partly:
-        walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)
+        walk.resume(before)
     if isinstance(result, Collection) and (partly or lazy.cls in _GENERATORS):
-        changed = [place for place, _ in walk.written[written:] if place is not result]
+        changed = [place for place, _ in walk.memory.written[written:] if place is not result]
         yielded = [item for _, item in result.items if not isinstance(item, Run)]
         if any(place.born < began for place in changed):
             for value in lazy.captured:
@@ -81,7 +81,7 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
 
 
 def _changes_after_yield(walk: Walk, since: int, yields: Collection) -> bool:
-    places = [place for place, _ in walk.written[since:]]
+    places = [place for place, _ in walk.memory.written[since:]]
     after = places[places.index(yields) :] if yields in places else []
     return any(place is not yields and place in places[: places.index(yields)] for place in after)
 
@@ -154,6 +154,6 @@ def _of_instance(walk: Walk, value: Instance, partly: bool) -> Items:
         if isinstance(iterator, Lazy):
             return elements(walk, iterator, partly=partly)
     walk.escape(value)
-    walk.epoch += 1
+    walk.memory.epoch += 1
     walk.risk()
     return [(ALWAYS, inputs.unknown_run(walk))]

@@ -36,9 +36,9 @@ class Turns:
         self._traits = shapes.traits(node) if node else None
         self._loop = Loop(NEVER, NEVER)
         self._began = walk.clock
-        self._first_write = len(walk.written)
+        self._first_write = len(walk.memory.written)
         self._ended: Guard = NEVER
-        self._believed = walk.believed
+        self._believed = walk.entry.believed
 
     def over(self, items: Items, body: Callable[[Value], object]) -> Guard:
         """Leaves the walk on the paths that ran out of elements, and gives those that broke out."""
@@ -47,7 +47,7 @@ class Turns:
             rest = items[_MOST_LISTED:]
             more = Run(inputs.count(walk), lambda _: sequences.any_of(walk, rest))
             items = [*items[:_MOST_LISTED], (ALWAYS, more)]
-        self._enter()
+        walk.frame.loops.append(self._loop)
         for guard, item in items:
             self._ended = NEVER
             if self._goes_on(guard):
@@ -60,7 +60,7 @@ class Turns:
 
     def as_long_as(self, test: Callable[[], Guard], body: Callable[[], object]) -> Guard:
         walk = self._walk
-        self._enter()
+        walk.frame.loops.append(self._loop)
         is_new = True
         for _ in range(_MOST_TURNS):
             holds = test()
@@ -77,7 +77,7 @@ class Turns:
                 self._forget()
                 self._goes_on(test())
             # The turns after this one are like it.
-            walk.crashed = walk.guards.either(walk.crashed, walk.path)
+            walk.exceptions.crashed = walk.guards.either(walk.exceptions.crashed, walk.path)
         walk.path = self._ended
         return self._leave()
 
@@ -85,7 +85,7 @@ class Turns:
         walk = self._walk
         entered = numbers.less(walk, 0, run.size) if run.counted else walk.guards.less(0, run.size)
         if believed and not walk.frame.depth:
-            walk.believed = walk.guards.both(walk.believed, entered)
+            walk.entry.believed = walk.guards.both(walk.entry.believed, entered)
         if not self._goes_on(entered):
             return
         classes, decided, spent, done = self._classes(), walk.frame.decided, walk.spent, 1
@@ -115,7 +115,7 @@ class Turns:
         is_free = bounded and not (self._traits and self._traits.leaves)
         source = an_input("loop index") if is_free else OPAQUE
         position = walk.symbol(source, integer=True, limits=Limits(ge=done))
-        walk.bounded.update([position] if is_free else [])
+        walk.conditions.bounded.update([position] if is_free else [])
         within = walk.guards.less(position, run.size)
         beyond = walk.guards.both(walk.path, -within)
         walk.path = walk.guards.both(walk.path, within)
@@ -132,15 +132,10 @@ class Turns:
         is_bounded = (one is not None and numbers.is_bounded(self._walk, *one) for one in compared)
         return guards.implies(self._walk.path, holds) or all(is_bounded)
 
-    def _enter(self) -> None:
-        self._walk.frame.loops.append(self._loop)
-        self._walk.looping += 1
-
     def _leave(self) -> Guard:
         walk = self._walk
         walk.frame.loops.pop()
-        walk.looping -= 1
-        walk.believed = self._believed
+        walk.entry.believed = self._believed
         return self._loop.breaks
 
     def _goes_on(self, guard: Guard) -> bool:
@@ -171,7 +166,7 @@ class Turns:
     def _changed(self) -> dict[Cell | Mutable, bool]:
         """The memory from before the loop that it changed, and whether it only added to it."""
         changed: dict[Cell | Mutable, bool] = {}
-        for place, adding in self._walk.written[self._first_write :]:
+        for place, adding in self._walk.memory.written[self._first_write :]:
             if place.born <= self._began:
                 changed[place] = changed.get(place, True) and adding
         return changed

@@ -30,10 +30,10 @@ def empty(walk: Walk, cls: type = dict) -> Mapping:
 
 
 def entries_of(walk: Walk, mapping: Mapping) -> list[Entry | Rest]:
-    if mapping.shared and mapping.epoch != walk.epoch:
+    if mapping.shared and mapping.epoch != walk.memory.epoch:
         mapping.source = mapping.source.hidden()
         mapping.entries = [Rest(ALWAYS, Unknown(mapping.source))]
-        mapping.epoch = walk.epoch
+        mapping.epoch = walk.memory.epoch
     return [one for one in mapping.entries if walk.guards.both(walk.path, one.guard) != NEVER]
 
 

@@ -69,7 +69,7 @@ def write(walk: Walk, cells: dict[str, Cell], name: str, value: Value, born: int
 
 def hand_over(walk: Walk, arguments: Arguments) -> None:
     """Unknown code runs, with these arguments."""
-    walk.epoch += 1
+    walk.memory.epoch += 1
     for value in arguments.values:
         escape(walk, value)
     walk.clock += 1

@@ -105,8 +105,8 @@ def unlisted(walk: Walk, name: str, arguments: Arguments) -> Value:
         *arguments.values, Unknown(AMBIENT if name.startswith(_PLATFORM) else OPAQUE)
     )
     if result == ANYTHING:
-        walk.unknown_calls += 1
-        walk.may_not_return = walk.node
+        walk.seen.unknown_calls += 1
+        walk.exceptions.may_not_return = walk.node
         return unknown
     value = inputs.declared_value(walk, inputs.declared_as(walk, result), unknown.source)
     if any(class_of(one) in (*classes.MAPPINGS, list, set) for _, one in walk.options(value)):

@@ -57,13 +57,13 @@ def compared_as(walk: Walk, value: Unknown) -> Symbol:
 def less(walk: Walk, left: Term, right: Term) -> Guard:
     """As the code itself asks it."""
     guard = walk.guards.less(left, right)
-    walk.asked.append(guard)
-    walk.orderings.append(Ordering(left, right, guard, walk.frame, walk.clock))
+    walk.conditions.asked.append(guard)
+    walk.conditions.orderings.append(Ordering(left, right, guard, walk.frame, walk.clock))
     return guard
 
 
 def is_bounded(walk: Walk, *parts: Term) -> bool:
-    return walk.bounded.issuperset(terms.symbols(*parts))
+    return walk.conditions.bounded.issuperset(terms.symbols(*parts))
 
 
 def arithmetic(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value | None:

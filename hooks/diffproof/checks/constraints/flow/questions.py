@@ -106,7 +106,7 @@ def key_of(value: Value) -> Hashable:
 
 
 def ambient(walk: Walk, question: Hashable) -> Guard:
-    platform = walk.globals.setdefault("platform", Unknown(AMBIENT))
+    platform = walk.memory.globals.setdefault("platform", Unknown(AMBIENT))
     return walk.ask(platform, question) if isinstance(platform, Unknown) else NEVER
 
 
@@ -196,8 +196,8 @@ def _truth(walk: Walk, value: Value) -> Guard:
         case Truth(guard):
             return guard
         case Number(term):
-            walk.asked.append(walk.guards.equal(term, 0))
-            return -walk.asked[-1]
+            walk.conditions.asked.append(walk.guards.equal(term, 0))
+            return -walk.conditions.asked[-1]
         case Collection():
             items = sequences.items_of(walk, value)
             size = value.size
@@ -219,12 +219,12 @@ def _truth(walk: Walk, value: Value) -> Guard:
 
 
 def _has_size(walk: Walk, value: Symbolic) -> Guard:
-    walk.asked.append(walk.guards.less(0, inputs.size_of(walk, value)))
-    return walk.asked[-1]
+    walk.conditions.asked.append(walk.guards.less(0, inputs.size_of(walk, value)))
+    return walk.conditions.asked[-1]
 
 
 def _has_entries(walk: Walk, mapping: Mapping) -> Guard:
-    if mapping.shared and mapping.epoch != walk.epoch:
+    if mapping.shared and mapping.epoch != walk.memory.epoch:
         return walk.fact()
     found = NEVER
     for entry in mapping.entries:
@@ -318,8 +318,8 @@ def _equal(walk: Walk, left: Value, right: Value) -> Guard:
     a, b = numbers.term_of(left), numbers.term_of(right)
     a = numbers.compared_as(walk, left) if isinstance(left, Unknown) and b is not None else a
     if a is not None and b is not None:
-        walk.asked.append(walk.guards.equal(a, b))
-        return walk.asked[-1]
+        walk.conditions.asked.append(walk.guards.equal(a, b))
+        return walk.conditions.asked[-1]
     ours, theirs = class_of(left), class_of(right)
     guessed = any(one.maybe_bytes for one in (left, right))
     if ours is not theirs and ours in _NEVER_EQUAL and theirs in _NEVER_EQUAL and not guessed:

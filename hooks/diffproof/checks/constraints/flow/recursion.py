@@ -50,7 +50,7 @@ class _System:
             before = now
             for (path, node, arguments), variable in list(self._results.items()):
                 walk = Walker(self._program, self, path, node)
-                walk.muted = 1
+                walk.exceptions.muted = 1
                 result = walk.run(
                     {
                         name: inputs.typed_value(walk, one, OPAQUE)

@@ -39,11 +39,11 @@ def of_items(walk: Walk, cls: type, items: Items) -> Collection:
 
 
 def items_of(walk: Walk, collection: Collection) -> Items:
-    if collection.shared and collection.epoch != walk.epoch:
+    if collection.shared and collection.epoch != walk.memory.epoch:
         collection.source = collection.source.hidden()
         collection.items = [(ALWAYS, inputs.unknown_run(walk, collection.source))]
         collection.size = collection.parts = collection.facts = None
-        collection.epoch = walk.epoch
+        collection.epoch = walk.memory.epoch
     items: Items = []
     began = walk.guards.steps
     for guard, item in collection.items:
@@ -81,7 +81,7 @@ def any_present(walk: Walk, items: Items) -> Guard:
         if walk.is_intricate(began):
             return walk.guards.either(found, walk.fact(AMBIENT))
         present = walk.guards.less(0, item.size) if isinstance(item, Run) else ALWAYS
-        walk.asked.append(present)
+        walk.conditions.asked.append(present)
         found = walk.guards.either(found, walk.guards.both(guard, present))
     return found
 
@@ -114,11 +114,11 @@ def length(walk: Walk, collection: Collection) -> Value:
 
 
 def changing(walk: Walk, container: Mutable, *, adding: bool = False) -> None:
-    walk.written.append((container, adding))
+    walk.memory.written.append((container, adding))
     container.size = container.facts = None
     if container.shared:  # Some other shared value may be this very object.
-        walk.epoch += 1
-        container.epoch = walk.epoch
+        walk.memory.epoch += 1
+        container.epoch = walk.memory.epoch
 
 
 def extend(walk: Walk, collection: Collection, items: Items) -> None:

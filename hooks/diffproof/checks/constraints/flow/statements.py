@@ -21,6 +21,7 @@ from diffproof.checks.constraints.flow.expressions import closure
 from diffproof.checks.constraints.flow.failure import Problem
 from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
 from diffproof.checks.constraints.flow.loops import Turns
+from diffproof.checks.constraints.flow.state import Branch, Exceptional
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Cell,
@@ -32,7 +33,7 @@ from diffproof.checks.constraints.flow.values import (
     Unknown,
     Value,
 )
-from diffproof.checks.constraints.flow.walk import Branch, Exceptional, Walk
+from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.constraints import InstanceOf
@@ -46,7 +47,7 @@ def execute(walk: Walk, block: list[ast.stmt]) -> None:
         if walk.path == NEVER:
             return
         _reach(walk)
-        walk.node, walk.risked = node, NEVER
+        walk.node, walk.exceptions.risked = node, NEVER
         if (run := _STATEMENTS.get(type(node))) and is_outermost:
             _recovering(walk, node, run)
         elif run:
@@ -56,23 +57,24 @@ def execute(walk: Walk, block: list[ast.stmt]) -> None:
 def _reach(walk: Walk) -> None:
     """A statement of the entry is taken to be reachable, though not on a given turn of a loop."""
     if not walk.frame.depth:
-        walk.reached = walk.path
-        walk.believed = walk.believed if walk.looping else walk.path
+        walk.entry.reached = walk.path
+        walk.entry.believed = walk.entry.believed if walk.frame.loops else walk.path
 
 
 def _recovering(walk: Walk, node: ast.stmt, run: Callable[[Walk, Any], None]) -> None:
     """If a statement's conditions multiply, forget all, and go on after it."""
-    environment, frame = walk.environment, walk.frame
+    environment, frame, exceptions = walk.environment, walk.frame, walk.exceptions
+    muted = exceptions.muted
     walk.guards.allow_more()
     try:
         run(walk, node)
     except OverBudgetError:
-        walk.cut_short = True
-        if walk.spent > walk.limit:
+        walk.seen.cut_short = True
+        if walk.spent > walk.budget.limit:
             raise
         walk.guards.allow_more()
-        walk.environment, walk.catchers, walk.crashed = environment, [], NEVER
-        walk.catching, walk.looping, walk.muted = 0, 0, int(walk.observer is not None)
+        walk.environment = environment
+        exceptions.catchers, exceptions.crashed, exceptions.muted = [], NEVER, muted
         frame.loops.clear()
         frame.results, walk.path = [(ALWAYS, Unknown())], walk.fact()
         values = [one for cell in environment.cells.values() for one in cell.values]
@@ -83,7 +85,7 @@ def _recovering(walk: Walk, node: ast.stmt, run: Callable[[Walk, Any], None]) ->
 
 def _expression(walk: Walk, node: ast.Expr) -> None:
     if not isinstance(node.value, ast.Constant):
-        walk.discarded = node.value
+        walk.budget.discarded = node.value
         walk.evaluate(node.value)
 
 
@@ -132,7 +134,7 @@ def _delete(walk: Walk, node: ast.Delete) -> None:
             )
         elif isinstance(target, ast.Attribute):
             walk.escape(walk.evaluate(target.value))
-            walk.epoch += 1
+            walk.memory.epoch += 1
             walk.risk()
 
 
@@ -166,10 +168,12 @@ def _if(walk: Walk, node: ast.If) -> None:
 def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
     if walk.frame.depth:
         return
-    involved = {one for _, each in walk.arithmetic.values() for one in each}
+    involved = {one for _, each in walk.seen.arithmetic.values() for one in each}
     ways = _at_best(walk, test, 1), _at_best(walk, test, -1)
-    walk.branches.setdefault(node, []).append(Branch(walk.path, *ways, involved, walk.epoch > 0))
-    walk.arithmetic.clear()
+    walk.seen.branches.setdefault(node, []).append(
+        Branch(walk.path, *ways, involved, walk.memory.epoch > 0)
+    )
+    walk.seen.arithmetic.clear()
     # In a loop, only a later turn can show whether the branch is ever taken.
     walk.frame.decided += ways != (ALWAYS, ALWAYS)
 
@@ -179,7 +183,7 @@ def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return _at_best(walk, test.operand, -sign)
     if not isinstance(test, ast.BoolOp):
-        return sign * walk.arithmetic[test][0] if test in walk.arithmetic else ALWAYS
+        return sign * walk.seen.arithmetic[test][0] if test in walk.seen.arithmetic else ALWAYS
     needs_all = isinstance(test.op, ast.And) == (sign > 0)
     found = ALWAYS if needs_all else NEVER
     for operand in test.values:
@@ -201,10 +205,10 @@ def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
         walk.escape(source)  # The body takes elements from it too.
     items, written = (
         iteration.elements(walk, source, partly=shapes.traits(node).leaves),
-        len(walk.written),
+        len(walk.memory.written),
     )
     breaks = Turns(walk, node).over(items, turn)
-    if any(place is source for place, _ in walk.written[written:]):
+    if any(place is source for place, _ in walk.memory.written[written:]):
         memory.hand_over(walk, Arguments([source]))  # It grew, so there were turns that we missed.
     _finish(walk, node.orelse, breaks)
 
@@ -260,9 +264,9 @@ def _assert(walk: Walk, node: ast.Assert) -> None:
 
 
 def _raise(walk: Walk, node: ast.Raise) -> None:
-    asked = len(walk.asked)
+    asked = len(walk.conditions.asked)
     raised = node.exc and walk.evaluate(node.exc)
-    del walk.asked[asked:]
+    del walk.conditions.asked[asked:]
     walk.node = node
     error: Exceptional = None
     match one := walk.single(raised):
@@ -290,7 +294,7 @@ def _refuse(walk: Walk, error: Exceptional, guard: Guard) -> None:
         problem = Problem(
             "guard", name, f"`{frame.name}()` raises {name}", guard_test=frame.test, raised=error
         )
-        walk.fail(problem, error, guard, walk.asked[frame.first_asked :])
+        walk.fail(problem, error, guard, walk.conditions.asked[frame.first_asked :])
     else:
         walk.throw(error, guard)
 

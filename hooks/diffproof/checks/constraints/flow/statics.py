@@ -6,6 +6,7 @@ from typing import Literal
 
 from diffproof.checks.constraints.flow import inputs
 from diffproof.checks.constraints.flow.sources import AMBIENT
+from diffproof.checks.constraints.flow.state import Catcher
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Choice,
@@ -27,7 +28,7 @@ from diffproof.checks.constraints.flow.values import (
     Unknown,
     Value,
 )
-from diffproof.checks.constraints.flow.walk import Catcher, Walk
+from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import registries, shapes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import assigned_value, is_static, only
@@ -70,12 +71,13 @@ def value_of(walk: Walk, target: Target, name: Hashable) -> Value:
         case Location():
             return ModuleObject(target)
         case Symbol(path, binding):
-            if target not in walk.globals:
-                walk.globals[target] = Unknown(AMBIENT)  # For a definition that mentions itself.
-                walk.globals[target] = _defined(walk, path, binding)
-            return _as_read_here(walk, walk.globals[target])
+            if target not in walk.memory.globals:
+                # For a definition that mentions itself.
+                walk.memory.globals[target] = Unknown(AMBIENT)
+                walk.memory.globals[target] = _defined(walk, path, binding)
+            return _as_read_here(walk, walk.memory.globals[target])
         case None:
-            return walk.globals.setdefault((name, walk.epoch), Unknown(AMBIENT))
+            return walk.memory.globals.setdefault((name, walk.memory.epoch), Unknown(AMBIENT))
 
 
 def member(walk: Walk, owner: Class, name: str) -> tuple[Role, Value]:
@@ -121,15 +123,14 @@ def decorated(walk: Walk, function: Function, node: syntax_tree.Function) -> Val
 
 def at_import(walk: Walk, path: str, scope: Scope, action: Callable[[], Value]) -> Value:
     """Run code as the module would: on every path, and with nothing to report."""
-    saved = walk.path, walk.environment, walk.node, walk.catchers, walk.catching, walk.epoch
-    written, crashed = len(walk.written), walk.crashed
+    exceptions, written = walk.exceptions, len(walk.memory.written)
+    saved = walk.path, walk.environment, walk.node, exceptions.catchers, exceptions.crashed
     walk.path, walk.environment = ALWAYS, Environment(path, scope, None)
-    walk.catchers, walk.catching = [Catcher([])], 0
+    exceptions.catchers = [Catcher([])]
     with walk.quietly():
         value = action()
-    del walk.written[written:]
-    walk.crashed = crashed
-    walk.path, walk.environment, walk.node, walk.catchers, walk.catching, _ = saved
+    del walk.memory.written[written:]
+    walk.path, walk.environment, walk.node, exceptions.catchers, exceptions.crashed = saved
     if isinstance(value, Choice | Truth | Lazy | Number | Unknown):
         walk.escape(value)
         return Unknown(AMBIENT)
@@ -189,7 +190,7 @@ def _fill_registry(walk: Walk, symbol: Symbol, container: Collection | Mapping) 
     if not functions:
         walk.escape(container)
         return
-    walk.globals[symbol] = container
+    walk.memory.globals[symbol] = container
     if isinstance(container, Mapping):  # It may be called as a plain function too.
         container.entries.append(Rest(ALWAYS, Unknown(AMBIENT)))
     for function in functions:
@@ -221,5 +222,5 @@ def _release_parts(walk: Walk, table: Collection | Mapping) -> None:
 def _as_read_here(walk: Walk, value: Value) -> Value:
     if isinstance(value, Constant) and (origin := value.origin):
         value = Constant(value.value)
-        value.origin = Origin(origin.path, origin.node, walk.frame, walk.reached, walk.clock)
+        value.origin = Origin(origin.path, origin.node, walk.frame, walk.entry.reached, walk.clock)
     return value

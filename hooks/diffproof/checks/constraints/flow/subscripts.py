@@ -87,7 +87,7 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
         return Unknown()
     match container:
         case Unknown():
-            if walk.catching and container.source.free and walk.handles(KeyError):
+            if container.source.free and walk.exceptions.handles(KeyError):
                 walk.throw(
                     KeyError, walk.guards.both(walk.path, -mappings.has_key(walk, container, key))
                 )

@@ -139,8 +139,8 @@ def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -
     ):
         memory.hand_over(walk, Arguments([receiver, *arguments.values]))
         if name not in _CHANGING:
-            walk.unknown_calls += 1
-            walk.may_not_return = walk.node
+            walk.seen.unknown_calls += 1
+            walk.exceptions.may_not_return = walk.node
         return walk.unknown(receiver, *arguments.values)
     walk.risk()
     source = walk.source_of(receiver, *arguments.values)

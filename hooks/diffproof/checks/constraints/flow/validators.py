@@ -39,7 +39,7 @@ def assume_passed(walk: Walk, instance: Instance) -> None:
     validated = [field for field in fields if field.validated]
     if not validated or any(field.rewritten for field in fields):
         return
-    before, unknown = walk.path, walk.unknown_calls + walk.calls_skipped
+    before, unknown = walk.path, walk.seen.unknown_calls + walk.seen.calls_skipped
     for field in validated:
         value = inputs.declared_value(walk, field.declared, instance.source.part(f"@.{field.name}"))
         memory.write(walk, instance.cells, field.name, value, instance.born)
@@ -47,6 +47,6 @@ def assume_passed(walk: Walk, instance: Instance) -> None:
     with walk.quietly():
         run(walk, instance)
     instance.exact = exact
-    if walk.unknown_calls + walk.calls_skipped != unknown or walk.path == NEVER:
+    if walk.seen.unknown_calls + walk.seen.calls_skipped != unknown or walk.path == NEVER:
         instance.cells.clear()
-        walk.path, walk.crashed = before, walk.guards.both(walk.crashed, -before)
+        walk.resume(before)

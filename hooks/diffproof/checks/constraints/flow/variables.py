@@ -30,10 +30,10 @@ def bind(walk: Walk, name: str, value: Value) -> None:
         environment = environment.parent
     if environment is None:
         walk.escape(value)
-        walk.epoch += 1
+        walk.memory.epoch += 1
         return
     if name in environment.shared:
         walk.escape(value)
     cell = memory.write(walk, environment.cells, name, value, walk.clock)
     if environment is not walk.environment:
-        walk.written.append((cell, False))
+        walk.memory.written.append((cell, False))

@@ -8,10 +8,9 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Hashable, Iterable
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from diffproof.checks.constraints.flow.failure import Failure, Ordering, Problem
+from diffproof.checks.constraints.flow.failure import Failure, Problem
 from diffproof.checks.constraints.flow.sources import (
     AMBIENT,
     CONSTANT,
@@ -20,15 +19,22 @@ from diffproof.checks.constraints.flow.sources import (
     Source,
     joined,
 )
+from diffproof.checks.constraints.flow.state import (
+    Budget,
+    Conditions,
+    EntryPoint,
+    Exceptional,
+    Exceptions,
+    Memory,
+    Observations,
+)
 from diffproof.checks.constraints.flow.values import (
     Arguments,
-    Cell,
     Choice,
     Constant,
     Environment,
     Frame,
     Function,
-    Instance,
     Move,
     Mutable,
     Number,
@@ -53,7 +59,6 @@ from diffproof.checks.constraints.solver.constraints import (
 from diffproof.checks.constraints.solver.guards import (
     ALWAYS,
     NEVER,
-    Atom,
     Guard,
     Guards,
     OverBudgetError,
@@ -63,34 +68,11 @@ from diffproof.checks.constraints.solver.types import Type
 from diffproof.git import paths
 
 V = TypeVar("V", bound=Value)
-Exceptional = type | Class | None
-"""The class of an exception, or None where it is not known."""
 
 _MOST_OPTIONS = 16
-_MOST_STEPS = 12_000
 _CONJUNCTIONS_PER_STEP = 12
 _INTRICATE = 250
 _SOURCES: dict[type[Value], Source] = {Constant: CONSTANT, Outside: AMBIENT}
-
-
-@dataclass(eq=False)
-class Catcher:
-    """A `try` or `with` that is under way."""
-
-    handled: list[Exceptional]
-    raised: list[tuple[Guard, Exceptional]] = field(default_factory=list[tuple[Guard, Exceptional]])
-
-
-@dataclass(eq=False, slots=True)
-class Branch:
-    """One visit to an `if` of the entry function."""
-
-    before: Guard
-    may_hold: Guard
-    may_fail: Guard
-    """Both judge by its arithmetic alone."""
-    symbols: set[Symbol]
-    after_unknown_code: bool
 
 
 class Observer(Protocol):
@@ -116,53 +98,20 @@ class Walk(ABC):
         self.observer: Observer | None = None
         self.guards = Guards()
         self.solver = Solver()
+        # Where the walk stands.
         self.path: Guard = ALWAYS
         self.frame: Frame = Frame(path, node)
         self.environment: Environment = Environment(path, program.scope_of(path, node), None)
         self.node: ast.AST = node
         self.clock = 0
         """Counts the expressions evaluated."""
-        self.limit: int = _MOST_STEPS
-        self.generosity = 1
-        """Multiplies the budgets for calls."""
-        self.is_test = paths.is_test(path)
-        self.callee_steps = 0
-        self.calls_skipped = 0
-        self.unknown_calls = 0
-        self.may_not_return: ast.AST | None = None
-        """The last call of unknown code."""
-        self.discarded: ast.expr | None = None
-        """The last expression whose value was not wanted."""
-        self.receiver: Instance | None = None
-        """The `self` of an entry that anyone may call at any time."""
-        self.cut_short = False
-        self.epoch = 0
-        self.muted: int = 0
-        self.catchers: list[Catcher] = []
-        self.catching: int = 0
-        self.crashed: Guard = NEVER
-        self.reached: Guard = ALWAYS
-        self.believed: Guard = ALWAYS
-        self.looping: int = 0
-        self.failures: list[Failure] = []
-        self.caught: set[ast.AST] = set()
-        self.sheltered: dict[ast.AST, bool] = {}
-        """For each function called, whether every call is under a handler for all exceptions."""
-        self.entered: set[ast.AST] = set()
-        self.facts: dict[Atom, Fact] = {}
-        self.sources: dict[Symbol, Source] = {}
-        self.may_be_nan: set[Symbol] = set()
-        self.bounded: set[Symbol] = set()
-        self.asked: list[Guard] = []
-        self.orderings: list[Ordering] = []
-        self.arithmetic: dict[ast.expr, tuple[Guard, list[Symbol]]] = {}
-        """The entry's comparisons of numbers since its last branch."""
-        self.branches: dict[ast.If | ast.match_case, list[Branch]] = {}
-        self.written: list[tuple[Cell | Mutable, bool]] = []
-        """Each change to memory, and whether it only added to a container."""
-        self.globals: dict[Hashable, Value] = {}
-        self.risked: Guard = NEVER
-        """The paths on which the current statement has had its chance to raise."""
+        # What it carries along.
+        self.entry = EntryPoint(is_test=paths.is_test(path))
+        self.budget = Budget()
+        self.memory = Memory()
+        self.conditions = Conditions()
+        self.exceptions = Exceptions()
+        self.seen = Observations()
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...
@@ -185,19 +134,20 @@ class Walk(ABC):
 
     def within(self, steps: int, frame: Frame, action: Callable[[], Value]) -> Value | None:
         """Run in another frame. If the steps run out, the walk is back where it was, with None."""
-        saved = self.frame, self.environment, self.node, self.looping, self.limit, self.believed
-        control = self.path, self.catchers, self.catching, self.muted, self.crashed
-        self.frame, self.limit, self.catchers = frame, self.spent + steps, list(self.catchers)
-        most = self.guards.most_steps
-        self.guards.most_steps = min(most, self.guards.steps + steps * _CONJUNCTIONS_PER_STEP)
+        guards, budget, exceptions = self.guards, self.budget, self.exceptions
+        place = self.frame, self.environment, self.node, self.entry.believed
+        limits = budget.limit, guards.most_steps
+        before = self.path, exceptions.muted, exceptions.crashed, list(exceptions.catchers)
+        self.frame, budget.limit = frame, self.spent + steps
+        guards.most_steps = min(guards.most_steps, guards.steps + steps * _CONJUNCTIONS_PER_STEP)
         try:
             return action()
         except OverBudgetError:
-            self.path, _, self.catching, self.muted, self.crashed = control
+            self.path, exceptions.muted, exceptions.crashed, exceptions.catchers = before
             return None
         finally:
-            self.frame, self.environment, self.node, self.looping, self.limit, self.believed = saved
-            self.catchers, self.guards.most_steps = control[1], most
+            self.frame, self.environment, self.node, self.entry.believed = place
+            budget.limit, guards.most_steps = limits
 
     def is_intricate(self, since: int) -> bool:
         """Guards can grow exponentially. One that took this long to build is better dropped."""
@@ -205,7 +155,7 @@ class Walk(ABC):
 
     def tick(self) -> None:
         self.clock += 1
-        if self.spent > self.limit:
+        if self.spent > self.budget.limit:
             raise OverBudgetError
 
     def execute_arm(self, block: list[ast.stmt]) -> None:
@@ -213,12 +163,12 @@ class Walk(ABC):
         self.execute(block)
         if block and isinstance(last := block[-1], ast.Expr):
             call = last.value.value if isinstance(last.value, ast.Await) else last.value
-            if call is self.may_not_return:
+            if call is self.exceptions.may_not_return:
                 self.path = self.guards.both(self.path, self.fact())
 
     def made(self, value: V) -> V:
         value.origin = Origin(
-            self.environment.path, self.node, self.frame, self.reached, self.clock
+            self.environment.path, self.node, self.frame, self.entry.reached, self.clock
         )
         if isinstance(value, Mutable):
             value.born = self.clock
@@ -297,26 +247,26 @@ class Walk(ABC):
 
     def fact(self, source: Source = OPAQUE, fact: Fact | None = None) -> Guard:
         guard = self.guards.fresh()
-        self.facts[len(self.guards.comparisons) - 1] = fact or Fact(source)
+        self.conditions.facts[len(self.guards.comparisons) - 1] = fact or Fact(source)
         return guard
 
     def ask(self, value: Symbolic, question: Hashable, fact: Fact | None = None) -> Guard:
         value.facts = value.facts or {}
         if question not in value.facts:
             value.facts[question] = self.fact(value.source, fact)
-        self.asked.append(value.facts[question])
+        self.conditions.asked.append(value.facts[question])
         return value.facts[question]
 
     def symbol(self, source: Source, *, integer: bool, limits: Limits) -> Symbol:
         symbol = Symbol(source.name, integer, limits)
-        self.sources[symbol] = source
+        self.conditions.sources[symbol] = source
         return symbol
 
     def source_of(self, *values: Value) -> Source:
         return joined(self._sources(values))
 
     def source_of_terms(self, *terms: Term) -> Source:
-        return joined(self.sources[symbol] for symbol in symbols(*terms))
+        return joined(self.conditions.sources[symbol] for symbol in symbols(*terms))
 
     def require(self, constraint: Constraint, why: str) -> Conflict | None:
         reason = Reason(self.environment.path, getattr(self.node, "lineno", 1), why)
@@ -334,13 +284,15 @@ class Walk(ABC):
         """Unless it is `certain`, the paths go on, which keeps unlikely failures out of guards."""
         guard = self.guards.both(self.path, when)
         if guard != NEVER:
-            caught = self.is_caught(error)
-            if not caught and not self.muted:
+            caught, entry = self.exceptions.is_caught(error), self.entry
+            if not caught and not self.exceptions.muted:
                 place = self.environment.path, self.node, self.frame
-                guards = guard, self.path, self.reached, self.believed, self.crashed
-                self.failures.append(Failure(problem, *place, *guards, tuple(asked), self.clock))
+                guards = guard, self.path, entry.reached, entry.believed, self.exceptions.crashed
+                self.seen.failures.append(
+                    Failure(problem, *place, *guards, tuple(asked), self.clock)
+                )
             else:
-                self.caught.add(self.node)
+                self.seen.caught.add(self.node)
             if certain or caught or guard == self.path:
                 self.throw(error, guard)
         return Unknown()
@@ -357,18 +309,26 @@ class Walk(ABC):
     def throw(self, error: Exceptional, guard: Guard) -> None:
         if guard == NEVER:
             return
-        if self.catchers:
-            self.catchers[-1].raised.append((guard, error))
+        if self.exceptions.catchers:
+            self.exceptions.catchers[-1].raised.append((guard, error))
         else:
-            self.crashed = self.guards.either(self.crashed, guard)
+            self.exceptions.crashed = self.guards.either(self.exceptions.crashed, guard)
         self.path = self.guards.both(self.path, -guard)
+
+    def resume(self, paths: Guard) -> None:
+        """Go on along earlier paths, whatever was raised on them since."""
+        self.path = paths
+        self.exceptions.crashed = self.guards.both(self.exceptions.crashed, -paths)
 
     def risk(self, source: Source = OPAQUE, error: Exceptional = None) -> None:
         """The operation may raise. That only matters where something would catch it."""
-        if self.catching and (error or self.risked != self.path):
+        exceptions = self.exceptions
+        if not exceptions.catchers or not exceptions.is_under_except():
+            return
+        if error or exceptions.risked != self.path:
             fact = Fact(source, "question" if source.free else "mishap")
             self.throw(error, self.guards.both(self.path, self.fact(fact=fact)))
-            self.risked = NEVER if error else self.path
+            exceptions.risked = NEVER if error else self.path
 
     def unknown(self, *operands: Value) -> Unknown:
         """The result of an operation that cannot be followed."""
@@ -376,19 +336,11 @@ class Walk(ABC):
         self.risk(source)
         return Unknown(source)
 
-    def handles(self, error: type) -> bool:
-        """Whether some handler names this very exception."""
-        return any(error in catcher.handled for catcher in self.catchers)
-
-    def is_caught(self, error: Exceptional) -> bool:
-        handled = (one for catcher in self.catchers for one in catcher.handled)
-        return any(catches(one, error) is not False for one in handled)
-
     @contextmanager
     def quietly(self) -> Generator[None]:
-        self.muted += 1
+        self.exceptions.muted += 1
         yield
-        self.muted -= 1
+        self.exceptions.muted -= 1
 
     def _sources(self, values: Iterable[Value]) -> Iterable[Source]:
         for value in values:
@@ -400,17 +352,6 @@ class Walk(ABC):
                 yield self.source_of_terms(value.term)
             else:
                 yield _SOURCES.get(type(value), OPAQUE)
-
-
-def catches(handled: Exceptional, error: Exceptional) -> bool | None:
-    """None where it cannot be told."""
-    if handled is BaseException or (handled is Exception and error is None):
-        return True
-    if handled is None or error is None:
-        return None
-    if isinstance(error, Class):
-        return error.inherits(handled) or (False if error.is_readable else None)
-    return isinstance(handled, type) and issubclass(error, handled)
 
 
 def _identity(value: Value) -> Hashable:

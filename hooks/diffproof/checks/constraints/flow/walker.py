@@ -62,10 +62,10 @@ class Walker(Walk):
                 )
                 if isinstance(result, Lazy) and not self.observer:
                     iteration.consume(self, result)
-                return None if self.cut_short else result
+                return None if self.seen.cut_short else result
             self._run_module(node)
         except (OverBudgetError, RecursionError):
-            self.cut_short = True
+            self.seen.cut_short = True
         return None
 
     def _run_module(self, node: ast.AST) -> None:
@@ -97,7 +97,9 @@ class Walker(Walk):
         given = defaults(spec)
         for parameter in parameters(spec):
             self.node = parameter
-            source = OPAQUE if is_nested or is_wrapped or self.is_test else an_input(parameter.arg)
+            source = (
+                OPAQUE if is_nested or is_wrapped or self.entry.is_test else an_input(parameter.arg)
+            )
             declared = functions.annotation(self, function, parameter.annotation)
             if parameter is spec.vararg:
                 declared = Declared(tuple, (declared,))
@@ -133,7 +135,7 @@ class Walker(Walk):
                     owner, an_input("self") if is_record else an_input("self").hidden()
                 )
                 instance.exact, instance.shared, instance.tested = False, not is_record, True
-                self.receiver = None if node.name.startswith("_") or is_wrapped else instance
+                self.entry.receiver = None if node.name.startswith("_") or is_wrapped else instance
         for value in bound.values():
             if isinstance(value, Instance) and not value.shared and value.cls.flavour != "plain":
                 validators.assume_passed(self, value)

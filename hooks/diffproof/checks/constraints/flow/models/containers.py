@@ -93,7 +93,7 @@ def _fold(walk: Walk, name: str, arguments: Arguments) -> Value | None:
             total = operators.binary(walk, ast.Add(), total, item)
         else:
             total = walk.call(arguments.positional[0], Arguments([total, item]))
-        walk.written.append((memory.write(walk, totals, name, total, walk.clock), False))
+        walk.memory.written.append((memory.write(walk, totals, name, total, walk.clock), False))
 
     Turns(walk).over(items, add)
     return memory.read(walk, cell, Unknown)

@@ -106,7 +106,7 @@ def _enumerate(walk: Walk, _: str, arguments: Arguments) -> Value | None:
         numbered: Items = []
         position = start
         is_ordered = iteration.is_ordered(walk, source)
-        found = iteration.elements(walk, source, partly=bool(walk.muted))
+        found = iteration.elements(walk, source, partly=bool(walk.exceptions.muted))
         for guard, item in found:
             at = position if is_ordered or len(found) == 1 else inputs.count(walk)
             if isinstance(item, Run):

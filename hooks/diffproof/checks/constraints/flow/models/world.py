@@ -75,11 +75,11 @@ def _environment(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     key, default = arguments.get(0), arguments.get(1, "default")
     if not isinstance(key, Constant):
         return None
-    variable = walk.globals.setdefault(
+    variable = walk.memory.globals.setdefault(
         ("environ", key.value), Native(str, an_input("the variable"))
     )
     fresh = an_input(f"{key.value!r} in os.environ")
-    holder = walk.globals.setdefault(("in environ", key.value), Unknown(fresh))
+    holder = walk.memory.globals.setdefault(("in environ", key.value), Unknown(fresh))
     is_set = walk.ask(holder, "set") if isinstance(holder, Unknown) else ALWAYS
     return walk.choice(
         [(is_set, walk.made(variable)), (-is_set, default or walk.made(Constant(None)))]
