@@ -40,10 +40,9 @@ def test_without_settings_the_policy_and_the_triage_of_imports_hold(repo, tool):
     }
     repo.write(files)
     run = repo.check(only="type,lint")
-    unbound = [11] if tool == "mypy" else []
-    assert sorted(set(lines(run.errors, "app/kinds"))) == [2, 3, 4, 5, 6, *unbound]
+    assert sorted(set(lines(run.errors, "app/kinds"))) == [2, 3, 4, 5, 6, 11]
     assert {7, 8, 12} <= set(lines(run.warnings, "app/kinds"))
-    assert lines(run.errors, "tests/") == [*unbound, 13]
+    assert lines(run.errors, "tests/") == [11, 13]
     assert lines(run.errors, "app/works") == [5]
     imports = [f for f in run.findings if f["path"] == "app/imports.py" and f["check"] == "type"]
     assert [(f["line"], f["column"], f["severity"]) for f in imports] == [(3, 8, "error")]

@@ -13,14 +13,18 @@ commit() { git add -A && git commit -m change; }
 """
 
 
+@pytest.mark.usually_on("ty")
+@pytest.mark.parametrize("tool", ["ty", "pyright"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_scenario(repo, case):
+def test_scenario(repo, case, tool, tmp_path):
+    settings = tmp_path / "settings.toml"
+    settings.write_text(f'type_checking.tool = "{tool}"')
     built = repo.shell("bash", "-euo", "pipefail", "-c", HELPERS + case["script"])
     assert built.code == 0, built.err
     here = repo.at(case.get("cwd", "."))
     before = here.state()
 
-    run = here.check(*shlex.split(case["args"]))
+    run = here.check(f"--config={settings}", *shlex.split(case["args"]))
 
     assert run.code == case["exit"]
     if run.code == 2:

@@ -36,9 +36,12 @@ def written(files):
     return {path: None if text is False else text for path, text in files.items()}
 
 
-@pytest.mark.parametrize("check", ["type", "constraint"])
-def test_a_roundabout_break_is_found_as_the_exhaustive_check_finds_it(repo, check):
-    cases = [case for case in ROUNDABOUT.values() if case["check"] == check]
+@pytest.mark.parametrize(
+    ("check", "tool"), [("type", "ty"), ("type", "pyright"), ("constraint", "ty")]
+)
+def test_a_roundabout_break_is_found_as_the_exhaustive_check_finds_it(repo, check, tool):
+    cases = [c for c in ROUNDABOUT.values() if (c["check"], c.get("only", tool)) == (check, tool)]
+    repo.write({"diffproof.toml": f'type_checking.tool = "{tool}"'})
     repo.commit({path: text for case in cases for path, text in case["before"].items()})
     for case in cases:
         repo.write(written(case["after"]))
@@ -50,6 +53,7 @@ def test_a_roundabout_break_is_found_as_the_exhaustive_check_finds_it(repo, chec
 @pytest.mark.parametrize("name", [n for n, case in ROUNDABOUT.items() if case["check"] == "type"])
 def test_a_roundabout_break_is_in_scope_when_it_is_the_only_one(repo, name):
     """A small change takes the quick guess at suspects, which a large one passes over."""
+    repo.write({"diffproof.toml": f'type_checking.tool = "{ROUNDABOUT[name].get("only", "ty")}"'})
     repo.commit(ROUNDABOUT[name]["before"])
     repo.write(written(ROUNDABOUT[name]["after"]))
     assert ROUNDABOUT[name]["broken"] in scope(repo, "type")

@@ -23,16 +23,17 @@ _CODES = {
     "reportOperatorIssue": "operator unsupported-operator",
     "reportIndexIssue": "index not-subscriptable index-out-of-bounds",
     "reportGeneralTypeIssues": "not-iterable invalid-await invalid-context-manager invalid-key "
-    "missing-typed-dict-key typeddict-item",
+    "missing-typed-dict-key typeddict-item invalid-typed-dict-key invalid-raise",
     "reportUnusedCoroutine": "unused-coroutine unused-awaitable",
     "reportUnknownVariableType": "no-any-unimported no-any-return untyped-decorator",
     "reportAssignmentType": "assignment invalid-assignment",
-    "reportReturnType": "return-value invalid-return-type",
-    "reportAbstractUsage": "abstract",
-    "reportIncompatibleMethodOverride": "override invalid-method-override",
+    "reportReturnType": "return-value invalid-return-type invalid-explicit-return",
+    "reportAbstractUsage": "abstract abstract-class-instantiation",
+    "reportIncompatibleMethodOverride": "override invalid-method-override "
+    "incompatible-method-override",
     _ARGUMENT: "arg-type invalid-argument-type",
     _ATTRIBUTE: "attr-defined union-attr missing-attribute missing-union-attribute "
-    "missing-module-member unresolved-attribute",
+    "missing-module-member unresolved-attribute possibly-missing-submodule",
 }
 _RULES = {code: rule for rule, codes in _CODES.items() for code in codes.split()}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
+from diffproof.checks.types.ty import defaults
 from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
@@ -41,7 +42,7 @@ class Ty(OptionalChecker[TySettings]):
         return self.installation_stamp, self._options("")
 
     def follows_returns(self) -> bool:
-        tables = [self.settings.options, *items(self.settings.options.get("overrides"))]
+        tables = [self._chosen, *items(self._chosen.get("overrides"))]
         choices = (dig(table, "analysis", "return-type-inference") for table in tables)
         return any(choice not in (None, "never") for choice in choices)
 
@@ -106,6 +107,10 @@ class Ty(OptionalChecker[TySettings]):
                 findings.append(finding_of(code, severity, path, span, message))
         return findings
 
+    @property
+    def _chosen(self) -> Table:
+        return self.settings.options if self.settings.files else defaults.OPTIONS
+
     def _is_script(self, path: str) -> bool:
         return "# /// script" in self.side.snapshot.text(path)
 
@@ -138,7 +143,7 @@ class Ty(OptionalChecker[TySettings]):
         }
         everything = [f"!{pattern}" for pattern in EXCLUDED_BY_DEFAULT]
         return {
-            **{key: value for key, value in settings.options.items() if key not in _REPLACED},
+            **{key: value for key, value in self._chosen.items() if key not in _REPLACED},
             "environment": environment,
             "src": {"respect-ignore-files": False, "exclude": everything},
         }
