@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from diffproof.checks.job import Job
-from diffproof.checks.reach.sight import Sight
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.project.layout import Project
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.sandbox.environments.builder import Builder
 from diffproof_bot.sandbox.environments.provisioner import Provisioner
@@ -52,7 +52,7 @@ class Suites:
     def __init__(self, job: Job, workshop: Workshop, repository: str) -> None:
         self.workshop = workshop
         self.builder = Builder(workshop, repository)
-        self.sight = Sight(job, [job.head])
+        self.import_graph = ImportGraph([job.head])
         self._job = job
         self._layout = job.head.layout
         every = (path for side in job.sides for path in side.snapshot.tree)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
-from diffproof.semantic.imports import imports_of
+from diffproof.semantic.import_graph import resolved_imports
 from diffproof.semantic.side import Side
 
 # Not `data` or `samples`, which outside the tests often hold code that is run.
@@ -21,15 +21,12 @@ def is_sample(side: Side, path: str) -> bool:
 
 def is_imported(side: Side, path: str) -> bool:
     """By code, and not only by samples."""
-    stem = path.rpartition(".")[0].removesuffix("/__init__")
-    finder = side.index.finder
-    for module in side.search.modules_with(paths.name(stem)):
+    for module in side.search.modules_with(paths.name(paths.stem(path))):
         if module.path == path or all(_lies_among_data(side, p) for p in (module.path, path)):
             continue
-        for found in imports_of(module):
-            trail, member = finder.trail(module.path, found.imported), found.imported.member
-            last = finder.child(trail[-1], member) if trail and member else None
-            if any(location and location.file == path for location in (*trail, last)):
+        for found, deepest in resolved_imports(side, module.path):
+            trail = side.finder.trail(module.path, found.imported)
+            if any(location and location.file == path for location in (*trail, deepest)):
                 return True
     return False
 

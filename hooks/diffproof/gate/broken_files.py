@@ -1,7 +1,6 @@
 """A syntax error hides what follows from it."""
 
 import platform
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -12,8 +11,7 @@ from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
-from diffproof.semantic.imports import imports_of
-from diffproof.semantic.side import Side
+from diffproof.semantic.import_graph import sure_importers
 
 
 class BrokenFiles:
@@ -31,7 +29,7 @@ class BrokenFiles:
     @cached_property
     def _importers(self) -> set[str]:
         # With no base, every finding was asked for, and a broken file may have been so for years.
-        return importers_of(self._job.head, self._newly_broken if self._job.bases else set())
+        return sure_importers(self._job.head, self._newly_broken if self._job.bases else set())
 
     def is_echo(self, finding: Finding) -> bool:
         if finding.code == "mypy":  # It also stops at errors that `--only type` would not show.
@@ -83,24 +81,3 @@ class BrokenFiles:
     def _is_changed_code(self, path: str) -> bool:
         """A test's input or a template is not run, so there is nothing in it to vouch for."""
         return self._job.touched(path) and not is_sample(self._job.head, path)
-
-
-def importers_of(side: Side, files: set[str]) -> set[str]:
-    """The files that import any of these, directly or not."""
-    if not files:
-        return set()
-    finder = side.index.finder
-    importers: dict[str | None, set[str]] = defaultdict(set)
-    for path in side.layout.sources:
-        for found in imports_of(side.index.module(path)):
-            module, member = finder.find(path, found.imported), found.imported.member
-            submodule = finder.child(module, member) if module and member else None
-            for location in filter(None, (module, submodule)):
-                importers[location.file].add(path)
-    reached: set[str] = set()
-    pending = list(files)
-    while pending:
-        fresh = importers[pending.pop()] - reached
-        reached |= fresh
-        pending += fresh
-    return reached

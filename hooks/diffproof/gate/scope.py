@@ -6,7 +6,6 @@ from functools import cached_property
 
 from diffproof.checks.job import Job
 from diffproof.checks.reach.graph import Place
-from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
@@ -16,6 +15,7 @@ from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.import_graph import imported_links
 from diffproof.semantic.outline.model import REACH, RESULT, spoken_place
 
 Reasons = Mapping[str, str]

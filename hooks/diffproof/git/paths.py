@@ -39,6 +39,12 @@ def name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def stem(path: str) -> str:
+    """A module's path without its suffix, and a package's folder."""
+    bare = path.removesuffix(".pyi").removesuffix(".py")
+    return parent(bare) if name(bare) == "__init__" else bare
+
+
 def ancestors(path: str) -> Iterator[str]:
     """The folders above a path, nearest first, ending with the root."""
     while path:

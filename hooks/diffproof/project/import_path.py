@@ -1,8 +1,7 @@
 """Where each project finds its imports: its own roots, other projects, or the environment."""
 
-import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -13,14 +12,16 @@ from diffproof.project.environment import Environment
 from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import is_package
 
-_IMPORTED_NAMES = re.compile(
-    r"(?m)^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+(?:import\b|\\)|import[ \t]+([\w., \t]+))"
-)
-_IMPORTED_BY_BLOB: dict[str, tuple[str, ...]] = {}
-
 
 class ImportPath:
-    def __init__(self, layout: Layout, work_trees: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        work_trees: Sequence[Path],
+        imported_by: Callable[[str], Iterable[str]],
+    ) -> None:
+        """`imported_by` gives the top-level names that a file imports."""
+        self._imported_by = imported_by
         self.sides: Sequence[ImportPath] = [self]
         """Every side of the change. A name that one of them owns is first-party on all."""
         self._layout = layout
@@ -41,8 +42,7 @@ class ImportPath:
         roots = self.search_roots(self._layout.project_of(path))
         holders = (root for root in roots if paths.is_within(path, root))
         inner = paths.relative(path, max(holders, key=len, default=""))
-        stem = inner.removesuffix(".pyi").removesuffix(".py")
-        return stem.removesuffix("/__init__").replace("/", ".")
+        return (paths.stem(inner) or "__init__").replace("/", ".")
 
     def names_in(self, root: str) -> set[str]:
         """The top-level names that can be imported from a folder."""
@@ -173,13 +173,7 @@ class ImportPath:
         )
 
     def _imported_names(self, files: Iterable[str]) -> set[str]:
-        found: set[str] = set()
-        for path in files:
-            blob = self._snapshot.tree[path].id
-            if blob not in _IMPORTED_BY_BLOB:
-                _IMPORTED_BY_BLOB[blob] = _top_level_imports(self._snapshot.text(path))
-            found.update(_IMPORTED_BY_BLOB[blob])
-        return found
+        return {name for path in files for name in self._imported_by(path)}
 
     @cached_property
     def _files_by_project(self) -> dict[Project, list[str]]:
@@ -187,9 +181,3 @@ class ImportPath:
         for path in self._snapshot.python_files:
             files.setdefault(self._layout.project_of(path), []).append(path)
         return files
-
-
-def _top_level_imports(text: str) -> tuple[str, ...]:
-    listed = (module or modules for module, modules in _IMPORTED_NAMES.findall(text))
-    parts = (part.split() for names in listed for part in names.split(","))
-    return tuple({words[0].partition(".")[0] for words in parts if words})

@@ -1,14 +1,20 @@
 """The import statements of a module."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Imported
+from diffproof.semantic.search import normalised
 from diffproof.semantic.syntax_tree import last_name, statements
 
 _CATCHES_IMPORT_ERROR = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_IMPORT = re.compile(
+    r"[\n:;][ \t]*(?:from[ \t]*([. \t]*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*\)|[^\n;]*)"
+)
+_COMMENT = re.compile(r"#[^\n]*")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,19 @@ def imports_of(module: Module) -> Iterator[Import]:
             typing_only.update(_with_nested(statement.body))
         elif isinstance(statement, ast.Try | ast.With) and _tolerates_import_error(statement):
             optional.update(_with_nested(statement.body))
+
+
+def named_modules(module: Module) -> set[tuple[str, int]]:
+    """The name and level of each module that may be imported. `from a import b` may name `a.b`.
+
+    It goes by the text, so that most files need not be parsed at all, and may find too many.
+    """
+    text = _COMMENT.sub("", f"\n{normalised(module.text)}").replace("\\\n", " ")
+    found: set[tuple[str, int]] = set()
+    for dots, source, listed in _IMPORT.findall(text):
+        names = [words[0] for item in listed.strip("()").split(",") if (words := item.split())]
+        found.update((f"{source}.{name}".lstrip("."), dots.count(".")) for name in names)
+    return found
 
 
 def _imported(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> Imported:

@@ -1,8 +1,8 @@
-"""From the name in an import statement to a file of the repository."""
+"""The import resolver: from the name in an import statement to a module's files."""
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from diffproof.git import paths
@@ -10,6 +10,9 @@ from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout
 from diffproof.project.manifest import is_package
 from diffproof.semantic.scopes import Imported
+
+# In Python's order: a package comes before a module of the same name.
+_ENDINGS = [part + suffix for part in ("/__init__", "") for suffix in paths.IMPORTABLE_SUFFIXES]
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,15 @@ class Finder(ABC):
         self._trails: dict[tuple[str, str, int], list[Location]] = {}
 
     def find(self, importer: str, imported: Imported) -> Location | None:
+        """The module that Python would load. A member that the import names plays no part."""
         trail = self.trail(importer, imported)
         depth = len(imported.module.split(".")) if imported.module else 0
         return trail[-1] if len(trail) == depth + bool(imported.level) and trail else None
+
+    def find_deepest(self, importer: str, imported: Imported) -> Location | None:
+        """Likewise, but `from a import b` means `a.b` if that is a module."""
+        module = self.find(importer, imported)
+        return (module and imported.member and self.child(module, imported.member)) or module
 
     def trail(self, importer: str, imported: Imported) -> list[Location]:
         """Each package on the way to the module, as far as they exist."""
@@ -40,32 +49,28 @@ class Finder(ABC):
         namespace: list[str] = []
         for folder in package.folders:
             inner = paths.join(folder, name)
-            if file := self._existing(f"{inner}/__init__"):
-                return Location(file, (inner,))
-            if file := self._existing(inner):
-                return Location(file)
+            if file := next(self.files_of(inner), None):
+                return Location(file, (inner,) if paths.parent(file) == inner else ())
             if self._is_namespace(folder, name):
                 namespace.append(inner)
         return Location(None, tuple(namespace)) if namespace else None
 
+    def files_of(self, stem: str) -> Iterator[str]:
+        """The files that have this stem, beginning with the one that Python would take."""
+        names = (stem + ending if stem else ending.removeprefix("/") for ending in _ENDINGS)
+        return filter(self._is_file, names)
+
     def _walk(self, importer: str, imported: Imported) -> Iterator[Location]:
         names = imported.module.split(".") if imported.module else []
-        if imported.level:
-            above = list(paths.ancestors(importer))[imported.level - 1 :]
-            current = (
-                Location(self._existing(paths.join(above[0], "__init__")), (above[0],))
-                if above
-                else None
-            )
-        else:
+        if not imported.level:
             current = self._top_level(importer, names.pop(0)) if names else None
+        elif folders := _relative_start(importer, imported.level):
+            current = Location(next(self.files_of(paths.join(*folders, "__init__")), None), folders)
+        else:
+            current = None
         while current:
             yield current
             current = self.child(current, names.pop(0)) if names else None
-
-    def _existing(self, stem: str) -> str | None:
-        files = (stem + suffix for suffix in paths.IMPORTABLE_SUFFIXES)
-        return next((file for file in files if self._is_file(file)), None)
 
     @abstractmethod
     def _top_level(self, importer: str, name: str) -> Location | None: ...
@@ -83,6 +88,46 @@ class RepositoryFinder(Finder):
         self._layout = layout
         self._import_path = import_path
         self._snapshot = layout.snapshot
+        self._tops: dict[tuple[str, str, Sequence[str]], list[str]] = {}
+
+    def candidates(
+        self, importer: str, module: str, level: int, extra_roots: Sequence[str] = ()
+    ) -> list[str]:
+        """The stem of every module that an import may mean, since each tool has its own order."""
+        top, dot, rest = module.partition(".")
+        if level:
+            starts = [paths.join(folder, top) for folder in _relative_start(importer, level)]
+        else:
+            starts = self._possible_top_levels(importer, top, extra_roots)
+        below = (dot + rest).replace(".", "/")
+        return [start + below for start in starts if self.exists(start + below)]
+
+    def absolute_name(self, importer: str, imported: Imported) -> str:
+        """The dotted name of the module that an import names, whether or not it is there."""
+        for folder in _relative_start(importer, imported.level) if imported.level else ():
+            stem = paths.join(folder, *imported.module.split("."))
+            return self._import_path.module_name(paths.join(stem, "__init__.py"))
+        return imported.module
+
+    def exists(self, stem: str) -> bool:
+        """As a file, or as a folder with Python in it."""
+        names_in = self._import_path.names_in
+        return paths.name(stem) in names_in(paths.parent(stem)) or bool(names_in(stem))
+
+    def _possible_top_levels(self, importer: str, name: str, extra: Sequence[str]) -> list[str]:
+        key = paths.parent(importer), name, extra
+        if key not in self._tops:
+            lineage = self._layout.project_of(importer).lineage
+            roots = [root for above in lineage for root in self._import_path.search_roots(above)]
+            # What is found nowhere else, pyright looks for in the importer's own folders.
+            roots += () if name in sys.stdlib_module_names else paths.ancestors(importer)
+            stems = (
+                f"{root}/{name}{ending}".removeprefix("/")
+                for root in dict.fromkeys([*extra, *roots])
+                for ending in ("", "-stubs")
+            )
+            self._tops[key] = list(filter(self.exists, stems)) if name else []
+        return self._tops[key]
 
     def _top_level(self, importer: str, name: str) -> Location | None:
         project = self._layout.project_of(importer)
@@ -105,3 +150,8 @@ class RepositoryFinder(Finder):
 
     def _is_namespace(self, folder: str, name: str) -> bool:
         return name in self._import_path.names_in(folder)
+
+
+def _relative_start(importer: str, level: int) -> tuple[str, ...]:
+    """The folder in which a relative import begins, unless it climbs out of the repository."""
+    return tuple(paths.ancestors(importer))[level - 1 : level]

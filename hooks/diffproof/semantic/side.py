@@ -1,7 +1,7 @@
 """Everything known about one side of a change."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,6 +10,7 @@ from diffproof.project.discovery import Environments
 from diffproof.project.import_path import ImportPath
 from diffproof.project.layout import Layout, ReadHints
 from diffproof.project.settings import SettingsMap
+from diffproof.semantic.imports import named_modules
 from diffproof.semantic.index import Index
 from diffproof.semantic.module import Module
 from diffproof.semantic.module_cache import ModuleCache
@@ -25,6 +26,7 @@ class Side:
     snapshot: Snapshot
     layout: Layout
     import_path: ImportPath
+    finder: RepositoryFinder
     index: Index
     store: Store
 
@@ -62,13 +64,15 @@ def open_sides(
     modules, store = modules or ModuleCache(), store or Store(None)
     for snapshot, own in zip(snapshots, environments, strict=True):
         layout = Layout(snapshot, own, settings, read_hints(snapshot))
-        import_path = ImportPath(layout, own.work_trees)
-        index = Index(
-            partial(modules.module, snapshot),
-            RepositoryFinder(layout, import_path),
-            modules.concordance,
-        )
-        sides.append(Side(snapshot, layout, import_path, index, store))
+        read = partial(modules.module, snapshot)
+        import_path = ImportPath(layout, own.work_trees, partial(_top_level_imports, read))
+        finder = RepositoryFinder(layout, import_path)
+        index = Index(read, finder, modules.concordance)
+        sides.append(Side(snapshot, layout, import_path, finder, index, store))
     for side in sides:
         side.import_path.sides = [other.import_path for other in sides]
     return sides
+
+
+def _top_level_imports(read: Callable[[str], Module], path: str) -> Iterator[str]:
+    return (name.partition(".")[0] for name, level in read(path).fact(named_modules) if not level)

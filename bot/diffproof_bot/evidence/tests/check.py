@@ -113,11 +113,11 @@ def _masked(suites: Suites, tally: _Tally) -> tuple[tuple[TestResult, ...], tupl
 
 
 def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally: _Tally) -> None:
-    modules = nearness.modules_to_import(job, suites.sight, suites.changed)
+    modules = nearness.modules_to_import(job, suites.import_graph, suites.changed)
     imports = list(filter(suite.holds, modules))
     if not (suite.has_tests or imports):
         return
-    distances = nearness.distances(suites.sight, suites.changed) if job.diffs else {}
+    distances = nearness.distances(suites.import_graph, suites.changed) if job.diffs else {}
     request = Request(None, None, imports, suite.has_tests, suite.ignored, distances)
     first = seen.run_first(suite, request)
     if order := _order(first, distances):

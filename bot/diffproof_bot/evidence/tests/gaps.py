@@ -97,16 +97,18 @@ def _why_none_ran(job: Job, suite: Suite, counts: Counter[str]) -> Iterator[str]
 def _uncollected(job: Job, suites: Suites, failures: list[Case]) -> Iterator[Note]:
     """Test files that fail to load on both sides. They matter if they could have met the change."""
     reached = (
-        suites.sight.importers(suites.changed & suites.sight.files) if failures else set[str]()
+        suites.import_graph.importers(suites.changed & suites.import_graph.files)
+        if failures
+        else set[str]()
     )
     # Data, settings and fixtures reach a test through no import.
     code = {path for path in suites.changed if not path.endswith((".md", ".rst"))}
-    is_plain = code <= suites.sight.files and "conftest.py" not in map(paths.name, reached)
+    is_plain = code <= suites.import_graph.files and "conftest.py" not in map(paths.name, reached)
     lacking: dict[str, str] = {}
     unchecked: list[str] = []
     apart: list[str] = []
     for case in failures:
-        if is_plain and case.path in suites.sight.files and case.path not in reached:
+        if is_plain and case.path in suites.import_graph.files and case.path not in reached:
             apart.append(case.id)
         elif package := _package_missed_by(job, case):
             lacking[case.id] = package

@@ -183,15 +183,10 @@ class Loader:
         return "/".join(module.key.split("/")[-2:]) if is_installed else module.key
 
 
-def stem_of(path: str) -> str:
-    """A module's path without its suffix, and a package's folder."""
-    return path.removesuffix(".pyi").removesuffix(".py").removesuffix("/__init__")
-
-
 def stems_of(location: Location | None) -> list[str]:
     if location is None:
         return []
-    return [stem_of(location.file)] if location.file else list(location.folders)
+    return [paths.stem(location.file)] if location.file else list(location.folders)
 
 
 def imports_on_load(module: Module) -> list[Imported]:

@@ -4,12 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from diffproof.git import paths
 from diffproof.semantic.imports import imports_of
 from diffproof.semantic.index import External, Target
 from diffproof.semantic.module import Module
 from diffproof.semantic.resolver import Location
 from diffproof.semantic.side import Side
-from diffproof_bot.fix.effects.loading import stem_of, stems_of
+from diffproof_bot.fix.effects.loading import stems_of
 from diffproof_bot.fix.effects.readers import looks_at_its_names
 from diffproof_bot.fix.effects.statements import is_standard
 
@@ -19,7 +20,7 @@ _FETCHES_A_MODULE = re.compile(r"\b(sys\.modules|import_module|__import__)\b")
 
 def dotted_path(path: str) -> str:
     """A name for a module of the repository that is the same from whichever root it is imported."""
-    return "." + stem_of(path).replace("/", ".")
+    return "." + paths.stem(path).replace("/", ".")
 
 
 class Submodules:

@@ -11,7 +11,6 @@ from diffproof.git import paths
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
 from diffproof.semantic.syntax_tree import Definition, Function, statements
-from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.likeness import (
     Names,
     is_respelt,
@@ -212,7 +211,7 @@ def _is_same_module(sides: Sides, pair: _Pair, names: Names) -> bool:
     """Git pairs files that share half their text, which a licence and some imports can be."""
     if not all(_is_unchanged(sides, pair, old.node, new.node, names) for old, new in pair.kept):
         return False
-    is_moved = is_respelt(*(paths.name(stem_of(m.path)) for m in (pair.before, pair.after)))
+    is_moved = is_respelt(*(paths.name(paths.stem(m.path)) for m in (pair.before, pair.after)))
     has_code = any(is_telling(old.node) for old, _ in pair.kept)
     return is_moved or has_code or len(pair.kept) > 1
 

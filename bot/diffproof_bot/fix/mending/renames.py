@@ -14,7 +14,6 @@ from diffproof.semantic.resolver import Location
 from diffproof.semantic.scopes import Imported, parameters
 from diffproof.semantic.syntax_tree import Function, dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
-from diffproof_bot.fix.effects.loading import stem_of
 from diffproof_bot.fix.mending.history import Renames, Successor, renames_in
 from diffproof_bot.fix.mending.imports import from_module
 from diffproof_bot.fix.mending.lint import removals_of
@@ -168,7 +167,7 @@ class _Mender:
         file = (location and location.file) or ""
         for alias in (one for one in statement.names if one.name in named):
             inner = f"{imported.module}.{alias.name}".removeprefix(".")
-            stem = stem_of(self._new_file(Imported(inner, imported.level)) or "")
+            stem = paths.stem(self._new_file(Imported(inner, imported.level)) or "")
             home = self._renames.names.get((file, alias.name))
             if stem and location and paths.parent(stem) in location.folders:
                 last = paths.name(stem)

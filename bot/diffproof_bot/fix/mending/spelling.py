@@ -13,12 +13,12 @@ from diffproof.semantic.imports import imports_of
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
-from diffproof_bot.fix.effects.loading import stem_of, stems_of
+from diffproof_bot.fix.effects.loading import stems_of
 
 
 def absolute_spelling(job: Job, user: Module, path: str, replaced: str = "") -> str | None:
     """The dotted name, unless its root is in doubt. `replaced` is the name that it succeeds."""
-    head, stem = job.head, stem_of(path)
+    head, stem = job.head, paths.stem(path)
     every = {root: paths.relative(stem, root).split("/") for root in paths.ancestors(stem)}
     names = {root: parts for root, parts in every.items() if all(map(str.isidentifier, parts))}
     tops = {paths.join(root, parts[0]): root for root, parts in names.items()}
@@ -57,7 +57,7 @@ def absolute_spelling(job: Job, user: Module, path: str, replaced: str = "") -> 
 
 def relative_spelling(user: Module, path: str, level: int) -> str | None:
     """With so many dots, if the module lies below where they lead."""
-    starts, stem = list(paths.ancestors(user.path))[level - 1 :], stem_of(path)
+    starts, stem = list(paths.ancestors(user.path))[level - 1 :], paths.stem(path)
     if not (starts and starts[0] and paths.is_within(stem, starts[0])):
         return None
     parts = stem.removeprefix(starts[0]).split("/")[1:]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, takewhile
 
-from diffproof.checks.architecture.contracts.names import absolute_name
 from diffproof.checks.job import Job
 from diffproof.semantic.imports import Import, imports_of
 from diffproof.semantic.index import External, Target
@@ -256,13 +255,12 @@ class _Comparison:
         return self._loader.named_by(entry.imported)
 
     def _entries(self, module: Module) -> Iterator[_Entry]:
-        own = self._side.import_path.module_name(self._rewrite.path)
         for found in imports_of(module):
             statement, alias = found.statement, found.alias
             around = module.enclosing(module.start(statement), module.end(statement))[:-1]
             setting = [n.name if isinstance(n, Definition) else type(n).__name__ for n in around]
             setting += ["TYPE_CHECKING"] * found.typing_only
-            source = absolute_name(found.imported, own, self._rewrite.path) or found.imported.module
+            source = self._side.finder.absolute_name(self._rewrite.path, found.imported)
             origin = with_star(Imported(source, 0, found.imported.member), alias)
             name = alias.asname or alias.name.partition(".")[0]
             parent = around[-1] if around else module.scopes.module.node

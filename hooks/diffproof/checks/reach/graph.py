@@ -5,10 +5,10 @@ interfaces name, and so on. Of a class or module, only the members that were men
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
-from diffproof.checks.reach.links import Links, stem_of
 from diffproof.checks.reach.propagation import Edges, Node, propagate
 from diffproof.checks.reach.protocols import ALWAYS_LOADED
 from diffproof.git import paths
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.outline.model import (
     BODY,
     CONSTRUCTORS,
@@ -27,7 +27,7 @@ Place = tuple[str, str]
 class Graph:
     def __init__(
         self,
-        links: Links,
+        links: ImportGraph,
         outlines: Callable[[str], Sequence[Outline]],
         *,
         demanded: Callable[[str], Iterable[str]] = lambda _: (),
@@ -48,10 +48,10 @@ class Graph:
 
     def start(self, path: str) -> list[Node]:
         """What checking a whole file needs."""
-        nodes: list[Node] = [(Graph._module, stem_of(path))]
+        nodes: list[Node] = [(Graph._module, paths.stem(path))]
         nodes += [(Graph._library, package) for package in ALWAYS_LOADED]
         for stem in self._links.stems(path, "__builtins__", 0):
-            nodes += [(Graph._everything, file) for file in self._links.files.get(stem, ())]
+            nodes += [(Graph._everything, file) for file in self._links.files_of(stem)]
         for outline in self._outlines(path):
             names = [*outline.imports, *outline.starred]
             nodes += self.mentions(path, names, outline.attributes)
@@ -61,7 +61,7 @@ class Graph:
 
     def start_of_routine(self, path: str, name: str) -> list[Node]:
         """What walking one function needs."""
-        nodes: list[Node] = [(Graph._place, path, name + BODY), (Graph._module, stem_of(path))]
+        nodes: list[Node] = [(Graph._place, path, name + BODY), (Graph._module, paths.stem(path))]
         if owner := name.rpartition(".")[0]:
             routines = [one.routines[name] for one in self._outlines(path) if name in one.routines]
             constructs = name.endswith(CONSTRUCTORS) or any(
@@ -165,15 +165,15 @@ class Graph:
     def _global(self, stem: str, name: str, use: Use) -> Iterator[Node]:
         """A name of a module, as its importers see it."""
         yield Graph._module, stem
-        yield from ((Graph._name, file, name, use) for file in self._links.files.get(stem, ()))
+        yield from ((Graph._name, file, name, use) for file in self._links.files_of(stem))
         if self._links.exists(inner := paths.join(stem, name)):
             yield Graph._package(inner, use)
 
     def _members(self, stem: str, use: Use) -> Iterator[Node]:
         """A module as a value."""
         yield Graph._module, stem
-        names = set(self._links.children.get(stem, ()))
-        for file in self._links.files.get(stem, ()):
+        names = self._links.submodules(stem)
+        for file in self._links.files_of(stem):
             for outline in self._outlines(file):
                 names.update(part for part in outline.parts if part.isidentifier())
                 for star in outline.stars:
@@ -184,16 +184,16 @@ class Graph:
     def _module(self, stem: str) -> Iterator[Node]:
         """What every user of a module depends on."""
         yield Graph._exists, stem
-        for file in self._links.files.get(stem, ()):
+        for file in self._links.files_of(stem):
             yield from ((Graph._name, file, name, "value") for name in (FLOW, "__getattr__"))
 
     def _exists(self, stem: str) -> Iterator[Node]:
-        yield from ((Graph._place, file, "") for file in self._links.files.get(stem, ()))
-        if stem not in self._links.files:  # A namespace is there as long as any file is in it.
-            children = sorted(self._links.children.get(stem, ()))
+        yield from ((Graph._place, file, "") for file in self._links.files_of(stem))
+        if not self._links.files_of(stem):  # A namespace is there as long as any file is in it.
+            children = sorted(self._links.submodules(stem))
             yield Graph._exists, paths.join(stem, *children[:1])
         for above in paths.ancestors(stem):
-            yield from ((Graph._place, file, "") for file in self._links.files.get(above, ()))
+            yield from ((Graph._place, file, "") for file in self._links.files_of(above))
 
     def _load(self, importer: str, module: str, level: int) -> Iterator[Node]:
         yield from ((Graph._exists, stem) for stem in self._links.stems(importer, module, level))

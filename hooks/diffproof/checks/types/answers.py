@@ -6,10 +6,10 @@ from dataclasses import replace
 from operator import attrgetter
 
 from diffproof.checks.job import Job
-from diffproof.checks.reach.links import imported_links
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
+from diffproof.semantic.import_graph import imported_links
 from diffproof.semantic.side import Side
 from diffproof.store import digest
 

@@ -1,4 +1,4 @@
-"""The import graph: which module imports which, and where."""
+"""The import graph as contracts see it: by dotted name, and with the statements of each edge."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from diffproof.checks.architecture.contracts import names
-from diffproof.semantic.imports import Import, imports_of
+from diffproof.semantic.import_graph import resolved_imports
+from diffproof.semantic.imports import Import
 from diffproof.semantic.side import Side
 
 Edge = tuple[str, str]
@@ -65,12 +66,15 @@ def build_graph(side: Side, paths: Iterable[str]) -> Graph:
     first_party = {name.partition(".")[0] for name in files}
     imports: dict[Edge, list[Import]] = {}
     for importer, path in files.items():
-        for found in imports_of(side.index.module(path)):
-            name = names.absolute_name(found.imported, importer, path)
-            name += f".{found.imported.member}" if name and found.imported.member else ""
-            if name.partition(".")[0] in first_party:
-                name = next((one for one in (name, names.parent(name)) if one in files), "")
-            if name and name != importer:
+        for found, location in resolved_imports(side, path):
+            imported = found.imported
+            if location and location.file:
+                name = side.import_path.module_name(location.file)
+            elif imported.level:
+                continue  # A folder without a file of its own, or a module that is missing.
+            else:
+                name = imported.module + (f".{imported.member}" if imported.member else "")
+            if name != importer and (name in files or name.partition(".")[0] not in first_party):
                 imports.setdefault((importer, name), []).append(found)
     return Graph(files, imports)
 

@@ -3,9 +3,6 @@
 import re
 from functools import cache
 
-from diffproof.git import paths
-from diffproof.semantic.scopes import Imported
-
 
 def is_inside(module: str, package: str) -> bool:
     return module == package or module.startswith(package + ".")
@@ -30,16 +27,6 @@ def _regex(pattern: str) -> re.Pattern[str]:
     wildcards = {"*": r"[^.]+", "**": r".+"}
     parts = (wildcards.get(part) or re.escape(part) for part in pattern.strip().split("."))
     return re.compile(r"\.".join(parts))
-
-
-def absolute_name(imported: Imported, importer: str, path: str) -> str:
-    """The module that an import names, or "" if a relative one climbs out of its package."""
-    if not imported.level:
-        return imported.module
-    package = importer if paths.name(path).startswith("__init__.") else parent(importer)
-    for _ in range(imported.level - 1):
-        package = parent(package)
-    return f"{package}.{imported.module}".removesuffix(".") if package else ""
 
 
 def ignores(entry: str, edge: tuple[str, str]) -> bool:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
-from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.checker import Checker, ToolSettings
 from diffproof.checks.types.mypy import output as mypy_output
 from diffproof.checks.types.program import Checkers, checker_of
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.masking import mask
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.side import Side
 
 
@@ -19,9 +19,9 @@ def stop_notes(job: Job, checkers: list[Checker[ToolSettings]]) -> Iterator[Note
     stops = {path: why for checker in checkers for path, why in checker.stops.items()}
     unread = {path for path in stops if not _is_excused(job.head, path)}
     if unread and job.scope is None and job.bases:  # Every file was asked about, reached or not.
-        sight = Sight(job, job.sides)
-        changed = {path for diff in job.diffs for path in diff.changed} & sight.files
-        unread &= sight.imports(sight.importers(changed))
+        graph = ImportGraph(job.sides)
+        changed = {path for diff in job.diffs for path in diff.changed} & graph.files
+        unread &= graph.imports(graph.importers(changed))
     if unread:
         yield Gap.UNREAD_FILE.note(
             f"Mypy could not check {listed(unread)}, because it stops at an error "
