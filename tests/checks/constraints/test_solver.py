@@ -5,16 +5,14 @@ import sys
 
 import pytest
 
+from diffproof.assist.infer.usage import Uses
 from diffproof.checks.constraints.solver import smt
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import (
     CallableWith,
-    Conditional,
     Disjunction,
     Equal,
     HasAttribute,
-    InstanceOf,
-    Reason,
     Subtype,
 )
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guards
@@ -95,12 +93,11 @@ class TestBounds:
 
     @pytest.mark.parametrize("value_first", [True, False])
     def test_a_value_meets_a_use_at_the_end_of_a_chain(self, value_first):
-        solver, a, b, reason = Solver(), Variable(), Variable(), Reason("a.py", 3, "it is read")
+        solver, a, b = Solver(), Variable(), Variable()
         first, last = [Subtype(INT, a), HasAttribute(b, "upper")][:: 1 if value_first else -1]
         assert not solver.add(first)
         assert not solver.add(Subtype(a, b))
-        conflict = solver.add(last, reason)
-        assert (conflict.actual, conflict.reason) == (INT, reason)
+        assert solver.add(last)
 
     def test_each_call_of_a_generic_function_is_solved_apart(self):
         solver, element = Solver(), Variable("T")
@@ -117,12 +114,12 @@ class TestBounds:
 
     def test_a_conflict_leaves_no_trace(self):
         solver, a = Solver(), Variable()
-        solver.add(InstanceOf(a, INT.kind))
+        solver.add(Subtype(a, INT))
         assert solver.add(Subtype(union([BOOL, STR]), a))
         assert solver.solution(a) == NOTHING
 
     def test_a_disjunction_commits_only_when_one_option_is_left(self):
-        solver, a, b, result = Solver(), Variable(), Variable(), Variable()
+        solver, a, b, result = Uses(), Variable(), Variable(), Variable()
         overloads = [Signature((one, one), one) for one in (INT, STR)]
         for arguments in [(a, STR), (b, ANYTHING)]:
             calls = tuple(CallableWith(one, arguments, result) for one in overloads)
@@ -131,11 +128,6 @@ class TestBounds:
         assert solver.add(
             Disjunction(tuple(CallableWith(o, (INT, STR), result) for o in overloads))
         )
-
-    def test_a_conditional_conflict_carries_its_guard(self):
-        guard = Guards().fresh()
-        assert Solver().add(Conditional(guard, HasAttribute(INT, "upper"))).guard == guard
-        assert not Solver().add(Conditional(NEVER, HasAttribute(INT, "upper")))
 
 
 def integer(name, **limits):

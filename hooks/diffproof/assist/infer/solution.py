@@ -14,14 +14,16 @@ from itertools import islice
 from diffproof.assist.infer import observed, usage
 from diffproof.assist.infer.observed import NONE, full_type, simplified
 from diffproof.assist.infer.proposal import Proposal
+from diffproof.assist.infer.walk import InferringWalk
 from diffproof.checks.constraints.analysis import Analysis
 from diffproof.checks.constraints.flow import binding, inputs, sequences
+from diffproof.checks.constraints.flow.recursion import Fixpoints
 from diffproof.checks.constraints.flow.sources import OPAQUE, an_input
-from diffproof.checks.constraints.flow.values import Function, Unknown, Value
+from diffproof.checks.constraints.flow.values import Function, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
-from diffproof.checks.constraints.program.declarations import ANY, Declared
+from diffproof.checks.constraints.program.program import Program
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import Equal, Subtype
 from diffproof.checks.constraints.solver.guards import NEVER, OverBudgetError
@@ -83,7 +85,7 @@ def _text_of(module: Module, entry: ast.AST) -> str:
 def _solve(
     analysis: Analysis, entries: list[_Entry], targets: list[_Entry], runner: Runner
 ) -> list[Proposal]:
-    solution = _Solution(analysis, targets)
+    solution = _Solution(analysis.program, targets)
     for turn in range(_ROUNDS + 1):
         for path, entry in entries:
             runner.checkpoint()
@@ -94,9 +96,9 @@ def _solve(
 
 
 class _Solution:
-    def __init__(self, analysis: Analysis, entries: list[tuple[str, ast.AST]]) -> None:
-        self._analysis = analysis
-        self._program = program = analysis.program
+    def __init__(self, program: Program, entries: list[tuple[str, ast.AST]]) -> None:
+        self._program = program
+        self._fixpoints = Fixpoints(program)
         self.targets = {
             node: path for path, node in entries if isinstance(node, syntax_tree.Function)
         }
@@ -106,7 +108,7 @@ class _Solution:
             if isinstance(node, ast.ClassDef)
         ]
         # Apart, since a use may stand under a test that keeps some of the values from it.
-        self._given, self._uses = Solver(), Solver()
+        self._given, self.uses = Solver(), usage.Uses()
         self._variables: dict[_Slot, Variable] = defaultdict(Variable)
         self._seen: dict[_Slot, Type] = {}
         self._settled: dict[_Slot, Type] = {}
@@ -121,20 +123,18 @@ class _Solution:
                 self._flows(full_type(walk, arguments[name]), (function.node, name))
 
     def stored(self, walk: Walk, cls: Class, name: str, value: Value) -> None:
-        if not walk.frame.depth:
-            self._note((cls, name), full_type(walk, value))
+        self._note((cls, name), full_type(walk, value))
 
-    def attribute(self, walk: Walk, cls: Class, name: str) -> Declared:
+    def attribute(self, cls: Class, name: str) -> Type:
         owners = dict.fromkeys(owner for owner, _ in cls.assignments(name))
         types = union(self._settled.get((owner, name), ANYTHING) for owner in owners)
-        return ANY if ANYTHING in members(types) else inputs.declared_as(walk, simplified(types))
+        return ANYTHING if ANYTHING in members(types) else simplified(types)
 
-    def result(self, walk: Walk, function: Function) -> Declared:
-        return inputs.declared_as(walk, self._settled.get((function.node, _RESULT), ANYTHING))
+    def result(self, function: Function) -> Type:
+        return self._settled.get((function.node, _RESULT), ANYTHING)
 
     def walk(self, path: str, entry: ast.AST) -> None:
-        walk = self._analysis.walker(path, entry)
-        walk.observer, walk.solver, walk.exceptions.muted = self, self._uses, 1
+        walk = InferringWalk(self, self._program, self._fixpoints, path, entry)
         if not isinstance(entry, syntax_tree.Function) or entry not in self.targets:
             walk.run()
             return
@@ -186,7 +186,7 @@ class _Solution:
         return [one.arg for one in listed[has_receiver:] if one.annotation is None]
 
     def _arguments(
-        self, walk: Walk, function: Function, node: syntax_tree.Function
+        self, walk: InferringWalk, function: Function, node: syntax_tree.Function
     ) -> Iterator[tuple[str, Value]]:
         given = defaults(node.args)
         for name in self._open_parameters(function.path, node):
@@ -195,9 +195,7 @@ class _Solution:
                 self._flows(full_type(walk, default), (node, name))
             type_ = self._settled.get((node, name), ANYTHING)
             if type_ == ANYTHING or variables(type_):
-                unknown = Unknown(an_input(name))
-                unknown.variable = self._variables[node, name]
-                yield name, unknown
+                yield name, walk.of_variable(self._variables[node, name], an_input(name))
             else:
                 yield name, inputs.declared_value(walk, inputs.declared_as(walk, type_), OPAQUE)
 
@@ -205,7 +203,7 @@ class _Solution:
         for member in members(type_):
             self._given.add(Subtype(member, self._variables[slot]))
             if isinstance(member, Variable):
-                self._uses.add(Subtype(member, self._variables[slot]))
+                self.uses.add(Subtype(member, self._variables[slot]))
 
     def _note(self, slot: _Slot, type_: Type) -> None:
         self._seen[slot] = union([self._seen.get(slot, NOTHING), type_])
@@ -217,7 +215,7 @@ class _Solution:
         if slot in self._tested and (ANYTHING in given or len(members(known)) < 2):
             return ANYTHING  # It takes several classes, and we have not seen them all.
         if known == NOTHING:
-            known = usage.from_uses(self._uses.upper_bounds(variable), self._classes)
+            known = usage.from_uses(self.uses.upper_bounds(variable), self._classes)
         return known if known == ANYTHING or NONE not in given else union([known, NONE])
 
     def _generalise(self, path: str, node: syntax_tree.Function, result: Type) -> None:
@@ -228,7 +226,7 @@ class _Solution:
             variable = self._variables[node, name]
             fields = [
                 field
-                for one in self._uses.upper_bounds(variable)
+                for one in self.uses.upper_bounds(variable)
                 for field in (one.fields if isinstance(one, Record) else [("", one)])
             ]
             elements = {
@@ -244,7 +242,7 @@ class _Solution:
             elif (
                 len(elements) == 1
                 and asked <= {"__iter__", "__getitem__", "__len__"}
-                and not self._uses.upper_bounds(element := elements.pop())
+                and not self.uses.upper_bounds(element := elements.pop())
             ):
                 kind = observed.ITERABLE if asked == {"__iter__"} else observed.SEQUENCE
                 generic[element], settled[node, name] = len(generic), Applied(kind, (element,))

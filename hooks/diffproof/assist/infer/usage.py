@@ -6,9 +6,23 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import Subtype
-from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Record, Type
+from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Record, Type, Variable
 
 _BUILTINS = (str, bytes, int, float, list, dict, set, tuple, classes.Path)
+
+
+class Uses(Solver):
+    """A solver that is kept from walk to walk, and so gathers what is asked of each variable."""
+
+    def upper_bounds(self, variable: Variable) -> list[Type]:
+        """Also those of the variables that it flows into."""
+        reached: dict[Type, None] = {}
+        pending: list[Type] = [variable]
+        while pending:
+            if (type_ := self._substitution.head(pending.pop())) not in reached:
+                reached[type_] = None
+                pending += self._upper[type_] if isinstance(type_, Variable) else ()
+        return [type_ for type_ in reached if not isinstance(type_, Variable)]
 
 
 def from_uses(uses: Sequence[Type], own: Sequence[Class]) -> Type:

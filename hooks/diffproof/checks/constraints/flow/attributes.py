@@ -1,7 +1,7 @@
 """`owner.name`: read, written and looked for."""
 
 from diffproof.checks.constraints.flow import inputs, instances, memory, natives, questions, statics
-from diffproof.checks.constraints.flow.kinds import class_of, describe, is_sure, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe, is_sure
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -19,7 +19,6 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import only
-from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 
 _WITHOUT_A_DICT = (classes.NoneType, str, bytes, int, float, list, tuple, dict, set)
@@ -77,8 +76,6 @@ def has(walk: Walk, owner: Value, name: str) -> Guard:
 def _get(walk: Walk, owner: Value, name: str) -> Value:
     match owner:
         case Unknown():
-            if owner.variable:
-                walk.require(HasAttribute(type_of(owner), name), f"its `{name}` is read")
             walk.risk()
             return inputs.part_of(
                 walk, owner, name, lambda: Unknown(owner.source.part(f"@.{name}"))
@@ -106,7 +103,7 @@ def _of_native(walk: Walk, owner: Value, name: str) -> Value:
             return natives.text(walk, str, OPAQUE)
         walk.escape(owner)
         return walk.unknown()
-    if walk.require(HasAttribute(type_of(owner), name), f"its `{name}` is read"):
+    if walk.lacks(owner, name):
         return walk.reject(owner, f"{describe(owner)} has no attribute `{name}`", AttributeError)
     if callable(getattr(cls, name, None)) and name != "__class__":
         return NativeMethod(owner, name)

@@ -39,11 +39,7 @@ def has_news(function: Function, arguments: Arguments) -> bool:
 
 
 def is_worth_binding(walk: Walk, function: Function, *, is_news: bool) -> bool:
-    if (
-        function.origin
-        or walk.observer
-        or walk.program.declares_bounds(function.path, function.node)
-    ):
+    if function.origin or walk.program.declares_bounds(function.path, function.node):
         return True
     return allowance(walk, function, is_news=is_news) > 0
 

@@ -4,7 +4,6 @@ import ast
 
 from diffproof.checks.constraints.flow import (
     construction,
-    functions,
     iteration,
     mappings,
     memory,
@@ -29,7 +28,6 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.classes import Class
-from diffproof.checks.constraints.solver.constraints import CallableWith
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.checks.constraints.solver.types import ANYTHING
 
@@ -83,7 +81,7 @@ def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool)
             copy = Arguments(list(arguments.positional), arguments.named, arguments.vague)
             return dispatch.call(walk, name, copy)
         case Function():
-            return functions.call(walk, callee, arguments, overridable=overridable)
+            return walk.call_function(callee, arguments, overridable=overridable)
         case Bound(inner, first):
             positional, named = (
                 first.positional + arguments.positional,
@@ -99,10 +97,7 @@ def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool)
             return call(walk, walk.attribute(callee, "__call__"), arguments)
         case _:
             is_sure = not isinstance(callee, Instance) or callee.exact
-            types = tuple(ANYTHING for _ in arguments.positional)
-            if is_sure and walk.require(
-                CallableWith(type_of(callee), types, ANYTHING), "it is called"
-            ):
+            if is_sure and walk.lacks(callee, "__call__"):
                 return walk.reject(callee, f"{describe(callee)} cannot be called")
             memory.hand_over(walk, Arguments([callee, *arguments.values]))
             walk.seen.unknown_calls += 1
@@ -169,7 +164,7 @@ def _with_optional(
     walk: Walk, callee: Value, arguments: Arguments, optional: list[tuple[Guard, str, Value]]
 ) -> Value:
     if not optional:
-        return call(walk, callee, arguments)
+        return walk.call(callee, arguments)
     (guard, name, value), rest = optional[0], optional[1:]
     more = Arguments(arguments.positional, arguments.named | {name: value}, arguments.vague)
     return walk.branch(

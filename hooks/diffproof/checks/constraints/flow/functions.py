@@ -13,7 +13,6 @@ from diffproof.checks.constraints.flow import (
     memory,
     sequences,
 )
-from diffproof.checks.constraints.flow.generics import declared_result
 from diffproof.checks.constraints.flow.kinds import class_of, type_of
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
@@ -49,8 +48,13 @@ def call(walk: Walk, function: Function, arguments: Arguments, *, overridable: b
     bound = binding.bind(walk, function, arguments)
     if bound is None:
         return Unknown()
-    if walk.observer:
-        walk.observer.called(walk, function, bound)
+    return enter(walk, function, bound, overridable=overridable, is_news=is_news)
+
+
+def enter(
+    walk: Walk, function: Function, bound: dict[str, Value], *, overridable: bool, is_news: bool
+) -> Value:
+    """The rest of a call, once its arguments have been matched with the parameters."""
     node = function.node
     for parameter in parameters(node.args):
         if parameter.annotation and parameter not in (node.args.vararg, node.args.kwarg):
@@ -152,27 +156,32 @@ def _run(
         walk.path = walk.guards.both(before, walk.fact())  # An override may return.
         walk.exceptions.crashed = walk.guards.both(walk.exceptions.crashed, -before)
         return Unknown()
-    if walk.observer and not function.manages_context:
-        return refined(walk, result, declared_result(walk, function, Arguments(named=bound)))
+    return walk.returned(function, bound, result, overridable=overridable)
+
+
+def returned(walk: Walk, function: Function, result: Value, *, overridable: bool) -> Value:
+    """What the caller may believe of the value that a function was seen to return."""
     if overridable and class_of(result) in (type(None), bool) and isinstance(result, Constant):
         return Unknown()  # A default, which subclasses are meant to replace.
     if function.cached:
         walk.escape(result)
     if function.manages_context:
         return result
-    return refined(walk, result, annotation(walk, function, getattr(node, "returns", None)))
+    return refined(
+        walk, result, annotation(walk, function, getattr(function.node, "returns", None))
+    )
 
 
 def _not_followed(
     walk: Walk, function: Function, arguments: Arguments, *, consumed: bool = False
 ) -> Value:
+    is_deferred = isinstance(function.node, ast.AsyncFunctionDef) and not consumed
+    return walk.skip(function, arguments, has_result=not (is_deferred or function.manages_context))
+
+
+def assumed(walk: Walk, function: Function, arguments: Arguments, declared: Declared) -> Value:
+    """Do what a call that is not followed may do, and give a value of the declared type."""
     node = function.node
-    is_deferred = isinstance(node, ast.AsyncFunctionDef) and not consumed
-    declared = (
-        ANY
-        if is_deferred or function.manages_context
-        else declared_result(walk, function, arguments)
-    )
     source = walk.source_of(*arguments.values).hidden()
     values = arguments.values
     if (
@@ -186,10 +195,7 @@ def _not_followed(
     if not isinstance(node, ast.Lambda) and not isinstance(node.body[-1], ast.Return | ast.Assign):
         walk.exceptions.may_not_return = walk.node
     walk.risk(source)
-    result = inputs.declared_value(walk, declared, source)
-    if not walk.observer:
-        walk.escape(result)
-    return result
+    return inputs.declared_value(walk, declared, source)
 
 
 def _recursive(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:

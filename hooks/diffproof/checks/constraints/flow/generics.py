@@ -24,7 +24,7 @@ def declared_result(walk: Walk, function: Function, arguments: Arguments) -> Dec
     node, path = function.node, function.path
     returns = getattr(node, "returns", None)
     if returns is None:
-        return walk.observer.result(walk, function) if walk.observer else ANY
+        return ANY
     declared = walk.program.annotation(path, node, returns)
     if not declared.is_generic:
         return ANY if declared.cls is classes.NoneType else declared

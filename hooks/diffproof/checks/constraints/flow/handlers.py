@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import iteration, memory, questions, targets, variables
-from diffproof.checks.constraints.flow.kinds import describe, type_of
+from diffproof.checks.constraints.flow.kinds import describe
 from diffproof.checks.constraints.flow.sources import OPAQUE, Fact
 from diffproof.checks.constraints.flow.state import Catcher, Exceptional, catches
 from diffproof.checks.constraints.flow.values import (
@@ -18,7 +18,6 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
-from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.syntax_tree import Function, last_name
@@ -96,7 +95,7 @@ def run_with(walk: Walk, node: ast.With | ast.AsyncWith, position: int = 0) -> N
 
 
 def _checked(walk: Walk, manager: Value, name: str) -> Value:
-    if manager.exact and walk.require(HasAttribute(type_of(manager), name), "it is entered"):
+    if manager.exact and walk.lacks(manager, name):
         walk.reject(manager, f"`with` cannot take {describe(manager)}")
     return manager
 

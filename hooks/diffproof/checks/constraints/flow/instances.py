@@ -3,7 +3,7 @@
 import ast
 
 from diffproof.checks.constraints.flow import inputs, memory, natives, statics
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE, Source
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -25,7 +25,6 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import omissions
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
-from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.semantic.syntax_tree import Function as FunctionNode
 from diffproof.semantic.syntax_tree import dotted_name
@@ -152,7 +151,7 @@ def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
     if name in _RECORD_METHODS.get(cls.flavour, ()):
         return NativeMethod(instance, name)
     is_missing = supplier is None and _lacks(walk, instance, name, is_new)
-    if is_missing and walk.require(HasAttribute(type_of(instance), name), f"its `{name}` is read"):
+    if is_missing and walk.lacks(instance, name):
         words = f"{describe(instance)} has no attribute `{name}`"
         return walk.reject(instance, words, AttributeError)
     if is_new or not cls.assignments(name):
@@ -163,7 +162,7 @@ def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
 
 
 def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
-    declared = _declared(walk, instance, name)
+    declared = walk.attribute_type(instance, name)
     value = inputs.declared_value(walk, declared, instance.source.part(f"@.{name}").hidden())
     is_untouched = instance is walk.entry.receiver and walk.memory.epoch == 0 and declared == ANY
     omission = omissions.find(walk.program, instance.cls, name) if is_untouched else None
@@ -198,26 +197,30 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
     return (instance.built or not instance.shared) and not survey.is_set_from_outside(name)
 
 
-def _declared(walk: Walk, instance: Instance, name: str) -> Declared:
+def attribute_type(walk: Walk, instance: Instance, name: str) -> Declared:
     """Its annotation, or else the class of the literals that are all it is ever given."""
+    if (stated := annotated_type(walk, instance, name)) is not None:
+        return ANY if stated.options else stated
     cls = instance.cls
     assignments = cls.assignments(name)
-    if not assignments or cls.find(name) is not None or _may_differ(walk, instance, name):
-        return ANY
-    for owner, binding in assignments:
-        if isinstance(binding.node, ast.AnnAssign):
-            declared = walk.program.declarations.read(
-                owner.path, owner.scope, binding.node.annotation
-            )
-            return ANY if declared.options and not walk.observer else declared
-    if walk.observer and (inferred := walk.observer.attribute(walk, cls, name)) != ANY:
-        return inferred
     literals = {_literal_class(binding.value) for _, binding in assignments}
     is_uniform = len(literals) == 1 and literals <= {list, dict, set, str, bytes}
     is_private = (
         is_uniform and not cls.is_dynamic and not walk.program.survey.is_set_from_outside(name)
     )
     return Declared(literals.pop()) if is_private else ANY
+
+
+def annotated_type(walk: Walk, instance: Instance, name: str) -> Declared | None:
+    """None if only the values that the class's methods assign can tell."""
+    cls = instance.cls
+    assignments = cls.assignments(name)
+    if not assignments or cls.find(name) is not None or _may_differ(walk, instance, name):
+        return ANY
+    for owner, binding in assignments:
+        if isinstance(binding.node, ast.AnnAssign):
+            return walk.program.declarations.read(owner.path, owner.scope, binding.node.annotation)
+    return None
 
 
 def _literal_class(node: ast.expr | None) -> type | None:
@@ -279,8 +282,11 @@ def store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
         instance.tested, instance.exact = True, False
         memory.hand_over(walk, Arguments([instance]))
         return
-    if walk.observer:
-        walk.observer.stored(walk, cls, name, value)
+    walk.write_attribute(instance, name, value)
+
+
+def write(walk: Walk, instance: Instance, name: str, value: Value) -> None:
+    """The rest of an assignment, if no setter or descriptor takes it."""
     _refresh(walk, instance)
     walk.moved(value, f"is stored in the attribute `{name}`")
     if instance.shared:

@@ -5,7 +5,7 @@ import types
 from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import inputs, mappings, natives, sequences
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Collection,
@@ -22,9 +22,7 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
-from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
-from diffproof.checks.constraints.solver.types import Record, Variable
 
 _GENERATORS = (types.GeneratorType, types.AsyncGeneratorType)
 _ELEMENTS: dict[type, type] = {
@@ -96,16 +94,15 @@ def _elements(walk: Walk, value: Value, partly: bool) -> Items:
         return mappings.view(walk, value, lambda key, _: key)
     if isinstance(value, Lazy) and value.cls is not types.CoroutineType:
         return elements(walk, consume(walk, value, partly=partly))
-    ways = tuple(HasAttribute(type_of(value), name) for name in ("__iter__", "__getitem__"))
     is_asynchronous = isinstance(value, Instance) and value.cls.find("__aiter__")
-    if not is_asynchronous and walk.require(Disjunction(ways), "it is iterated over"):
+    if not is_asynchronous and walk.lacks(value, "__iter__", "__getitem__"):
         walk.reject(value, f"{describe(value)} cannot be iterated over")
         return []
     if isinstance(value, Unknown):
         walk.risk()
         run = inputs.run_of(walk, value, value.element, inputs.size_of(walk, value))
-        if value.variable:
-            run.element = lambda _: element_variable(walk, value)
+        if any_element := value.any_element:
+            run.element = lambda _: any_element()
         return [(ALWAYS, run)]
     if isinstance(value, Instance):
         return _of_instance(walk, value, partly)
@@ -113,19 +110,6 @@ def _elements(walk: Walk, value: Value, partly: bool) -> Items:
         return [(ALWAYS, _of_native(walk, value, element))]
     walk.risk()
     return [(ALWAYS, inputs.unknown_run(walk))]
-
-
-def element_variable(walk: Walk, container: Unknown) -> Value:
-    """For inference: an element that stands for all of them, with a type variable of its own."""
-
-    def make() -> Value:
-        element = Unknown()
-        element.variable = Variable()
-        iterable = Record((("__iter__", element.variable),))
-        walk.require(Subtype(type_of(container), iterable), "it is iterated over")
-        return element
-
-    return inputs.part_of(walk, container, "element", make)
 
 
 def _of_native(walk: Walk, value: Value, element: type) -> Run:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 from diffproof.checks.constraints.flow import inputs, memory, sequences
 from diffproof.checks.constraints.flow.kinds import (
@@ -27,16 +26,13 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures, stubs
 from diffproof.checks.constraints.library.signatures import Overloads
 from diffproof.checks.constraints.program.names import LONGEST
-from diffproof.checks.constraints.solver.bounds import Solver
-from diffproof.checks.constraints.solver.constraints import CallableWith, Conflict, Disjunction
+from diffproof.checks.constraints.solver.constraints import Conflict
 from diffproof.checks.constraints.solver.terms import Term, combine
 from diffproof.checks.constraints.solver.types import (
     ANYTHING,
-    NOTHING,
     Applied,
     Type,
     Union,
-    Variable,
     union,
 )
 
@@ -56,20 +52,17 @@ def combinations(
     return choose([])
 
 
-def resolve(walk: Walk, overloads: Overloads, values: Sequence[Value], why: str) -> Type | Conflict:
+def resolve(walk: Walk, overloads: Overloads, values: Sequence[Value]) -> Type | Conflict:
     is_generic = any(signature.generic for signature in overloads.signatures)
     types = tuple(with_elements(walk, one) if is_generic else type_of(one) for one in values)
-    if any(isinstance(one, Variable) for one in types):
-        walk.require(_call(overloads, types, Variable()), why)
-        types = tuple(ANYTHING if isinstance(one, Variable) else one for one in types)
-    return _resolved(overloads, types)
+    return walk.overload(overloads, types)
 
 
 def apply(
     walk: Walk, name: str, overloads: Overloads, arguments: Arguments, receiver: Value | None = None
 ) -> Value:
     def one_call(values: list[Value]) -> Value:
-        outcome = resolve(walk, overloads, values, f"it is passed to {name}()")
+        outcome = resolve(walk, overloads, values)
         if isinstance(outcome, Conflict):
             culprit = values[outcome.argument or 0]
             return walk.reject(culprit, f"`{name}()` cannot take {describe(culprit)}")
@@ -202,15 +195,3 @@ def with_elements(walk: Walk, value: Value) -> Type:
     items = [item for _, item in sequences.items_of(walk, value)]
     inner = (item.element(inputs.count(walk)) if isinstance(item, Run) else item for item in items)
     return Applied(outer.kind, (union(map(type_of, inner)),))
-
-
-def _call(overloads: Overloads, types: tuple[Type, ...], result: Variable) -> Disjunction:
-    return Disjunction(tuple(CallableWith(one, types, result) for one in overloads.signatures))
-
-
-@lru_cache(maxsize=4096)
-def _resolved(overloads: Overloads, types: tuple[Type, ...]) -> Type | Conflict:
-    solver, result = Solver(), Variable()
-    conflict = solver.add(_call(overloads, types, result))
-    solution = solver.solution(result)
-    return conflict or (ANYTHING if solution == NOTHING else solution)

@@ -29,7 +29,7 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.names import METHOD_NAMES
-from diffproof.checks.constraints.solver.constraints import Conflict, Disjunction, HasAttribute
+from diffproof.checks.constraints.solver.constraints import Conflict
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import combine
 from diffproof.checks.constraints.solver.types import ANYTHING, Applied
@@ -86,7 +86,7 @@ def unary(walk: Walk, op: ast.unaryop, operand: Value) -> Value:
         if (term := numbers.term_of(value)) is not None and not isinstance(op, ast.Invert):
             term = combine("-", 0, term) if isinstance(op, ast.USub) else term
             return numbers.of_term(walk, term, exact=value.exact)
-        if walk.require(HasAttribute(type_of(value), name), f"it is the operand of {symbol}"):
+        if walk.lacks(value, name):
             return walk.reject(value, f"`{symbol}` cannot take {describe(value)}")
         return walk.unknown(value)
 
@@ -153,7 +153,7 @@ def _by_table(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
         return _refuse(walk, symbol, left, right)
     if row is None or not (all(known) or any(isinstance(one, Unknown) for one in (left, right))):
         return _opaque(walk, left, right)
-    outcome = natives.resolve(walk, signatures.overloads(row), [left, right], f"of `{symbol}`")
+    outcome = natives.resolve(walk, signatures.overloads(row), [left, right])
     if isinstance(outcome, Conflict):
         return _refuse(walk, symbol, left, right) if all(known) else _opaque(walk, left, right)
     if not all(known) and (symbol, outcome) != ("+", classes.plain(str)):
@@ -273,9 +273,7 @@ def _contains(walk: Walk, container: Value, item: Value) -> Guard:
     if isinstance(container, Instance) and isinstance(container.cls.find("__contains__"), Class):
         method = walk.attribute(container, "__contains__")
         return questions.truth(walk, walk.call(method, Arguments([item])))
-    names = ("__contains__", "__iter__", "__getitem__")
-    ways = Disjunction(tuple(HasAttribute(type_of(container), name) for name in names))
-    if walk.require(ways, "it is searched"):
+    if walk.lacks(container, "__contains__", "__iter__", "__getitem__"):
         walk.reject(container, f"`in` cannot search {describe(container)}")
     walk.risk()
     if isinstance(container, Unknown):
@@ -286,7 +284,7 @@ def _contains(walk: Walk, container: Value, item: Value) -> Guard:
 def _in_text(walk: Walk, text: Value, part: Value) -> Guard:
     overloads = signatures.of_method(class_of(text) or str, "find")
     is_plain = isinstance(type_of(text), Applied) and not text.maybe_bytes
-    outcome = overloads and is_plain and natives.resolve(walk, overloads, [part], "it is sought")
+    outcome = overloads and is_plain and natives.resolve(walk, overloads, [part])
     if isinstance(outcome, Conflict):
         _refuse(walk, "in", part, text)
     match text, part:

@@ -19,7 +19,7 @@ from diffproof.checks.constraints.flow import (
 from diffproof.checks.constraints.flow.conditions import condition
 from diffproof.checks.constraints.flow.expressions import closure
 from diffproof.checks.constraints.flow.failure import Problem
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.state import Branch, Exceptional
 from diffproof.checks.constraints.flow.values import (
@@ -36,7 +36,6 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.solver.constraints import InstanceOf
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, OverBudgetError
 from diffproof.semantic.syntax_tree import Function
 
@@ -274,9 +273,7 @@ def _raise(walk: Walk, node: ast.Raise) -> None:
             error = cls
         case Outside(name):
             error = classes.named(name)
-        case Value() if walk.require(
-            InstanceOf(type_of(one), classes.kind_of(BaseException)), "it is raised"
-        ):
+        case Value() if walk.misfits(one, classes.plain(BaseException)):
             walk.reject(one, f"{describe(one)} cannot be raised")
         case Value():
             error = class_of(one)

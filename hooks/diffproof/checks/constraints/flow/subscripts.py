@@ -11,7 +11,7 @@ from diffproof.checks.constraints.flow import (
     questions,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.memory import hand_over
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -27,7 +27,6 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 from diffproof.checks.constraints.program.classes import Class
-from diffproof.checks.constraints.solver.constraints import HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.terms import Term, combine, extent
 
@@ -44,7 +43,7 @@ def set_item(walk: Walk, container: Value, key: Value | None, value: Value | Non
     name = "__setitem__" if value else "__delitem__"
 
     def store(one: Value) -> Value:
-        if walk.require(HasAttribute(type_of(one), name), "an item of it is changed"):
+        if walk.lacks(one, name):
             return walk.reject(one, f"the items of {describe(one)} cannot be changed")
         given = [key or Unknown(), *filter(None, [value])]
         if isinstance(one, Mapping) and key:
@@ -92,8 +91,8 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
                     KeyError, walk.guards.both(walk.path, -mappings.has_key(walk, container, key))
                 )
             walk.risk(walk.source_of(container, key).hidden())
-            if container.variable and class_of(key) is int:
-                return iteration.element_variable(walk, container)
+            if container.any_element and class_of(key) is int:
+                return container.any_element()
             if container.element.cls and isinstance(numbers.term_of(key), int):
                 return sequences.element_at(
                     walk, Collection(list, iteration.elements(walk, container)), _term(walk, key)
@@ -126,20 +125,16 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
 
 
 def _is_subscriptable(walk: Walk, value: Value) -> bool:
-    conflict = walk.require(HasAttribute(type_of(value), "__getitem__"), "it is subscripted")
-    if conflict:
+    is_refused = walk.lacks(value, "__getitem__")
+    if is_refused:
         walk.reject(value, f"{describe(value)} cannot be subscripted")
-    return not conflict
+    return not is_refused
 
 
 def _index(walk: Walk, container: Value, key: Value) -> Value:
     is_exact = key.exact or class_of(key) is not float
     expected = signatures.parse("Index")
-    if (
-        is_exact
-        and not isinstance(key, Unknown)
-        and walk.require(Subtype(type_of(key), expected), "it is an index")
-    ):
+    if is_exact and not isinstance(key, Unknown) and walk.misfits(key, expected):
         words = f"{describe(container)} cannot be indexed with {describe(key)}"
         is_written_here = key.origin is not None and key.origin.frame is walk.frame
         culprit, other = (

@@ -24,7 +24,6 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
-from diffproof.checks.constraints.solver.constraints import HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.terms import Limits
 
@@ -96,9 +95,7 @@ def _joined(walk: Walk, separator: Value, pieces: Value) -> Value:
     expected = signatures.parse("str" if cls is str else "Buffer")
 
     def check(piece: Value) -> Value:
-        if type_of(separator) != TEXT and walk.require(
-            Subtype(type_of(piece), expected), "it is joined"
-        ):
+        if type_of(separator) != TEXT and walk.misfits(piece, expected):
             words = f"`{cls.__name__}.join()` cannot take {describe(piece)}"
             walk.fail(walk.problem(piece, words, TypeError, separator), TypeError)
         if isinstance(piece, Unknown):
@@ -113,8 +110,6 @@ def _joined(walk: Walk, separator: Value, pieces: Value) -> Value:
 
 def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -> Value:
     """Only its name says what it does. Those of str and dict are taken at their word."""
-    if receiver.variable:
-        walk.require(HasAttribute(type_of(receiver), name), f"its `{name}` is called")
     first = arguments.get(0)
     if name in _LOGGING:
         return walk.unknown()

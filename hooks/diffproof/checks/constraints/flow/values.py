@@ -112,7 +112,9 @@ class Unknown(Symbolic):
     narrowed: Options | None = None
     """What it is known to be, on the paths where a test said so."""
     variable: Variable | None = None
-    """Collects what is asked of it, when annotations are inferred."""
+    """Stands for its type. Only a subclass of the walk sets this, and the next."""
+    any_element: Callable[[], Value] | None = None
+    """Gives the one value that stands for all of its elements."""
 
     def __init__(self, source: Source = OPAQUE) -> None:
         self.source = source

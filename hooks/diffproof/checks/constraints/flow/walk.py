@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 from diffproof.checks.constraints.flow.failure import Failure, Problem
+from diffproof.checks.constraints.flow.kinds import type_of
 from diffproof.checks.constraints.flow.sources import (
     AMBIENT,
     CONSTANT,
@@ -35,6 +36,7 @@ from diffproof.checks.constraints.flow.values import (
     Environment,
     Frame,
     Function,
+    Instance,
     Move,
     Mutable,
     Number,
@@ -46,15 +48,16 @@ from diffproof.checks.constraints.flow.values import (
     Value,
     options_of,
 )
-from diffproof.checks.constraints.program.classes import Class
+from diffproof.checks.constraints.library.signatures import Overloads
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.program.program import Program
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import (
-    Conditional,
     Conflict,
     Constraint,
-    Reason,
+    Disjunction,
+    HasAttribute,
+    Subtype,
 )
 from diffproof.checks.constraints.solver.guards import (
     ALWAYS,
@@ -64,7 +67,7 @@ from diffproof.checks.constraints.solver.guards import (
     OverBudgetError,
 )
 from diffproof.checks.constraints.solver.terms import Limits, Symbol, Term, symbols
-from diffproof.checks.constraints.solver.types import Type
+from diffproof.checks.constraints.solver.types import ANYTHING, Type
 from diffproof.git import paths
 
 V = TypeVar("V", bound=Value)
@@ -75,29 +78,17 @@ _INTRICATE = 250
 _SOURCES: dict[type[Value], Source] = {Constant: CONSTANT, Outside: AMBIENT}
 
 
-class Observer(Protocol):
-    """One who infers annotations: is told what flows where, and asked in place of annotations."""
-
-    def stored(self, walk: "Walk", cls: Class, name: str, value: Value) -> None: ...
-
-    def attribute(self, walk: "Walk", cls: Class, name: str) -> Declared: ...
-
-    def result(self, walk: "Walk", function: Function) -> Declared: ...
-
-    def called(self, walk: "Walk", function: Function, arguments: dict[str, Value]) -> None: ...
-
-
 class Summaries(Protocol):
     def result(self, function: Function, arguments: dict[str, Type]) -> Type: ...
 
 
 class Walk(ABC):
+    """The modules of `flow/` reach each other through its abstract methods; `Walker` joins them."""
+
     def __init__(self, program: Program, summaries: Summaries, path: str, node: ast.AST) -> None:
         self.program = program
         self.summaries = summaries
-        self.observer: Observer | None = None
         self.guards = Guards()
-        self.solver = Solver()
         # Where the walk stands.
         self.path: Guard = ALWAYS
         self.frame: Frame = Frame(path, node)
@@ -127,6 +118,32 @@ class Walk(ABC):
 
     @abstractmethod
     def escape(self, value: Value) -> None: ...
+
+    @abstractmethod
+    def call_function(
+        self, function: Function, arguments: Arguments, *, overridable: bool
+    ) -> Value: ...
+
+    @abstractmethod
+    def returned(
+        self, function: Function, bound: dict[str, Value], result: Value, *, overridable: bool
+    ) -> Value: ...
+
+    @abstractmethod
+    def skip(self, function: Function, arguments: Arguments, *, has_result: bool) -> Value: ...
+
+    @abstractmethod
+    def attribute_type(self, instance: Instance, name: str) -> Declared: ...
+
+    @abstractmethod
+    def write_attribute(self, instance: Instance, name: str, value: Value) -> None: ...
+
+    def violates(self, constraint: Constraint) -> bool:
+        """No value's type holds a variable, so each constraint is decided by itself."""
+        return Solver().add(constraint) is not None
+
+    def overload(self, overloads: Overloads, types: tuple[Type, ...]) -> Type | Conflict:
+        return overloads.result(types)
 
     @property
     def spent(self) -> int:
@@ -268,9 +285,15 @@ class Walk(ABC):
     def source_of_terms(self, *terms: Term) -> Source:
         return joined(self.conditions.sources[symbol] for symbol in symbols(*terms))
 
-    def require(self, constraint: Constraint, why: str) -> Conflict | None:
-        reason = Reason(self.environment.path, getattr(self.node, "lineno", 1), why)
-        return self.solver.add(Conditional(self.path, constraint), reason)
+    def lacks(self, value: Value, *names: str) -> bool:
+        """Whether it is sure to have none of these attributes."""
+        type_ = type_of(value)
+        if type_ is ANYTHING or self.path == NEVER:
+            return False
+        return self.violates(Disjunction(tuple(HasAttribute(type_, name) for name in names)))
+
+    def misfits(self, value: Value, expected: Type) -> bool:
+        return self.path != NEVER and self.violates(Subtype(type_of(value), expected))
 
     def fail(
         self,

@@ -8,7 +8,9 @@ from diffproof.checks.constraints.flow import (
     calls,
     expressions,
     functions,
+    generics,
     inputs,
+    instances,
     iteration,
     memory,
     questions,
@@ -29,13 +31,15 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.program.declarations import Declared
+from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.guards import OverBudgetError
 from diffproof.semantic import syntax_tree
 from diffproof.semantic.scopes import defaults, parameters
 
 
 class Walker(Walk):
+    """The check's walk. A walk for another purpose is a subclass that overrides these methods."""
+
     def evaluate(self, node: ast.expr) -> Value:
         return expressions.evaluate(self, node)
 
@@ -51,6 +55,28 @@ class Walker(Walk):
     def escape(self, value: Value) -> None:
         memory.escape(self, value)
 
+    def call_function(
+        self, function: Function, arguments: Arguments, *, overridable: bool
+    ) -> Value:
+        return functions.call(self, function, arguments, overridable=overridable)
+
+    def returned(
+        self, function: Function, bound: dict[str, Value], result: Value, *, overridable: bool
+    ) -> Value:
+        return functions.returned(self, function, result, overridable=overridable)
+
+    def skip(self, function: Function, arguments: Arguments, *, has_result: bool) -> Value:
+        declared = generics.declared_result(self, function, arguments) if has_result else ANY
+        result = functions.assumed(self, function, arguments, declared)
+        self.escape(result)  # The function may have kept it.
+        return result
+
+    def attribute_type(self, instance: Instance, name: str) -> Declared:
+        return instances.attribute_type(self, instance, name)
+
+    def write_attribute(self, instance: Instance, name: str, value: Value) -> None:
+        instances.write(self, instance, name, value)
+
     def run(self, given: dict[str, Value] | None = None) -> Value | None:
         """The result, or None if the budget ran out. What failed before that still stands."""
         node = self.frame.node
@@ -60,7 +86,7 @@ class Walker(Walk):
                 result = functions.run_body(
                     self, function, self._arguments(function, node) | (given or {})
                 )
-                if isinstance(result, Lazy) and not self.observer:
+                if isinstance(result, Lazy):
                     iteration.consume(self, result)
                 return None if self.seen.cut_short else result
             self._run_module(node)

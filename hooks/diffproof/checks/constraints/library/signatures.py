@@ -2,15 +2,19 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from diffproof.checks.constraints.library import classes, table
+from diffproof.checks.constraints.solver.bounds import Solver
+from diffproof.checks.constraints.solver.constraints import CallableWith, Conflict, Disjunction
 from diffproof.checks.constraints.solver.types import (
     ANYTHING,
+    NOTHING,
     Applied,
     Record,
     Signature,
     Type,
+    Union,
     Variable,
     union,
     variables,
@@ -25,6 +29,30 @@ class Overloads:
     partial: bool
     """It can raise for some values of the right type."""
     error: type | None
+
+    def call(self, arguments: tuple[Type, ...], result: Variable) -> Disjunction:
+        return Disjunction(tuple(CallableWith(one, arguments, result) for one in self.signatures))
+
+    def result(self, arguments: tuple[Type, ...]) -> Type | Conflict:
+        # A class of the repository's can change, so no answer about it is kept.
+        solve = _remembered_result if all(map(_is_standard, arguments)) else _result
+        return solve(self, arguments)
+
+
+def _result(overloads: Overloads, arguments: tuple[Type, ...]) -> Type | Conflict:
+    solver, result = Solver(), Variable()
+    conflict = solver.add(overloads.call(arguments, result))
+    solution = solver.solution(result)
+    return conflict or (ANYTHING if solution == NOTHING else solution)
+
+
+_remembered_result = lru_cache(maxsize=4096)(_result)
+
+
+def _is_standard(type_: Type) -> bool:
+    if isinstance(type_, Applied):
+        return classes.class_of(type_.kind) is not None and all(map(_is_standard, type_.arguments))
+    return all(map(_is_standard, type_.members)) if isinstance(type_, Union) else type_ is ANYTHING
 
 
 def _by_name(rows: dict[str, str]) -> dict[str, str]:

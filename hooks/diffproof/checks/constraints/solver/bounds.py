@@ -2,28 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from diffproof.checks.constraints.solver.constraints import (
     CallableWith,
-    Conditional,
     Conflict,
     Constraint,
     Disjunction,
     Equal,
     HasAttribute,
-    InstanceOf,
-    Reason,
     Subtype,
 )
-from diffproof.checks.constraints.solver.guards import NEVER
 from diffproof.checks.constraints.solver.types import (
     ANYTHING,
     NOTHING,
     Anything,
     Applied,
     Record,
-    Signature,
     Type,
     Union,
     Variable,
@@ -45,21 +39,11 @@ class Solver:
         self._lower = _Bounds(dict)
         self._upper = _Bounds(dict)
 
-    def add(self, constraint: Constraint, reason: Reason | None = None) -> Conflict | None:
+    def add(self, constraint: Constraint) -> Conflict | None:
         """A constraint that conflicts with the earlier ones leaves no trace."""
         conflict = self._attempt(constraint)
         self._undo.clear()
-        return conflict and replace(conflict, reason=reason)
-
-    def upper_bounds(self, variable: Variable) -> list[Type]:
-        """All that is asked of a variable, also by way of those that it flows into."""
-        reached: dict[Type, None] = {}
-        pending: list[Type] = [variable]
-        while pending:
-            if (one := self._substitution.head(pending.pop())) not in reached:
-                reached[one] = None
-                pending += self._upper[one] if isinstance(one, Variable) else ()
-        return [one for one in reached if not isinstance(one, Variable)]
+        return conflict
 
     def solution(self, type_: Type, within: tuple[Variable, ...] = (), depth: int = 0) -> Type:
         """The least type that the lower bounds allow. `NOTHING` where no value has arrived."""
@@ -83,15 +67,10 @@ class Solver:
 
     def _solve(self, constraint: Constraint) -> Conflict | None:
         match constraint:
-            case Conditional(guard, then):
-                conflict = None if guard == NEVER else self._solve(then)
-                return conflict and replace(conflict, guard=guard)
             case HasAttribute(owner, name):
                 return self._subtype(owner, Record(((name, ANYTHING),)))
             case Subtype(actual, expected):
                 return self._subtype(actual, expected)
-            case InstanceOf(subject, kind):
-                return self._subtype(subject, Applied(kind))
             case Equal(left, right):
                 return self._equal(left, right)
             case CallableWith():
@@ -102,7 +81,7 @@ class Solver:
     def _equal(self, left: Type, right: Type) -> Conflict | None:
         bound: list[Variable] = []
         if not self._substitution.unify(left, right, bound):
-            return Conflict(left, right)
+            return Conflict()
         inherited = [(lower, one) for one in bound for lower in self._lower[one]]
         return self._every([*inherited, *((one, up) for one in bound for up in self._upper[one])])
 
@@ -116,18 +95,15 @@ class Solver:
         if len(possible) == 1 or (isinstance(first, CallableWith) and _is_settled(first)):
             return self._solve(first)
         calls = [one for one in possible if isinstance(one, CallableWith)]
-        results = {c.callee.result if isinstance(c.callee, Signature) else ANYTHING for c in calls}
+        results = {call.callee.result for call in calls}
         agreed = results.pop() if len(results) == 1 else ANYTHING
         return self._every((ANYTHING if variables(agreed) else agreed, c.result) for c in calls)
 
     def _call(self, call: CallableWith) -> Conflict | None:
-        callee = self._substitution.head(call.callee)
-        if not isinstance(callee, Signature):
-            return self._subtype(callee, Signature(call.arguments, call.result))
-        signature = instantiate(callee)
+        signature = instantiate(call.callee)
         for position, argument in enumerate(call.arguments):
-            if conflict := self._subtype(argument, signature.parameter(position)):
-                return replace(conflict, argument=position)
+            if self._subtype(argument, signature.parameter(position)):
+                return Conflict(position)
         return self._subtype(signature.result, call.result)
 
     def _subtype(self, actual: Type, expected: Type) -> Conflict | None:
@@ -143,7 +119,7 @@ class Solver:
                 return self._every((ANYTHING, one) for one in variables(expected))
             case _, Union(alternatives):
                 fits = any(not self._attempt(Subtype(actual, one)) for one in alternatives)
-                return None if fits else Conflict(actual, expected)
+                return None if fits else Conflict()
             case Applied(), Applied() if actual.kind.inherits(expected.kind):
                 return self._arguments(actual, expected)
             case Applied(), Record(fields) if all(actual.kind.has(name) for name, _ in fields):
@@ -153,12 +129,8 @@ class Solver:
                 )
             case Record(own), Record(fields) if dict(fields).keys() <= dict(own).keys():
                 return self._every((dict(own)[name], one) for name, one in fields)
-            case Applied(), Signature() if actual.kind.has("__call__"):
-                return self._subtype(ANYTHING, expected.result)
-            case Signature(), Signature():
-                return self._call(CallableWith(actual, expected.parameters, expected.result))
             case _:
-                return Conflict(actual, expected)
+                return Conflict()
 
     def _arguments(self, actual: Applied, expected: Applied) -> Conflict | None:
         """A generic's own variables are found by unification; they take the argument's type."""

@@ -62,7 +62,7 @@ class Signature:
         return self.parameters[position] if position < len(self.parameters) else self.rest
 
 
-Type = Anything | Variable | Applied | Union | Record | Signature
+Type = Anything | Variable | Applied | Union | Record
 ANYTHING = Anything()
 NOTHING = Union(())
 
@@ -93,10 +93,6 @@ def rewritten(type_: Type, rewrite: Callable[[Type], Type]) -> Type:
             return union(map(rewrite, alternatives))
         case Record(fields):
             return Record(tuple((name, rewrite(one)) for name, one in fields))
-        case Signature(parameters, result, rest, generic):
-            return Signature(
-                tuple(map(rewrite, parameters)), rewrite(result), rewrite(rest), generic
-            )
         case _:
             return type_
 

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from diffproof.checks.constraints.solver.types import (
     Anything,
     Applied,
-    Record,
     Signature,
     Type,
-    Union,
     Variable,
     rewritten,
     variables,
@@ -44,23 +42,10 @@ class Substitution:
             case (Anything(), _) | (_, Anything()):
                 return True
             case Applied(), Applied() if left.kind is right.kind:
-                unstated = not (left.arguments and right.arguments)
-                return unstated or self._all(left.arguments, right.arguments, bound)
-            case Signature(), Signature():
-                ours, theirs = (*left.parameters, left.result), (*right.parameters, right.result)
-                return self._all(ours, theirs, bound)
-            case Record(), Record():
-                fields = dict(right.fields)
-                shared = ((one, fields[name]) for name, one in left.fields if name in fields)
-                return all(self.unify(*pair, bound) for pair in shared)
-            case Union(), Union():
-                return set(map(self.applied, left.members)) == set(map(self.applied, right.members))
+                pairs = zip(left.arguments, right.arguments, strict=False)
+                return all(self.unify(*pair, bound) for pair in pairs)
             case _:
                 return False
-
-    def _all(self, left: tuple[Type, ...], right: tuple[Type, ...], bound: list[Variable]) -> bool:
-        pairs = zip(left, right, strict=False)
-        return len(left) == len(right) and all(self.unify(*pair, bound) for pair in pairs)
 
 
 def instantiate(signature: Signature) -> Signature:

@@ -10,7 +10,7 @@ from diffproof.checks.constraints.flow import (
     questions,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.models.registry import Models, raises
 from diffproof.checks.constraints.flow.sources import OPAQUE
@@ -26,7 +26,6 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 from diffproof.checks.constraints.solver import terms
-from diffproof.checks.constraints.solver.constraints import Disjunction, HasAttribute, Subtype
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.terms import Term, combine
 
@@ -38,9 +37,7 @@ def _range(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def build(values: list[Value]) -> Value:
         for value in values:
             is_exact = value.exact or class_of(value) is not float
-            if is_exact and walk.require(
-                Subtype(type_of(value), signatures.parse("Index")), "it bounds a range"
-            ):
+            if is_exact and walk.misfits(value, signatures.parse("Index")):
                 return walk.reject(value, f"`range()` cannot take {describe(value)}")
         limits = [_whole(walk, value) for value in values]
         start, stop, step = (0, limits[0], 1) if len(limits) == 1 else (*limits, 1)[:3]
@@ -182,10 +179,9 @@ def _map(walk: Walk, name: str, arguments: Arguments) -> Value | None:
 @models("iter", "reversed")
 def _iter(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     source = walk.single(arguments.get(0))
-    if source and name == "reversed" and source.exact:
-        ways = tuple(HasAttribute(type_of(source), one) for one in ("__reversed__", "__getitem__"))
-        if walk.require(Disjunction(ways), "it is reversed"):
-            return walk.reject(source, f"`reversed()` cannot take {describe(source)}")
+    is_reversed = source and name == "reversed" and source.exact
+    if source and is_reversed and walk.lacks(source, "__reversed__", "__getitem__"):
+        return walk.reject(source, f"`reversed()` cannot take {describe(source)}")
     if source is None or len(arguments.values) > 1 or isinstance(source, Lazy | Instance):
         return None
     found = iteration.elements(walk, source)
@@ -237,7 +233,7 @@ def _some(walk: Walk, name: str, arguments: Arguments) -> Value | None:
 @models("next")
 def _next(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     source, default = walk.single(arguments.get(0)), arguments.get(1)
-    if source and walk.require(HasAttribute(type_of(source), "__next__"), "it is passed to next()"):
+    if source and walk.lacks(source, "__next__"):
         return walk.reject(source, f"`next()` cannot take {describe(source)}")
     if not isinstance(source, Lazy):
         return None

@@ -28,7 +28,6 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver import terms
-from diffproof.checks.constraints.solver.constraints import HasAttribute
 from diffproof.checks.constraints.solver.terms import Term, combine
 
 models = Models()
@@ -46,7 +45,7 @@ _OPERATORS: dict[str, ast.operator] = {
 @models("len")
 def _len(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def measure(value: Value) -> Value:
-        if walk.require(HasAttribute(type_of(value), "__len__"), "it is passed to len()"):
+        if walk.lacks(value, "__len__"):
             return walk.reject(value, f"`len()` cannot take {describe(value)}")
         if isinstance(value, Collection):
             return sequences.length(walk, value)
