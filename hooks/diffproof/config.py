@@ -292,11 +292,12 @@ class Lsp(Section):
 
     enabled: bool = True
     """Whether it offers anything."""
-    server: Literal["pyright"] = "pyright"
-    """The only choice. The type check itself uses `type_checking.tool`."""
+    server: Literal["pyright", "ty"] | None = None
+    """Whose server answers completion, hover and navigation. By default, that of the project's
+    type checker, or ty's for mypy."""
     features: Annotated[tuple[Feature, ...], BeforeValidator(_as_list)] | None = None
-    """By default, [all](editors.md#what-it-offers). If you already run pyright,
-    `["diagnostics", "code_actions"]`. A second pyright then never starts."""
+    """By default, [all](editors.md#what-it-offers). If you already run such a server,
+    `["diagnostics", "code_actions"]`. A second one then never starts."""
     show: Literal["new", "all"] = "new"
     """`"all"` shows every finding of the open files, as in a folder outside git."""
     base: str | None = None

@@ -162,6 +162,8 @@ class CheckReport:
     """It was the commit budget that cut it short."""
     reasons: tuple[tuple[str, str], ...] = ()
     """Each file in scope, with why. The path is "" where one reason holds for every file."""
+    choices: tuple[str, ...] = ()
+    """Sentences on which tools it used, and why."""
 
     def noting(self, more: Iterable[Note]) -> "CheckReport":
         """The report with more notes. One that tells of a run cut short makes it a failed one."""

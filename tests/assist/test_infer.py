@@ -355,7 +355,7 @@ def runs(monkeypatch):
     return counts
 
 
-def test_only_annotations_that_add_an_error_are_left_out(folder, runs, monkeypatch, capsys):
+def test_only_what_adds_an_error_is_left_out(repo, each_checker, runs, monkeypatch, capsys):
     library = """
         def shout(text, times):
             return text.upper() * times
@@ -377,7 +377,7 @@ def test_only_annotations_that_add_an_error_are_left_out(folder, runs, monkeypat
                 return self.unit.title(), old_error
     """
     caller = "from lib import *\nshout('a', 2)\nfound = find('a')\nfound.upper()\nMeter('m', 1.5)\n"
-    folder.write({"lib.py": library, "caller.py": caller})
+    repo.write({"lib.py": library, "caller.py": caller})
     wrong = {"find": optional(STR), "half": INT, "__init__.unit": INT, "__init__.scale": INT}
     right = {
         "shout.text": STR,
@@ -387,11 +387,11 @@ def test_only_annotations_that_add_an_error_are_left_out(folder, runs, monkeypat
         "__init__": NONE,
     }
     generic = {"first.items": list_of(Generic(0)), "first": Generic(0)}
-    monkeypatch.chdir(folder.root)
+    monkeypatch.chdir(repo.root)
     propose = proposing(wrong | right | generic)
     run_infer(Options(paths=[Path("lib.py")]), Runner(), propose, write=False)
     diff, summary = capsys.readouterr()
-    assert summary == "7 annotations proposed in 1 file; 4 left out because of pyright.\n"
+    assert summary == f"7 annotations proposed in 1 file; 4 left out because of {each_checker}.\n"
     assert [line[1:].strip() for line in diff.splitlines() if line[0] == "+" and "def" in line] == [
         "def shout(text: str, times: int):",
         "def find(key: str):",
@@ -399,7 +399,7 @@ def test_only_annotations_that_add_an_error_are_left_out(folder, runs, monkeypat
         "def first(items: list[T]) -> T:",
         "def __init__(self, unit, scale) -> None:",
     ]
-    assert (folder.root / "lib.py").read_text() == dedent(library)
+    assert (repo.root / "lib.py").read_text() == dedent(library)
     assert len(runs) <= 3
 
 
@@ -419,7 +419,7 @@ def test_an_error_that_names_no_suspect_is_bisected(repo, runs, monkeypatch, cap
     run_infer(Options(paths=[Path("lib.py")]), Runner(), propose, write=True)
     assert capsys.readouterr() == (
         "",
-        "1 annotation written in 1 file; 1 left out because of pyright.\n",
+        "1 annotation written in 1 file; 1 left out because of ty.\n",
     )
     assert (repo.root / "lib.py").read_text() == library.replace("(self):", "(self) -> int:")
     assert len(runs) <= 3

@@ -88,7 +88,7 @@ def test_mypy_is_offered_to_a_project_that_uses_it(repo, flag):
     repo.commit({"pyproject.toml": "[tool.mypy]\n", **SHOP})
     out = repo.run("init", *filter(None, [flag])).out
     assert ("The project uses mypy" in out) == (flag is None)
-    assert f"which {'mypy' if flag == '--mypy' else 'pyright'} checks 6" in repo.run("doctor").out
+    assert f"which {'mypy' if flag == '--mypy' else 'ty'} checks 6" in repo.run("doctor").out
 
 
 @pytest.mark.parametrize("answer", [True, False])

@@ -1,5 +1,6 @@
-"""`diffproof lsp` as a process, on real git, ruff and pyright."""
+"""`diffproof lsp` as a process, on real git, ruff, ty and pyright."""
 
+import contextlib
 import random
 
 import psutil
@@ -7,7 +8,7 @@ import pytest
 
 from diffproof.editor.text import edits_to, lines_of
 from tests.editor.client import applied, serving
-from tests.support import make_venv
+from tests.support import NODE, make_venv
 
 CART = "def total(prices: list[int]) -> int:\n    return sum(prices)\n\n\nprint(old)\n"
 API = 'from cart import total\n\nprint("🙂", total([1]))\n'
@@ -33,9 +34,24 @@ def editor():
         yield client
 
 
-def pyrights(editor):
+def servers(editor):
+    """The type checkers' processes, with each one's tool."""
     family = psutil.Process(editor.child.pid).children(recursive=True)
-    return [one for one in family if "langserver" in " ".join(one.cmdline())]
+    found = {}
+    for process in family:
+        with contextlib.suppress(psutil.Error):
+            command = " ".join(process.cmdline())
+            if "langserver" in command or command.endswith("ty server"):
+                found[process] = "pyright" if "langserver" in command else "ty"
+    return found
+
+
+def renamed(editor, place, name):
+    """The edits by URI, from either of the protocol's two forms."""
+    answer = editor.ask("textDocument/rename", **place, newName=name)
+    listed = answer.get("documentChanges", ())
+    assert all(change["textDocument"]["version"] is None for change in listed)
+    return answer.get("changes") or {c["textDocument"]["uri"]: c["edits"] for c in listed}
 
 
 def actions(editor, path, line):
@@ -45,7 +61,8 @@ def actions(editor, path, line):
     return {one["title"]: one["edit"]["changes"] for one in found}
 
 
-def test_unsaved_edits_show_only_what_they_break_wherever_it_is(repo, editor):
+def test_unsaved_edits_show_only_what_they_break_wherever_it_is(repo, editor, each_checker):
+    code = {"ty": "missing-argument", "pyright": "reportCallIssue"}[each_checker]
     repo.commit(SHOP)
     before = repo.state()
     editor.initialize(repo.root)
@@ -54,7 +71,7 @@ def test_unsaved_edits_show_only_what_they_break_wherever_it_is(repo, editor):
 
     editor.type("cart.py", WIDER)
     [(path, [broken])] = editor.settled().items()
-    assert (path, broken["code"], broken["severity"]) == ("api.py", "reportCallIssue", 1)
+    assert (path, broken["code"], broken["severity"]) == ("api.py", code, 1)
     assert broken["range"]["start"] == {"line": 2, "character": 12}
     [cause] = broken["relatedInformation"]
     assert cause["location"]["uri"] == editor.uri("cart.py")
@@ -70,14 +87,14 @@ def test_unsaved_edits_show_only_what_they_break_wherever_it_is(repo, editor):
     editor.notify("textDocument/didClose", textDocument={"uri": editor.uri("new.py")})
     assert (editor.settled(), repo.state()) == ({}, before)
 
-    for pyright in pyrights(editor):
-        pyright.kill()
+    for server in servers(editor):
+        server.kill()
     editor.type("cart.py", WIDER.replace("currency", "unit"))
-    assert editor.codes() == {"api.py": ["reportCallIssue"]}
+    assert editor.codes() == {"api.py": [code]}
     repo.commit({"cart.py": WIDER.replace("currency", "unit")})
     editor.wait_for(lambda: not editor.diagnostics[editor.uri("api.py")])
 
-    family = pyrights(editor)
+    family = list(servers(editor))
     editor.write({"id": "last", "method": "shutdown"})
     assert editor.answer("last")["result"] is None
     editor.write({"method": "exit"})
@@ -103,7 +120,7 @@ def test_an_open_caller_hears_first_and_no_mark_flickers(repo, editor):
     assert published_after(CART) == [("api.py", 0), ("admin.py", 0)]
 
 
-def test_pyrights_features_pass_through_also_after_it_dies(repo, editor):
+def test_the_checkers_features_pass_through_also_after_it_dies(repo, editor, each_checker):
     uses = "def double(value):\n    return value * 2\n\n\nprint(double(2.5))\n"
     repo.commit({"src/cart.py": CART, "src/api.py": API, "src/uses.py": uses, **NO_TYPES})
     editor.initialize(repo.root)
@@ -111,22 +128,21 @@ def test_pyrights_features_pass_through_also_after_it_dies(repo, editor):
     call = editor.at("src/api.py", 2, 13)
     items = editor.ask("textDocument/completion", **editor.at("src/api.py", 3, 7))["items"]
     [upper] = (one for one in items if one["label"] == "upper")
-    assert "documentation" in editor.ask("completionItem/resolve", **upper)
+    assert editor.ask("completionItem/resolve", **upper).keys() & {"documentation", "detail"}
     assert "def total(prices" in editor.ask("textDocument/hover", **call)["contents"]["value"]
     [defined] = editor.ask("textDocument/definition", **call)
     assert defined["uri"] == editor.uri("src/cart.py")
     symbols = editor.ask("workspace/symbol", query="doub")
     assert [one["name"] for one in symbols] == ["double"]
+    assert list(servers(editor).values()) == [each_checker]
 
-    for pyright in pyrights(editor):
-        pyright.kill()
+    for server in servers(editor):
+        server.kill()
     editor.open("src/cart.py", CART)
     declared = editor.at("src/cart.py", 0, 5)
     used = editor.ask("textDocument/references", **declared, context={"includeDeclaration": False})
     assert {one["uri"] for one in used} == {editor.uri("src/api.py")}
-    changes = editor.ask("textDocument/rename", **call, newName="amount")["documentChanges"]
-    assert [one["textDocument"]["version"] for one in changes] == [None, None]
-    edits = {one["textDocument"]["uri"]: one["edits"] for one in changes}
+    edits = renamed(editor, call, "amount")
     assert applied(API, edits[editor.uri("src/api.py")]) == API.replace("total", "amount")
     outline = editor.ask("textDocument/documentSymbol", textDocument=declared["textDocument"])
     assert "total" in [one["name"] for one in outline]
@@ -137,11 +153,28 @@ def test_pyrights_features_pass_through_also_after_it_dies(repo, editor):
         hover = editor.ask("textDocument/hover", **editor.at("src/uses.py", line, character))
         assert inferred in hover["contents"]["value"].partition("Inferred by diffproof")[2]
 
-    for pyright in pyrights(editor):
-        pyright.suspend()
+    for server in servers(editor):
+        server.suspend()
     number = editor.begin("textDocument/definition", **call)
     editor.notify("$/cancelRequest", id=number)
     assert editor.answer(number)["error"]["code"] == -32800
+
+
+def test_without_node_the_default_serves_and_pyright_names_its_remedy(repo, without_node, editor):
+    repo.commit(SHOP | {"pyproject.toml": "[tool.ty]\nrules = 3\n", **NO_TYPES})
+    editor.initialize(repo.root)
+    editor.open("api.py", API)
+    call = editor.at("api.py", 2, 13)
+    assert editor.ask("textDocument/definition", **call)
+
+    repo.write({"diffproof.toml": "type_checking.tool = 'pyright'\n"})
+    editor.open("cart.py", WIDER)
+    assert "diffproof[pyright]" in editor.settled()["cart.py"][0]["message"]
+    assert "diffproof[pyright]" in editor.error("textDocument/definition", **call)["message"]
+    (without_node / "node").symlink_to(NODE)
+    editor.type("cart.py", WIDER + "\n")
+    assert editor.codes() == {"api.py": ["reportCallIssue"]}
+    assert editor.ask("textDocument/definition", **call)
 
 
 def test_fixes_ignoring_and_formatting_keep_a_buffers_line_ends(repo, editor):
@@ -177,15 +210,14 @@ def test_fixes_ignoring_and_formatting_keep_a_buffers_line_ends(repo, editor):
     assert "ruff cannot format" in editor.error("textDocument/formatting", **asked)["message"]
 
 
-def test_a_rename_fits_closed_files_as_they_are_now(repo, editor):
+def test_a_rename_fits_closed_files_as_they_are_now(repo, editor, each_checker):
     repo.commit(SHOP | NO_TYPES | {"marked.py": f"\ufeff{API}"})
     editor.initialize(repo.root, features=["references", "rename"])
     editor.open("cart.py", CART)
     declared = editor.at("cart.py", 0, 5)
     assert editor.ask("textDocument/references", **declared, context={"includeDeclaration": True})
     repo.write({"api.py": f"# From another branch.\n{API}"})
-    changes = editor.ask("textDocument/rename", **declared, newName="amount")["documentChanges"]
-    edits = {one["textDocument"]["uri"]: one["edits"] for one in changes}
+    edits = renamed(editor, declared, "amount")
     for path, text in (("marked.py", API), ("api.py", f"# From another branch.\n{API}")):
         assert applied(text, edits[editor.uri(path)]) == text.replace("total", "amount")
 
@@ -214,9 +246,9 @@ def test_what_is_not_checked_says_so_and_changes_outside_are_noticed(repo, edito
     editor.settled()
     wait_for()
     (site / "vendor.py").write_text("")
-    wait_for("reportAttributeAccessIssue")
+    wait_for("missing-attribute")
     repo.git("mv", "cart.py", "basket.py")
-    wait_for("reportAttributeAccessIssue", "reportMissingImports")
+    wait_for("missing-attribute", "import-not-found")
 
 
 def test_each_folder_has_its_own_base_and_settings(repo, editor, tmp_path):
@@ -241,7 +273,7 @@ def test_each_folder_has_its_own_base_and_settings(repo, editor, tmp_path):
     both = ["F821", "CON001"]
     assert editor.codes() == {"link/b/b.py": ["F821"], "every/a.py": both, "plain/a.py": both}
     assert editor.ask("textDocument/hover", **editor.at("link/a.py", 0, 1)) is None
-    assert pyrights(editor) == []
+    assert servers(editor) == {}
 
     editor.notify("workspace/didChangeWorkspaceFolders", event={"added": [], "removed": [folder]})
     every.write({"diffproof.toml": "lsp.show = 'everything'\n"})

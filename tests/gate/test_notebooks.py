@@ -32,7 +32,7 @@ def break_the_caller(repo, saved, settings=""):
 def test_a_broken_caller_in_an_untouched_notebook(repo, saved):
     break_the_caller(repo, saved)
     run = repo.check(only="type")
-    assert (run.code, places(run)) == (1, [("reportCallIssue", 3, 2, 7)])
+    assert (run.code, places(run)) == (1, [("missing-argument", 3, 2, 7)])
     [finding] = run.findings
     assert finding["cause"][0]["path"] == "cart.py"
     assert "'é😀', total(prices)" in saved.decode().split("\n")[finding["file_line"] - 1]
@@ -56,12 +56,15 @@ def test_people_are_told_the_cell_and_services_the_line_of_the_file(repo):
     assert place["physicalLocation"]["region"] == {"startLine": line, "endLine": line}
 
 
-def test_a_project_under_mypy_has_its_notebooks_checked_too(repo):
-    break_the_caller(repo, notebook(*CALLER), '[type_checking]\ntool = "mypy"')
-    assert places(repo.check(only="type")) == [("reportCallIssue", 3, 2, 7)]
+@pytest.mark.parametrize(
+    ("tool", "code"), [("mypy", "missing-argument"), ("pyright", "reportCallIssue")]
+)
+def test_a_project_under_another_tool_has_its_notebooks_checked_too(repo, tool, code):
+    break_the_caller(repo, notebook(*CALLER), f'type_checking.tool = "{tool}"')
+    assert places(repo.check(only="type")) == [(code, 3, 2, 7)]
 
 
-def test_what_ipython_allows_is_no_finding(repo):
+def test_what_ipython_allows_is_no_finding(repo, each_checker):
     cells = [
         "%pip install numpy\n!ls -l \\\n  /tmp\nimport asyncio\nimport math",
         "pip install attrs",
@@ -83,7 +86,7 @@ def test_what_ipython_allows_is_no_finding(repo):
     run = repo.check()
     assert (run.code, run.findings, run.notes) == (0, [], [])
     repo.write({"study.ipynb": notebook(*cells, "%%time\nstep(1)")})
-    assert places(repo.check()) == [("reportCallIssue", len(cells) + 2, 2, 1)]
+    assert [place[1:] for place in places(repo.check())] == [(len(cells) + 2, 2, 1)]
 
 
 def test_old_findings_stay_silent_when_cells_come_move_and_run(repo):

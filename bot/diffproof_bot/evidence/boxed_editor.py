@@ -37,7 +37,7 @@ def main() -> int:
     change = request.change
     sources = (p for p, one in change.head.items() if one.mode != tree.LINK)
     wanted = [p for p in sources if p.endswith(paths.PYTHON_SUFFIXES) and not paths.escapes(p)]
-    for path, content in tree.read(change.head, wanted).items():  # For the pyright that navigates.
+    for path, content in tree.read(change.head, wanted).items():  # For the server that navigates.
         (change.root / path).parent.mkdir(parents=True, exist_ok=True)
         (change.root / path).write_bytes(content)
     saved = Saved(change, request.settings, Lsp(), None, environments_of(request, Runner()))

@@ -15,7 +15,7 @@ import diffproof
 import diffproof_bot
 from diffproof import config
 from diffproof.checks.job import Job, gap_for
-from diffproof.checks.types.program import checker_of
+from diffproof.checks.types.choice import choose
 from diffproof.errors import DiffproofError
 from diffproof.finding import CheckReport, Gap, Note, Result
 from diffproof.gate.best_effort import GRACE_SECONDS
@@ -189,7 +189,8 @@ def _tools(
 
 def _our_requirements(job: Job) -> tuple[str, ...]:
     """At the versions that are installed here, so that the answer is the same as outside."""
-    tools = {checker_of(job.head, path).name for path in job.head.layout.sources} | {""}
+    tools = {choose(side.layout, path).tool for side in job.sides for path in side.layout.sources}
+    tools |= {choose(job.head.layout, "__init__.py").tool}  # The workbench navigates with it.
     lines: list[str] = []
     for one in map(Requirement, requires("diffproof") or ()):
         if not one.marker or any(one.marker.evaluate({"extra": tool}) for tool in tools):
@@ -202,7 +203,7 @@ def _our_requirements(job: Job) -> tuple[str, ...]:
 
 
 def _settings_for_tools(job: Job) -> config.Sandbox:
-    """Limits that were cut to fit the tests would starve pyright."""
+    """Limits that were cut to fit the tests would starve the type checker."""
     root, usual = job.head.layout.settings.root, config.Sandbox()
     sizes = {
         name: max(getattr(root.sandbox, name), getattr(usual, name), key=config.size_in_bytes)

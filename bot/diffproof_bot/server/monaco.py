@@ -25,7 +25,7 @@ def monaco_folder(settings: ServerSettings) -> Path:
 
 
 def install(settings: ServerSettings, runner: Runner) -> Path:
-    """By the npm that comes with pyright, so that the user's registry and login apply."""
+    """By the npm of our Node.js, so that the user's registry and login apply."""
     folder = monaco_folder(settings)
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.parent.mkdir(exist_ok=True)

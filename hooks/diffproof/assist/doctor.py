@@ -14,8 +14,10 @@ from diffproof.checks.architecture.contracts.declared import declared_contracts
 from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
 from diffproof.checks.job import Job
 from diffproof.checks.lint import ruff_choices
-from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.checker import Checker
+from diffproof.checks.types.choice import Choice, choose
 from diffproof.checks.types.program import checker_of
+from diffproof.checks.types.settings import ToolSettings
 from diffproof.decision import listed
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.gate.cache import cache_folder
@@ -100,7 +102,8 @@ def _hook(repository: Repository, job: Job) -> Section:
     return missing
 
 
-def _type_checker(job: Job, checker: Checker[ToolSettings]) -> Section:
+def _type_checker(job: Job, checker: Checker[ToolSettings], choice: Choice) -> Section:
+    yield row("type checker", f"{choice.tool}, because {choice.reason}")
     missing = [str(checker.settings_error)] if checker.settings_error else []
     try:
         found = checker.version(job.runner)
@@ -119,7 +122,8 @@ def _project(job: Job, project: Project) -> Section:
     ruff_settings = layout.ruff_settings(paths.join(project.folder, "any.py"))
     ruff, doubt = ruff_choices(job, project, configured=ruff_settings is not None)[0]
     roots = job.head.import_path.search_roots(project)
-    checker = checker_of(job.head, paths.join(project.folder, "any.py"))
+    sample = paths.join(project.folder, "any.py")
+    checker = checker_of(job.head, sample)
     covered = sum(checker_of(job.head, path).covers(path) for path in files)
     oldest = project.oldest_python
 
@@ -136,7 +140,7 @@ def _project(job: Job, project: Project) -> Section:
     using = ruff_settings.path if ruff_settings else "the F rules"
     yield row("ruff", f"{ruff.version()} ({ruff.program}), with {using}")
     missing = [doubt.text] if doubt else []
-    missing += yield from _type_checker(job, checker)
+    missing += yield from _type_checker(job, checker, choose(layout, sample))
     if not environment.dedicated:
         missing.append(
             f"No virtualenv or conda environment was found, so {environment.prefix} is used. "

@@ -22,7 +22,9 @@ def _add_check_choices(parser: argparse.ArgumentParser, known: tuple[str, ...]) 
     parser.add_argument(
         "--only", metavar="NAMES", type=check_names, help=f"any of {','.join(known)}"
     )
-    parser.add_argument("--verbose", action="store_true", help="say why each file was checked")
+    parser.add_argument(
+        "--verbose", action="store_true", help="say what checked each file, and why"
+    )
 
 
 def _add_change_choices(parser: argparse.ArgumentParser) -> None:
@@ -94,7 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
     init.set_defaults(command="init")
     switch = argparse.BooleanOptionalAction
     init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
-    init.add_argument("--mypy", action=switch, help="check types with mypy, instead of pyright")
+    init.add_argument("--mypy", action=switch, help="check types with mypy")
     init.add_argument(
         "--replay", action=switch, help="show what the last 20 commits would have got"
     )

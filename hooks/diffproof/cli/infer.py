@@ -27,7 +27,7 @@ def _summary(inference: Inference, verb: str) -> str:
     files = counted(len(inference.patch), "file")
     parts = [
         f"{counted(inference.kept, 'annotation')} {verb} in {files}",
-        f"{inference.rejected} left out because of pyright",
+        f"{inference.rejected} left out because of {' or '.join(inference.checkers)}",
     ]
     if inference.unsafe:
         parts.append(f"{inference.unsafe} left out as not safe to write")

@@ -10,9 +10,11 @@ from diffproof.assist.layers import propose_layers
 from diffproof.assist.replay import replay as replay_commits
 from diffproof.assist.survey import survey
 from diffproof.checks.architecture.contracts.declared import declared_contracts
+from diffproof.checks.types.choice import choices_in_words, choose
 from diffproof.errors import DiffproofError
 from diffproof.finding import where
 from diffproof.gate.options import Options
+from diffproof.git import paths
 from diffproof.git.repository import Repository
 from diffproof.masking import mask
 from diffproof.process import Runner
@@ -41,6 +43,9 @@ def run_init(
         proposals = [] if has_contracts else propose_layers(job.head)
         projects = job.head.layout.projects.values()
         mypy_users = [project for project in projects if _uses_mypy(project)]
+        samples = [paths.join(project.folder, "any.py") for project in projects]
+        choices = choices_in_words(job.head.layout, samples)
+        usual = choose(job.head.layout, samples[0]).tool
 
     if proposals:
         _say("Today's imports keep these layers, highest first:\n")
@@ -49,7 +54,7 @@ def run_init(
     enforce = with_mypy = False
     if not settings_file:
         enforce = bool(proposals) and _decide(layers, "Enforce them from now on?")
-        question = "The project uses mypy. Check types with it, instead of pyright?"
+        question = f"The project uses mypy. Check types with it, instead of {usual}?"
         with_mypy = _decide(mypy, question) if mypy_users else bool(mypy)
 
     # The files are read only now, since the user may have edited them while a question waited.
@@ -65,13 +70,15 @@ def run_init(
     else:
         edit = init.add_settings(change.root, proposals, enforce=enforce, mypy=with_mypy)
         write_files([edit, *edits])
-        settings_file = edit.name
+        settings_file, choices = edit.name, () if with_mypy else choices
         commented = ", with the layers as a comment" if proposals and not enforce else ""
         _say(f"Added settings to {settings_file}{commented}.")
         if mypy_users and mypy is None and not with_mypy:
             _say(f"The project uses mypy. {_TO_CHOOSE_MYPY}")
         if with_mypy and not all(project.environment.program("mypy") for project in projects):
             _say("Install mypy in the project's environment, or else `diffproof[mypy]`.")
+    if choices:
+        _say("\n".join(choices))
     if hook:
         _say(f"Added the hook to {init.HOOKS_FILE}.")
         if "repo: local" in entry:

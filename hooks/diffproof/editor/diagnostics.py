@@ -7,8 +7,8 @@ from diffproof.decision import listed
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import to_protocol, whole_line
 from diffproof.finding import Finding, Result, Severity
-from diffproof.gate.broken_files import importers_of
 from diffproof.git import paths
+from diffproof.semantic.import_graph import sure_importers
 from diffproof.tables import Table
 
 SOURCE, NOT_CHECKED = "diffproof", "not-checked"
@@ -83,7 +83,7 @@ def _passed_over(sitting: Sitting, result: Result) -> Iterator[tuple[str, str]]:
         yield path, f"{why}."
     broken = {one.path for one in result.findings if one.check == "syntax" and stops_parsing(one)}
     if sitting.job.bases and opened - broken:
-        for path in importers_of(head, broken) & opened - broken:
+        for path in sure_importers(head, broken) & opened - broken:
             yield path, f"its types wait until {listed(broken)} can be parsed."
 
 

@@ -58,7 +58,7 @@ def handlers(fixer: Fixer | None) -> dict[str, Handler]:
 
 
 def _project_for(workspace: Workspace, uri: str, feature: Feature) -> Project | None:
-    """A library's file goes to the pyright that led there, or else to any."""
+    """A library's file goes to the server that led there, or else to any."""
     document = workspace.document(uri)
     visited = (one for one in workspace.projects.values() if uri in one.visitors)
     project = document.project if document else next(visited, None)
@@ -77,7 +77,7 @@ async def _pass_on(method: str, workspace: Workspace, params: Table) -> Any:
         project.navigator.close()  # Its edits would damage a file that changed since it was read.
     answer = project and await project.navigator.ask(method, params)
     for change in dig(answer, "documentChanges") or ():
-        if "textDocument" in change:  # Pyright knows our numbers for them, and not the editor's.
+        if "textDocument" in change:  # It knows our numbers for them, and not the editor's.
             change["textDocument"]["version"] = None
     return answer
 
@@ -108,7 +108,7 @@ async def _hover(workspace: Workspace, params: Table) -> Any:
 
 
 async def _inferred(workspace: Workspace, params: Table) -> str | None:
-    """It is an extra, so pyright's answer never waits long for it, or fails with it."""
+    """It is an extra, so the server's answer never waits long for it, or fails with it."""
     if not (document := _open(workspace, params, "hover")):
         return None
     path, position = document.path, params["position"]

@@ -10,11 +10,12 @@ from typing import TypeVar
 from lsprotocol import types
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.choice import DEFAULT, navigation_class
 from diffproof.config import Feature, Lsp
 from diffproof.editor.analyst import Analyst, OutdatedError, Sitting
 from diffproof.editor.checkout import Checkout
 from diffproof.editor.diagnostics import NOT_CHECKED, diagnostics_of, gaps_in, not_checked
-from diffproof.editor.pyright import Navigator, settings_for
+from diffproof.editor.navigator import Navigator, navigation_for
 from diffproof.editor.text import lines_of
 from diffproof.editor.wire import refusal
 from diffproof.errors import DiffproofError
@@ -41,7 +42,7 @@ class Project:
         self.root = checkout.root
         self.buffers: Mapping[str, str] = {}
         self.visitors: dict[str, str] = {}
-        """Open files from elsewhere, such as a library's, by URI. Only pyright gets them."""
+        """Open files from elsewhere, such as a library's, by URI. Only the navigator gets them."""
         self.navigator = Navigator(uri_of(""), capabilities, self._documents)
         self._choices = choices
         self._usual_uri = uri_of
@@ -125,13 +126,14 @@ class Project:
         self._analyst.close()
 
     def opened(self, sitting: Sitting) -> None:
-        settings, saved = settings_for(sitting.job.head, self.root), sitting.saved
+        saved = sitting.saved
+        navigation = navigation_for(sitting.job.head, self.root, saved.choices.server)
 
         def take_in() -> None:
             old, new = self._saved_tree or saved.change.head, saved.change.head
             changed = tree.changed_paths(old, new) if old is not new else ()
             self.navigator.files_changed((self.uri_of(p), p in old, p in new) for p in changed)
-            self.navigator.configure(settings)
+            self.navigator.configure(navigation)
             self._choices, self._saved_tree, self._latest = saved.choices, new, sitting.job
 
         self._soon(take_in)
@@ -159,8 +161,8 @@ class Project:
     def failed(self, error: DiffproofError, buffers: Mapping[str, str]) -> None:
         def show() -> None:
             self._latest = None
-            if not self.navigator.settings.done():
-                self.navigator.configure({})
+            if not self.navigator.navigation.done():
+                self.navigator.configure(navigation_class(DEFAULT)(self.root))
             sources = (path for path in buffers if path.endswith(paths.PYTHON_SUFFIXES))
             self._settle({path: [not_checked(str(error))] for path in sources}, is_final=True)
             self._say(str(error))

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from diffproof.checks.job import Check, Comparison, Job, Outcome, gap_for
+from diffproof.checks.types.choice import choices_in_words
 from diffproof.errors import RunCancelledError
 from diffproof.finding import CheckName, CheckReport, Finding, Note
 from diffproof.gate.best_effort import BestEffort
@@ -31,6 +32,7 @@ class CheckRun:
         self._started = time.monotonic()
         self._ended: float | None = None
         self._reasons: Reasons = {}
+        self._choices: tuple[str, ...] = ()
         self._parts: list[Outcome] = []
         self._whole: Outcome | None = None
         self._comparison: Comparison | None = None
@@ -72,6 +74,7 @@ class CheckRun:
             outcome.files,
             seconds,
             reasons=tuple(sorted(reasons)),
+            choices=self._choices,
         )
         return Checked(
             report.noting([*filter(None, [failure]), *outcome.notes]), outcome, comparison
@@ -84,6 +87,8 @@ class CheckRun:
     def _find(self) -> None:
         self._reasons = reasons = self._scope.of(self.name)
         job = replace(self._job, scope=None if EVERY_FILE in reasons else frozenset(reasons))
+        if self.name == "type":
+            self._choices = choices_in_words(job.head.layout, job.files(job.head, "type"))
         self._whole = self._check(replace(job, hand_over=self._parts.append))
         self._comparison = compare(job, self._whole)
         if self.name == "type" and not self._scope.is_preview:

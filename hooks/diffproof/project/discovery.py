@@ -60,16 +60,7 @@ class Environments:
         if self._chosen:
             return self._chosen
         # pre-commit replaces VIRTUAL_ENV, but the old one is still on PATH, behind its own.
-        on_path = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
-        on_path = [folder for folder in on_path if not _belongs_to_a_hook(folder.parent)]
-        on_path = [folder for folder in on_path if not self._is_the_authors(folder.parent)]
-        pythons = [
-            Path(found)
-            for folder in on_path
-            for name in ("python3", "python")
-            # Windows looks in the current folder first.
-            if (found := shutil.which(name, path=folder)) and Path(found).parent == folder
-        ]
+        pythons = self.on_path("python3", "python")
         active = [
             os.environ.get("VIRTUAL_ENV"),
             *(python.parent.parent for python in pythons[:1]),
@@ -82,6 +73,37 @@ class Environments:
             with contextlib.suppress(DiffproofError):  # A version manager's shim may lead nowhere.
                 return open_interpreter(python, self._runner)
         return Environment(Path(sys.base_prefix), sys.version_info[:2], (), dedicated=False)
+
+    def on_path(self, *names: str) -> list[Path]:
+        """The programs of these names, in order, less a hook's own and the change's author's."""
+        folders = (Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute())
+        return [
+            Path(found)
+            for folder in folders
+            if not _belongs_to_a_hook(folder.parent)
+            for name in names
+            # Windows looks in the current folder first.
+            if (found := shutil.which(name, path=folder)) and Path(found).parent == folder
+            if not self._is_the_authors(folder.parent) and self.may_run(Path(found))
+        ]
+
+    def may_run(self, program: Path) -> bool:
+        """False if git tracks the program, or a link on the way to it."""
+        ways = (Path(os.path.realpath(way)) for way in (program, *program.parents))
+        places = {program, *program.parents, *ways}
+        places.add(Path(os.path.realpath(program.parent), program.name))
+        inside = (place for place in places if place.is_relative_to(self._checkout))
+        names = {place.relative_to(self._checkout).as_posix().casefold() for place in inside}
+        return program.is_absolute() and not (names and names.intersection(self._tracked))
+
+    @cached_property
+    def _tracked(self) -> list[str]:
+        """In lower case, since macOS and Windows do not tell the cases apart."""
+        return [
+            path.casefold()
+            for path, entry in self._change.head.items()
+            if entry.store is self._change.repository or entry.converted
+        ]
 
     @cached_property
     def work_trees(self) -> list[Path]:
@@ -101,14 +123,8 @@ class Environments:
             return True
         if not prefix.is_relative_to(self._checkout) or not os.path.isdir(prefix):
             return False
-        # In any case of letters, which macOS and Windows do not tell apart.
         folder = paths.join(prefix.relative_to(self._checkout).as_posix()).casefold()
-        inside = (
-            path.casefold()
-            for path, entry in self._change.head.items()
-            if entry.store is self._change.repository or entry.converted
-            if paths.is_within(path.casefold(), folder)
-        )
+        inside = (path for path in self._tracked if paths.is_within(path, folder))
         if not folder:  # Its folders mingle with the project's.
             return any(map(_OF_AN_ENVIRONMENT.fullmatch, inside))
         return any(paths.name(path) not in (".gitignore", ".gitkeep") for path in inside)

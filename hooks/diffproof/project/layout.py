@@ -71,6 +71,7 @@ class Layout:
         hints: Mapping[str, ToolHints],
     ) -> None:
         self.snapshot = snapshot
+        self.environments = environments
         self.settings = settings
         self.hints = hints
         self.projects: dict[str, Project] = {}
@@ -79,7 +80,7 @@ class Layout:
         self._path_in_decider: Callable[[str], str | None] = lambda path: path
         markers = (path for path in snapshot.tree if paths.name(path) in _PROJECT_MARKERS)
         for folder in sorted({"", *map(paths.parent, markers), *hints}):
-            self._consider(folder, environments)
+            self._consider(folder)
 
     def defer_to(self, other: Snapshot, path_there: Callable[[str], str | None]) -> None:
         """Let another side of the change decide which tools apply here."""
@@ -109,16 +110,16 @@ class Layout:
                 return self._ruff[folder]
         return None
 
-    def _consider(self, folder: str, environments: Environments) -> None:
+    def _consider(self, folder: str) -> None:
         manifest = read_manifest(self.snapshot, folder)
         parent = self.project_of(folder) if folder else None
         hints = self.hints.get(folder)
-        environment = environments.own(manifest, hints.environment if hints else None)
+        environment = self.environments.own(manifest, hints.environment if hints else None)
         if parent is None:
             self.projects[folder] = Project(
                 manifest,
                 None,
-                environment or environments.ambient,
+                environment or self.environments.ambient,
                 hints or ToolHints(),
                 manifest.oldest_python,
             )

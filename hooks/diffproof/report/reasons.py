@@ -8,7 +8,8 @@ from diffproof.report.terminal import printable
 
 
 def reason_lines(result: Result) -> Iterator[str]:
-    """One line for each file. Checks that have the same reason share it."""
+    """The tools, then a line for each file. Checks that have the same reason share it."""
+    yield from (printable(choice) for check in result.checks for choice in check.choices)
     checks: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for check in result.checks:
         for path, reason in dict.fromkeys(check.reasons):

@@ -1,15 +1,16 @@
-"""Guessing, from its place and the names in it, which annotations caused a pyright error."""
+"""Guessing, from its place and the names in it, which annotations caused a type error."""
 
 import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from diffproof.assist.infer.annotator import Candidate
 from diffproof.assist.infer.hints import parts
 from diffproof.assist.infer.proposal import Named
+from diffproof.checks.types.equivalents import pyrights_rule
 from diffproof.finding import Finding
 from diffproof.semantic.classes import members
 from diffproof.semantic.index import Symbol
@@ -17,7 +18,7 @@ from diffproof.semantic.scopes import Binding, class_of_receiver, defaults, para
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, Located, header, last_name
 
-_ARGUMENT = re.compile(r'to parameter "(\w+)" of type .* in function "(\w+)"')
+_QUOTED = re.compile(r'["`](.*?)["`]')
 _EXITS = ast.Return | ast.Yield | ast.YieldFrom
 _MOST_STEPS = 10
 
@@ -40,7 +41,7 @@ class Blame:
 
     def nearby(self, error: Finding, files: int) -> list[Candidate]:
         """All in the error's own file, then in those that mention most of the types in it."""
-        names = set(re.findall(r"\w+", " ".join(re.findall(r'"(.*?)"', error.message))))
+        names = set(re.findall(r"\w+", " ".join(_QUOTED.findall(error.message))))
 
         def distance(path: str) -> tuple[bool, int, str]:
             text = self._index.module(path).text
@@ -60,7 +61,7 @@ class Blame:
             case [ast.FunctionDef() | ast.AsyncFunctionDef() as node]:
                 yield from self._in_signature(path, node, chain)
             case [node]:
-                first = node if error.code == "reportAssignmentType" else chain[-1]
+                first = node if pyrights_rule(error.code) == "reportAssignmentType" else chain[-1]
                 origins = self._origins((path, first), (path, node))
                 yield self._receivers(error, chain) + next(origins)
                 yield from origins
@@ -69,7 +70,7 @@ class Blame:
         yield self._implicit(error)
         for function in reversed([node for node in chain if isinstance(node, Function)]):
             yield self._of(path, function)
-        words = re.findall(r'"(\w+)"', error.message)
+        words = (quoted.rpartition(".")[2] for quoted in _QUOTED.findall(error.message))
         yield [one for word in words for one in self._by_name.get(word, [])]
 
     def _implicit(self, error: Finding) -> list[Candidate]:
@@ -107,23 +108,19 @@ class Blame:
 
     def _receivers(self, error: Finding, chain: list[Located]) -> list[Candidate]:
         """The annotation that a value was refused by."""
-        if error.code == "reportReturnType":
+        if pyrights_rule(error.code) == "reportReturnType":
             functions = [node for node in chain if isinstance(node, Function)]
             return [one for f in functions[-1:] for one in _for(self._of(error.path, f), None)]
-        argument = _ARGUMENT.search(error.message)
-        if argument is None:
+        pairs = [(call, given) for call, given in pairwise(chain) if isinstance(call, ast.Call)]
+        if pyrights_rule(error.code) != "reportArgumentType" or not pairs:
             return []
-        namesakes = _for(self._by_name.get(argument[2], []), argument[1])
-        calls = [node for node in chain[:-1] if isinstance(node, ast.Call)]
-        called = {last_name(call.func) for call in calls[-1:]}
-        certain = [
-            one
-            for call in calls[-1:]
-            for path, function in self._functions(error.path, call.func)
-            for one in _for(self._of(path, function), argument[1])
-        ]
-        built = [one for one in namesakes if _owner(one) in called]
-        return certain or built or namesakes
+        call, given = pairs[-1]
+        name = last_name(call.func) or ""
+        resolved = self._functions(error.path, call.func)
+        certain = [candidate for where in resolved for candidate in self._of(*where)]
+        built = [c for c in self._by_name.get("__init__", []) if _owner(c) == name]
+        callees = certain or built or self._by_name.get(name, [])
+        return [c for callee in callees for c in _for([callee], _taker(callee, call, given))]
 
     def _origins(self, subject: _Code, statement: _Code) -> Iterator[list[Candidate]]:
         """The annotations that a value's type can come from, one step further back each time."""
@@ -191,6 +188,15 @@ class Blame:
 
 def _for(candidates: list[Candidate], parameter: str | None) -> list[Candidate]:
     return [one for one in candidates if any(p.parameter == parameter for p in one.proposals)]
+
+
+def _taker(callee: Candidate, call: ast.Call, argument: ast.AST) -> str:
+    """The name of the parameter that an argument goes to, or else an empty one."""
+    if isinstance(argument, ast.keyword):
+        return argument.arg or ""
+    names = [p.arg for p in (*callee.function.args.posonlyargs, *callee.function.args.args)]
+    names = names[1:] if names[:1] in (["self"], ["cls"]) else names
+    return next((n for n, given in zip(names, call.args, strict=False) if given is argument), "")
 
 
 def _owner(candidate: Candidate) -> str | None:

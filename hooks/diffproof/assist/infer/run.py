@@ -10,6 +10,7 @@ from diffproof.assist.infer.proposal import Proposal
 from diffproof.assist.infer.trial import Trials
 from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
+from diffproof.checks.types.choice import choose_bundled
 from diffproof.checks.types.program import checker_of
 from diffproof.errors import DiffproofError
 from diffproof.gate.cache import cache_folder
@@ -29,9 +30,11 @@ Propose = Callable[[Side, Sequence[str], Runner], list[Proposal]]
 @dataclass(frozen=True)
 class Inference:
     patch: Patch
+    checkers: Sequence[str]
+    """Those that verified it."""
     kept: int
     rejected: int
-    """Left out because of pyright."""
+    """Left out because of the type checker."""
     unsafe: int
     """Left out because they cannot be written without changing how the program runs."""
     diff: bytes = b""
@@ -49,7 +52,8 @@ def infer(
         proposals = propose(side, files, runner)
         annotator = Annotator(side, sources)
         candidates = annotator.candidates(proposals)
-        trials = Trials(job, Environments(change, runner, options.python, cache_folder()))
+        tools = sorted({choose_bundled(side.layout, path).tool for path in files})
+        trials = Trials(job, Environments(change, runner, options.python, cache_folder()), tools)
         redactor = Redactor(side)
         hopeful = _showable(candidates, annotator, redactor) if as_diff else candidates
         kept = verified(hopeful, annotator, trials)
@@ -59,6 +63,7 @@ def infer(
             raise DiffproofError("The diff would show a secret", "Use `--write`.")
         return Inference(
             patch,
+            tools,
             kept=_annotations(kept),
             rejected=_annotations(hopeful) - _annotations(kept),
             unsafe=len(proposals) - _annotations(candidates),
@@ -96,11 +101,13 @@ def _files(change: Change, side: Side, given: Path) -> list[str]:
             "Name a .py file or a folder with some, which git does not ignore and the settings "
             "do not `exclude`.",
         )
-    files = [path for path in files if checker_of(side, path, "pyright").covers(path)]
-    if not files:
+    checkers = {p: checker_of(side, p, choose_bundled(side.layout, p).tool) for p in files}
+    name = checkers[files[0]].name
+    if not (files := [path for path in files if checkers[path].covers(path)]):
         raise DiffproofError(
-            f"Pyright's settings leave out {given}, so annotations there cannot be verified",
-            "Add it to pyright's `include`, or take it out of its `exclude` or `ignore`.",
+            f"{name.capitalize()}'s settings leave out {given}, so annotations there cannot be "
+            "verified",
+            f"Add it to {name}'s `include`, or take it out of its `exclude` or `ignore`.",
         )
     files = [p for p in files if p not in side.snapshot.undecodable and side.index.module(p).tree]
     if not files:

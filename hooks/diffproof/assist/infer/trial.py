@@ -1,10 +1,12 @@
-"""Asking pyright what a patch would break, anywhere in the repository."""
+"""Asking the type checker what a patch would break, anywhere in the repository."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.check import check_types
 from diffproof.checks.types.choice import tool_hints
+from diffproof.config import TypeChecker
 from diffproof.finding import CheckName, Finding
 from diffproof.gate.matching import match
 from diffproof.git import tree
@@ -22,7 +24,10 @@ class _EveryFile(Job):
 
 
 class Trials:
-    def __init__(self, job: Job, environments: Environments) -> None:
+    def __init__(
+        self, job: Job, environments: Environments, tools: Collection[TypeChecker]
+    ) -> None:
+        self._tools = tools
         self._job = job
         self._environments = environments
         self._old: list[Finding] | None = None
@@ -35,11 +40,11 @@ class Trials:
         [head] = open_sides([snapshot], [self._environments], base.layout.settings, tool_hints)
         diff = Diff(base.snapshot, snapshot)
         job = _EveryFile(head, [], [], self._job.runner, scratch)
+        job = replace(job, bases=[base], diffs=[diff]) if self._old is None else job
+        found = [check_types(job, tool).findings for tool in self._tools]
         if self._old is None:
-            found = check_types(replace(job, bases=[base], diffs=[diff]), "pyright").findings
-            self._old = found[base]
-        else:
-            found = check_types(job, "pyright").findings
-        # Warnings count too: the gate's policy turns many of pyright's errors into them.
-        new = match(self._old, found[head], base, head, diff).new
+            self._old = [finding for by_side in found for finding in by_side[base]]
+        now = [finding for by_side in found for finding in by_side[head]]
+        # Warnings count too: the gate's policy turns many of the tool's errors into them.
+        new = match(self._old, now, base, head, diff).new
         return head, [finding for finding in new if finding.severity != "info"]

@@ -1,4 +1,4 @@
-"""Finding, in few runs of pyright, the annotations that together add no error.
+"""Finding, in few runs of the type checker, the annotations that together add no error.
 
 Each error leads to a group of suspects, and all of them are left out until a run is clean. Those
 that may be innocent are then tried again, half of every group in one run. An error with no
@@ -21,7 +21,7 @@ _MOST_RUNS = 24
 def verified(
     candidates: Sequence[Candidate], annotator: Annotator, trials: Trials
 ) -> list[Candidate]:
-    """Always a set that pyright has passed as a whole, or none."""
+    """Always a set that the checker has passed as a whole, or none."""
     search = _Search(annotator, trials)
     hopeful = list(candidates)
     while hopeful and search.runs < _MOST_RUNS:

@@ -6,7 +6,7 @@ import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,11 @@ class Checker(ABC, Generic[S]):
     @abstractmethod
     def settings_in(snapshot: Snapshot, folder: str) -> S:
         """The nearest settings at or above the folder."""
+
+    @staticmethod
+    @abstractmethod
+    def explain(code: str, runner: Runner) -> str | None:
+        """What `diffproof explain` shows, if the code is this tool's."""
 
     @staticmethod
     def hints(snapshot: Snapshot) -> dict[str, ToolHints]:
@@ -133,11 +138,14 @@ class Checker(ABC, Generic[S]):
         is_telling = done.returncode or done.stderr.strip()
         return self.failure(done.complaint if is_telling else "its output could not be read")
 
-    @contextmanager
-    def settings_file(self, text: str, suffix: str) -> Generator[str]:
+    def settings_file(self, text: str, suffix: str) -> AbstractContextManager[str]:
         """Always a file of our own, or the tool would take a parent folder's or the user's."""
-        folder = self.side.snapshot.root / self.settings.folder
-        handle, name = tempfile.mkstemp(suffix, f".{self.name}-", folder)
+        return self.temporary_file(self.settings.folder, text, suffix)
+
+    @contextmanager
+    def temporary_file(self, folder: str, text: str, suffix: str) -> Generator[str]:
+        """In a folder of the snapshot, under a name that nothing can import."""
+        handle, name = tempfile.mkstemp(suffix, f".{self.name}-", self.side.snapshot.root / folder)
         try:
             with os.fdopen(handle, "w", encoding="utf-8") as file:
                 file.write(text)

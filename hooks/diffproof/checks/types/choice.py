@@ -1,11 +1,14 @@
 """Which type checker answers for a file, and why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import get_args
 
 from diffproof.checks.types.checker import Checker
+from diffproof.checks.types.navigation import Navigation
 from diffproof.checks.types.settings import ToolSettings
 from diffproof.config import TypeChecker
 from diffproof.git import paths
@@ -33,6 +36,13 @@ def checker_class(tool: TypeChecker) -> type[Checker[ToolSettings]]:
     return getattr(import_module(f"{__package__}.{tool}.checker"), tool.capitalize())
 
 
+def navigation_class(tool: TypeChecker) -> type[Navigation]:
+    """From the tool's `navigation.py`. One that has no language server gets the default's."""
+    served = tool if find_spec(f"{__package__}.{tool}.navigation") else DEFAULT
+    module = import_module(f"{__package__}.{served}.navigation")
+    return getattr(module, f"{served.capitalize()}Navigation")
+
+
 def choose(layout: Layout, path: str) -> Choice:
     """The same on every side of a change, since two tools' findings cannot be compared."""
     snapshot, path = layout.deciding_place(path)
@@ -44,6 +54,19 @@ def choose(layout: Layout, path: str) -> Choice:
     if asked.strict:
         return Choice(_STRICT_DEFAULT, "`type_checking.strict` asks for its strict mode", False)
     return Choice(DEFAULT, "it is the default", False)
+
+
+def choose_bundled(layout: Layout, path: str) -> Choice:
+    """For notebooks and `infer`, which take only a tool that comes with us and runs no code."""
+    choice = choose(layout, path)
+    if checker_class(choice.tool).runs_project_code:
+        return Choice(DEFAULT, f"it stands in for {choice.tool}", False)
+    return choice
+
+
+def choices_in_words(layout: Layout, files: Iterable[str]) -> tuple[str, ...]:
+    choices = dict.fromkeys(choose(layout, path) for path in files)
+    return tuple(f"Types are checked by {c.tool}, because {c.reason}." for c in choices)
 
 
 def _configured(snapshot: Snapshot, folder: str) -> Choice | None:

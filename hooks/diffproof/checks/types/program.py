@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from diffproof.checks.types.checker import Checker
-from diffproof.checks.types.choice import TOOLS, Choice, checker_class, choose
+from diffproof.checks.types.choice import TOOLS, Choice, checker_class, choose, choose_bundled
 from diffproof.checks.types.settings import ToolSettings
 from diffproof.config import TypeChecker
 from diffproof.git import paths
@@ -52,9 +52,10 @@ class Program:
 
 
 def checker_of(side: Side, path: str, tool: TypeChecker | None = None) -> Checker[ToolSettings]:
-    """`tool` overrules the settings. Only pyright takes the script of a notebook."""
-    tool = "pyright" if paths.is_notebook(path) else tool
-    choice = Choice(tool, "") if tool else choose(side.layout, path)
+    """`tool` overrules the settings."""
+    choice = (choose_bundled if paths.is_notebook(path) else choose)(side.layout, path)
+    if tool and tool != choice.tool:
+        choice = Choice(tool, "the caller asked for it", is_the_projects=False)
     return checker_class(choice.tool).for_file(side, path, choice.is_the_projects)
 
 

@@ -5,19 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from diffproof.checks.types.equivalents import in_pyrights_terms
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import parameters
-from diffproof.semantic.syntax_tree import Definition, Function, header, header_lines
+from diffproof.semantic.syntax_tree import Definition, Function, header, header_lines, is_filler
 from diffproof_bot.fix.verifier.rewrite import (
     Rewrite,
     definitions,
     functions,
-    is_filler,
     is_rename,
     nodes,
     resembles,
 )
 
+_LACKS_AN_ARGUMENT = re.compile(r"(?i)missing|No arguments? provided")
 _TO_TEXT = ("str", "repr", "format")
 
 
@@ -84,7 +85,8 @@ def _dropped_calls(rewrite: Rewrite) -> Iterator[str]:
         is_respelt = name in words and any(resembles(name, other, 0.6) for other in gained)
         if not (is_respelt or is_no_function):
             yield f"It drops the call of `{name}`."
-    is_about_none = any(one.code.startswith("reportOptional") for one in rewrite.targets)
+    translated = (in_pyrights_terms(target, rewrite.job.head) for target in rewrite.targets)
+    is_about_none = any(target.code.startswith("reportOptional") for target in translated)
     if is_about_none and any(name in _TO_TEXT for name in gained):
         yield "It turns None into text."
 
@@ -98,7 +100,7 @@ def _made_up_definitions(rewrite: Rewrite) -> Iterator[str]:
 
 def _made_up_values(rewrite: Rewrite) -> Iterator[str]:
     """For a parameter that a caller does not pass."""
-    about_calls = (one.message for one in rewrite.targets if "missing" in one.message.lower())
+    about_calls = (one.message for one in rewrite.targets if _LACKS_AN_ARGUMENT.search(one.message))
     lacking = {word for message in about_calls for word in re.findall(r"[\"`](\w+)", message)}
     for name in lacking.intersection(rewrite.gained(_with_defaults)):
         yield f"It makes up a default for `{name}`, which the author wants callers to pass."

@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -28,7 +29,7 @@ from diffproof.finding import Finding
 from diffproof.git import paths, tree
 from diffproof.git.relevance import LINK, SUBMODULE
 from diffproof.git.snapshot import Snapshot
-from diffproof.process import Completed
+from diffproof.process import Completed, Runner
 from diffproof.semantic.side import Side
 from diffproof.tables import Table
 
@@ -52,6 +53,7 @@ _START = (
     "runpy.run_module('mypy', run_name='__main__')"
 )
 _TWO_NAMES = re.compile("Source file found twice|Duplicate module named")
+_CODES_PAGE = "https://mypy.readthedocs.io/en/stable/error_codes.html"
 _MOST_STOPS = 20
 
 
@@ -66,6 +68,16 @@ class Mypy(OptionalChecker[MypySettings]):
     @staticmethod
     def settings_in(snapshot: Snapshot, folder: str) -> MypySettings:
         return mypy_settings(snapshot, folder)
+
+    @staticmethod
+    def explain(code: str, runner: Runner) -> str | None:
+        if code == NO_RULE:
+            return f"{code}: An error at which mypy stops, and leaves the file unchecked.\n"
+        if not find_spec("mypy"):  # A copy that only the project has is not run from here.
+            may_be = re.fullmatch(r"[a-z]+(-[a-z]+)*", code)
+            return f"{code} may be a code of mypy. See {_CODES_PAGE}\n" if may_be else None
+        known = import_module("mypy.errorcodes").error_codes.get(code)
+        return known and f"{code} is a code of mypy: {known.description}. See {_CODES_PAGE}\n"
 
     @classmethod
     def for_file(cls, side: Side, path: str, is_the_projects: bool) -> Self:

@@ -2,19 +2,20 @@
 // before a script runs, when V8 has compiled next to none of its functions.
 "use strict";
 
-const { createHash } = require("node:crypto");
-const fs = require("node:fs");
-const { createRequire, wrap } = require("node:module");
-const path = require("node:path");
-const { Script } = require("node:vm");
+const { createHash } = require("crypto");
+const fs = require("fs");
+const { createRequire, wrap } = require("module");
+const path = require("path");
+const { Script } = require("vm");
 
 const FOLDER = process.env.DIFFPROOF_BYTECODE_DIR;
 const LARGE = ["pyright-internal.js", "vendor.js"];
 const SEAL_BYTES = 32;
 
-// V8 checks its own version and flags, but would run damaged bytecode, or that of another source.
+// V8 checks its version and flags, but would run damaged bytecode, or another source's or build's.
 function seal(source, bytecode) {
-  return createHash("sha256").update(source).update(bytecode).digest();
+  const engine = process.execPath + process.version;
+  return createHash("sha256").update(engine).update(source).update(bytecode).digest();
 }
 
 function read(file, source) {

@@ -28,6 +28,7 @@ _THRIFT = ("--heap-growing-percent=30",)
 
 class PyrightServer(Server):
     def __init__(self, home: Path, checker: pyright.Pyright) -> None:
+        self._node = checker.node
         super().__init__(home, checker.side.snapshot)
         self._folder = checker.settings.folder
         self._reread: set[str] | None = None
@@ -41,7 +42,7 @@ class PyrightServer(Server):
         file.write_text(json.dumps(settings), encoding="utf-8")
 
     def start(self, runner: Runner) -> None:
-        command = [*pyright.command("langserver.index.js", *_THRIFT), "--stdio"]
+        command = [*pyright.command(self._node, "langserver.index.js", *_THRIFT), "--stdio"]
         temporary = self._home / "temporary"  # A server that is killed cannot tidy up.
         temporary.mkdir(exist_ok=True)
         self._listed: Future[None] = Future()

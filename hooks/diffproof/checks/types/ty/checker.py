@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from importlib import import_module
+from contextlib import ExitStack
 from pathlib import Path
+
+from ty import find_ty_bin
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
@@ -13,6 +15,7 @@ from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, 
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
+from diffproof.process import Runner
 from diffproof.project.manifest import is_package
 from diffproof.tables import Table, dig, items, table_of
 
@@ -30,9 +33,16 @@ class Ty(OptionalChecker[TySettings]):
     def settings_in(snapshot: Snapshot, folder: str) -> TySettings:
         return ty_settings(snapshot, folder)
 
+    @staticmethod
+    def explain(code: str, runner: Runner) -> str | None:
+        if code == NO_RULE:
+            return f"{code}: A syntax error, as ty reports it.\n"
+        done = runner.run([find_ty_bin(), "explain", "rule", "--", code], cwd=Path.cwd())
+        return None if done.returncode else f"{code} is a rule of ty.\n\n{done.stdout.decode()}"
+
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
-        program = our_ty()
-        return ([program], program) if program else None
+        program = Path(find_ty_bin())
+        return [program], program
 
     def covers(self, path: str) -> bool:
         skips_scripts = dig(self.settings.options, "src", "exclude-scripts")
@@ -68,9 +78,11 @@ class Ty(OptionalChecker[TySettings]):
 
     def run(self, files: Sequence[str], job: Job) -> list[Finding]:
         folder = self.side.snapshot.root / self.settings.folder
-        wanted = {paths.relative(path, self.settings.folder): path for path in files}
         findings: list[Finding] = []
-        with self.settings_file(self.configuration(self.site.linked(job.scratch)), ".toml") as file:
+        with ExitStack() as stack:
+            settings = self.configuration(self.site.linked(job.scratch))
+            file = stack.enter_context(self.settings_file(settings, ".toml"))
+            wanted = {self._name_for(path, stack): path for path in files}
             command = [
                 *self.command,
                 "check",
@@ -92,6 +104,13 @@ class Ty(OptionalChecker[TySettings]):
                 if done.returncode and not report:
                     raise self.failure(done.complaint)
         return findings
+
+    def _name_for(self, path: str, stack: ExitStack) -> str:
+        """A snapshot holds a notebook as a script, which ty would take for JSON by its name."""
+        if paths.is_notebook(path):
+            copy = self.temporary_file(paths.parent(path), self.side.snapshot.text(path), ".py")
+            path = paths.join(paths.parent(path), Path(stack.enter_context(copy)).name)
+        return paths.relative(path, self.settings.folder)
 
     def _findings(self, report: list[Table], wanted: dict[str, str]) -> list[Finding]:
         findings: list[Finding] = []
@@ -147,13 +166,6 @@ class Ty(OptionalChecker[TySettings]):
             "environment": environment,
             "src": {"respect-ignore-files": False, "exclude": everything},
         }
-
-
-def our_ty() -> Path | None:
-    try:
-        return Path(import_module("ty").find_ty_bin())
-    except (ImportError, FileNotFoundError):
-        return None
 
 
 def finding_of(code: str, severity: Severity, path: str, span: list[int], message: str) -> Finding:

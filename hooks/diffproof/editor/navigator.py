@@ -1,4 +1,4 @@
-"""The pyright that completion, hover and navigation are passed to.
+"""The language server that completion, hover and navigation are passed to.
 
 It is not the one that checks, which reads a snapshot, and is turned to the base and back.
 """
@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from diffproof.checks.types.pyright import checker as pyright
-from diffproof.checks.types.pyright.server import LISTED
+from diffproof.checks.types.choice import choose, navigation_class
+from diffproof.checks.types.navigation import Navigation
 from diffproof.checks.types.server.child import Child, ServerError
 from diffproof.checks.types.server.connection import Connection
+from diffproof.config import TypeChecker
 from diffproof.editor.marks import move_past_marks
 from diffproof.errors import DiffproofError
 from diffproof.semantic.side import Side
@@ -27,14 +28,13 @@ _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _SHARED = ("completion", "hover", "signatureHelp", "definition", "documentSymbol", "rename")
 
 
-def settings_for(side: Side, root: Path) -> Table:
-    """The interpreter and the source roots that the gate found."""
-    projects = side.layout.projects.values()
-    environment = side.layout.projects[""].environment
-    python = environment.program("python") or environment.program("python3")
-    roots = dict.fromkeys(one for p in projects for one in side.import_path.search_roots(p))
-    analysis = {"extraPaths": [str(root / one) for one in roots]}
-    return {"python": {"analysis": analysis} | ({"pythonPath": str(python)} if python else {})}
+def navigation_for(side: Side, root: Path, chosen: TypeChecker | None) -> Navigation:
+    """With the interpreter and the source roots that the gate found."""
+    layout = side.layout
+    roots = (r for p in layout.projects.values() for r in side.import_path.search_roots(p))
+    kind = navigation_class(chosen or choose(layout, "__init__.py").tool)
+    environment = layout.projects[""].environment
+    return kind(root, tuple(dict.fromkeys(roots)), environment, layout.environments)
 
 
 class Navigator:
@@ -43,7 +43,7 @@ class Navigator:
     def __init__(
         self, root_uri: str, capabilities: Table, documents: Callable[[], Mapping[str, str]]
     ) -> None:
-        self.settings = asyncio.Future[Table]()
+        self.navigation = asyncio.Future[Navigation]()
         self._root_uri = root_uri
         self._capabilities = capabilities
         self._documents = documents
@@ -53,12 +53,12 @@ class Navigator:
         self._version = 0
         self._temporary: str | None = None
 
-    def configure(self, settings: Table) -> None:
-        if self.settings.done() and self.settings.result() != settings:
+    def configure(self, navigation: Navigation) -> None:
+        if self.navigation.done() and self.navigation.result() != navigation:
             self.close()
-            self.settings = asyncio.Future[Table]()
-        if not self.settings.done():
-            self.settings.set_result(settings)
+            self.navigation = asyncio.Future[Navigation]()
+        if not self.navigation.done():
+            self.navigation.set_result(navigation)
 
     def files_changed(self, changes: Iterable[tuple[str, bool, bool]]) -> None:
         """Each is a URI, and whether it was there before and is now."""
@@ -72,17 +72,19 @@ class Navigator:
     async def ask(self, method: str, params: Table) -> Any:
         plain = {name: value for name, value in params.items() if not name.endswith("Token")}
         for _ in range(2):
-            settings = await asyncio.shield(self.settings)
-            if self._child and not self._child.is_alive:
+            navigation = await asyncio.shield(self.navigation)
+            if self._has_failed():
                 self.close()
-            self._starting = self._starting or asyncio.create_task(self._start(settings))
+            self._starting = self._starting or asyncio.create_task(self._start(navigation))
             with suppress(ServerError):
                 connection = await asyncio.shield(self._starting)
                 self._bring_up_to_date(connection)
                 answer = await self._request(connection, method, plain)
                 move_past_marks(answer, self._sent.__contains__)
                 return answer
-        raise DiffproofError("Pyright died twice on this request", "Check the free memory.")
+        raise DiffproofError(
+            "The type checker died twice on this request", "Check the free memory."
+        )
 
     def close(self) -> None:
         if self._child:
@@ -91,31 +93,39 @@ class Navigator:
             shutil.rmtree(self._temporary, ignore_errors=True)
         self._child, self._starting, self._temporary, self._sent = None, None, None, {}
 
-    async def _start(self, settings: Table) -> Connection:
+    def _has_failed(self) -> bool:
+        """Whether it died, or could not be launched."""
+        return not self._child.is_alive if self._child else bool(self._temporary)
+
+    async def _start(self, navigation: Navigation) -> Connection:
         self._temporary = tempfile.mkdtemp(prefix="diffproof-")
-        command = [*pyright.command("langserver.index.js"), "--stdio"]
-        variables = pyright.variables() | {"PYRIGHT_TMPDIR": self._temporary}
-        self._child = child = Child(command, Path(self._temporary), variables)
-        listed = threading.Event()
+        launch = navigation.launch(Path(self._temporary))
+        self._child = child = Child(launch.command, Path(self._temporary), launch.variables)
+        ready, listed = navigation.ready_message, threading.Event()
         connection = Connection(
-            self._child, lambda said: listed.set() if LISTED.search(said) else None
+            child, lambda said: listed.set() if ready and ready.search(said) else None
         )
         theirs = table_of(self._capabilities.get("textDocument"))
         # With `diagnostic`, it checks a file only when asked, which it never is.
         about_text = {name: theirs[name] for name in _SHARED if name in theirs}
         about_text["diagnostic"] = {"dynamicRegistration": True}
-        editing = {"workspaceEdit": table_of(dig(self._capabilities, "workspace", "workspaceEdit"))}
+        workspace = {
+            "workspaceEdit": table_of(dig(self._capabilities, "workspace", "workspaceEdit")),
+            "didChangeWatchedFiles": {"dynamicRegistration": True},  # We tell it of changes.
+        }
         params = {
             "processId": None,
             "rootUri": None,
             "workspaceFolders": [{"uri": self._root_uri, "name": "root"}],
-            "capabilities": {"textDocument": about_text, "workspace": editing},
+            "capabilities": {"textDocument": about_text, "workspace": workspace},
+            "initializationOptions": launch.initialization_options,
         }
         await self._request(connection, "initialize", params)
         connection.notify("initialized", {})
-        connection.notify("workspace/didChangeConfiguration", {"settings": settings})
+        if launch.settings:
+            connection.notify("workspace/didChangeConfiguration", {"settings": launch.settings})
         # Before that, references and renames would miss the files that are not open.
-        while not listed.is_set():
+        while ready and not listed.is_set():
             if not child.is_alive:
                 raise ServerError("it died")
             await asyncio.sleep(0.02)
