@@ -105,3 +105,69 @@ def test_a_guard_that_was_taken_out_is_the_cause(repo):
     repo.replace("a.py", guard, "")
     [finding] = repo.check(only="type").findings
     assert finding["cause"] == [{"path": "a.py", "line": 2, "message": "f() was edited here"}]
+
+
+def causes_by_line(repo):
+    return {
+        (f["path"], f["line"]): [tuple(cause.values()) for cause in f["cause"]]
+        for f in repo.check(only="type").findings
+    }
+
+
+def test_a_cause_says_what_was_renamed_or_moved_and_where_it_is_now(repo):
+    total = "def total(prices):\n    return sum(prices) - min(prices)\n"
+    tax = "def tax(price):\n    return round(price * 0.2, 2)\n"
+    store = "class Store:\n    def stock(self):\n        return sorted(vars(self))\n"
+    cart = "class Cart:\n    def __init__(self):\n        self.owner = 'ada'\n\n"
+    cart += "    def size(self):\n        return len(dir(self))\n"
+    mail = "def send(text):\n    print(text.strip())\n"
+    shop = f"LIMIT = 3\nDEBUG = True\n{total}{tax}{store}{cart}"
+    uses = "import mail\nimport shop\n\ncart = shop.Cart()\n"
+    uses += "".join(f"print(shop.{n})\n" for n in ("LIMIT", "DEBUG", "total", "tax", "Store"))
+    repo.commit({"shop.py": shop, "mail.py": mail, "use.py": uses + "cart.owner\ncart.size()\n"})
+    for old, new in [
+        ("LIMIT", "ITEM_LIMIT"),
+        ("DEBUG", "IS_OPEN"),
+        (
+            "total(prices):\n    return sum(prices)",
+            "net_total(prices):\n    return sum(prices) * 2",
+        ),
+        (tax, ""),
+        ("Store", "Depot"),
+        ("owner", "owner_name"),
+        ("size", "count"),
+    ]:
+        shop = shop.replace(old, new)
+    repo.write({"shop.py": shop, "duty.py": tax})
+    repo.write({"mail.py": None, "post.py": mail})
+
+    assert {line: causes for (_, line), causes in causes_by_line(repo).items()} == {
+        1: [("post.py", 1, "mail.py was renamed to post.py")],
+        5: [("shop.py", 1, "LIMIT was renamed to ITEM_LIMIT")],
+        6: [("shop.py", 1, "DEBUG was removed")],
+        7: [("shop.py", 3, "total() was renamed to net_total()")],
+        8: [("duty.py", 1, "tax() was moved to duty.py")],
+        9: [("shop.py", 5, "Store was renamed to Depot")],
+        10: [("shop.py", 10, "Cart.owner was renamed to Cart.owner_name")],
+        11: [("shop.py", 12, "Cart.size() was renamed to Cart.count()")],
+    }
+
+
+def test_a_move_that_the_imports_followed_is_not_the_cause(repo):
+    cart = "class Cart:\n    def add(self, item: str) -> None:\n        print(item.title())\n"
+    pay = "def pay(amount: int) -> None:\n    print(abs(amount), 'paid')\n"
+    use = "from shop import Cart, pay\n\nCart().add('a')\npay(1)\n"
+    init = "from shop.old import pay as pay\n"
+    repo.commit({"shop/__init__.py": init + cart, "shop/old.py": pay, "use.py": use})
+    repo.write(
+        {
+            "shop/__init__.py": init.replace("old", "new") + "from shop.cart import Cart as Cart\n",
+            "shop/cart.py": cart.replace("str)", "str, count: int)"),
+            "shop/old.py": None,
+            "shop/new.py": pay.replace("int)", "int, fee: int)"),
+        }
+    )
+    assert causes_by_line(repo) == {
+        ("use.py", 3): [("shop/cart.py", 2, "Cart.add() gained the parameter count")],
+        ("use.py", 4): [("shop/new.py", 1, "pay() gained the parameter fee")],
+    }

@@ -6,6 +6,7 @@ import pytest
 
 from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.differences import by_name
+from diffproof.semantic.changes.kinds import Moved, Renamed
 from diffproof.semantic.module import Module
 from tests.gate.test_scope import job_of
 
@@ -118,4 +119,98 @@ def test_files_that_came_went_or_do_not_parse_are_listed_with_what_they_define(r
             "new.py was added",
             "the code of new.py was added",
             "f() was added",
+        ]
+
+
+REPORT = """
+def report(orders, out):
+    paid = [order for order in orders if order.is_paid]
+    out.write(f"{len(paid)} paid")
+    out.write(format(sum(order.total for order in paid), ".2f"))
+    out.flush()
+"""
+DEPOSIT = "def deposit(account, amount):\n    account.touch()\n    account.balance += amount\n"
+CLIENT = "class Client:\n    def close(self):\n        self.pool.close()\n"
+LICENCE = "".join(f"# Line {number} of the licence.\n" for number in range(20))
+
+
+def successions(repo, base, change):
+    repo.commit(base)
+    repo.write(change)
+    repo.git("add", ".")
+    with job_of(repo) as job:
+        return {str(c): c.is_exact for c in job.changes[0] if isinstance(c, Renamed | Moved)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (REPORT, REPORT.replace("report", "summary"), {"report() was renamed to summary()": True}),
+        (
+            REPORT,
+            REPORT.replace("report", "summary").replace(".2f", ".3f"),
+            {"report() was renamed to summary()": False},
+        ),
+        (
+            CLIENT,
+            CLIENT.replace("def close", "def end"),
+            {"Client.close() was renamed to Client.end()": False},
+        ),
+        ("limit = 3", "LIMIT = 3", {"limit was renamed to LIMIT": True}),
+        ("A = 3\nprint(A)", "B = 3\nprint(B)", {"A was renamed to B": False}),
+        ("A = 'shop.example.org'", "B = 'shop.example.org'", {"A was renamed to B": False}),
+        (
+            "class Gone(KeyError): ...",
+            "class GoneError(KeyError): ...",
+            {"Gone was renamed to GoneError": False},
+        ),
+        (
+            CLIENT,
+            CLIENT.replace("Client", "Base") + "class Client(Base): ...",
+            {"Client.close() was moved to Base": False},
+        ),
+        ("MIN_SIZE = 3", "MAX_SIZE = 3", {}),
+        ("MINUTES = 5\nwait(MINUTES)", "SECONDS = 300\nwait(SECONDS)", {}),
+        ("class Gone(KeyError): ...", "class Taken(KeyError): ...", {}),
+        ("def start(): ...", "def stop(): ...", {}),
+        (DEPOSIT, DEPOSIT.replace("deposit", "withdraw").replace("+=", "-="), {}),
+        (REPORT, REPORT.replace("report", "daily") + REPORT.replace("report", "weekly"), {}),
+        (REPORT, REPORT.replace("report", "summary") + "(", {}),
+    ],
+)
+def test_a_rename_is_exact_or_likely_or_not_claimed(repo, old, new, expected):
+    assert successions(repo, {"shop.py": old}, {"shop.py": new}) == expected
+
+
+def test_modules_and_their_definitions_are_followed_across_files(repo):
+    base = {
+        "shop/__init__.py": "",
+        "shop/bank.py": DEPOSIT,
+        "tools.py": REPORT + CLIENT,
+        "archive.py": f"{LICENCE}def run(orders):\n    orders.save()\n",
+    }
+    change = dict.fromkeys(base) | {
+        "store/__init__.py": "",
+        "store/bank.py": DEPOSIT,
+        "tools.py": "from net import Client\n",
+        "net.py": CLIENT,
+        "output.py": REPORT.replace("report", "_write"),
+        "purge.py": f"{LICENCE}def run(orders):\n    orders.clear()\n",
+    }
+    assert successions(repo, base, change) == {
+        "shop/__init__.py was renamed to store/__init__.py": False,
+        "shop/bank.py was moved to store/bank.py": True,
+        "Client was moved to net.py": True,
+        "report() was renamed to _write() in output.py": False,
+    }
+
+
+def test_what_is_inside_a_renamed_class_is_compared_with_what_it_was(repo):
+    old = "class Books:" + textwrap.indent(REPORT, "    ")
+    repo.commit({"shop.py": old})
+    repo.write({"shop.py": old.replace("Books", "Ledger").replace("out)", "out, width)")})
+    with job_of(repo) as job:
+        assert list(map(str, job.changes[0])) == [
+            "Books was renamed to Ledger",
+            "Books.report() gained the parameter width",
         ]

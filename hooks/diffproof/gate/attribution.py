@@ -7,31 +7,32 @@ from dataclasses import replace
 from diffproof.checks.job import Job
 from diffproof.checks.types.program import checker_of
 from diffproof.finding import Cause, Finding
-from diffproof.gate.causes import find_cause
+from diffproof.gate.causes import find_cause, succession
 from diffproof.gate.scope import Reach, Scope
 from diffproof.git.diff import Diff
+from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.outline.model import RESULT, spoken
 from diffproof.semantic.outline.words import attributes_in, names_in
-from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function
 
 
 def cause_of(job: Job, scope: Scope, finding: Finding) -> tuple[Cause, ...]:
-    for base, diff, reach in zip(job.bases, job.diffs, scope.reaches, strict=True):
+    for changes, reach in zip(job.changes, scope.reaches, strict=True):
         traceable = finding.check in ("type", "architecture") or finding.code == "F821"
-        cause = find_cause(finding, base, job.head, diff) if traceable else None
+        cause = find_cause(finding, changes) if traceable else None
         if finding.check == "constraint":
-            cause = _on_the_way(finding, base, job.head, diff)
-        cause = cause or _changed_settings(job, diff, finding)
+            cause = _on_the_way(finding, changes)
+        cause = cause or _changed_settings(job, changes.diff, finding)
         if finding.check == "type":
-            cause = cause or _within_reach(finding, reach, base, job.head)
+            cause = cause or _within_reach(finding, reach, changes)
         if cause:
             return (cause,)
     return ()
 
 
-def _within_reach(finding: Finding, reach: Reach, base: Side, head: Side) -> Cause | None:
+def _within_reach(finding: Finding, reach: Reach, changes: Changes) -> Cause | None:
     """The change that brought the finding's function into scope, if only one can be meant."""
+    base, head = changes.base, changes.head
     module = head.index.module(finding.path)
     chain = module.nodes_at(finding.line, finding.column)
     around = [node for node in chain if isinstance(node, Function)] or chain
@@ -43,20 +44,22 @@ def _within_reach(finding: Finding, reach: Reach, base: Side, head: Side) -> Cau
     match meant or places:
         case [(path, name)] if name:
             part = head.outline(path).parts.get(name)
+            if not part and (moved := succession(changes, path, name.removesuffix(RESULT))):
+                return moved
             line = (part or base.outline(path).parts[name]).line
             return Cause(path, line, f"{spoken(name)} {'changed' if part else 'was removed'}")
         case _:
             return None
 
 
-def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
+def _on_the_way(finding: Finding, changes: Changes) -> Cause | None:
     """The step that the change wrote, or else what it changed for one of the steps."""
     for step in finding.steps:
-        if diff.wrote(step.path, [step.line]):
+        if changes.diff.wrote(step.path, [step.line]):
             return Cause(step.path, step.line, "the change wrote this step")
     places = [finding]
     for step in finding.steps:
-        text = head.index.module(step.path).line(step.line)
+        text = changes.head.index.module(step.path).line(step.line)
         start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
         places.append(
             replace(
@@ -68,7 +71,7 @@ def _on_the_way(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause |
                 end_column=end,
             )
         )
-    return next(filter(None, (find_cause(one, base, head, diff) for one in places)), None)
+    return next(filter(None, (find_cause(place, changes) for place in places)), None)
 
 
 def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:

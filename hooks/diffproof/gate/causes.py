@@ -13,13 +13,17 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from diffproof.finding import Cause, Finding
+from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.semantic.changes.wording import describe, describe_members, only_gained_annotations
+from diffproof.semantic.changes.definitions import CODE, Defined
+from diffproof.semantic.changes.differences import alterations
+from diffproof.semantic.changes.kinds import BodyChanged, DocstringChanged, Removed
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.changes.wording import only_gained_annotations
 from diffproof.semantic.classes import members
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.resolver import Location
 from diffproof.semantic.scopes import Binding, Imported, Scope, class_of_receiver
-from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import (
     Definition,
     Function,
@@ -44,7 +48,8 @@ class _Mention(NamedTuple):
     receiver_of: Scope | None
 
 
-def find_cause(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | None:
+def find_cause(finding: Finding, changes: Changes) -> Cause | None:
+    base, head, diff = changes.base, changes.head, changes.diff
     path = diff.old_path(finding.path)
     line = diff.line_map(finding.path).new_to_old.get(finding.line) if path else None
     if path is None or line is None:
@@ -59,8 +64,14 @@ def find_cause(finding: Finding, base: Side, head: Side, diff: Diff) -> Cause | 
     chain = base.index.module(path).enclosing((line, column), (line, column + width))
     # Whether a name is bound is a matter of the function's own flow, not of what it refers to.
     traceable = chain and "Unbound" not in finding.code
-    cause = _Search(base, head, diff, finding).run(path, chain) if traceable else None
+    cause = _Search(changes, finding).run(path, chain) if traceable else None
     return cause or _edit_above(finding, diff, chain, line)
+
+
+def succession(changes: Changes, path: str, name: str = "") -> Cause | None:
+    """The rename or the move that took a definition or a module of the base away."""
+    change = changes.successor(path, name)
+    return change and Cause(change.new.path, change.new.line, str(change))
 
 
 def _edit_above(finding: Finding, diff: Diff, chain: list[Located], old_line: int) -> Cause | None:
@@ -79,14 +90,15 @@ def _edit_above(finding: Finding, diff: Diff, chain: list[Located], old_line: in
 class _Search:
     """Breadth first, so that the nearest changed definition is the one named."""
 
-    def __init__(self, base: Side, head: Side, diff: Diff, finding: Finding) -> None:
-        self._base = base
-        self._head = head
-        self._diff = diff
+    def __init__(self, changes: Changes, finding: Finding) -> None:
+        self._changes = changes
+        self._base, self._head, self._diff = changes.base, changes.head, changes.diff
+        self._followed: set[Symbol | str] = set()
+        """Definitions and files whose rename or move is no cause, as the way there has followed."""
         self._queue: deque[Symbol | Location] = deque()
         self._seen: set[Symbol | Location] = set()
         self._classes: dict[Scope, str] = {}
-        self._answers = _ANSWERS.setdefault(diff, {})
+        self._answers = _ANSWERS.setdefault(changes.diff, {})
         # Without types, a member is followed when its name was used and its class was met.
         self._attributes: set[str] = {"__init__", "__call__"}
         self._mentioned = set(re.findall(r'["`](\w+)["`]', finding.message))
@@ -140,6 +152,7 @@ class _Search:
             if isinstance(owner, ast.ClassDef) or isinstance(statement, ast.Return):
                 bindings = scopes.around[owner].bindings.get(owner.name, [])
                 self._add_bindings(path, bindings)
+                self._followed.update(Symbol(path, binding) for binding in bindings[:_MAX_STEPS])
         if isinstance(statement, Function):
             self._attributes.add(statement.name)
 
@@ -215,75 +228,121 @@ class _Search:
                 self._add_bindings(path, bindings)
 
     def _visit_module(self, module: Location) -> Cause | None:
-        if module.file is None or module.file in self._head.snapshot:
+        path = module.file
+        if path is None or path in self._head.snapshot or path in self._followed:
             return None
-        if new_path := self._diff.new_path(module.file):
-            return Cause(new_path, 1, f"{module.file} was renamed to {new_path}")
-        return Cause(module.file, 1, f"{module.file} was deleted")
+        new = self._changes.counterpart(path)
+        if new and paths.stem(new.path) == paths.module_stem(path):
+            return None  # It is imported as before.
+        return succession(self._changes, path) or Cause(path, 1, f"{path} was deleted")
 
     def _visit(self, symbol: Symbol) -> Cause | None:
         path, node = symbol.path, symbol.binding.node
         if symbol.binding.imported:
             self._add_import(path, symbol.binding.imported)
+            behind = self._once(self._followed_by, symbol)
+            self._followed.update(behind, (step.path for step in behind))
         elif isinstance(node, ast.ClassDef):
             self._meet_class(path, self._base.index.scopes(path).opened_by[node])
         else:
             self._scan(path, node)
             if isinstance(node, Function) and node.returns is None:
                 self._follow(path, self._once(self._returned_by, path, node))
-        name = path, symbol.binding.qualified_name, type(symbol.binding.scope.node)
-        return self._once(self._change_in, path, symbol.binding, key=name)
+        is_followed = symbol in self._followed
+        name = path, symbol.binding.qualified_name, type(symbol.binding.scope.node), is_followed
+        return self._once(self._change_in, path, symbol.binding, is_followed, key=name)
 
-    def _change_in(self, path: str, binding: Binding) -> Cause | None:
+    def _followed_by(self, symbol: Symbol) -> list[Symbol]:
+        """The steps from a name to its definition, if the head's name still leads to that."""
+        if symbol.path not in self._diff.changed:
+            return []
+        trail: list[Symbol] = []
+        self._base.index.follow(symbol, trail)
+        old = trail[-1].path, trail[-1].binding.qualified_name
+        new = self._changes.counterpart(*old)
+        path, bindings = self._namesakes(symbol.path, symbol.binding)
+        targets = (t for each in bindings for t in self._head.index.follow(Symbol(path, each)))
+        found = {(t.path, t.binding.qualified_name) for t in targets if isinstance(t, Symbol)}
+        return trail if new and (new.path, new.qualified_name) in found else []
+
+    def _namesakes(self, path: str, binding: Binding) -> tuple[str, list[Binding]]:
+        """The head's bindings of the same name, in whatever its module or class has become."""
+        owner = self._changes.counterpart(path, binding.scope.qualified_name)
+        if owner is None:
+            return path, []
+        name = f"{owner.qualified_name}.{binding.name}".removeprefix(".")
+        return owner.path, self._head.index.scopes(owner.path).bindings_named(name)
+
+    def _change_in(self, path: str, binding: Binding, is_followed: bool = False) -> Cause | None:
         if path not in self._diff.changed:
             return None
-        new_path = self._diff.new_path(path)
-        if new_path is None:
-            return self._visit_module(Location(path))
         name = binding.qualified_name
         old = self._base.index.scopes(path).bindings_named(name) or [binding]
-        new = self._head.index.scopes(new_path).bindings_named(name)
-        if not new and isinstance(binding.scope.node, Function):
-            owner = binding.scope.qualified_name
-            if not self._head.index.scopes(new_path).bindings_named(owner):
-                return None  # Its function was renamed, which says nothing about a local name.
-        if (message := describe(name, old, new)) is None or self._only_moved(
-            path, old, new_path, new
-        ):
+        new_path, new = self._namesakes(path, binding)
+        if any(each.imported for each in (*old, *new)):
+            is_followed |= bool(self._once(self._followed_by, Symbol(path, binding)))
+            sources = [each.imported for each in old], [each.imported for each in new]
+            if binding.imported and (is_followed or sources[0] == sources[1]):
+                return None
+        if moved := self._changes.successor(path, name) if not new or is_followed else None:
+            if not is_followed:
+                return succession(self._changes, path, name)
+            new_path = moved.new.path
+            new = self._head.index.scopes(new_path).bindings_named(moved.new.qualified_name)
+        before = Defined.of(self._base.index.module(path), old)
+        if not new:
+            return self._removal(before, binding)
+        after = Defined.of(self._head.index.module(new_path), new)
+        if (message := _as_seen_by_users(before, after, binding)) is None:
             return None
-        written = [b.node.lineno for b in new if self._diff.wrote(new_path, [b.node.lineno])]
-        lines = written or [b.node.lineno for b in new]
-        gap = self._diff.line_map(new_path).counterpart(binding.node.lineno).start
-        last = max(1, len(self._head.snapshot.lines(new_path)) - 1)
-        line = lines[0] if lines else min(gap, last)
-        if only_gained_annotations(old, new):
+        lines = [each.node.lineno for each in new]
+        line = next((n for n in lines if self._diff.wrote(new_path, [n])), lines[0])
+        if only_gained_annotations(before.nodes, after.nodes):
             return Cause(new_path, line, f"{name} gained an annotation", only_annotated=True)
         return Cause(new_path, line, message)
 
-    def _only_moved(self, path: str, old: list[Binding], new_path: str, new: list[Binding]) -> bool:
-        """Whether the name is now imported from elsewhere, but stands for the same as before."""
-
-        def definitions(side: Side, path: str, bindings: list[Binding]) -> list[Binding]:
-            targets = (t for binding in bindings for t in side.index.follow(Symbol(path, binding)))
-            return [target.binding for target in targets if isinstance(target, Symbol)]
-
-        if not any(binding.imported for binding in (*old, *new)):
-            return False
-        before, after = definitions(self._base, path, old), definitions(self._head, new_path, new)
-        return bool(before and after) and describe("", before, after) is None
+    def _removal(self, old: Defined, binding: Binding) -> Cause | None:
+        path, owner = old.path, binding.scope.qualified_name
+        if isinstance(binding.scope.node, Function) and not self._changes.counterpart(path, owner):
+            return None  # Its function is gone, which says nothing about a local name.
+        if path not in self._head.snapshot and not self._changes.counterpart(path):
+            return Cause(path, 1, f"{path} was deleted")
+        if (new_path := self._diff.new_path(path)) is None:
+            return Cause(path, old.line, str(Removed(old)))
+        gap = self._diff.line_map(new_path).counterpart(binding.node.lineno).start
+        last = max(1, len(self._head.snapshot.lines(new_path)) - 1)
+        return Cause(new_path, min(gap, last), str(Removed(old)))
 
     def _changed_member(self, path: str, scope: Scope) -> Cause | None:
         """A class can stop fitting through a member that nobody named, as a protocol does."""
-        new_path = self._diff.new_path(path)
-        if path not in self._diff.changed or new_path is None:
+        name, before = scope.qualified_name, members(scope)
+        twin = self._changes.counterpart(path, name) if path in self._diff.changed else None
+        if twin is None or twin.kind != "class":
             return None
-        scopes = self._head.index.scopes(new_path)
-        for twin in scopes.bindings_named(scope.qualified_name):
-            new_scope = scopes.opened_by.get(twin.node)
-            if new_scope and (found := describe_members(twin.qualified_name, scope, new_scope)):
-                return Cause(new_path, (found[1] or twin).node.lineno, found[0])
-        changes = (self._change_in(path, bindings[0]) for bindings in members(scope).values())
+        lost = sorted(before.keys() - twin.members.keys())
+        for cause in filter(None, (succession(self._changes, path, f"{name}.{m}") for m in lost)):
+            return cause
+        for member in sorted(twin.members.keys() - {*before, CODE}):
+            return Cause(twin.path, twin.members[member].line, f"{name} gained the member {member}")
+        for member in lost:
+            return Cause(twin.path, twin.line, f"{name} lost the member {member}")
+        changes = (self._change_in(path, bindings[0]) for bindings in before.values())
         return next(filter(None, changes), None)
+
+
+def _as_seen_by_users(old: Defined, new: Defined, binding: Binding) -> str | None:
+    """How a name has changed. A function's body shows only where it decides the return type."""
+    is_inferred = any(isinstance(node, Function) and not node.returns for node in old.nodes)
+    for change in alterations(old, new):
+        is_code = isinstance(change, BodyChanged) and old.kind in ("function", "method", "class")
+        shows = is_inferred and isinstance(change, BodyChanged) and change.alters_returns
+        if isinstance(change, DocstringChanged) or (is_code and not shows):
+            continue
+        if isinstance(old.nodes[-1], ast.arg) and isinstance(new.nodes[-1], ast.arg):
+            return f"{binding.scope.qualified_name}() changed the type of {old.name}"
+        is_local = isinstance(binding.scope.node, Function) and old.kind == "variable"
+        return str(change).removeprefix(f"{binding.scope.qualified_name}." * is_local)
+    return None
 
 
 def _numbered_members(scope: Scope) -> dict[str, tuple[int, list[Binding]]]:

@@ -15,7 +15,7 @@ from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition
 from diffproof_bot.fix.effects.loading import Loader
-from diffproof_bot.fix.mending.history import Renames
+from diffproof_bot.fix.mending.leftovers import Renames
 from diffproof_bot.fix.mending.spelling import absolute_spelling
 from diffproof_bot.fix.mending.uses import editable_with
 

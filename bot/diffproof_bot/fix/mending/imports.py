@@ -13,8 +13,8 @@ from diffproof.semantic.scopes import Imported
 from diffproof.semantic.syntax_tree import Definition, dotted_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
 from diffproof_bot.fix.effects.statements import is_standard
-from diffproof_bot.fix.mending.history import Renames, renames_in
 from diffproof_bot.fix.mending.homes import import_for
+from diffproof_bot.fix.mending.leftovers import Renames, renames_in
 from diffproof_bot.fix.mending.spelling import absolute_spelling
 
 _PREPARATION = re.compile(

@@ -14,8 +14,8 @@ from diffproof.semantic.resolver import Location
 from diffproof.semantic.scopes import Imported, parameters
 from diffproof.semantic.syntax_tree import Function, dotted_name, header, last_name
 from diffproof_bot.fix.candidate import Candidate, edits_for
-from diffproof_bot.fix.mending.history import Renames, Successor, renames_in
 from diffproof_bot.fix.mending.imports import from_module
+from diffproof_bot.fix.mending.leftovers import Renames, Successor, renames_in
 from diffproof_bot.fix.mending.lint import removals_of
 from diffproof_bot.fix.mending.spelling import absolute_spelling, relative_spelling
 from diffproof_bot.fix.mending.uses import (

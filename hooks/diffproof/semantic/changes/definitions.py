@@ -1,13 +1,13 @@
 """The definitions of one file. Only statements are read, which is far quicker than `Scopes`."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from diffproof.semantic.module import Module
-from diffproof.semantic.scopes import parameters
+from diffproof.semantic.scopes import Binding, parameters
 from diffproof.semantic.syntax_tree import Definition, Function, header, is_filler, statements
 
 Kind = Literal["module", "class", "function", "method", "attribute", "variable", "import", "code"]
@@ -36,6 +36,14 @@ class Defined:
     def file(cls, module: Module) -> "Defined":
         return cls(module, "", "module", None, [module.tree or ast.Module([], [])], [()])
 
+    @classmethod
+    def of(cls, module: Module, bindings: Sequence[Binding]) -> "Defined":
+        """Any name, a function's variable too, without its owner and the conditions around it."""
+        first, nodes = bindings[0], list[ast.AST](binding.node for binding in bindings)
+        kind = _kind(first.node, first.scope.node)
+        owner = cls(module, first.scope.qualified_name, "module")
+        return cls(module, first.name, kind, owner, nodes, [()] * len(nodes))
+
     @property
     def path(self) -> str:
         return self.module.path
@@ -43,7 +51,8 @@ class Defined:
     @property
     def qualified_name(self) -> str:
         """As in `Cart.total` or `Cart.<code>`. The module's own is empty."""
-        return f"{self.owner.qualified_name}.{self.name}".removeprefix(".") if self.owner else ""
+        outer = self.owner.qualified_name if self.owner else ""
+        return f"{outer}.{self.name}".removeprefix(".")
 
     @property
     def line(self) -> int:
@@ -62,6 +71,9 @@ class Defined:
     def members(self) -> dict[str, "Defined"]:
         """What it defines in turn. Of a function's names, only functions and classes count."""
         return self._contents[0]
+
+    def own_members(self) -> list["Defined"]:
+        return [each for each in self.members.values() if each.kind not in ("import", "code")]
 
     @property
     def order(self) -> list[str]:
@@ -94,6 +106,12 @@ class Defined:
             for name, node in _bound_from_functions(scope, self.module):
                 add(name, node, (), _kind(node, scope))
         return members, order
+
+
+def with_members(definitions: Iterable[Defined]) -> Iterator[Defined]:
+    for defined in definitions:
+        yield defined
+        yield from with_members(defined.members.values())
 
 
 def _kind(node: ast.AST, scope: ast.AST) -> Kind:

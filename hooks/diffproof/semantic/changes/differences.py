@@ -16,7 +16,7 @@ from diffproof.semantic.changes.kinds import (
     Removed,
     SignatureChanged,
 )
-from diffproof.semantic.syntax_tree import Definition, Function, own_values
+from diffproof.semantic.syntax_tree import Definition, Function, last_name, own_values
 
 _ASPECTS = (SignatureChanged, BasesChanged, BodyChanged, DocstringChanged)
 
@@ -24,7 +24,7 @@ _ASPECTS = (SignatureChanged, BasesChanged, BodyChanged, DocstringChanged)
 def by_name(old: Defined | None, new: Defined | None) -> Iterator[DefinitionChange]:
     """The changes to a definition and to all inside it, where only equal names are paired."""
     if old and new:
-        if _as_written(old) == _as_written(new) and _equal(_guards(old), _guards(new)):
+        if is_untouched(old, new):
             return
         yield from alterations(old, new)
     elif old and old.nodes:
@@ -34,6 +34,10 @@ def by_name(old: Defined | None, new: Defined | None) -> Iterator[DefinitionChan
     before, after = (side.members if side else {} for side in (old, new))
     for name in before | after:
         yield from by_name(before.get(name), after.get(name))
+
+
+def is_untouched(old: Defined, new: Defined) -> bool:
+    return _as_written(old) == _as_written(new) and _equal(_guards(old), _guards(new))
 
 
 def alterations(old: Defined, new: Defined) -> Iterator[Alteration]:
@@ -78,9 +82,12 @@ def _aspects(defined: Defined) -> dict[type[Alteration], list[object]]:
         elif isinstance(node, ast.Import | ast.ImportFrom):
             aliases = [alias for alias in node.names if bound_name(alias) == defined.name]
             body.append([guards, vars(node).get("module"), vars(node).get("level"), aliases])
-        elif isinstance(node, ast.AnnAssign):
-            signature.append(node.annotation)
-            body.append([guards, ast.Assign, [[node.target], node.value, None]])
+        elif isinstance(node, ast.AnnAssign | ast.Assign):
+            signature += [node.annotation] if isinstance(node, ast.AnnAssign) else []
+            targets = [node.target] if isinstance(node, ast.AnnAssign) else node.targets
+            # A name of its own is left out, so that a rename is no change of value.
+            is_own = defined.kind != "code" and list(map(last_name, targets)) == [defined.name]
+            body.append([guards, type(targets[0]) if is_own else targets, node.value])
         else:
             body.append([guards, type(node), own_values(node)])
     return found

@@ -4,8 +4,11 @@ import ast
 from dataclasses import dataclass
 
 from diffproof.semantic.changes.definitions import Defined
-from diffproof.semantic.changes.wording import decorator_changes, function_changes
+from diffproof.semantic.changes.wording import decorator_changes, function_changes, returned
 from diffproof.semantic.syntax_tree import Function
+
+_OTHER_VALUE = "has a different type or value"
+_OTHER_SOURCE = "comes from somewhere else"
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,9 @@ class SignatureChanged(_Altered):
 
     def __str__(self) -> str:
         old, new = self.old.nodes[-1], self.new.nodes[-1]
-        how = "has a different type"
+        how = _OTHER_VALUE
         if "import" in (self.old.kind, self.new.kind):
-            how = "comes from somewhere else"
+            how = _OTHER_SOURCE
         elif isinstance(old, Function) and isinstance(new, Function):
             how = next(function_changes(old, new), "changed")
         elif isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
@@ -84,9 +87,17 @@ class BodyChanged(_Altered):
     """A function's body, a variable's value, an import's source, or the code around definitions."""
 
     def __str__(self) -> str:
-        how = "comes from somewhere else" if self.new.kind == "import" else "was edited"
-        is_value = self.new.kind in ("variable", "attribute")
-        return f"{self.old.label} {'has a different value' if is_value else how}"
+        how = {"import": _OTHER_SOURCE, "variable": _OTHER_VALUE, "attribute": _OTHER_VALUE}
+        usual = "returns something different" if self.alters_returns else "was edited"
+        return f"{self.old.label} {how.get(self.new.kind, usual)}"
+
+    @property
+    def alters_returns(self) -> bool:
+        before, after = (
+            [returned(node) for node in defined.nodes if isinstance(node, Function)]
+            for defined in (self.old, self.new)
+        )
+        return before != after
 
 
 class DocstringChanged(_Altered):

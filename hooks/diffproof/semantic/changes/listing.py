@@ -6,9 +6,19 @@ from typing import Any, TypeVar
 
 from diffproof.git.diff import Diff
 from diffproof.process import Runner
-from diffproof.semantic.changes.definitions import Defined
-from diffproof.semantic.changes.differences import by_name
-from diffproof.semantic.changes.kinds import DefinitionChange, Moved, Renamed, Unparsable
+from diffproof.semantic.changes.definitions import Defined, with_members
+from diffproof.semantic.changes.differences import alterations, by_name, is_untouched
+from diffproof.semantic.changes.exact import ExactMatches
+from diffproof.semantic.changes.kinds import (
+    Added,
+    DefinitionChange,
+    Moved,
+    Removed,
+    Renamed,
+    Unparsable,
+)
+from diffproof.semantic.changes.successors import Successors
+from diffproof.semantic.module import Module
 from diffproof.semantic.outline.model import changed_parts
 from diffproof.semantic.side import Side
 
@@ -39,12 +49,29 @@ class Changes:
         return self.once(_compare, path) if path in self.diff.changed else []
 
     def __iter__(self) -> Iterator[DefinitionChange]:
-        """The view for people: renames and moves are worked out, which takes longer."""
-        return iter(self.by_name())
+        """The view for people and fixes, with renames and moves, which take longer to find.
+
+        What came or went with its class or module is not listed, nor is the inside of an
+        unparsable file.
+        """
+        return iter(self.once(_paired))
 
     def successor(self, path: str, qualified_name: str = "") -> Renamed | Moved | None:
         """What became of a definition or a module of the base, if it was renamed or moved."""
-        return None
+        old, new = (self._named(side, path, qualified_name) for side in (self.base, self.head))
+        is_gone = old and not (new and new.kind == old.kind)
+        return self.once(_successors).found.get(old) if old and is_gone else None
+
+    def counterpart(self, path: str, qualified_name: str = "") -> Defined | None:
+        """What a definition of the base is in the head, wherever it or its owner went."""
+        old, new = (self._named(side, path, qualified_name) for side in (self.base, self.head))
+        is_gone = old and not (new and new.kind == old.kind)
+        return self.once(_successors).counterpart(old) if old and is_gone else new
+
+    @property
+    def exact(self) -> ExactMatches:
+        """The strict evidence, for a fix that needs more of it than a change's `is_exact`."""
+        return self.once(_exact)
 
     def interface_parts(self, path: str) -> list[str]:
         """The parts of a file's outline that differ: what a type checker can see from outside."""
@@ -61,6 +88,12 @@ class Changes:
                 self._answers[question, arguments] = question(self, *arguments)
             return self._answers[question, arguments]
 
+    def _named(self, side: Side, path: str, qualified_name: str) -> Defined | None:
+        found = self.module(side, path)
+        for name in filter(None, qualified_name.split(".")):
+            found = found and found.members.get(name)
+        return found
+
 
 def _read(_: Changes, side: Side, path: str) -> Defined | None:
     return Defined.file(side.index.module(path)) if path in side.snapshot.python_files else None
@@ -73,3 +106,43 @@ def _compare(changes: Changes, path: str) -> list[DefinitionChange]:
     if old and new and not (old.module.tree and new.module.tree):
         return [Unparsable(old, new), *found]
     return found
+
+
+def _parsable(changes: Changes, side: Side) -> dict[str, Defined]:
+    """A file that does not parse may still hold anything, so nothing is said to have left it."""
+    found: dict[str, Defined] = {}
+    for path in changes.files:
+        changes.runner.checkpoint()
+        sides = (changes.module(each, path) for each in (changes.base, changes.head))
+        if (file := changes.module(side, path)) and all(f.module.tree for f in sides if f):
+            found[path] = file
+    return found
+
+
+def _exact(changes: Changes) -> ExactMatches:
+    olds, news = _parsable(changes, changes.base), _parsable(changes, changes.head)
+    files = [
+        (olds.get(changes.diff.old_path(path) or "") or Defined.file(Module(path, "")), new)
+        for path, new in news.items()
+    ]
+    return ExactMatches(changes.base, changes.head, files, changes.runner)
+
+
+def _successors(changes: Changes) -> Successors:
+    olds, news = _parsable(changes, changes.base), _parsable(changes, changes.head)
+    return Successors(olds.values(), news.values(), changes.exact, changes.runner)
+
+
+def _paired(changes: Changes) -> list[DefinitionChange]:
+    successors = changes.once(_successors)
+    found: list[DefinitionChange] = [c for c in changes.by_name() if isinstance(c, Unparsable)]
+    taken: set[Defined | None] = {None}
+    for old in with_members(_parsable(changes, changes.base).values()):
+        taken.add(new := successors.counterpart(old))
+        found += filter(None, [successors.found.get(old)])
+        if new:
+            found += [] if is_untouched(old, new) else alterations(old, new)
+        elif old.owner is None or successors.counterpart(old.owner):
+            found.append(Removed(old))
+    news = with_members(_parsable(changes, changes.head).values())
+    return [*found, *(Added(new) for new in news if new not in taken and new.owner in taken)]

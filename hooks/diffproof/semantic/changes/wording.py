@@ -1,41 +1,15 @@
-"""Saying in words how a change altered a definition."""
+"""Saying in words how a function or a class was altered."""
 
 import ast
 import copy
 from collections.abc import Iterator, Sequence
 
-from diffproof.semantic.classes import members
-from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
+from diffproof.semantic.scopes import defaults, parameters
 from diffproof.semantic.syntax_tree import Atoms, Function, atoms, dotted_name, statements
 
 
-def describe(name: str, old: Sequence[Binding], new: Sequence[Binding]) -> str | None:
-    """How what users of the name can see has changed, or None if it has not."""
-    before = old[-1].node
-    label = f"{name}()" if isinstance(before, Function) else name
-    if not new:
-        return f"{label} was removed"
-    if [_interface(binding) for binding in old] == [_interface(binding) for binding in new]:
-        return None
-    after = new[-1].node
-    if isinstance(before, Function) and isinstance(after, Function):
-        return f"{label} {next(function_changes(before, after), 'changed')}"
-    if isinstance(before, ast.ClassDef) and isinstance(after, ast.ClassDef):
-        return f"{label} {next(decorator_changes(before, after), 'has different bases')}"
-    if old[-1].imported or new[-1].imported:
-        return f"{label} comes from somewhere else"
-    if isinstance(before, ast.arg) and isinstance(after, ast.arg):
-        owner = name.rpartition(".")[0]
-        return f"{owner}() changed the type of {before.arg}"
-    if isinstance(old[0].scope.node, Function):
-        label = old[0].name
-    return f"{label} has a different type or value"
-
-
-def only_gained_annotations(old: Sequence[Binding], new: Sequence[Binding]) -> bool:
-    if len(old) != len(new):
-        return False
-    return all(_same_but_annotated(a.node, b.node) for a, b in zip(old, new, strict=True))
+def only_gained_annotations(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> bool:
+    return len(old) == len(new) and all(map(_same_but_annotated, old, new))
 
 
 def _same_but_annotated(old: ast.AST, new: ast.AST) -> bool:
@@ -49,29 +23,12 @@ def _same_but_annotated(old: ast.AST, new: ast.AST) -> bool:
             bare.args, bare.returns = copy.deepcopy(new.args), old.returns and new.returns
             for was, now in zip(parameters(old.args), parameters(bare.args), strict=False):
                 now.annotation = was.annotation and now.annotation
-            return atoms(old) == atoms(bare) and _returned(old) == _returned(new)
+            return atoms(old) == atoms(bare) and returned(old) == returned(new)
         case _:
             return atoms(old) == atoms(new)
 
 
-def describe_members(name: str, old: Scope, new: Scope) -> tuple[str, Binding | None] | None:
-    """A member that a class gained or lost."""
-    before, after = members(old), members(new)
-    for member in sorted(after.keys() - before.keys()):
-        return f"{name} gained the member {member}", after[member][0]
-    for member in sorted(before.keys() - after.keys()):
-        return f"{name} lost the member {member}", None
-    return None
-
-
-def _interface(binding: Binding) -> object:
-    node = binding.node
-    if isinstance(node, Function) and node.returns is None and node.name != "__init__":
-        return atoms(node), _returned(node)  # Its body decides its return type.
-    return binding.imported or atoms(node)
-
-
-def _returned(function: Function) -> list[Atoms]:
+def returned(function: Function) -> list[Atoms]:
     return [atoms(node) for node in statements(function) if isinstance(node, ast.Return)]
 
 
@@ -98,14 +55,12 @@ def function_changes(old: Function, new: Function) -> Iterator[str]:
         yield "changed its return type"
     if atoms(old.args) != atoms(new.args) or list(before) != list(after):
         yield "changed its parameters"
-    if _returned(old) != _returned(new):
-        yield "returns something different"
 
 
 def decorator_changes(old: Function | ast.ClassDef, new: Function | ast.ClassDef) -> Iterator[str]:
     def names(node: Function | ast.ClassDef) -> list[str]:
-        called = (one.func if isinstance(one, ast.Call) else one for one in node.decorator_list)
-        return [name for one in called if (name := dotted_name(one))]
+        called = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+        return list(filter(None, map(dotted_name, called)))
 
     yield from (f"gained the decorator @{name}" for name in names(new) if name not in names(old))
     yield from (f"lost the decorator @{name}" for name in names(old) if name not in names(new))

@@ -1,30 +1,65 @@
-"""Whether a new definition is an old one under another name, judged by what its body does."""
+"""Whether a new definition is an old one under another name, judged by what its code does."""
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import cast
 
+from diffproof.process import Runner
+from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.scopes import parameters
 from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name, statements
 
 Names = Mapping[str, str]
 """The renames known so far, from old to new."""
+Pair = tuple[Defined, Defined]
+Clues = Mapping[Defined, Sequence[Hashable]]
 
 _LEAST_FIELDS = 3
+_MOST_RIVALS = 50
+_LEAST_LEAD = 0.1
 _NOT_WORDS = ("annotation", "returns", "type_comment", "ctx", "kind", "simple")
+_OPERATORS = (ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
+_OPERATOR_WORDS = {kind.__name__ for family in _OPERATORS for kind in family.__subclasses__()}
 
 
-def is_same(old: ast.AST, new: ast.AST, names: Names) -> bool:
-    """But for its docstring, its annotations, its own name and those of its variables."""
-    if isinstance(old, ast.AnnAssign) and isinstance(new, ast.AnnAssign) and old.value is None:
-        return _words(old.annotation, names) == _words(new.annotation, {}) and new.value is None
-    return _words(old, names, numbered=True) == _words(new, {}, numbered=True)
+def sole_pairs(
+    olds: Clues, news: Clues, score: Callable[[Defined, Defined], float], runner: Runner
+) -> list[Pair]:
+    """Those that fit each other clearly better than any rival. A common clue leads to nobody."""
+    holders: dict[Hashable, list[Defined]] = defaultdict(list)
+    for new, clues in news.items():
+        for clue in clues:
+            holders[clue].append(new)
+    scores: dict[Pair, float] = {}
+    best: dict[Defined, list[float]] = defaultdict(lambda: [0, 0])
+    for old, clues in olds.items():
+        runner.checkpoint()
+        groups = (group for clue in clues if len(group := holders[clue]) <= _MOST_RIVALS)
+        for new, _ in Counter(new for group in groups for new in group).most_common(_MOST_RIVALS):
+            scores[old, new] = found = score(old, new)
+            best[old], best[new] = (sorted([*best[each], found])[1:] for each in (old, new))
+    return [p for p, found in scores.items() if all(found > best[d][0] + _LEAST_LEAD for d in p)]
 
 
-def vocabulary(node: ast.AST, name: str, names: Names) -> frozenset[str]:
-    """Equal for a definition and its successor, which rules out most pairs at little cost."""
-    words = _words(node, {**names, name: "0"}, numbered=True)
-    return frozenset(word for word in words if not word.lstrip("$()").isdigit())
+def main_node(defined: Defined) -> ast.AST:
+    """The body of an overloaded function is in its last definition."""
+    return next(filter(is_telling, defined.nodes), defined.nodes[0])
+
+
+def essence(defined: Defined, names: Names, own_name: str = "") -> tuple[str, ...]:
+    """Its code, without docstring, annotations, and the names of its variables and of itself."""
+    node = main_node(defined)
+    if isinstance(node, ast.AnnAssign) and node.value is None:
+        return "AnnAssign", *words(node.annotation, names, own_name)
+    return words(node, names, own_name, _variables(node))
+
+
+def terms(defined: Defined, names: Names) -> set[str]:
+    """The names, constants and operators in its code."""
+    found = words(main_node(defined), names)
+    told = (word for word in found if not word[0].isidentifier() or word in _OPERATOR_WORDS)
+    return {word.lstrip("$()") for word in told} - {defined.name, "self", "cls"}
 
 
 def is_telling(node: ast.AST) -> bool:
@@ -42,13 +77,12 @@ def is_telling(node: ast.AST) -> bool:
 
 def is_respelt(old: str, new: str) -> bool:
     """The same name in another case, made public or private, or with one more letter at its end."""
-    shorter, longer = sorted((name.replace("_", "").lower() for name in (old, new)), key=len)
+    shorter, longer = sorted(map(spelling, (old, new)), key=len)
     return longer == shorter or (longer[:-1] == shorter and longer[-1].isalpha())
 
 
-def reading(nodes: Iterable[ast.AST], names: Names) -> set[tuple[str, ...]]:
-    """Each of the nodes as words."""
-    return {tuple(_words(node, names)) for node in nodes}
+def spelling(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def names_read(root: ast.AST) -> set[str]:
@@ -68,26 +102,28 @@ def code_in(root: ast.AST) -> Iterator[ast.AST]:
             pending += [part for part in _parts(node) if isinstance(part, ast.AST)][::-1]
 
 
-def _words(root: ast.AST, names: Names, *, numbered: bool = False) -> list[str]:
-    """`numbered` puts numbers for the names of a function's variables."""
-    local = _variables(root) if numbered else set[str]()
+def words(
+    root: ast.AST, names: Names, own_name: str = "", numbered: Collection[str] = ()
+) -> tuple[str, ...]:
+    """Code as words. `own_name` is left blank, and the `numbered` variables become numbers."""
     aliases: dict[str, str] = {}
-    callees = {node.func for node in ast.walk(root) if isinstance(node, ast.Call)}
-    words: list[str] = []
+    callees: set[ast.AST] = set()
+    found: list[str] = []
     for node in code_in(root):
         kind = "Assign" if isinstance(node, ast.AnnAssign) else type(node).__name__
         is_store = isinstance(getattr(node, "ctx", None), ast.Store)
-        words.append(kind + "Store" * (is_store and not isinstance(node, ast.Name)))
+        found.append(kind + "Store" * (is_store and not isinstance(node, ast.Name)))
         if isinstance(node, ast.Constant):
-            words.append(f"={hex(node.value) if type(node.value) is int else repr(node.value)}")
+            found.append(f"={hex(node.value) if type(node.value) is int else repr(node.value)}")
             continue
+        if isinstance(node, ast.Call):
+            callees.add(node.func)
         for name in (part for part in _parts(node) if isinstance(part, str)):
-            is_variable = isinstance(node, ast.Name | ast.arg)
-            if is_variable and name in local:
-                aliases.setdefault(name, str(len(aliases)))
-            word = aliases[name] if is_variable and name in aliases else names.get(name, name)
-            words.append(("()" if node in callees else "$") + word)
-    return words
+            word = "" if name == own_name else names.get(name, name)
+            if isinstance(node, ast.Name | ast.arg) and name in numbered:
+                word = aliases.setdefault(name, str(len(aliases)))
+            found.append(("()" if node in callees else "$") + word)
+    return tuple(found)
 
 
 def _parts(node: ast.AST) -> Iterator[object]:
@@ -110,12 +146,8 @@ def _variables(root: ast.AST) -> set[str]:
         found.update(parameter.arg for parameter in parameters(function.args))
         names = (node for node in ast.walk(function) if isinstance(node, ast.Name))
         found.update(name.id for name in names if isinstance(name.ctx, ast.Store))
-    return found.difference(*_globals(root))
-
-
-def _globals(root: ast.AST) -> Iterator[list[str]]:
     nested = statements(root) if isinstance(root, Definition) else ()
-    return (statement.names for statement in nested if isinstance(statement, ast.Global))
+    return found.difference(*(node.names for node in nested if isinstance(node, ast.Global)))
 
 
 def _only_stores(statement: ast.stmt) -> bool:
