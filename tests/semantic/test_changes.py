@@ -130,7 +130,7 @@ def report(orders, out):
     out.flush()
 """
 DEPOSIT = "def deposit(account, amount):\n    account.touch()\n    account.balance += amount\n"
-CLIENT = "class Client:\n    def close(self):\n        self.pool.close()\n"
+CLIENT = "class Client:\n    def close(self):\n        self.pool.close(self.timeout, 1)\n"
 LICENCE = "".join(f"# Line {number} of the licence.\n" for number in range(20))
 
 

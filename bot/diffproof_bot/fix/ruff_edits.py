@@ -18,7 +18,7 @@ from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, Function
-from diffproof.tables import dig, strings, table_of
+from diffproof.tables import dig, strings
 from diffproof_bot.fix.candidate import spliced
 from diffproof_bot.fix.effects.readers import looks_at_its_names
 
@@ -35,7 +35,6 @@ _EQUIVALENT_RULES = {
     *("UP033", "UP037", "UP041", "UP043", "UP045"),
 }
 _COMMENT_RULES = {"RUF100", "RUF101", "UP009"}
-_MOST_EXTENDED = 10
 
 
 def has_sound_edits(side: Side, module: Module, finding: Finding) -> bool:
@@ -112,19 +111,14 @@ def _outline(value: object) -> object:
 def _is_promoted(side: Side, finding: Finding) -> bool:
     """Whether `extend-safe-fixes` may be why ruff calls the fix safe."""
     settings = side.layout.ruff_settings(finding.path)
-    path, options = (settings.path, settings.options) if settings else ("", table_of(None))
-    for _ in range(_MOST_EXTENDED):
+    for path in (settings.path, *settings.extended) if settings else ():
+        if path not in side.snapshot:
+            return True
+        table = read_toml(side.snapshot, path)
+        options = dig(table, "tool", "ruff") if paths.name(path) == "pyproject.toml" else table
         for table in (options, dig(options, "lint")):
             selectors = strings(dig(table, "extend-safe-fixes"))
             # One that is no code is `ALL`, or a rule's or a category's name.
             if any(finding.code.startswith(s) or s == "ALL" or s.islower() for s in selectors):
                 return True
-        if "extend" not in options:
-            return False
-        path = paths.join(paths.parent(path), str(options["extend"]))
-        if path not in side.snapshot:
-            break
-        table = read_toml(side.snapshot, path)
-        is_shared = paths.name(path) == "pyproject.toml"
-        options = table_of(dig(table, "tool", "ruff") if is_shared else table)
-    return True
+    return False

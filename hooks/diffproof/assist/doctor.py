@@ -147,9 +147,10 @@ def _project(job: Job, project: Project) -> Section:
             "Create .venv with the project's dependencies, or name one with --python."
         )
     ours = {other.manifest.name for other in layout.projects.values()}
-    needed = {
-        canonicalize_name(r.name) for r in project.manifest.runtime_requirements if not r.marker
-    }
+    declared = project.manifest.dependencies
+    runtime = (*declared.to_run(), *declared.in_runtime_files())
+    requirements = (each.requirement for each in runtime if not each.is_constraint)
+    needed = {canonicalize_name(r.name) for r in requirements if r and not r.marker}
     if lacking := needed - environment.distributions - ours:
         missing.append(
             f"{environment.prefix} lacks {listed(map(str, lacking), most=10)}, which "

@@ -98,7 +98,7 @@ def run_init(
 
 
 def _uses_mypy(project: Project) -> bool:
-    return project.manifest.uses_mypy or "mypy" in project.manifest.dependency_names
+    return project.manifest.uses_mypy or "mypy" in project.manifest.dependencies.names
 
 
 def _replay(repository: Repository, options: Options) -> None:

@@ -232,7 +232,7 @@ class _Search:
         if path is None or path in self._head.snapshot or path in self._followed:
             return None
         new = self._changes.counterpart(path)
-        if new and paths.stem(new.path) == paths.module_stem(path):
+        if new and paths.stem(new.path) == paths.stem(path):
             return None  # It is imported as before.
         return succession(self._changes, path) or Cause(path, 1, f"{path} was deleted")
 

@@ -143,9 +143,11 @@ def dependency_notes(job: Job) -> Iterator[Note]:
         changed = [p for p in diff.changed if paths.lists_dependencies(p) and p in base.snapshot]
         for folder, project in job.head.layout.projects.items():
             old = base.layout.projects.get(folder)
-            if old and set(old.manifest.requirements) != set(project.manifest.requirements):
-                names = ("pyproject.toml", "setup.cfg", "setup.py")
-                changed += diff.changed.intersection(paths.join(folder, name) for name in names)
+            names = ("pyproject.toml", "setup.cfg", "setup.py")
+            edited = diff.changed.intersection(paths.join(folder, name) for name in names)
+            if old and edited:
+                before, after = (set(p.manifest.dependencies.requirements) for p in (old, project))
+                changed += edited if before != after else []
         if changed and base.snapshot.sources:
             yield Gap.MISSING_PACKAGE.note(
                 f"Dependencies changed ({listed(changed)}). Both sides were checked in one "

@@ -119,7 +119,7 @@ def _may_be_imported(job: Job, folder: str) -> bool:
 def _is_third_party(side: Side, name: str) -> bool:
     return any(
         side.import_path.is_installed(name, project.environment)
-        or canonicalize_name(name) in project.manifest.dependency_names
+        or canonicalize_name(name) in project.manifest.dependencies.names
         for project in side.layout.projects.values()
     )
 

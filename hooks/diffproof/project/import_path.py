@@ -119,9 +119,9 @@ class ImportPath:
             for folder in project.environment.linked_folders
             if (root := self._as_own_folder(folder, project.environment)) is not None
         ]
-        wanted = project.manifest.dependency_names
+        wanted = project.manifest.dependencies
         others = [other for other in self._layout.projects.values() if other is not project]
-        declared = [other for other in others if other.manifest.name in wanted]
+        declared = [other for other in others if other.manifest.name in wanted.names]
         own = self._own_roots(project)
         # From the surest source to the least sure; the first that has a name supplies it.
         tiers = [
@@ -141,7 +141,7 @@ class ImportPath:
                 shared = all(self._is_namespace(root, name) for root in holders)
                 if not holders or (self.is_installed(name, project.environment) and not shared):
                     continue
-                if tier is tiers[-1] and canonicalize_name(name) in wanted:
+                if tier is tiers[-1] and canonicalize_name(name) in wanted.names:
                     holders = [r for r in holders if self._layout.project_of(f"{r}/") in declared]
                 if len(holders) == 1 or shared:
                     borrowed += holders

@@ -4,17 +4,17 @@ import ast
 import configparser
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
-from diffproof.tables import Table, dig, items, parse_toml, strings, table_of
+from diffproof.project.dependencies import Dependencies
+from diffproof.tables import Table, dig, items, parse_toml, strings
 
 PythonVersion = tuple[int, int]
 
@@ -27,20 +27,11 @@ class Manifest:
     folder: str
     name: str | None
     oldest_python: PythonVersion | None
-    runtime_requirements: tuple[Requirement, ...]
-    other_requirements: tuple[Requirement, ...]
+    dependencies: Dependencies
     source_roots: tuple[str, ...]
     pyproject: Table
     uses_mypy: bool
     is_package: bool
-
-    @property
-    def requirements(self) -> tuple[Requirement, ...]:
-        return self.runtime_requirements + self.other_requirements
-
-    @property
-    def dependency_names(self) -> set[str]:
-        return {canonicalize_name(requirement.name) for requirement in self.requirements}
 
 
 def read_toml(snapshot: Snapshot, path: str) -> Table:
@@ -77,7 +68,7 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         pyproject: Table = {}  # Perhaps a template or a fixture. The gate refuses one that matters.
     poetry = dig(pyproject, "tool", "poetry")
     setup_cfg = read_ini(snapshot, paths.join(folder, "setup.cfg"))
-    setup = setup_arguments(snapshot, folder)
+    setup = _setup_arguments(snapshot, folder)
     name = _first(
         dig(pyproject, "project", "name"),
         dig(poetry, "name"),
@@ -96,8 +87,7 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         folder=folder,
         name=canonicalize_name(name) if name else None,
         oldest_python=oldest_python(requires_python or ""),
-        runtime_requirements=tuple(_parse(_runtime(snapshot, folder, pyproject, setup_cfg, setup))),
-        other_requirements=tuple(_parse(_optional(snapshot, folder, pyproject, setup))),
+        dependencies=Dependencies(snapshot, folder, pyproject, setup, setup_cfg),
         source_roots=tuple(
             root
             for root in dict.fromkeys(roots)
@@ -119,7 +109,7 @@ def _first(*values: object) -> str | None:
     return next((value for value in values if isinstance(value, str) and value), None)
 
 
-def setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
+def _setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
     """The literal arguments of the `setup()` call, or None if there is no such call."""
     path = paths.join(folder, "setup.py")
     if path not in snapshot.python_files or (folder and is_package(snapshot, folder)):
@@ -187,52 +177,3 @@ def _declared_roots(
     yield from re.findall(r"(?m)^\s*=\s*(\S+)", dig(setup_cfg, "options", "package_dir") or "")
     pytest_ini = read_ini(snapshot, paths.join(folder, "pytest.ini"))
     yield from (dig(pytest_ini, "pytest", "pythonpath") or "").split()
-
-
-def _runtime(
-    snapshot: Snapshot, folder: str, pyproject: Table, setup_cfg: Table, setup: Table | None
-) -> Iterator[str]:
-    yield from strings(dig(pyproject, "project", "dependencies"))
-    yield from _poetry_lines(dig(pyproject, "tool", "poetry", "dependencies"))
-    yield from strings(dig(setup, "install_requires"))
-    yield from (dig(setup_cfg, "options", "install_requires") or "").splitlines()
-    if (path := paths.join(folder, "requirements.txt")) in snapshot:
-        yield from snapshot.lines(path)
-
-
-def _optional(
-    snapshot: Snapshot, folder: str, pyproject: Table, setup: Table | None
-) -> Iterator[str]:
-    yield from strings(dig(pyproject, "tool", "uv", "dev-dependencies"))
-    for groups in (
-        dig(pyproject, "project", "optional-dependencies"),
-        dig(pyproject, "dependency-groups"),
-        dig(setup, "extras_require"),
-    ):
-        for group in table_of(groups).values():
-            yield from strings(group)
-    poetry = dig(pyproject, "tool", "poetry")
-    yield from _poetry_lines(dig(poetry, "dev-dependencies"))
-    for group in table_of(dig(poetry, "group")).values():
-        yield from _poetry_lines(dig(group, "dependencies"))
-    for path in snapshot.dependency_files:
-        beside = paths.parent(path) in (folder, paths.join(folder, "requirements"))
-        if beside and path.endswith((".txt", ".in")):
-            yield from snapshot.lines(path)
-
-
-def _poetry_lines(table: object) -> Iterator[str]:
-    for name, version in table_of(table).items():
-        exact = isinstance(version, str) and re.fullmatch(r"=*([\d.]+)", version)
-        if dig(version, "optional"):
-            yield f"{name}; extra == 'any'"
-        elif name != "python":
-            yield f"{name}=={exact[1]}" if exact else name
-
-
-def _parse(lines: Iterable[str]) -> Iterator[Requirement]:
-    for line in lines:
-        try:
-            yield Requirement(re.split(r"\s[#\\-]", line)[0].strip())
-        except InvalidRequirement:
-            continue  # An option, a comment or a path.

@@ -110,7 +110,8 @@ def ruff_pins(snapshot: Snapshot, manifest: Manifest) -> dict[str, SpecifierSet]
                 pins[path] = SpecifierSet(f"=={found[1]}")
             except InvalidSpecifier:
                 continue
-    declared = [r.specifier for r in manifest.requirements if r.name == "ruff" and r.specifier]
+    requirements = manifest.dependencies.requirements
+    declared = [r.specifier for r in requirements if r.name == "ruff" and r.specifier]
     exact = [pin for pin in declared if any(part.operator == "==" for part in pin)]
     if chosen := exact or ([] if pins else declared):
         pins["the project's requirements"] = chosen[0]

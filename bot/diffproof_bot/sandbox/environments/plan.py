@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from diffproof import config
 from diffproof.errors import SettingsError
 from diffproof.git import paths
+from diffproof.project.dependencies import Dependency, address_in
 from diffproof.project.layout import Layout, Project
 from diffproof.tables import dig, items, strings, table_of
 from diffproof_bot.sandbox.environments.declarations import Declarations
@@ -17,8 +18,8 @@ from diffproof_bot.sandbox.environments.needs import (
     Constraint,
     Local,
     Need,
-    address_in,
     local,
+    needs_of,
     parsed,
 )
 
@@ -48,9 +49,10 @@ class Plan:
 def plan_for(layout: Layout, project: Project, settings: config.Sandbox, *, pytest: bool) -> Plan:
     planner = _Planner(layout)
     main = planner.declared(project.folder)
-    planner.add(main, [Local(project.folder), *main.in_runtime_files()])
+    planner.add(main, [Local(project.folder)])
+    planner.add_declared(main, main.dependencies.in_runtime_files())
     lineage = [planner.declared(one.folder) for one in project.lineage]
-    planner.add(*_for_tests(lineage, settings))
+    planner.add_declared(*_for_tests(lineage, settings))
     if pytest:
         planner.add(main, [Requirement("pytest")])
     locked = locked_versions(layout.snapshot, project.folder, main.name)
@@ -75,11 +77,11 @@ def plan_for(layout: Layout, project: Project, settings: config.Sandbox, *, pyte
 
 def _for_tests(
     lineage: list[Declarations], settings: config.Sandbox
-) -> tuple[Declarations, list[Need]]:
+) -> tuple[Declarations, list[Dependency]]:
     """From the nearest project that says. A name that one side lacks is no error."""
     for project in lineage:
         for names in _USUAL_GROUPS if settings.dependencies is None else [settings.dependencies]:
-            if needs := [need for name in names for need in project.named(name)]:
+            if needs := [need for name in names for need in project.dependencies.named(name)]:
                 return project, needs
     return lineage[0], []
 
@@ -115,6 +117,9 @@ class _Planner:
             self._declared[folder] = Declarations(self._snapshot, folder)
         return self._declared[folder]
 
+    def add_declared(self, owner: Declarations, dependencies: Iterable[Dependency]) -> None:
+        self.add(owner, needs_of(self._snapshot, dependencies))
+
     def add(self, owner: Declarations, needs: Iterable[Need]) -> None:
         for need in needs:
             match self._located(need, owner) if isinstance(need, Requirement) else need:
@@ -145,10 +150,10 @@ class _Planner:
         project = self.declared(wanted.folder)
         if wanted.folder not in self.extras:
             self.extras[wanted.folder] = set()
-            self.add(project, project.to_run())
+            self.add_declared(project, project.dependencies.to_run())
         for extra in wanted.extras - self.extras[wanted.folder]:
             self.extras[wanted.folder].add(extra)
-            self.add(project, project.extra(extra))
+            self.add_declared(project, project.dependencies.extra(extra))
 
     def _located(self, requirement: Requirement, owner: Declarations) -> Requirement | Local:
         name, extras = canonicalize_name(requirement.name), list(requirement.extras)
@@ -157,7 +162,7 @@ class _Planner:
         for key, sources in table_of(dig(owner.pyproject, "tool", "uv", "sources")).items():
             for source in items(sources) if canonicalize_name(key) == name else ():
                 if path := dig(source, "path"):
-                    return local(owner.folder, str(path), extras, owner.source)
+                    return local(paths.join(owner.folder, str(path)), extras, owner.source)
                 if url := address_in(source):
                     marker = f" ; {requirement.marker}" if requirement.marker else ""
                     return parsed(f"{name}[{','.join(extras)}] @ {url}{marker}", owner.source)

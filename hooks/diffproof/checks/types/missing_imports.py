@@ -159,7 +159,7 @@ def _is_first_party(job: Job, path: str, imported: Imported) -> bool:
     top = imported.module.partition(".")[0]
     project = job.head.layout.project_of(path)
     has_namesake = job.head.import_path.is_installed(top, project.environment) or any(
-        canonicalize_name(top) in above.manifest.dependency_names for above in project.lineage
+        canonicalize_name(top) in above.manifest.dependencies.names for above in project.lineage
     )
     for side in job.sides:
         links = (paths.name(link).partition(".")[0] for link in side.snapshot.linked_code)

@@ -88,7 +88,7 @@ class _OnDisk(RepositoryFinder):
             return found
         roots = [paths.join(project.folder, "src")]
         for other in self._layout.projects.values():
-            if other.manifest.name in project.manifest.dependency_names:
+            if other.manifest.name in project.manifest.dependencies.names:
                 roots += other.manifest.source_roots
         return self.child(Location(None, tuple(roots)), name)
 
@@ -175,7 +175,7 @@ class Uncommitted:
     @cached_property
     def _third_parties(self) -> set[str]:
         manifests = [project.manifest for project in self._side.layout.projects.values()]
-        declared = {name for manifest in manifests for name in manifest.dependency_names}
+        declared = {name for manifest in manifests for name in manifest.dependencies.names}
         return declared - {manifest.name for manifest in manifests}
 
     @staticmethod
