@@ -91,7 +91,9 @@ def shop(repo, request):
     return repo
 
 
-def test_idioms_pass_and_slips_and_a_renamed_relation_block(shop):
+@pytest.mark.parametrize("tool", ["ty", "pyright"])
+def test_idioms_pass_and_slips_and_a_renamed_relation_block(shop, tool):
+    shop.commit({"diffproof.toml": f'type_checking.tool = "{tool}"'})
     shop.write({"shop/views.py": VIEWS, "shop/slips.py": SLIPS})
     run = shop.check(only="type")
     assert run.errors == [f"shop/slips.py:{line}" for line in range(8, 14)]

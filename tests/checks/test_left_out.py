@@ -78,7 +78,8 @@ def test_new_code_that_the_project_leaves_out_blocks_only_if_it_will_fail(repo, 
     assert (run.warnings, run.notes) == ([], [])
 
 
-def test_what_a_test_may_do_on_purpose_only_warns(repo):
+@pytest.mark.parametrize("tool", ["ty", "pyright"])
+def test_what_a_test_may_do_on_purpose_only_warns(repo, tool):
     test = """
         import pytest
         from shop.cart import total
@@ -88,7 +89,7 @@ def test_what_a_test_may_do_on_purpose_only_warns(repo):
         total(1)
     """
     files = {"shop/cart.py": "def total(n: object): ...\n", "pyproject.toml": NARROW}
-    repo.commit(SHOP | files | {"tests/test_a.py": test, "scripts/a.py": test})
+    repo.commit(SHOP | files | choose(tool) | {"tests/test_a.py": test, "scripts/a.py": test})
     repo.write({"shop/cart.py": "def total(n: str):\n    return n.upper()\n"})
     run = repo.check(only="type")
     assert run.errors == ["scripts/a.py:3", "scripts/a.py:6", "tests/test_a.py:6"]

@@ -1,3 +1,5 @@
+"""The blocking policy, which gives the same faults the same severities under ty and pyright."""
+
 import pytest
 
 from tests.support import assert_refused, make_venv
@@ -18,20 +20,27 @@ KINDS = """
 """
 
 
+@pytest.fixture(params=["ty", "pyright"])
+def tool(request, repo):
+    if request.param != "ty":
+        repo.write({"diffproof.toml": f'type_checking.tool = "{request.param}"'})
+    return request.param
+
+
 def lines(places, path):
     return [int(place.partition(":")[2]) for place in places if place.startswith(path)]
 
 
-def test_without_settings_only_likely_crashes_block_and_fewer_in_tests(repo):
+def test_without_settings_only_likely_crashes_block_and_fewer_in_tests(repo, tool):
     repo.commit()
     repo.write({"app.py": KINDS, "tests/test_app.py": KINDS + "    from app import nothing\n"})
     run = repo.check(only="type")
-    assert lines(run.errors, "app.py") == [2, 3, 4, 5, 6, 6, 11]
+    assert sorted(set(lines(run.errors, "app.py"))) == [2, 3, 4, 5, 6, 11]
     assert lines(run.warnings, "app.py") == [7, 8, 12]
     assert lines(run.errors, "tests/") == [11, 13]
 
 
-def test_code_that_works_despite_pyright_only_warns(repo):
+def test_code_that_works_despite_the_checker_only_warns(repo, tool):
     source = """
         import http.cookiejar
         import subprocess
@@ -68,30 +77,36 @@ def test_code_that_works_despite_pyright_only_warns(repo):
     repo.commit()
     repo.write({"a.py": source})
     findings = repo.check(only="type").findings
-    errors = [finding["message"] for finding in findings if finding["severity"] == "error"]
-    assert [message.split('"')[1] for message in errors] == ["typo", "spawn"]
-    assert len(findings) == 11
+    text = (repo.root / "a.py").read_text().split("\n")
+    marked = [
+        (text[f["line"] - 1][f["column"] - 1 : f["end_column"] - 1], f["severity"])
+        for f in findings
+    ]
+    assert [code for code, severity in marked if severity == "error"] == ["typo", "spawn"]
+    assert {code for code, severity in marked if severity == "warning"} >= {
+        *("name", "planted", "size", "CREATE_NO_WINDOW", "request_host", "strip", "kind", "error")
+    }
 
 
-def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo):
+def test_any_error_blocks_on_a_line_that_the_change_did_not_write(repo, tool):
     caller = "from a import make\ndef test() -> int:\n    return make()\n"
     repo.commit({"a.py": "def make() -> int: ...\n", "tests/test_a.py": caller})
     repo.write({"a.py": "def make() -> str: ...\n"})
     assert repo.check(only="type").errors == ["tests/test_a.py:3"]
 
 
-def test_rewrapping_a_call_is_not_writing_it(repo):
+def test_rewrapping_a_call_is_not_writing_it(repo, tool):
     repo.commit({"a.py": "def f(x): ...\n", "test_a.py": "from a import f\nf('x')\n"})
     repo.write({"a.py": "def f(x, y): ...\n", "test_a.py": 'from a import f\nf(\n    "x",\n)\n'})
     assert repo.check(only="type").errors == ["test_a.py:2"]
 
 
-def test_asking_whether_a_name_exists_does_not_block(repo):
+def test_asking_whether_a_name_exists_does_not_block(repo, tool):
     repo.write({"a.py": "try:\n    get_ipython()\nexcept NameError:\n    print(typo)\n"})
     assert repo.check(only="type").errors == ["a.py:4"]
 
 
-def test_what_a_new_annotation_reveals_is_judged_as_if_written(repo):
+def test_what_a_new_annotation_reveals_is_judged_as_if_written(repo, tool):
     callers = "from a import count\ncount([])\ncount('three')\n"
     repo.commit({"a.py": "def count(n): ...\n", "b.py": callers})
     repo.write({"a.py": "def count(n: int) -> None: ...\n"})
@@ -99,7 +114,7 @@ def test_what_a_new_annotation_reveals_is_judged_as_if_written(repo):
     assert (run.warnings, run.errors) == (["b.py:2"], ["b.py:3"])
 
 
-def test_a_line_that_only_lost_an_ignore_for_mypy_warns(repo):
+def test_a_line_that_only_lost_an_ignore_for_mypy_warns(repo, tool):
     source = "print(''.a)  # type: ignore[attr-defined]\nprint(''.b)  # type: ignore\n"
     repo.commit({"a.py": source})
     repo.write({"a.py": "print(''.a)\nprint(''.b)\n"})
@@ -127,7 +142,7 @@ def test_strict_is_a_setting_and_a_missing_package_does_not_flood_it(repo):
     assert set(repo.check(only="type").errors) == {"a.py:1"}
 
 
-def test_packages_that_the_environment_lacks_give_one_note(repo):
+def test_packages_that_the_environment_lacks_give_one_note(repo, tool):
     repo.commit({"requirements.txt": "alembic\n", "app/__init__.py": ""})
     files = {
         "app/a.py": "import absent.inner\nimport yaml\nfrom . import fast\nimport app.nope\n",
@@ -161,7 +176,7 @@ def test_a_deleted_module_does_not_resolve_through_an_install(repo, install):
     assert (run.errors, run.notes) == (["use.py:1"], [])
 
 
-def test_stubs_namespace_packages_scripts_and_generated_modules(repo):
+def test_stubs_namespace_packages_scripts_and_generated_modules(repo, tool):
     repo.commit(
         {
             ".gitignore": "made_pb2.py\n",
@@ -181,13 +196,13 @@ def test_stubs_namespace_packages_scripts_and_generated_modules(repo):
     assert repo.check().errors == ["acme/app/main.py:2", "acme/app/new.py:2", "bin/tool:3"]
 
 
-def test_a_stub_does_not_stand_in_for_a_deleted_module(repo):
+def test_a_stub_does_not_stand_in_for_a_deleted_module(repo, tool):
     repo.commit({"a.py": "X = 1\n", "a.pyi": "X: int\n", "b.py": "import a\n"})
     repo.write({"a.py": None})
     assert repo.check(only="type").errors == ["b.py:1"]
 
 
-def test_messages_and_columns_do_not_depend_on_locale_or_encoding(repo, monkeypatch):
+def test_messages_and_columns_do_not_depend_on_locale_or_encoding(repo, tool, monkeypatch):
     monkeypatch.setenv("LC_ALL", "de_DE.UTF-8")
     repo.commit()
     latin = "# coding: latin-1\r\nprint('éé', chr('a'))\r\n".encode("latin-1")
@@ -198,14 +213,14 @@ def test_messages_and_columns_do_not_depend_on_locale_or_encoding(repo, monkeypa
 
 def test_a_pyright_that_crashes_is_incomplete(repo, monkeypatch):
     monkeypatch.setenv("NODE_OPTIONS", "--max-old-space-size=8")
-    repo.commit()
+    repo.commit({"pyrightconfig.json": "{}"})
     repo.write({"a.py": "x = 1\n"})
     run = repo.check(only="type")
     assert_refused(run, "pyright failed")
     assert run.json["verdict"] == "incomplete"
 
 
-def test_a_name_that_is_imported_if_present_only_warns(repo):
+def test_a_name_that_is_imported_if_present_only_warns(repo, tool):
     source = """
         try:
             from zlib import compress
@@ -226,3 +241,40 @@ def test_a_package_that_was_a_link_is_missed_and_not_taken_for_a_dependency(repo
     repo.commit({"real/lib.py": "X = 1\n", "app.py": "from pkg.lib import X\n\nprint(X)\n"})
     repo.git("rm", "pkg")
     assert repo.check(only="type").errors == ["app.py:1"]
+
+
+def test_a_stub_may_stand_for_a_module_that_is_now_compiled(repo):
+    repo.commit({"a.py": "X = 1\n", "a.pyi": "X: int\n", "b.py": "import a\n"})
+    repo.write({"a.py": None, "a.pyx": "X = 1\n"})
+    assert repo.check(only="type").findings == []
+
+
+def test_one_wrong_attribute_in_place_of_another_is_new_and_marked_on_its_own_line(repo, tool):
+    source = "def f(s: str):\n    return (\n        s\n        .strip()\n        .uper()\n    )\n"
+    repo.commit({"a.py": source + "print(f.__name__.lowr, f.__name__.titel)\n"})
+    repo.replace("a.py", "uper", "capitalise")
+    repo.replace("a.py", "lowr", "lower")
+    assert repo.check(only="type").errors == ["a.py:5"]
+
+
+def test_every_use_of_a_possible_none_blocks_but_not_an_attribute_of_a_function(repo, tool):
+    source = """
+        from collections.abc import Callable
+        from typing import TextIO
+        def use(rows: list[int] | None, call: Callable[[], int] | None, file: TextIO | None):
+            print(rows[0])
+            rows[0] = 1
+            print([row for row in rows])
+            call()
+            with file: ...
+            use.calls = 1
+            print(use.calls)
+        def name(function: Callable[[], int]):
+            return function.__name__
+        class Box:
+            size = 0
+        def fill(box: Box | None):
+            box.size = 1
+    """
+    repo.write({"a.py": source})
+    assert lines(repo.check(only="type").errors, "a.py") == [4, 5, 6, 7, 8, 16]

@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
-from diffproof.semantic.import_graph import ImportGraph
-
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof.project.layout import Project
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.sandbox.environments.builder import Builder
 from diffproof_bot.sandbox.environments.provisioner import Provisioner

@@ -1,13 +1,13 @@
 """One problem, one finding."""
 
 import bisect
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from diffproof.checks.types.equivalents import pyrights_rule
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.reading import fault_of
 from diffproof.finding import SEVERITIES, Finding
 from diffproof.semantic.module import Position
 
@@ -30,9 +30,12 @@ _FAMILIES = (
 )
 # Not a family: switching ruff's guesses off must not hide a real key.
 _HARD_CODED_PASSWORD = ("S105", "S106", "S107")
-# Nor are these: the constraint check also finds what pyright's rules of these names cannot.
+# Nor are these: the constraint check also finds what a type checker's rules of these kinds cannot.
 _CRASHES = ("CON001", "CON007")
-_PYRIGHTS_CRASHES = re.compile("report(Optional|Attribute|Operator|Call|Argument|Index|General)")
+_TYPE_CRASHES = (
+    *(Kind.POSSIBLE_NONE, Kind.MISSING_ATTRIBUTE, Kind.BAD_OPERATOR, Kind.BAD_USE),
+    *(Kind.BAD_CALL, Kind.NO_OVERLOAD, Kind.WRONG_ARGUMENT),
+)
 
 
 def family(code: str) -> frozenset[str]:
@@ -43,9 +46,8 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """Of several findings about one problem, the most severe. In order of place."""
     by_file: dict[str, _Kept] = defaultdict(_Kept)
     kept = [f for f in sorted(findings, key=_rank) if by_file[f.path].admits(f)]
-    refused = {
-        (f.path, f.line): f.severity for f in kept if pyrights_rule(f.code) == "reportArgumentType"
-    }
+    arguments = (f for f in kept if fault_of(f).kind is Kind.WRONG_ARGUMENT)
+    refused = {(f.path, f.line): f.severity for f in arguments}
     kept = [f for f in kept if all(refused.get((s.path, s.line)) != f.severity for s in f.steps)]
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
 
@@ -65,26 +67,23 @@ def gathered(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 def _rank(finding: Finding) -> tuple[int, ...]:
     """Among equals, the finding that says most comes first."""
+    kind = fault_of(finding).kind
     return (
         SEVERITIES.index(finding.severity),
-        _is_overload_summary(finding),
-        finding.code == "mypy",
+        kind is Kind.NO_OVERLOAD,
+        kind is Kind.STOP,
         finding.code != "SEC002",
         finding.check != "lint",
         finding.check == "constraint",
     )
 
 
-def _is_overload_summary(finding: Finding) -> bool:
-    return finding.code == "reportCallIssue" and finding.message.startswith("No overloads")
-
-
-class _Kind(NamedTuple):
+class _Rule(NamedTuple):
     """All that decides whether findings of different rules, in one place, are one problem."""
 
     check: str
     code: str
-    is_overload_summary: bool
+    fault: Kind
 
 
 class _Kept:
@@ -92,24 +91,24 @@ class _Kept:
 
     def __init__(self) -> None:
         self._seen: set[object] = set()
-        self._spans: dict[_Kind, list[tuple[Position, Position]]] = defaultdict(list)
+        self._spans: dict[_Rule, list[tuple[Position, Position]]] = defaultdict(list)
         """In order, less those that lie within another that begins on the same line."""
 
     def admits(self, finding: Finding) -> bool:
         """Keeps it, unless it repeats one that was kept before."""
         start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
-        kind = _Kind(finding.check, finding.code, _is_overload_summary(finding))
+        rule = _Rule(finding.check, finding.code, fault_of(finding).kind)
         place = finding.code, start, end
-        # Pyright reports once for each member of a union, each time in other words.
+        # A type checker reports once for each member of a union, each time in other words.
         if (place if finding.check == "type" else (place, finding.message)) in self._seen:
             return False
         for other, spans in self._spans.items():
             if before := bisect.bisect_left(spans, end, key=lambda span: span[0]):
                 other_start, other_end = spans[before - 1]
-                if other_start[0] >= finding.line and start < other_end and _repeats(kind, other):
+                if other_start[0] >= finding.line and start < other_end and _repeats(rule, other):
                     return False
         self._seen |= {place, (place, finding.message)}
-        _insert(self._spans[kind], start, end)
+        _insert(self._spans[rule], start, end)
         return True
 
 
@@ -122,16 +121,16 @@ def _insert(spans: list[tuple[Position, Position]], start: Position, end: Positi
     spans[first:last] = [(start, end)]
 
 
-def _repeats(kind: _Kind, other: _Kind) -> bool:
-    if kind.code == other.code:
+def _repeats(rule: _Rule, other: _Rule) -> bool:
+    if rule.code == other.code:
         return False
-    if kind.code == "mypy":
+    if rule.fault is Kind.STOP:
         return other.check == "syntax"
-    if kind.is_overload_summary:
-        return other.code == "reportArgumentType"
-    if {kind.check, other.check} == {"type", "constraint"}:
-        codes = {pyrights_rule(kind.code), pyrights_rule(other.code)}
-        return not codes.isdisjoint(_CRASHES) and any(map(_PYRIGHTS_CRASHES.match, codes))
-    if "SEC002" in (kind.code, other.code):
-        return kind.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
-    return other.code in family(kind.code)
+    if rule.fault is Kind.NO_OVERLOAD and other.check == "type":
+        return other.fault is Kind.WRONG_ARGUMENT
+    if {rule.check, other.check} == {"type", "constraint"}:
+        is_a_crash = rule.code in _CRASHES or other.code in _CRASHES
+        return is_a_crash and (rule.fault in _TYPE_CRASHES or other.fault in _TYPE_CRASHES)
+    if "SEC002" in (rule.code, other.code):
+        return rule.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
+    return other.code in family(rule.code)

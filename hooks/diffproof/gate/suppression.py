@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from diffproof.checks.types.ty.pyright_codes import codes_for_a_line, comment_lines, pyright_codes
 from diffproof.finding import Finding
 from diffproof.gate.duplicates import family
+from diffproof.semantic.module import Module
 from diffproof.semantic.side import Side
 
 _MAY_SILENCE = re.compile("(?i)ignore|noqa")
@@ -17,9 +19,10 @@ def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Naming one rule also covers its twins in other tools, or silencing it would reveal them."""
     for finding in findings:
         severities = side.layout.settings.for_path(finding.path).severity
-        codes = [finding.code, *sorted(family(finding.code))]
-        severity = next((severities[code] for code in codes if code in severities), None)
         ignored = side.layout.settings.ignored_codes(finding.path)
+        codes = [finding.code, *sorted(family(finding.code))]
+        codes += pyright_codes(finding) if severities or ignored else ()
+        severity = next((severities[code] for code in codes if code in severities), None)
         if (
             severity != "off"
             and ignored.isdisjoint(["*", *codes])
@@ -35,14 +38,17 @@ def apply_choices(side: Side, findings: Iterable[Finding]) -> Iterator[Finding]:
 def _is_silenced(side: Side, finding: Finding) -> bool:
     module, codes = side.index.module(finding.path), family(finding.code)
     for step in finding.steps:  # So that one caller can be excused, and the others still count.
-        named = _IGNORE.findall(side.index.module(step.path).comment(step.line))
-        if any(finding.code in _codes(one) for one in named):
+        if finding.code in _named(side.index.module(step.path).comment(step.line)):
+            return True
+    if finding.check == "type" and module.fact(_has_ignores):
+        comments = " ".join(map(module.comment, comment_lines(side, finding)))
+        if not _named(comments).isdisjoint([finding.code, *codes_for_a_line(finding)]):
             return True
     for line in {finding.line, finding.end_line}:
         if not module.derived(_MAY_SILENCE.search, module.line(line)):
             continue
         comment = module.comment(line)
-        if any(not codes.isdisjoint(_codes(named)) for named in _IGNORE.findall(comment)):
+        if not codes.isdisjoint(_named(comment)):
             return True
         if len(codes) == 1:
             continue
@@ -53,5 +59,9 @@ def _is_silenced(side: Side, finding: Finding) -> bool:
     return False
 
 
-def _codes(text: str) -> list[str]:
-    return re.findall(r"[\w-]+", text)
+def _has_ignores(module: Module) -> bool:
+    return bool(_IGNORE.search(module.text))
+
+
+def _named(comment: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", " ".join(_IGNORE.findall(comment))))

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
-from diffproof.semantic.import_graph import ImportGraph
-
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.git.diff import Diff
+from diffproof.semantic.import_graph import ImportGraph
 
 # Further out nearly every file is reached, so the order would say little.
 _MOST_HOPS = 4

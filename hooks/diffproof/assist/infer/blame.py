@@ -10,7 +10,8 @@ from itertools import islice, pairwise
 from diffproof.assist.infer.annotator import Candidate
 from diffproof.assist.infer.hints import parts
 from diffproof.assist.infer.proposal import Named
-from diffproof.checks.types.equivalents import pyrights_rule
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.reading import fault_of
 from diffproof.finding import Finding
 from diffproof.semantic.classes import members
 from diffproof.semantic.index import Symbol
@@ -61,7 +62,7 @@ class Blame:
             case [ast.FunctionDef() | ast.AsyncFunctionDef() as node]:
                 yield from self._in_signature(path, node, chain)
             case [node]:
-                first = node if pyrights_rule(error.code) == "reportAssignmentType" else chain[-1]
+                first = node if fault_of(error).kind is Kind.WRONG_ASSIGNMENT else chain[-1]
                 origins = self._origins((path, first), (path, node))
                 yield self._receivers(error, chain) + next(origins)
                 yield from origins
@@ -108,11 +109,11 @@ class Blame:
 
     def _receivers(self, error: Finding, chain: list[Located]) -> list[Candidate]:
         """The annotation that a value was refused by."""
-        if pyrights_rule(error.code) == "reportReturnType":
+        if fault_of(error).kind is Kind.WRONG_RETURN:
             functions = [node for node in chain if isinstance(node, Function)]
             return [one for f in functions[-1:] for one in _for(self._of(error.path, f), None)]
         pairs = [(call, given) for call, given in pairwise(chain) if isinstance(call, ast.Call)]
-        if pyrights_rule(error.code) != "reportArgumentType" or not pairs:
+        if fault_of(error).kind is not Kind.WRONG_ARGUMENT or not pairs:
             return []
         call, given = pairs[-1]
         name = last_name(call.func) or ""

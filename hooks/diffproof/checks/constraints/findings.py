@@ -13,7 +13,7 @@ from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Located
 
 _TYPE_IGNORE = re.compile(
-    r"#\s*(?:(?:type|pyright|ty|pyrefly):\s*ignore|diffproof:\s*ignore\[[^\]]*report)"
+    r"#\s*(?:(?:type|pyright|ty|pyrefly):\s*ignore|diffproof:\s*ignore\[[^\]]*(?:report|[a-z]-[a-z]))"
 )
 Entry = tuple[str, str]
 """A file, and the qualified name of a function in it."""

@@ -1,16 +1,18 @@
-"""Errors that pyright reports on working code, each recognised by evidence in the source."""
+"""Errors that type checkers report on working code, each recognised by evidence in the source."""
 
 import ast
 import builtins
 import re
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from diffproof.checks.types import django
+from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.pyright.checker import pyright_folder
+from diffproof.checks.types.reading import attribute_at, fault_of, owners_of
 from diffproof.finding import Finding
 from diffproof.semantic.classes import Hierarchy, members
 from diffproof.semantic.index import External, Symbol
@@ -19,43 +21,38 @@ from diffproof.semantic.scopes import Scopes
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, Located, last_name, statements
 
-_READ = re.compile(r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)')
-_PLANTED = re.compile(r'Cannot assign to attribute "(\w+)".*\n\s*Attribute "\w+" is unknown')
 _USUALLY = {"AbstractSet": set, "Sequence": list, "MutableSequence": list, "Mapping": dict}
 
 
 class BlindSpots:
-    def __init__(self, side: Side, findings: Iterable[Finding]) -> None:
+    def __init__(self, side: Side, findings: Sequence[Finding]) -> None:
         self._side = side
         self._index = side.index
         self._hierarchy = Hierarchy(side)
         self._is_member_below = cache(self._search_below)
-        self._planted = {(f.path, one[1]) for f in findings if (one := _PLANTED.match(f.message))}
+        self._findings = findings
+        self._planted = cache(self._planted_in)
+
+    def is_read(self, finding: Finding) -> bool:
+        """Whether a missing attribute is read or imported, and not set or deleted."""
+        node = attribute_at(self._side, finding)
+        return node is None or isinstance(node.ctx, ast.Load)
 
     def attribute_may_exist(self, finding: Finding) -> bool:
-        if read := _READ.match(finding.message):
-            attribute, owner = read.groups()
-            return not hasattr(builtins, owner) and (
-                (finding.path, attribute) in self._planted
-                or self._is_only_planted(attribute)
-                or self._is_open_to_django_apps(owner, finding.path)
-                or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
-                or self._is_member_below(owner, attribute)
-            )
+        attribute = fault_of(finding).name
+        if owners := owners_of(self._side, finding):
+            return all(self._may_have(owner, attribute, finding.path) for owner in owners)
         return any(_standard_library_has(name) for name in self._external_names(finding))
 
     def is_docstring(self, finding: Finding) -> bool:
         """`__doc__` may be None in general, but those who read it know that it is not."""
-        match self._chain(finding)[-1:]:
-            case [ast.Attribute(value=receiver)]:
-                return last_name(receiver) == "__doc__"
-            case _:
-                return False
+        node = attribute_at(self._side, finding)
+        return node is not None and last_name(node.value) == "__doc__"
 
     def is_optional_import(self, finding: Finding) -> bool:
-        """`except ImportError: brotli = None`, whose users are guarded out of pyright's sight."""
-        match self._chain(finding)[-1:]:
-            case [ast.Attribute(value=ast.Name() as receiver)]:
+        """`except ImportError: brotli = None`, whose users are guarded out of the tool's sight."""
+        match attribute_at(self._side, finding):
+            case ast.Attribute(value=ast.Name() as receiver):
                 scope = self._index.scopes(finding.path).around[receiver]
                 bindings = scope.lookup(receiver.id)
                 is_none = (isinstance(binding.value, ast.Constant) for binding in bindings)
@@ -92,7 +89,7 @@ class BlindSpots:
         return any(name.startswith(("raises", "assertRaises")) for name in names)
 
     def branch_never_returns(self, finding: Finding) -> bool:
-        """Pyright needs `NoReturn` to see that `else: fail()` leaves no name unbound."""
+        """A checker needs `NoReturn` to see that `else: fail()` leaves no name unbound."""
         functions = [node for node in self._chain(finding) if isinstance(node, Function)]
         for branch in statements(functions[-1]) if functions else ():
             match branch:
@@ -112,14 +109,30 @@ class BlindSpots:
         return self._index.module(finding.path).nodes_at(finding.line, finding.column)
 
     def _external_names(self, finding: Finding) -> list[str]:
+        if node := attribute_at(self._side, finding):
+            targets = self._index.resolve(finding.path, node)
+            return [target.name for target in targets if isinstance(target, External)]
         match self._chain(finding)[-2:]:
             case [ast.ImportFrom(module=str(module), level=0), ast.alias(name=name)]:
                 return [f"{module}.{name}"]
-            case [_, ast.Attribute() as node]:
-                targets = self._index.resolve(finding.path, node)
-                return [target.name for target in targets if isinstance(target, External)]
             case _:
                 return []
+
+    def _may_have(self, owner: str, attribute: str, path: str) -> bool:
+        return not hasattr(builtins, owner) and (
+            attribute in self._planted(path)
+            or self._is_only_planted(attribute)
+            or self._is_open_to_django_apps(owner, path)
+            or (owner in _USUALLY and hasattr(_USUALLY[owner], attribute))
+            or self._is_member_below(owner, attribute)
+        )
+
+    def _planted_in(self, path: str) -> set[str]:
+        """The attributes that a file sets on objects whose classes lack them."""
+        here = (finding for finding in self._findings if finding.path == path)
+        missing = (f for f in here if fault_of(f).kind is Kind.MISSING_ATTRIBUTE)
+        nodes = filter(None, (attribute_at(self._side, finding) for finding in missing))
+        return {node.attr for node in nodes if isinstance(node.ctx, ast.Store)}
 
     def _is_open_to_django_apps(self, owner: str, path: str) -> bool:
         """Installed middleware and models add to requests and users."""

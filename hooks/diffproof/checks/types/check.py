@@ -11,13 +11,12 @@ from diffproof.checks.notebooks import as_in_notebooks
 from diffproof.checks.parts import Files, in_parts, split
 from diffproof.checks.types.answers import gather
 from diffproof.checks.types.django import Django
-from diffproof.checks.types.equivalents import pyrights_rule
+from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.missing_imports import environment_notes, triage_imports
 from diffproof.checks.types.mypy.stops import stop_notes, stop_on_a_base, undecided_notes
 from diffproof.checks.types.policy import Policy, may_break
 from diffproof.checks.types.program import Checkers, Program, checker_of, programs_of
-from diffproof.checks.types.pyright import checker as pyright
-from diffproof.checks.types.ty import checker as ty
+from diffproof.checks.types.reading import fault_of
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git.diff import Diff
@@ -99,10 +98,11 @@ def _worth_comparing(side: Side, findings: list[Finding], checkers: Checkers) ->
         checker = checkers[finding.path]
         if checker.is_promised(finding.path):
             return True
-        matters = checker.covers(finding.path) or may_break(finding, side)
+        matters = checker.covers(finding.path) or may_break(finding)
         return matters and not django.explains(finding)
 
-    found = as_in_notebooks(side, findings)
+    kept = filter(None, (checkers[f.path].after_comments(f) for f in findings))
+    found = as_in_notebooks(side, kept)
     return [f for f in found if not _belongs_to_ruff(side, f) and is_worthy(f)]
 
 
@@ -137,9 +137,10 @@ def _empty_selections(job: Job, checkers: Checkers) -> Iterator[Note]:
 
 
 def _belongs_to_ruff(side: Side, finding: Finding) -> bool:
-    if finding.code in (pyright.NO_RULE, ty.NO_RULE):
+    fault = fault_of(finding)
+    if fault.kind is Kind.SYNTAX:
         return bool(re.search(r"Python 3\.\d+", finding.message))  # The syntax check knows better.
-    if pyrights_rule(finding.code) != "reportUndefinedVariable":
+    if fault.kind is not Kind.UNDEFINED_NAME:
         return False
-    settings, name = side.layout.ruff_settings(finding.path), re.split('["`]', finding.message)[1:2]
-    return settings is not None and any(one in settings.builtins for one in name)
+    settings = side.layout.ruff_settings(finding.path)
+    return settings is not None and fault.name in settings.builtins

@@ -34,6 +34,8 @@ class Checker(ABC, Generic[S]):
     name: ClassVar[str]
     runs_project_code: ClassVar[bool] = False
     """Such a tool is used only if `type_checking.tool` names it."""
+    owns_type_ignores: ClassVar[bool] = False
+    """Whether `# type: ignore[code]` is written for this tool, though the others obey it too."""
 
     side: Side
     settings: S
@@ -84,6 +86,10 @@ class Checker(ABC, Generic[S]):
         if self.settings.files:
             return self.covers(path) and not self.settings.skips_by_default(path)
         return self.strict and self.covers(path)
+
+    def after_comments(self, finding: Finding) -> Finding | None:
+        """Applies the comments in the file that the tool does not read, but we honour for it."""
+        return finding
 
     @cached_property
     def stops(self) -> dict[str, str]:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
-from diffproof.checks.types.equivalents import in_pyrights_terms
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.reading import fault_of, owners_of
 from diffproof.finding import Finding
 from diffproof.semantic.classes import Class, Hierarchy, members
 from diffproof.semantic.side import Side
@@ -15,11 +16,7 @@ _USER_BASES = ("AbstractUser", "AbstractBaseUser")
 USERS = ("User", "_User", *_USER_BASES, "AnonymousUser")
 REQUESTS = ("HttpRequest", "WSGIRequest", "ASGIRequest")
 
-_MISSING = re.compile(
-    r'Cannot access attribute "(\w+)" for class "(?:type\[)?(\w+)'
-    r'|Cannot assign to attribute "(\w+)" for class "(?:type\[)?(\w+).*\n\s*Attribute "\w+" is unk'
-)
-_ABOUT_A_FIELD = re.compile(r'(?:class|types?|and) ["`][^"`]*\b(?:\w+Field|ForeignKey)\b')
+_A_FIELD = re.compile(r"\b(?:\w+Field|ForeignKey)\b")
 _RELATION = re.compile("ForeignKey|OneToOneField|ManyToManyField")
 _NO_WORD = re.compile(r"\W")
 _FROM_A_FIELD = re.compile(r"(\w+)_id|get_(\w+)_display|get_(?:next|previous)_by_(\w+)")
@@ -42,13 +39,13 @@ class Django:
         environment = self._side.layout.project_of(finding.path).environment
         if not self._side.import_path.is_installed("django", environment):
             return False
-        message = in_pyrights_terms(finding, self._side).message
+        fault = fault_of(finding)
         has_stubs = any((site / "django-stubs").is_dir() for site in environment.site_packages)
         # Without stubs, a field's value is taken for the field itself.
-        if not has_stubs and _ABOUT_A_FIELD.search(message.partition("\n")[0]):
+        if not has_stubs and any(map(_A_FIELD.search, fault.types)):
             return True
-        missing = _MISSING.match(message)
-        return bool(missing and self._adds(*filter(None, missing.groups()), finding.path))
+        owners = owners_of(self._side, finding) if fault.kind is Kind.MISSING_ATTRIBUTE else []
+        return bool(owners) and all(self._adds(fault.name, owner, finding.path) for owner in owners)
 
     def attributes_from(self, files: Iterable[str]) -> set[str]:
         """Patterns for what these files have Django add to classes that may stand in others."""

@@ -1,17 +1,18 @@
 """Telling a module that the change lost from a package that the environment lacks."""
 
-import ast
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
 from packaging.utils import canonicalize_name
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.equivalents import in_pyrights_terms
-from diffproof.checks.types.uncommitted import Uncommitted
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.program import Checkers
+from diffproof.checks.types.reading import attribute_at, code_for, fault_of
+from diffproof.checks.types.uncommitted import Uncommitted, copes
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
@@ -22,8 +23,8 @@ from diffproof.semantic.resolver import Location
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
 
-_UNRESOLVED = ("reportMissingImports", "reportMissingModuleSource")
-_FOLLOWS_FROM_UNKNOWN = ("reportUnknown", "reportUntyped", "reportMissingTypeStubs")
+_UNRESOLVED = (Kind.MISSING_MODULE, Kind.MISSING_SOURCE)
+_ABOUT_IMPORTS = (*_UNRESOLVED, Kind.MISSING_ATTRIBUTE)
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Triage:
     """For each submodule that is not at hand, the files that import it."""
 
 
-def triage_imports(job: Job, side: Side, findings: list[Finding], files: Collection[str]) -> Triage:
+def triage_imports(job: Job, side: Side, findings: list[Finding], files: Checkers) -> Triage:
     """`files` are those that were checked."""
     triage = Triage()
     imports: dict[str, list[Import]] = {}
@@ -47,12 +48,13 @@ def triage_imports(job: Job, side: Side, findings: list[Finding], files: Collect
     forgotten = list(uncommitted.findings(files)) if side is job.head else []
     explained = {found.statement for found, _ in forgotten}
     triage.kept += [finding for _, finding in forgotten]
+    triage.kept += _left_with_a_stub(job, files, uncommitted) if side is job.head else ()
     triage.first_party.update(triage.kept)
     for finding in findings:
-        translated = in_pyrights_terms(finding, side)
-        if _may_come_from_unread_code(side, translated):
+        kind = _kind(side, finding)
+        if _may_come_from_unread_code(side, finding, kind):
             continue
-        if translated.code not in (*_UNRESOLVED, "reportAttributeAccessIssue"):
+        if kind not in _ABOUT_IMPORTS:
             triage.kept.append(finding)
             continue
         if finding.path not in imports:
@@ -65,16 +67,43 @@ def triage_imports(job: Job, side: Side, findings: list[Finding], files: Collect
                     continue
             elif _is_made_elsewhere(side, finding.path, found.imported, uncommitted, triage):
                 continue
-            _sort_import(job, side, finding, translated.code, found, triage)
-        elif not _reads_namesake(job, side, translated):
+            _sort_import(job, side, finding, kind, found, triage)
+        elif not _reads_namesake(job, side, finding):
             triage.kept.append(finding)
     triage.kept = [
         finding
         for finding in triage.kept
         if finding.path not in triage.lacking
-        or not in_pyrights_terms(finding, side).code.startswith(_FOLLOWS_FROM_UNKNOWN)
+        or _kind(side, finding) not in (Kind.UNKNOWN_TYPE, Kind.MISSING_STUBS)
     ]
     return triage
+
+
+def _kind(side: Side, finding: Finding) -> Kind:
+    fault = fault_of(finding)
+    if fault.kind is Kind.MISSING_STUBS:
+        environment = side.layout.project_of(finding.path).environment
+        if not side.import_path.is_installed(fault.name.partition(".")[0], environment):
+            return Kind.MISSING_MODULE
+    return fault.kind
+
+
+def _left_with_a_stub(job: Job, files: Checkers, uncommitted: Uncommitted) -> Iterator[Finding]:
+    """Imports of a deleted module whose stub remains, for the tools that are content with that."""
+    head = job.head
+    gone = (path for diff in job.diffs for path in diff.changed if path not in head.snapshot)
+    stubs = {f"{path}i" for path in gone if f"{path}i" in head.snapshot.python_files}
+    stubs = {stub for stub in stubs if not uncommitted.is_generated(stub.removesuffix(".pyi"))}
+    for path, checker in files.items() if stubs else ():
+        code, module = code_for(checker.name, Kind.MISSING_MODULE), head.index.module(path)
+        if not code or code_for(checker.name, Kind.MISSING_SOURCE) or path.endswith(".pyi"):
+            continue
+        for found in imports_of(module):
+            location = head.index.finder.find_deepest(path, found.imported)
+            if location and location.file in stubs and not copes(module, found):
+                message = f"This imports {location.file[:-1]}, of which only the stub is left."
+                span = (*module.start(found.statement), *module.end(found.statement))
+                yield Finding("type", code, "error", path, *span, message)
 
 
 def environment_notes(job: Job, triage: Triage) -> list[Note]:
@@ -95,7 +124,7 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
     if unfollowed := [path for path in triage.unfollowed if job.touched(path)]:
         text = (
             "The type checker could not follow an import of the repository's own code in "
-            f"{listed(unfollowed)}. Add the module's folder to `mypy_path` or ty's `extra-paths`."
+            f"{listed(unfollowed)}. Add the module's folder to the checker's search path."
         )
         notes.append(Gap.MISSING_CODE.note(text))
     for folder, files in sorted(triage.not_cloned.items()):
@@ -114,21 +143,20 @@ def _import_at(side: Side, finding: Finding, imports: list[Import]) -> Import | 
 
 
 def _sort_import(
-    job: Job, side: Side, finding: Finding, rule: str, found: Import, triage: Triage
+    job: Job, side: Side, finding: Finding, kind: Kind, found: Import, triage: Triage
 ) -> None:
-    """`rule` is the finding's, in pyright's terms."""
     path, imported = finding.path, found.imported
     top = imported.module.partition(".")[0]
     environment = side.layout.project_of(path).environment
-    is_missing = rule == "reportMissingImports"
-    if is_missing and rule != finding.code:  # Mypy and ty find fewer modules than pyright.
+    is_missing = kind is Kind.MISSING_MODULE
+    if is_missing and fault_of(finding).may_exist:
         if side.index.finder.find(path, imported) is not None:
             triage.unfollowed.add(path)
             return
         if _is_compiled(imported, environment):
             return
     if _is_first_party(job, path, imported):
-        if finding.code == "reportMissingModuleSource":
+        if kind is Kind.MISSING_SOURCE:
             if not _had_source(job, path, imported):
                 return
             finding = replace(finding, severity="error")
@@ -136,7 +164,7 @@ def _sort_import(
             finding = replace(finding, severity="warning")
         triage.kept.append(finding)
         triage.first_party.add(finding)
-    elif rule not in _UNRESOLVED and side.import_path.is_installed(top, environment):
+    elif kind not in _UNRESOLVED and side.import_path.is_installed(top, environment):
         triage.kept.append(finding)
     elif top in sys.stdlib_module_names or _is_whole_package(top, environment):
         if is_missing and not found.optional:
@@ -218,14 +246,13 @@ def _missing_stems(side: Side, path: str, imported: Imported) -> Iterator[str]:
     yield from (paths.join(folder, missing[0]) for folder in folders)
 
 
-def _may_come_from_unread_code(side: Side, finding: Finding) -> bool:
+def _may_come_from_unread_code(side: Side, finding: Finding, kind: Kind) -> bool:
     """A star import brings no names from the stand-in for a module that cannot be read."""
     if not side.snapshot.left_out:
         return False
-    if finding.code == "reportUndefinedVariable":
+    if kind is Kind.UNDEFINED_NAME:
         return _takes_all_of_unread_code(side, finding.path, set())
-    is_of_module = re.search("(?i)import symbol|module", finding.message)
-    if finding.code not in (*_UNRESOLVED, "reportAttributeAccessIssue") or not is_of_module:
+    if kind not in _ABOUT_IMPORTS or fault_of(finding).owners:
         return False
     module, finder = side.index.module(finding.path), side.index.finder
     words = set(re.findall(r"\w+", " ".join(map(module.line, finding.lines))))
@@ -256,14 +283,12 @@ def _is_whole_package(name: str, environment: Environment) -> bool:
 
 
 def _reads_namesake(job: Job, side: Side, finding: Finding) -> bool:
-    """For want of the real `celery`, pyright takes our `app/celery.py`, and finds it wanting."""
-    if "attribute of module" not in finding.message:
-        return False
-    chain = side.index.module(finding.path).nodes_at(finding.line, finding.column)
-    if not chain or not isinstance(chain[-1], ast.Attribute):
+    """For want of the real `celery`, a checker may take our `app/celery.py` and find it wanting."""
+    node = None if fault_of(finding).owners else attribute_at(side, finding)
+    if node is None:
         return False
     environment = side.layout.project_of(finding.path).environment
-    for target in side.index.resolve(finding.path, chain[-1].value):
+    for target in side.index.resolve(finding.path, node.value):
         if isinstance(target, External):
             top = target.name.partition(".")[0]
             installed = side.import_path.is_installed(top, environment)

@@ -15,66 +15,49 @@ from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
 from diffproof.checks.types.blind_spots import BlindSpots
 from diffproof.checks.types.checker import Checker, ToolSettings
-from diffproof.checks.types.equivalents import in_pyrights_terms
+from diffproof.checks.types.fault import Fault, Kind
 from diffproof.checks.types.missing_imports import Triage
-from diffproof.checks.types.mypy import output as mypy_output
+from diffproof.checks.types.reading import fault_of
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.semantic.module import Module
-from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, atoms, statements
 from diffproof.store import digest
 
-_BAD_NAMES = ("reportUndefinedVariable", "reportUnboundVariable", "reportPossiblyUnboundVariable")
-# What can make working code fail. The other rules are about style, strictness or annotations.
-_BREAKS = re.compile(
-    "report(AbstractUsage|ArgumentType|AssignmentType|AttributeAccessIssue|CallIssue"
-    "|GeneralTypeIssues|IncompatibleMethodOverride|IndexIssue|MissingImports|MissingModuleSource"
-    "|OperatorIssue|Optional.*|ReturnType|UnboundVariable|UndefinedVariable|UnusedCoroutine)"
-)
-_BAD_USES = (
-    "reportAbstractUsage",
-    "reportGeneralTypeIssues",
-    "reportIndexIssue",
-    "reportUnusedCoroutine",
-)
-_PLAIN_ARGUMENT = re.compile(
-    r'Argument of type "(str|bytes|int|float|bool|None|LiteralString'
-    r'|Literal\[(b"|\'|-?\d|True|False).*\])"'
-)
-# Annotations say `int` for any number far more often than code cares.
-_FLOAT_FOR_INT = re.compile(r'Argument of type "float" .* of type "int( \| None)?"')
+_BAD_NAMES = (Kind.UNDEFINED_NAME, Kind.POSSIBLY_UNBOUND)
+# These say too little about code that worked to be worth a word in a file that is left out.
+_OPINIONS = (Kind.OTHER, Kind.UNKNOWN_TYPE, Kind.POSSIBLY_UNBOUND, Kind.SYNTAX, Kind.STOP)
+_PLAIN_TYPES = ("str", "bytes", "int", "float", "bool", "None")
 _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(\[[^\]]*\])?")
 
 
-def may_break(finding: Finding, side: Side) -> bool:
+def may_break(finding: Finding) -> bool:
     """Whether a finding in a file that the project leaves out is worth comparing."""
-    return bool(_BREAKS.fullmatch(in_pyrights_terms(finding, side).code))
+    return fault_of(finding).kind not in _OPINIONS
 
 
 class Policy:
     def __init__(self, job: Job, triage: Triage) -> None:
         self._job = job
         self._missing_first_party = triage.first_party
-        self._translated = {one: in_pyrights_terms(one, job.head) for one in triage.kept}
         self._is_sample = cache(partial(is_sample, job.head))
-        self._blind_spots = BlindSpots(job.head, self._translated.values())
+        self._blind_spots = BlindSpots(job.head, triage.kept)
 
     def weighed(self, finding: Finding, checker: Checker[ToolSettings]) -> Finding | None:
         """None for a finding that is not worth showing."""
         if not checker.covers(finding.path):
             return self._weighed_if_left_out(finding, checker)
-        # Pyright itself reads no notebook, so its settings promise nothing about one.
+        # The tool gets a notebook only from us, so its settings promise nothing about one.
         has_promised = checker.is_promised(finding.path) and not paths.is_notebook(finding.path)
         if has_promised or finding.severity != "error":
             return finding
-        if finding in self._missing_first_party or finding.code == mypy_output.NO_RULE:
+        kind = fault_of(finding).kind
+        if finding in self._missing_first_party or kind is Kind.STOP:
             return finding
-        translated = self._translated[finding]
-        if self._never_blocks(translated, checker):
+        if self._never_blocks(finding, checker):
             return replace(finding, severity="warning")
-        if translated.code in _BAD_NAMES or (
-            not paths.is_test(finding.path) and self._tends_to_crash(translated)
+        if kind in _BAD_NAMES or (
+            not paths.is_test(finding.path) and self._tends_to_crash(finding)
         ):
             return finding
         if self._is_written(finding):
@@ -84,25 +67,25 @@ class Policy:
     def _weighed_if_left_out(
         self, finding: Finding, checker: Checker[ToolSettings]
     ) -> Finding | None:
-        path, translated = finding.path, self._translated[finding]
+        path, kind = finding.path, fault_of(finding).kind
         is_written = self._is_written(finding)
         if is_written and self._is_sample(path):
             return None
         if finding in self._missing_first_party:
             return finding
-        if self._never_blocks(translated, checker):
+        if self._never_blocks(finding, checker):
             return None
-        if translated.code in _BAD_NAMES:
+        if kind in _BAD_NAMES:
             return finding
-        crashes = self._tends_to_crash(translated) and "Optional" not in translated.code
+        crashes = kind is not Kind.POSSIBLE_NONE and self._tends_to_crash(finding)
         if is_written:
             # A test may well make a bad call on purpose, and running it will tell.
             return finding if crashes and not paths.is_test(path) else None
-        if self._blind_spots.expects_an_error(translated):
+        if self._blind_spots.expects_an_error(finding):
             return _at_most_a_warning(finding)
         # Tests pass stand-ins, and know what is not None. An edit nearby may be the true cause.
         is_doubtful = paths.is_test(path) or _is_in_edited_function(self._job, finding)
-        if is_doubtful and not crashes and translated.code not in _BAD_USES:
+        if is_doubtful and not crashes and kind is not Kind.BAD_USE:
             return _at_most_a_warning(finding)
         return replace(finding, severity_if_revealed="warning")
 
@@ -110,32 +93,29 @@ class Policy:
         return self._job.wrote(finding) and not _only_reformatted(self._job, finding)
 
     def _never_blocks(self, finding: Finding, checker: Checker[ToolSettings]) -> bool:
-        if finding.code in _BAD_NAMES and self._blind_spots.expects_name_error(finding):
+        kind, spots = fault_of(finding).kind, self._blind_spots
+        if kind in _BAD_NAMES and spots.expects_name_error(finding):
             return True
-        may_be_excused = checker.name != "mypy" and finding.code != "reportUndefinedVariable"
-        if may_be_excused and _only_lost_a_mypy_ignore(self._job, finding):
+        may_be_excused = not checker.owns_type_ignores and kind is not Kind.UNDEFINED_NAME
+        if may_be_excused and _only_lost_a_type_ignore(self._job, finding):
             return True
-        if finding.code == "reportPossiblyUnboundVariable":
-            spots = self._blind_spots
+        if kind is Kind.POSSIBLY_UNBOUND:
             return spots.branch_never_returns(finding) or spots.is_imported_if_present(finding)
-        return finding.code.startswith("reportOptional") and self._blind_spots.is_optional_import(
-            finding
-        )
+        return kind is Kind.POSSIBLE_NONE and spots.is_optional_import(finding)
 
     def _tends_to_crash(self, finding: Finding) -> bool:
-        headline = finding.message.partition("\n")[0]
-        match finding.code:
-            case "reportCallIssue":
-                return "overload" not in headline.lower()
-            case "reportAttributeAccessIssue":
-                reads = not headline.startswith(("Cannot assign", "Cannot delete"))
-                return reads and not self._blind_spots.attribute_may_exist(finding)
-            case "reportArgumentType":
-                return bool(_PLAIN_ARGUMENT.match(headline)) and not _FLOAT_FOR_INT.match(headline)
-            case code if code.startswith("reportOptional"):
+        match fault := fault_of(finding):
+            case Fault(Kind.MISSING_ATTRIBUTE):
+                spots = self._blind_spots
+                return spots.is_read(finding) and not spots.attribute_may_exist(finding)
+            case Fault(Kind.WRONG_ARGUMENT, given="float", wanted="int" | "int | None"):
+                return False  # Annotations say `int` for any number far more often than code cares.
+            case Fault(Kind.WRONG_ARGUMENT):
+                return fault.given in _PLAIN_TYPES
+            case Fault(Kind.POSSIBLE_NONE):
                 return not self._blind_spots.is_docstring(finding)
-            case code:
-                return code == "reportOperatorIssue"
+            case _:
+                return fault.kind in (Kind.BAD_CALL, Kind.BAD_OPERATOR)
 
 
 def _at_most_a_warning(finding: Finding) -> Finding:
@@ -182,8 +162,8 @@ def _type_ignores(module: Module) -> list[tuple[int, str]]:
     return [(n, line) for n, line in enumerate(module.lines, 1) if _TYPE_IGNORE.search(line)]
 
 
-def _only_lost_a_mypy_ignore(job: Job, finding: Finding) -> bool:
-    """Mypy learnt better and the comment went, but pyright, which also obeys it, has not."""
+def _only_lost_a_type_ignore(job: Job, finding: Finding) -> bool:
+    """The project's own checker learnt better and the comment went, but ours has not."""
     lineage = job.head.layout.project_of(finding.path).lineage
     uses_mypy = any(project.manifest.uses_mypy for project in lineage)
     for base, diff in zip(job.bases, job.diffs, strict=True):

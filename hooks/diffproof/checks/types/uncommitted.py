@@ -16,7 +16,9 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.program import checker_of
+from diffproof.checks.types.reading import code_for
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.project.generated import Generated, has_header
@@ -26,7 +28,6 @@ from diffproof.semantic.resolver import Location, RepositoryFinder
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.side import Side
 
-_CODES = {"pyright": "reportMissingImports", "mypy": "import-not-found", "ty": "unresolved-import"}
 _TYPE_IGNORE = re.compile(r"#\s*(type|pyright|ty):\s*ignore")
 _MOST_BYTES = 4000
 _MOST_NEIGHBOURS = 20
@@ -127,7 +128,7 @@ class Uncommitted:
                 if lack is None or (found.statement, lack.file) in seen:
                     continue
                 seen.add((found.statement, lack.file))
-                if not (_copes(module, found) or self.is_meant(lack) or self._is_old(lack)):
+                if not (copes(module, found) or self.is_meant(lack) or self._is_old(lack)):
                     yield found, self._finding(module, found, lack)
 
     def _worth_a_look(self, files: Collection[str]) -> Collection[str]:
@@ -208,7 +209,7 @@ class Uncommitted:
             users = base.search.modules_with(name)
             for module, found in ((user, found) for user in users for found in imports_of(user)):
                 old = self._lack(base, module.path, found.imported)
-                if old and old.outermost == lack.outermost and not _copes(module, found):
+                if old and old.outermost == lack.outermost and not copes(module, found):
                     return True
         return False
 
@@ -235,12 +236,12 @@ class Uncommitted:
         if rule := self._ignore_rule(lack.file):
             remedy = f"Git ignores it by {rule}. Narrow that pattern, or run `git add -f {whole}`."
         message = f"This imports {lack.file}, which is on disk but not in the commit. {remedy}"
-        code = _CODES[checker_of(self._side, module.path).name]
+        code = code_for(checker_of(self._side, module.path).name, Kind.MISSING_MODULE) or ""
         span = (*module.start(found.statement), *module.end(found.statement))
         return Finding("type", code, "error", module.path, *span, message)
 
 
-def _copes(module: Module, found: Import) -> bool:
+def copes(module: Module, found: Import) -> bool:
     """Whether the author has shown that they expect the module to be missing."""
     statement = found.statement
     if found.optional or _TYPE_IGNORE.search(module.comment(statement.lineno)):

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from diffproof.checks.types.equivalents import in_pyrights_terms
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.reading import fault_of
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import parameters
 from diffproof.semantic.syntax_tree import Definition, Function, header, header_lines, is_filler
@@ -85,8 +86,7 @@ def _dropped_calls(rewrite: Rewrite) -> Iterator[str]:
         is_respelt = name in words and any(resembles(name, other, 0.6) for other in gained)
         if not (is_respelt or is_no_function):
             yield f"It drops the call of `{name}`."
-    translated = (in_pyrights_terms(target, rewrite.job.head) for target in rewrite.targets)
-    is_about_none = any(target.code.startswith("reportOptional") for target in translated)
+    is_about_none = any(fault_of(target).kind is Kind.POSSIBLE_NONE for target in rewrite.targets)
     if is_about_none and any(name in _TO_TEXT for name in gained):
         yield "It turns None into text."
 

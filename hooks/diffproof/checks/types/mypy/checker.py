@@ -61,6 +61,7 @@ _MOST_STOPS = 20
 class Mypy(OptionalChecker[MypySettings]):
     name = "mypy"
     runs_project_code = True
+    owns_type_ignores = True
 
     reads_everything: bool = False
     """Overrule the settings that would hide a broken call, such as one in an untyped function."""

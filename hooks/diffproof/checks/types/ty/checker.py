@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,8 @@ from ty import find_ty_bin
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
-from diffproof.checks.types.ty import defaults
+from diffproof.checks.types.ty import defaults, pyright_codes
+from diffproof.checks.types.ty.comments import after_comments
 from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
@@ -22,6 +24,7 @@ from diffproof.tables import Table, dig, items, table_of
 NO_RULE = "ty"
 FAULTS = ("panic", "io")
 _SEVERITIES: dict[str, Severity] = {"info": "info", "minor": "warning"}
+_ATTRIBUTE = re.compile(r"(?:[Aa]ttribute|[Mm]ember|^Submodule) `(\w+)`")
 # We choose the files, the environment and the output, and need no baseline.
 _REPLACED = {"src", "terminal", "baseline", "project-manager"}
 
@@ -37,8 +40,12 @@ class Ty(OptionalChecker[TySettings]):
     def explain(code: str, runner: Runner) -> str | None:
         if code == NO_RULE:
             return f"{code}: A syntax error, as ty reports it.\n"
+        if ours := ", ".join(pyright_codes.standing_for(code)):
+            return f"In comments and settings, {code} also covers such faults under ty's {ours}.\n"
         done = runner.run([find_ty_bin(), "explain", "rule", "--", code], cwd=Path.cwd())
-        return None if done.returncode else f"{code} is a rule of ty.\n\n{done.stdout.decode()}"
+        theirs = " or ".join(pyright_codes.listed_for(code))
+        about = f"{code} is a rule of ty. Pyright reports such faults as {theirs}."
+        return None if done.returncode else f"{about}\n\n{done.stdout.decode()}"
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
         program = Path(find_ty_bin())
@@ -55,6 +62,9 @@ class Ty(OptionalChecker[TySettings]):
         tables = [self._chosen, *items(self._chosen.get("overrides"))]
         choices = (dig(table, "analysis", "return-type-inference") for table in tables)
         return any(choice not in (None, "never") for choice in choices)
+
+    def after_comments(self, finding: Finding) -> Finding | None:
+        return finding if self.settings.files else after_comments(self.side, finding)
 
     def is_local(self) -> bool:
         return not self.settings.folders("typeshed")
@@ -172,4 +182,8 @@ def finding_of(code: str, severity: Severity, path: str, span: list[int], messag
     line, column, end_line, end_column = span
     rule = NO_RULE if code == "invalid-syntax" else code  # That code is the syntax check's.
     headline = message.partition("\n")[0]  # Only its server says more, with paths in the cache.
+    is_of_attribute = code.endswith(("-attribute", "-submodule"))
+    if is_of_attribute and (attribute := _ATTRIBUTE.search(headline)):
+        # Ty marks all of `a.b().c`. The place is part of a finding's identity, so we mark `c`.
+        line, column = end_line, max(1, end_column - len(attribute[1]))
     return Finding("type", rule, severity, path, line, column, end_line, end_column, headline)

@@ -1,0 +1,74 @@
+"""What a type checker's finding means, in terms that belong to no checker."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    UNDEFINED_NAME = auto()
+    POSSIBLY_UNBOUND = auto()
+    MISSING_MODULE = auto()
+    MISSING_SOURCE = auto()
+    """An import finds only a stub."""
+    MISSING_STUBS = auto()
+    """A package has no types, and may not be installed either."""
+    MISSING_ATTRIBUTE = auto()
+    """Of an object, a class or a module, whether it is read, set, deleted or imported."""
+    POSSIBLE_NONE = auto()
+    BAD_CALL = auto()
+    NO_OVERLOAD = auto()
+    WRONG_ARGUMENT = auto()
+    BAD_OPERATOR = auto()
+    BAD_USE = auto()
+    """A bad index, key, iteration or `await`, or an instance of an abstract class."""
+    WRONG_ASSIGNMENT = auto()
+    WRONG_RETURN = auto()
+    MISMATCH = auto()
+    """Something else, such as an override, is not of the declared type."""
+    UNKNOWN_TYPE = auto()
+    SYNTAX = auto()
+    STOP = auto()
+    """An error at which the tool gives up on the file."""
+    OTHER = auto()
+    """Style, strictness or annotations: nothing that makes working code fail."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Kind
+    name: str = ""
+    """The variable, attribute or module that is missing."""
+    owners: tuple[str, ...] = ()
+    """The classes that lack the attribute; none for a module. `SELF` is the enclosing class."""
+    given: str = ""
+    """The type of a wrong argument. For a literal, that is its class."""
+    wanted: str = ""
+    types: tuple[str, ...] = ()
+    """Every type that the first line of the message names."""
+    may_exist: bool = False
+    """Python may find the missing module, since the tool looks in fewer places."""
+
+
+SELF = "Self"
+
+
+def by_code(codes: dict[Kind, str]) -> dict[str, Kind]:
+    return {code: kind for kind, listed in codes.items() for code in listed.split()}
+
+
+def class_of_literal(spelling: str) -> str:
+    """`Literal["a"]` is a `str`. Any other type is returned as it is."""
+    if spelling == "LiteralString":
+        return "str"
+    value = spelling.removeprefix("Literal[")
+    is_one_literal = value != spelling and value.endswith("]") and "] | " not in value
+    classes = (name for name, starts in _LITERALS.items() if value.startswith(starts))
+    return next(classes, spelling) if is_one_literal else spelling
+
+
+_LITERALS = {
+    "str": ('"', "'"),
+    "bytes": ('b"', "b'"),
+    "bool": ("True", "False"),
+    "int": tuple("-0123456789"),
+}

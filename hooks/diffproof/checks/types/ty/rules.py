@@ -1,0 +1,86 @@
+"""What ty's rules and messages mean. A project's own ty may be older, so former names count too."""
+
+import re
+
+from diffproof.checks.types.fault import SELF, Fault, Kind, by_code, class_of_literal
+
+KINDS = by_code(
+    {
+        Kind.UNDEFINED_NAME: "unresolved-reference",
+        Kind.POSSIBLY_UNBOUND: "possibly-unresolved-reference",
+        Kind.MISSING_MODULE: "import-not-found unresolved-import",
+        Kind.MISSING_ATTRIBUTE: """
+            missing-attribute missing-module-member missing-union-attribute
+            possibly-missing-submodule unresolved-attribute""",
+        Kind.BAD_CALL: """
+            call-non-callable missing-argument not-callable parameter-already-assigned
+            positional-only-parameter-as-kwarg too-many-positional-arguments unknown-argument""",
+        Kind.NO_OVERLOAD: "no-matching-overload",
+        Kind.WRONG_ARGUMENT: "invalid-argument-type",
+        Kind.BAD_OPERATOR: "unsupported-operator",
+        Kind.BAD_USE: """
+            abstract-class-instantiation duplicate-base inconsistent-mro index-out-of-bounds
+            invalid-await invalid-base invalid-context-manager invalid-dataclass-field-order
+            invalid-exception-caught invalid-key invalid-raise invalid-typed-dict-key
+            not-iterable not-subscriptable unused-coroutine""",
+        Kind.WRONG_ASSIGNMENT: "invalid-assignment",
+        Kind.WRONG_RETURN: """
+            invalid-explicit-return invalid-implicit-return invalid-return-type invalid-yield""",
+        Kind.MISMATCH: """
+            incompatible-method-override invalid-method-override missing-typed-dict-key
+            unknown-typed-dict-constructor-key""",
+        Kind.SYNTAX: "ty",
+    }
+)
+_QUOTED = re.compile(r"`([^`]*)`")
+_NAME = re.compile(r"(?:Name|[Aa]ttribute|[Mm]ember|Submodule|imported module) `([\w.]+)`")
+_LACKING = re.compile(
+    r"(?:^Object of type|^Class|^Unresolved attribute `\w+` on type|is not defined on) "
+    r"(`.*?`)(?: has no attribute| in union|\.?$)"
+)
+_CLASS = re.compile(r"(?:<class '|type\[)?(?:\w+\.)*(\w+)")
+_ARGUMENT = re.compile(r"Expected `(.*)`, found `(.*?)\*?`")
+_TYPE = re.compile(r"(?:type|[Ee]xpected|found|and|on|to|,) `([^`]*)")
+_USED = re.compile(r"(?:^|[Oo]bject of type |on type )`([^`]*)`")
+_STORED_INTO = re.compile("to attribute .* on type|to a subscript")
+_NONE = re.compile(r"(?:^|\| )None(?:$| \|)")
+
+
+def read(kind: Kind, message: str) -> Fault:
+    name, argument = _NAME.search(message), _ARGUMENT.search(message)
+    found = _LACKING.search(message) if kind is Kind.MISSING_ATTRIBUTE else None
+    lacking: list[str] = _QUOTED.findall(found[1]) if found else []
+    if "None" in lacking or _uses_none(kind, message):
+        kind = Kind.POSSIBLE_NONE
+    elif message.startswith("Function `") and kind is Kind.MISSING_ATTRIBUTE:
+        kind = Kind.OTHER  # Decorators put attributes on functions.
+    elif lacking and all(" -> " in owner for owner in lacking):
+        kind = Kind.OTHER  # And a `Callable` is nearly always a function, with a `__name__`.
+    return Fault(
+        kind,
+        name=name[1] if name else "",
+        owners=tuple(filter(None, map(_class, lacking))),
+        given=class_of_literal(argument[2]) if argument else "",
+        wanted=argument[1] if argument else "",
+        types=tuple(_TYPE.findall(message)),
+        may_exist=True,
+    )
+
+
+def _uses_none(kind: Kind, message: str) -> bool:
+    """Whether an operand, or what is called, indexed, iterated or stored into, may be None."""
+    if kind is Kind.BAD_OPERATOR:
+        return any(map(_NONE.search, _QUOTED.findall(message)))
+    is_a_use = kind is Kind.BAD_USE or message.endswith("not callable")
+    is_a_store = kind is Kind.WRONG_ASSIGNMENT and _STORED_INTO.search(message)
+    used = _USED.findall(message) if is_a_use or is_a_store else []
+    return any(map(_NONE.search, used[-1:]))
+
+
+def _class(spelling: str) -> str:
+    if spelling.startswith(("Self@", "type[Self@")):
+        return SELF
+    if spelling.startswith("<super: "):
+        return "super"
+    found = _CLASS.match(class_of_literal(spelling))
+    return found[1] if found else ""
