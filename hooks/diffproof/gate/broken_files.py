@@ -2,12 +2,13 @@
 
 import platform
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from diffproof.checks.job import Job, Outcome
 from diffproof.checks.left_out import is_sample
 from diffproof.checks.ruff import INVALID_SYNTAX
-from diffproof.checks.syntax import stops_parsing
+from diffproof.checks.syntax import check_syntax, stops_parsing
 from diffproof.checks.types.program import WITHOUT_A_RULE
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
@@ -24,6 +25,7 @@ class BrokenFiles:
             side: {finding.path for finding in findings if stops_parsing(finding)}
             for side, findings in syntax.findings.items()
         }
+        self._asked_about: set[str] = set()
         self._newly_broken = {finding.path for finding in new_errors if stops_parsing(finding)}
 
     @cached_property
@@ -56,11 +58,21 @@ class BrokenFiles:
             and finding.code != INVALID_SYNTAX
             and any(
                 (old := diff.old_path(finding.path))
-                and (old in self._unparsed[base] or excludes(old))
+                and (self._was_unparsed(base, old) or excludes(old))
                 and not diff.wrote(finding.path, finding.lines)
                 for base, diff in zip(self._job.bases, self._job.diffs, strict=True)
             )
         )
+
+    def _was_unparsed(self, base: Side, path: str) -> bool:
+        """An untouched file is not in the syntax check's scope, so it may have to be asked."""
+        if path not in self._asked_about and not self._job.touched(path):
+            self._asked_about.add(path)
+            if base.index.module(path).tree is None:
+                found = check_syntax(replace(self._job, scope=frozenset([path]))).findings
+                for side, findings in found.items():
+                    self._unparsed[side].update(f.path for f in findings if stops_parsing(f))
+        return path in self._unparsed[base]
 
     def notes(self, unread: Iterable[str]) -> Iterator[Note]:
         valid = set(unread) - self._unparsed[self._job.head]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from diffproof.checks.job import Check, Comparison, Job, Outcome
+from diffproof.checks.types.program import checker_of
 from diffproof.finding import Finding
 from diffproof.gate.matching import match
 from diffproof.gate.suppression import apply_choices
@@ -68,7 +69,8 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
     """
     new = comparison.new
     for _ in range(_MOST_RECHECKS):
-        suspects = frozenset(f.path for f in new if not job.touched(f.path))
+        untouched = {f.path for f in new if not job.touched(f.path)}
+        suspects = frozenset(p for p in untouched if not checker_of(job.head, p).is_incremental)
         if not suspects:
             break
         narrow = replace(job, scope=suspects, afresh=True)
@@ -76,7 +78,7 @@ def confirm(job: Job, check: Check, comparison: Comparison) -> Comparison:
         if any(map(forbids_a_pass, again.notes)):
             break  # A recheck that failed clears nothing.
         confirmed = {(f.code, f.place) for f in compare(narrow, again).new}
-        new = [f for f in new if job.touched(f.path) or (f.code, f.place) in confirmed]
+        new = [f for f in new if f.path not in suspects or (f.code, f.place) in confirmed]
         if suspects <= {f.path for f in new}:
             break
     why = "When its file was checked again apart, on both sides, it was not new."

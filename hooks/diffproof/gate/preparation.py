@@ -62,6 +62,8 @@ def open_job(
         finally:
             if warm:
                 modules.tidy(*snapshots)
+            else:
+                kept.close()
 
 
 def _refuse_too_much(change: Change) -> None:

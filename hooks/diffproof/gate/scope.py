@@ -1,14 +1,15 @@
 """The files that each check must look at, each with the reason. When unsure, there are more."""
 
-import threading
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 
 from diffproof.checks.job import Job
 from diffproof.checks.reach.graph import Place
 from diffproof.checks.reach.propagation import explained
 from diffproof.checks.reach.sight import Sight
 from diffproof.checks.reach.suspects import suspects
+from diffproof.checks.types.differences import affected_files
 from diffproof.checks.types.django import users_of_lost_attributes
 from diffproof.finding import CheckName
 from diffproof.gate.options import Options
@@ -29,7 +30,6 @@ class Scope:
         self.is_preview = options.is_preview
         self._exhaustive = job.exhaustive
         self._is_empty = is_empty
-        self._lock = threading.Lock()
         self.reaches = [Reach(job, changes) for changes in job.changes]
 
     def of(self, check: CheckName) -> Reasons:
@@ -42,8 +42,7 @@ class Scope:
             return dict.fromkeys(self._within, "it was asked for") | changed
         if not self.reaches:
             return {EVERY_FILE: "there is nothing to compare with"}
-        with self._lock:  # The checks ask at once, and share most of the work.
-            scopes = [reach.scope(check) for reach in self.reaches]
+        scopes = [reach.scope(check) for reach in self.reaches]
         first, *others = [one for one in scopes if EVERY_FILE not in one] or scopes[:1]
         if EVERY_FILE in first:
             return {EVERY_FILE: first[EVERY_FILE]}
@@ -76,15 +75,17 @@ class Reach:
                 return (
                     {EVERY_FILE: "the source roots changed"} if self._settings.roots_differ else {}
                 )
-            case "syntax":  # Wherever a type error may be the echo of a syntax error.
-                return {**self._for_types, **self._for_ruff}
-            case "lint":
-                return {**(self._users if self._come_or_gone else {}), **self._for_ruff}
+            case "syntax":
+                return self._for_ruff
+            case "lint":  # Some rules ask whether an import is first-party.
+                why = "it imports a module that came or went"
+                users = map(self._sight.direct_importers, self._come_or_gone)
+                return {**dict.fromkeys(chain.from_iterable(users), why), **self._for_ruff}
             case "architecture":
                 if self._settings.roots_differ or self._settings.ruff_options_differ:
                     return {EVERY_FILE: "the settings changed"}
                 # With its settings alone in scope, it still holds the contracts against the code.
-                return {**self._users, **dict.fromkeys(self._settings.files, "it changed")}
+                return dict.fromkeys(self._settings.files, "it changed")
 
     def places_behind(self, path: str, names: Iterable[str], members: Iterable[str]) -> list[Place]:
         """The changed definitions that these words of a file lead to."""
@@ -165,6 +166,9 @@ class Reach:
         """The untouched files that can see a changed interface."""
         if not self._places:
             return {}
+        if all(checker.is_incremental for checker in self._settings.checkers):
+            changed = {path for path, _ in self._places}
+            return affected_files(self._job, self._sight, self._settings.pairs, changed)
         guessed = suspects(self._sight, self._places)
         candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
         graph = self._sight.graph(follows_returns=self._follows_returns)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import starmap
 
-from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.checker import AnyChecker
+from diffproof.checks.types.differences import Pair
 from diffproof.checks.types.program import checker_of
 from diffproof.errors import SettingsError
 from diffproof.git import paths
@@ -12,8 +13,6 @@ from diffproof.git.diff import Diff
 from diffproof.project.manifest import read_toml
 from diffproof.semantic.side import Side
 from diffproof.tables import dig
-
-AnyChecker = Checker[ToolSettings]
 
 
 class SettingsChange:
@@ -66,32 +65,33 @@ class SettingsChange:
         return before != after
 
     @cached_property
-    def _folders(self) -> set[str]:
-        """Those in which other settings may begin."""
-        tool_folders = map(paths.parent, self.files)
-        projects = (folder for side in self._sides for folder in side.layout.projects)
-        return {*projects, *self._head.layout.settings.by_folder, *tool_folders}
-
-    @cached_property
-    def _pairs(self) -> list[tuple[AnyChecker, AnyChecker]]:
+    def pairs(self) -> dict[str, Pair | None]:
+        """By each folder in which other settings may begin. None where the check is off."""
         settings = self._head.layout.settings
-        samples = (paths.join(folder, "__init__.py") for folder in sorted(self._folders))
-        return [self._pair(path) for path in samples if settings.for_path(path).enables("type")]
+        folders = {*settings.by_folder}
+        for side in self._sides:
+            folders.update(side.layout.projects, map(paths.parent, side.snapshot.settings_files))
+        samples = {folder: paths.join(folder, "__init__.py") for folder in sorted(folders)}
+        return {
+            folder: self._pair(path) if settings.for_path(path).enables("type") else None
+            for folder, path in samples.items()
+        }
 
-    def _pair(self, path: str) -> tuple[AnyChecker, AnyChecker]:
+    def _pair(self, path: str) -> Pair:
         return checker_of(self._base, path), checker_of(self._head, path)
 
     @cached_property
     def checkers(self) -> list[AnyChecker]:
-        return [checker for pair in self._pairs for checker in pair]
+        return list({checker: None for pair in self.pairs.values() for checker in pair or ()})
 
     def under_other_type_settings(self) -> Iterator[str]:
         @cache  # Many files have equal checkers.
         def differ(before: AnyChecker, after: AnyChecker) -> bool:
             return (before.identity, before.environment) != (after.identity, after.environment)
 
+        pairs = filter(None, self.pairs.values())
         sources = (path for checker in self.checkers for path in checker.settings.files)
-        if self._diff.changed.isdisjoint(sources) and not any(starmap(differ, self._pairs)):
+        if self._diff.changed.isdisjoint(sources) and not any(starmap(differ, pairs)):
             return
         for path in self._head.layout.sources:
             before, after = self._pair(path)

@@ -24,7 +24,7 @@ from diffproof.git.notebook import Notebook, UnsupportedError
 from diffproof.git.repository import Repository
 from diffproof.git.texts import texts
 from diffproof.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
-from diffproof.store import sealed, unsealed
+from diffproof.store import digest, sealed, unsealed
 
 Kind = Literal["python", "settings", "link", "other"]
 
@@ -101,6 +101,15 @@ class Snapshot:
             for link, target in targets.items()
             if any(paths.is_within(path, target) for path in self.python_files)
         )
+
+    @cached_property
+    def digest(self) -> str:
+        """Of every path and its content."""
+        return digest("\0".join([*self.tree, *(entry.id for entry in self.tree.values())]))
+
+    @cached_property
+    def settings_files(self) -> list[str]:
+        return [path for path, record in self._records.items() if record.kind == "settings"]
 
     @cached_property
     def dependency_files(self) -> tuple[str, ...]:

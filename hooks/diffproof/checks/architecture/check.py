@@ -1,6 +1,7 @@
 """The architecture check."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
@@ -8,6 +9,7 @@ from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
 from diffproof.checks.architecture.conventions import governs_a_module
 from diffproof.checks.architecture.keys_in_text import compare_keys
 from diffproof.checks.architecture.rule import Context
+from diffproof.checks.architecture.rules.dynamic_code import distant_callers
 from diffproof.checks.job import Comparison, Job, Outcome
 from diffproof.errors import SettingsError
 from diffproof.finding import Finding, Gap, Note
@@ -17,6 +19,8 @@ from diffproof.semantic.side import Side
 
 
 def check_architecture(job: Job) -> Outcome:
+    distant = dict.fromkeys(distant_callers(job), "a name that it calls may now be a builtin")
+    job = replace(job, scope=job.scope and job.scope.union(distant))
     files = job.files(job.head, "architecture")
     contexts = {side: _contexts(job, side) for side in job.sides}
     notes = [note for context in contexts[job.head] for note in _vet_conventions(job, context)]
@@ -27,7 +31,7 @@ def check_architecture(job: Job) -> Outcome:
     keys, moved = compare_keys(job, findings)
     job.hand_over(Outcome({}, 0, compared=keys))
     findings = findings | {job.head: [f for f in findings[job.head] if f not in moved]}
-    outcome = Outcome(findings, len(files), [*notes], unread=unread)
+    outcome = Outcome(findings, len(files), [*notes], unread=unread, reasons=distant)
     outcome.add(Outcome({}, 0, compared=keys))
     outcome.compared.head.extend(moved)
     if job.scope != frozenset():
@@ -52,15 +56,11 @@ def _contexts(job: Job, side: Side) -> list[Context]:
     by_folder: dict[str, list[str]] = {}
     for path in side.layout.sources if job.scope != frozenset() else ():
         by_folder.setdefault(settings.folder_for(path), []).append(path)
-    classes_matter = job.scope is None or any(
-        "class" in one.index.module(path).text for path in job.scope for one in job.sides
-    )
     return [
         Context(
             side,
             [path for path in governed if job.scope is None or path in job.scope],
             governed,
-            governed if classes_matter else (),
             settings.by_folder[folder].architecture,
             hierarchy,
             job.runner,

@@ -24,8 +24,6 @@ class Context:
     """Those in scope."""
     governed: Sequence[str]
     """All of them."""
-    class_files: Sequence[str]
-    """Rules on classes weigh each against all others, so they take every file or none."""
     settings: Architecture
     hierarchy: Hierarchy
     runner: Runner
@@ -43,7 +41,8 @@ class Context:
 
     @cached_property
     def classes(self) -> list[Class]:
-        modules = self.modules(among=self.class_files)
+        """In scope or not, since the rules on classes weigh each against all others."""
+        modules = self.modules(among=self.governed)
         return [one for module in modules for one in self.hierarchy.classes_in(module.path)]
 
     def is_strict_about(self, code: str) -> bool:

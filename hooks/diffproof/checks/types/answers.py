@@ -11,7 +11,6 @@ from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
 from diffproof.semantic.import_graph import imported_links
 from diffproof.semantic.side import Side
-from diffproof.store import digest
 
 Ask = Callable[[Program], list[Finding]]
 
@@ -38,7 +37,7 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
         return found
 
     def recall(program: Program) -> list[Finding]:
-        return _recalled(job, program, ask)
+        return ask(program) if program.checker.is_incremental else _recalled(job, program, ask)
 
     changed = {path for diff in job.diffs for path in diff.changed}
     first = job.scope if len(job.scope) <= _FEW_FILES else changed
@@ -93,5 +92,4 @@ def _digests(job: Job, program: Program) -> dict[str, str]:
     if program.is_local and not any(imported_links(program.side)):
         sight = Sight(job, [program.side], program.extra_roots)
         return sight.digests(program.files, follows_returns=program.follows_returns)
-    everything = sorted((path, entry.id) for path, entry in snapshot.tree.items())
-    return dict.fromkeys(program.files, digest(everything))
+    return dict.fromkeys(program.files, snapshot.digest)

@@ -17,6 +17,7 @@ from diffproof.checks.types.mypy.stops import stop_notes, stop_on_a_base, undeci
 from diffproof.checks.types.policy import Policy, may_break
 from diffproof.checks.types.program import Checkers, Program, checker_of, programs_of
 from diffproof.checks.types.reading import fault_of
+from diffproof.checks.types.server.pool import Servers
 from diffproof.config import TypeChecker
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git.diff import Diff
@@ -82,10 +83,10 @@ def ask(job: Job, program: Program) -> list[Finding]:
     if not program.files:
         return []
     findings = None
-    if job.is_warm and not job.exhaustive and program.checker.suits_a_server(program.files):
-        from diffproof.checks.types.server.pool import Servers  # Slow to import.
-
-        findings = job.kept.get(Servers).ask(program, job)
+    servers = job.kept.get(Servers)
+    is_worth_it = (job.is_warm or servers.any_started) and not job.exhaustive
+    if is_worth_it and program.checker.suits_a_server(program.files):
+        findings = servers.ask(program.checker, program.files, job)
     if findings is None:
         findings = program.checker.run(program.files, job)
     return sorted(findings, key=lambda finding: finding.place)

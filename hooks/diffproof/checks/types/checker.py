@@ -36,6 +36,9 @@ class Checker(ABC, Generic[S]):
     """Such a tool is used only if `type_checking.tool` names it."""
     owns_type_ignores: ClassVar[bool] = False
     """Whether `# type: ignore[code]` is written for this tool, though the others obey it too."""
+    is_incremental: ClassVar[bool] = False
+    """Its server goes over a whole project again in a moment, and no file's findings depend on
+    which others are checked. So nothing is gained by storing its answers or confirming them."""
 
     side: Side
     settings: S
@@ -158,3 +161,6 @@ class Checker(ABC, Generic[S]):
             yield name
         finally:
             Path(name).unlink(missing_ok=True)
+
+
+AnyChecker = Checker[ToolSettings]

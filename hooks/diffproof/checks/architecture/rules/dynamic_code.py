@@ -12,24 +12,54 @@ S307.
 import ast
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from diffproof.checks.architecture.excuses import is_excused
 from diffproof.checks.architecture.rule import Context, Rule, finding_at
+from diffproof.checks.job import Job
 from diffproof.finding import Finding
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.semantic.module import Module
+from diffproof.semantic.search import normalised
+from diffproof.semantic.side import Side
 
 _CODE = "SEC001"
-# For these, following every call is quicker than searching the repository for aliases.
-_FEW_FILES = 12
 _BUILTINS = ("eval", "exec", "compile", "__import__")
+_PASSES_THEM_ON = re.compile(r"builtins|import[\s\\]*\*")
+
+
+def distant_callers(job: Job) -> set[str]:
+    """The untouched files in which a call may now be one of the builtins."""
+    if not job.scope:
+        return set()
+    words = _words_for_builtins(job.head)
+    changed = {
+        path
+        for changes in job.changes
+        for path in changes.files
+        if len(words) > len(_BUILTINS)
+        or any(path not in side.snapshot for side in job.sides)
+        or any(_may_rebind(side.index.module(path)) for side in job.sides)
+    }
+    if not changed:
+        return set()
+    callers = {module.path for word in words for module in job.head.search.modules_with(word)}
+    return callers & ImportGraph(job.sides).importers(changed) - job.scope
+
+
+def _may_rebind(module: Module) -> bool:
+    scopes = module.scopes.opened_by.values() if _any_of(_BUILTINS).search(module.text) else ()
+    binds = any(name in scope.bindings for scope in scopes for name in _BUILTINS)
+    return binds or bool(_PASSES_THEM_ON.search(module.text))
 
 
 def _find(context: Context) -> Iterator[Finding]:
     index = context.side.index
     severity = "error" if context.is_strict_about(_CODE) else "warning"
-    words = _words_for_builtins(context) if len(context.files) > _FEW_FILES else None
-    for module in context.modules(containing=words):
+    words = _words_for_builtins(context.side) if context.files else _BUILTINS
+    for module in context.modules(containing=_any_of(words)):
         for node in module.scopes.around:
             if isinstance(node, ast.Call) and (name := _builtin(index, module.path, node.func)):
                 lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
@@ -38,25 +68,35 @@ def _find(context: Context) -> Iterator[Finding]:
                     yield finding_at(module, node.func, _CODE, message, severity)
 
 
-def _words_for_builtins(context: Context) -> re.Pattern[str]:
+def _words_for_builtins(side: Side) -> tuple[str, ...]:
     """The builtins and their aliases. A file with none of these words needs no parsing."""
-    index, words = context.side.index, set(_BUILTINS)
-    while True:
-        pattern = re.compile(rf"(?<!\bre\.)\b(?:{'|'.join(sorted(words))})\b")
-        search = context.side.search
-        holders = {module.path for word in words for module in search.modules_with(word)}
-        aliases = {
-            name
-            for module in context.modules(containing=pattern, among=sorted(holders))
-            for scope in module.scopes.opened_by.values()
-            if isinstance(scope.node, ast.Module | ast.ClassDef)
-            for name, bindings in scope.bindings.items()
-            if (bindings[-1].imported or bindings[-1].value)
-            and _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
-        }
-        if aliases <= words:
-            return pattern
-        words |= aliases
+    words = list(_BUILTINS)
+    for word in words:  # It grows meanwhile.
+        for module in side.search.modules_with(word):
+            if module.remembered((_may_alias, word), partial(_may_alias, module, word)):
+                words += sorted(_aliases_in(side.index, module).difference(words))
+    return tuple(words)
+
+
+def _may_alias(module: Module, word: str) -> bool:
+    """Whether the word may be imported under another name, assigned, or looked up as a string."""
+    forms = rf"\b{word}[\s\\]+as\b|=[\s\\(]*[\w.]*\b{word}\b(?![(.])|[\"']{word}[\"']"
+    return bool(re.search(forms, normalised(module.text)))
+
+
+def _aliases_in(index: Index, module: Module) -> set[str]:
+    return {
+        name
+        for scope in module.scopes.opened_by.values()
+        if isinstance(scope.node, ast.Module | ast.ClassDef)
+        for name, bindings in scope.bindings.items()
+        if (bindings[-1].imported or bindings[-1].value)
+        and _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
+    }
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\bre\.)\b(?:{'|'.join(words)})\b")
 
 
 def _builtin(index: Index, path: str, node: ast.expr, depth: int = 0) -> str | None:

@@ -3,22 +3,25 @@
 import itertools
 import threading
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.program import Program
+from diffproof.checks.types.checker import AnyChecker
 from diffproof.checks.types.pyright.checker import Pyright
 from diffproof.checks.types.pyright.server import PyrightServer
 from diffproof.checks.types.server.child import ServerError
-from diffproof.checks.types.server.server import Server
+from diffproof.checks.types.server.server import Report, Server
 from diffproof.checks.types.ty.checker import Ty
 from diffproof.checks.types.ty.server import TyServer
 from diffproof.finding import Finding
 from diffproof.process import Runner
 
+R = TypeVar("R")
 MOST_SERVERS = 3
 _MOST_FAILURES = 3
 
@@ -33,10 +36,10 @@ class _Seat:
         self.server: Server | None = None
         self._claim: BaseFileLock | None = None
 
-    def fill(self, program: Program, identity: str, job: Job) -> Server:
+    def fill(self, checker: AnyChecker, identity: str, job: Job) -> Server:
         self.vacate()
         home, self._claim = _claim_folder(job.scratch / "servers")
-        self.identity, self.server = identity, _server_for(program, home)
+        self.identity, self.server = identity, _server_for(checker, home)
         self.server.start(job.runner)
         return self.server
 
@@ -54,38 +57,48 @@ class Servers:
         self._seats: dict[object, _Seat] = {}
         self._failures: Counter[str] = Counter()
 
-    def ask(self, program: Program, job: Job) -> list[Finding] | None:
+    @property
+    def any_started(self) -> bool:
+        return bool(self._seats)
+
+    def ask(self, checker: AnyChecker, files: Sequence[str], job: Job) -> list[Finding] | None:
         """None if the command line has to answer."""
-        identity = program.identity + program.environment.stamp
+        return self._use(checker, job, lambda s: s.ask(checker.side.snapshot, files, job.runner))
+
+    def ask_about_all(self, checker: AnyChecker, job: Job) -> Report | None:
+        """None if the project's server cannot tell."""
+        return self._use(checker, job, lambda s: s.report(checker.side.snapshot, job.runner))
+
+    def _use(self, checker: AnyChecker, job: Job, question: Callable[[Server], R]) -> R | None:
+        identity = checker.identity + checker.environment.stamp
         if self._failures[identity] >= _MOST_FAILURES:
             return None
-        seat = self._seat(program, job.runner)
+        seat = self._seat(checker, job.runner)
         if seat is None:
             return None
         with seat.turn:  # Whoever holds it watches the same clock, and lets go in time.
             job.runner.checkpoint()
             server = seat.server if seat.server and seat.server.is_usable else None
-            if server and seat.identity != identity and program.side is not job.head:
+            if server and seat.identity != identity and checker.side is not job.head:
                 return None  # The head's settings are the ones with a future.
             try:
                 if server is None or seat.identity != identity:
-                    server = seat.fill(program, identity, job)
-                findings = server.ask(program.side.snapshot, program.files, job.runner)
+                    server = seat.fill(checker, identity, job)
+                answer = question(server)
             except (ServerError, OSError):
                 seat.vacate()
                 self._failures[identity] += 1
                 return None
             self._failures.pop(identity, None)
-            return findings
+            return answer
 
     def close(self) -> None:
         with self._lock:
             while self._seats:
                 self._seats.popitem()[1].vacate()
 
-    def _seat(self, program: Program, run: Runner) -> _Seat | None:
-        checker = program.checker
-        key = (checker.name, checker.folder, checker.strict, program.environment.prefix)
+    def _seat(self, checker: AnyChecker, run: Runner) -> _Seat | None:
+        key = (checker.name, checker.folder, checker.strict, checker.environment.prefix)
         with self._lock:
             if key not in self._seats and len(self._seats) >= MOST_SERVERS:
                 oldest = next(iter(self._seats))
@@ -97,11 +110,11 @@ class Servers:
             return seat
 
 
-def _server_for(program: Program, home: Path) -> Server:
-    if isinstance(program.checker, Ty):
-        return TyServer(home, program.checker)
-    assert isinstance(program.checker, Pyright)
-    return PyrightServer(home, program.checker)
+def _server_for(checker: AnyChecker, home: Path) -> Server:
+    if isinstance(checker, Ty):
+        return TyServer(home, checker)
+    assert isinstance(checker, Pyright)
+    return PyrightServer(home, checker)
 
 
 def _claim_folder(parent: Path) -> tuple[Path, BaseFileLock]:

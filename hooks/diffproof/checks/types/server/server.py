@@ -4,7 +4,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,6 +20,8 @@ from diffproof.tables import Table, dig
 
 SEVERITIES: dict[int, Severity] = {1: "error", 2: "warning", 3: "info"}
 _MOST_OPEN = 64
+Report = Mapping[str, list[Finding]]
+"""The findings of every file that has any."""
 
 
 class Server(ABC):
@@ -63,6 +65,32 @@ class Server(ABC):
         return alive and self._in_step and has_files and has_intact_links(self._home)
 
     def ask(self, snapshot: Snapshot, files: Sequence[str], runner: Runner) -> list[Finding]:
+        self._show(snapshot, files, runner)
+        waiting = deque(files)
+        findings: list[Finding] = []
+        while waiting or self._unanswered:
+            while waiting and len(self._unanswered) < self.requests_at_once:
+                params = {"textDocument": {"uri": self._uri(waiting[0])}}
+                request = self._connection.request("textDocument/diagnostic", params)
+                self._unanswered.append((waiting.popleft(), request))
+            path, answer = self._next_answer(runner)
+            if dig(answer, "kind") != "full":
+                raise ServerError(f"it did not check {path}")
+            findings += self._findings(answer["items"], path, snapshot)
+        for path in list(self._open)[:-_MOST_OPEN]:
+            self._close_document(path)
+        return findings
+
+    def report(self, snapshot: Snapshot, runner: Runner) -> Report | None:
+        """On the whole project, if the server can give that."""
+        return None
+
+    def close(self) -> None:
+        if self._child:
+            self._child.kill()
+        shutil.rmtree(self._home, ignore_errors=True)
+
+    def _show(self, snapshot: Snapshot, files: Sequence[str], runner: Runner) -> None:
         while self._unanswered:  # Left by a run that gave up. The folder must not change under it.
             self._next_answer(runner)
         self._in_step = False
@@ -71,24 +99,6 @@ class Server(ABC):
         for path in files:
             self._prepare(path, snapshot)
         self._in_step = True
-        waiting = deque(files)
-        findings: list[Finding] = []
-        while waiting or self._unanswered:
-            while waiting and len(self._unanswered) < self.requests_at_once:
-                params = {"textDocument": {"uri": self._uri(waiting[0])}}
-                request = self._connection.request("textDocument/diagnostic", params)
-                self._unanswered.append((waiting.popleft(), request))
-            path, items = self._next_answer(runner)
-            reported = (item for item in items if item.get("severity") in SEVERITIES)
-            findings += (self._finding(item, path, snapshot) for item in reported)
-        for path in list(self._open)[:-_MOST_OPEN]:
-            self._close_document(path)
-        return findings
-
-    def close(self) -> None:
-        if self._child:
-            self._child.kill()
-        shutil.rmtree(self._home, ignore_errors=True)
 
     def _restart(self, runner: Runner) -> None:
         if self._child:
@@ -109,12 +119,13 @@ class Server(ABC):
         )
         self._connection.notify("initialized", {})
 
-    def _next_answer(self, runner: Runner) -> tuple[str, list[Table]]:
-        report = self._connection.result(self._unanswered[0][1], runner)
-        path, _ = self._unanswered.popleft()
-        if dig(report, "kind") != "full":
-            raise ServerError(f"it did not check {path}")
-        return path, report["items"]
+    def _next_answer(self, runner: Runner) -> tuple[str, Any]:
+        answer = self._connection.result(self._unanswered[0][1], runner)
+        return self._unanswered.popleft()[0], answer
+
+    def _findings(self, items: list[Table], path: str, snapshot: Snapshot) -> list[Finding]:
+        reported = (item for item in items if item.get("severity") in SEVERITIES)
+        return [self._finding(item, path, snapshot) for item in reported]
 
     def _uri(self, path: str) -> str:
         return (self._mirror.root / path).as_uri()

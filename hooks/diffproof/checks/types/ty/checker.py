@@ -19,6 +19,7 @@ from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
 from diffproof.project.manifest import is_package
+from diffproof.semantic.module import Module
 from diffproof.tables import Table, dig, items, table_of
 
 NO_RULE = "ty"
@@ -31,6 +32,7 @@ _REPLACED = {"src", "terminal", "baseline", "project-manager"}
 
 class Ty(OptionalChecker[TySettings]):
     name = "ty"
+    is_incremental = True
 
     @staticmethod
     def settings_in(snapshot: Snapshot, folder: str) -> TySettings:
@@ -141,7 +143,7 @@ class Ty(OptionalChecker[TySettings]):
         return self.settings.options if self.settings.files else defaults.OPTIONS
 
     def _is_script(self, path: str) -> bool:
-        return "# /// script" in self.side.snapshot.text(path)
+        return self.side.index.module(path).fact(_has_script_metadata)
 
     def _existing(self, folders: list[str]) -> list[str]:
         return [one for one in dict.fromkeys(folders) if one in self.side.snapshot.folders]
@@ -176,6 +178,10 @@ class Ty(OptionalChecker[TySettings]):
             "environment": environment,
             "src": {"respect-ignore-files": False, "exclude": everything},
         }
+
+
+def _has_script_metadata(module: Module) -> bool:
+    return "# /// script" in module.text
 
 
 def finding_of(code: str, severity: Severity, path: str, span: list[int], message: str) -> Finding:

@@ -1,0 +1,68 @@
+"""Letting a type checker say itself which files a change affects.
+
+An incremental checker can go over a whole project again in less time than it takes us to work out
+which files see a changed interface, and its answer needs no model of how it infers.
+"""
+
+from collections.abc import Collection, Mapping
+from functools import cache, partial
+
+from diffproof.checks.job import Job
+from diffproof.checks.types.checker import AnyChecker
+from diffproof.checks.types.server.pool import Servers
+from diffproof.errors import DiffproofError
+from diffproof.git import paths
+from diffproof.semantic.import_graph import ImportGraph
+
+# Up to here, asking about each importer is quicker than asking about the project.
+FEW_IMPORTERS = 20
+Pair = tuple[AnyChecker, AnyChecker]
+"""One project's checker on the base and on the head."""
+
+
+def affected_files(
+    job: Job, graph: ImportGraph, pairs: Mapping[str, Pair | None], changed: Collection[str]
+) -> dict[str, str]:
+    """Each with the reason. `pairs` is by folder, and `changed` has the files with a new interface."""
+    imports_it = "it imports a changed file"
+    if len(near := graph.importers(changed, most=FEW_IMPORTERS)) <= FEW_IMPORTERS:
+        return dict.fromkeys(near, imports_it)
+
+    @cache
+    def pair_in(folder: str) -> Pair | None:
+        return pairs[folder] if folder in pairs else pair_in(paths.parent(folder))
+
+    by_folder: dict[str, list[str]] = {}
+    for path in job.head.layout.sources:
+        by_folder.setdefault(paths.parent(path), []).append(path)
+    differing_under = cache(partial(_differing, job))
+    found: dict[str, str] = {}
+    unreported: set[str] = set()
+    for folder, files in by_folder.items():
+        if (pair := pair_in(folder)) is None:
+            continue
+        differing = differing_under(*pair)
+        for path in files:
+            if differing is None or not pair[1].suits_a_server([path]):
+                unreported.add(path)
+            elif path in differing:
+                found[path] = f"the change alters what {pair[1].name} finds in it"
+    if unreported:
+        found |= dict.fromkeys(unreported & graph.importers(changed), imports_it)
+    return found
+
+
+def _differing(job: Job, before: AnyChecker, after: AnyChecker) -> set[str] | None:
+    """None if no server can tell. The check itself reports whatever is wrong with the tool."""
+    try:
+        is_alike = (before.identity, before.environment) == (after.identity, after.environment)
+        if after.settings_error or not (is_alike and after.suits_a_server([])):
+            return None
+        servers = job.kept.get(Servers)
+        old = servers.ask_about_all(before, job)
+        new = None if old is None else servers.ask_about_all(after, job)
+    except DiffproofError:
+        return None
+    if old is None or new is None:
+        return None
+    return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
