@@ -2,20 +2,26 @@
 
 import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, cast
 
 from diffproof.errors import SettingsError
 
 Table = Mapping[str, Any]
+# Every side of every run reads the same few files, several times each.
+_MOST_REMEMBERED = 32
 
 
+@lru_cache(_MOST_REMEMBERED)
 def parse_toml(text: str, name: str) -> Table:
+    """Callers share the table, and must not alter it."""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{name} is not valid TOML: {error}", "Correct that line.") from error
 
 
+@lru_cache(_MOST_REMEMBERED)
 def parse_yaml(text: str, name: str) -> object:
     import yaml  # Slow to import, and most runs never need it.
 

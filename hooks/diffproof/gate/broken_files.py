@@ -13,6 +13,7 @@ from diffproof.checks.types.program import WITHOUT_A_RULE
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.semantic.import_graph import sure_importers
+from diffproof.semantic.side import Side
 
 
 class BrokenFiles:

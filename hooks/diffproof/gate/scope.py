@@ -164,11 +164,10 @@ class Reach:
     @cached_property
     def _users(self) -> Reasons:
         """The untouched files that can see a changed interface."""
+        if all(checker.is_incremental for checker in self._settings.checkers):
+            return affected_files(self._job, self._sight, self._settings.pairs, self._changes)
         if not self._places:
             return {}
-        if all(checker.is_incremental for checker in self._settings.checkers):
-            changed = {path for path, _ in self._places}
-            return affected_files(self._job, self._sight, self._settings.pairs, changed)
         guessed = suspects(self._sight, self._places)
         candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
         graph = self._sight.graph(follows_returns=self._follows_returns)

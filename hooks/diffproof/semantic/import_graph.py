@@ -30,7 +30,6 @@ class ImportGraph:
         self.versions = cache(self._versions)
         self.files_of = cache(self._files_of)
         self.direct_imports = cache(self._direct_imports)
-        self.direct_importers = cache(self._direct_importers)
 
     def importers(self, files: Iterable[str], most: float = inf) -> set[str]:
         """These files, and all that import them through any number of others.
@@ -91,18 +90,26 @@ class ImportGraph:
             self._loaded[key] = found
         return self._loaded[key]
 
-    def _direct_importers(self, path: str) -> list[str]:
+    def direct_importers(self, path: str) -> Iterator[str]:
+        """One at a time, since a search may end early. A file's stub counts too."""
         stem = paths.stem(path)
-        near = {m.path for m in self.search.modules_with(paths.name(stem).removesuffix("-stubs"))}
+        word = paths.name(stem).removesuffix("-stubs")
+        yield from self.files_of(stem)
+        near = self.search.modules_with(word)
         # Every import names its module, but for a relative one from below.
-        if paths.name(path).startswith(("__init__.", "__builtins__.")):
-            near.update(self._files_below.get(paths.parent(path), ()))
-        return sorted({*self.files_of(stem), *(f for f in near if path in self.direct_imports(f))})
+        if word == "__builtins__" or paths.name(path).startswith("__init__."):
+            below = self._files_below.get(paths.parent(path), ())
+            near = chain(near, (module for file in below for module in self.versions(file)))
+        for module in near:
+            names = [*module.fact(named_modules), ("__builtins__", 0)]
+            possible = ((name, level) for name, level in names if level or word in name)
+            if any(path in self._loaded_by(module.path, *load) for load in possible):
+                yield module.path
 
     @cached_property
     def _files_below(self) -> dict[str, list[str]]:
         below: dict[str, list[str]] = {}
-        for path in self.files:
+        for path in sorted(self.files):
             for folder in paths.ancestors(path):
                 below.setdefault(folder, []).append(path)
         return below
@@ -142,8 +149,11 @@ def _closure(
 ) -> set[str]:
     found = set(start)
     pending = list(found)
-    while pending and len(found) <= most:
-        fresh = set(step(pending.pop())) - found
-        found |= fresh
-        pending += fresh
+    while pending:
+        for path in step(pending.pop()):
+            if len(found) > most:
+                return found
+            if path not in found:
+                found.add(path)
+                pending.append(path)
     return found

@@ -5,6 +5,7 @@ import threading
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 
 from diffproof.semantic.module import Module
 
@@ -36,7 +37,7 @@ class Concordance:
             gone = self._known.intersection(modules)
             self._known -= gone
             for word in {word for module in gone for word in _words(module.text)}:
-                self._holders[word] = [one for one in self._holders[word] if one not in gone]
+                self._holders[word] = list(filterfalse(gone.__contains__, self._holders[word]))
 
     def holders(self, word: str) -> list[Module]:
         with self._lock:

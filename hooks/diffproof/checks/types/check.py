@@ -60,8 +60,7 @@ def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
         for base, diff in zip(job.bases, job.diffs, strict=True)
     }
     # Weighing can search the repository, and is wasted on what will not be reported.
-    known = [set(findings) for findings in on_bases.values()]
-    old = {f for f in head.kept if not job.touched(f.path) and all(f in each for each in known)}
+    old = _plainly_old(job, head.kept, on_bases)
     policy = Policy(job, head)
     weighed = (f if f in old else policy.weighed(f, checkers[job.head][f.path]) for f in head.kept)
     findings = list(filter(None, weighed))
@@ -76,6 +75,22 @@ def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
             *undecided_notes(undecided),
         ],
     )
+
+
+def _plainly_old(
+    job: Job, findings: list[Finding], on_bases: dict[Side, list[Finding]]
+) -> set[Finding]:
+    """Those on a kept line where every base has all the same findings of their rule."""
+    doubtful: set[tuple[str, int, str]] = set()
+    for base, diff in zip(job.bases, job.diffs, strict=True):
+        known = {(f.path, f.line, f.column, f.code, f.message) for f in on_bases[base]}
+        for f in findings:
+            is_edited = f.path in diff.changed
+            line = diff.line_map(f.path).new_to_old.get(f.line) if is_edited else f.line
+            twin = diff.old_path(f.path), line, f.column, f.code, f.message
+            if twin not in known or diff.wrote(f.path, f.lines):
+                doubtful.add((f.path, f.line, f.code))
+    return {f for f in findings if job.bases and (f.path, f.line, f.code) not in doubtful}
 
 
 def ask(job: Job, program: Program) -> list[Finding]:

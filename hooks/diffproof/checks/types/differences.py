@@ -4,7 +4,7 @@ An incremental checker can go over a whole project again in less time than it ta
 which files see a changed interface, and its answer needs no model of how it infers.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 
 from diffproof.checks.job import Job
@@ -12,7 +12,10 @@ from diffproof.checks.types.checker import AnyChecker
 from diffproof.checks.types.server.pool import Servers
 from diffproof.errors import DiffproofError
 from diffproof.git import paths
+from diffproof.semantic.changes.kinds import BodyChanged, DefinitionChange, DocstringChanged
+from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.import_graph import ImportGraph
+from diffproof.semantic.outline.model import RESULT
 
 # Up to here, asking about each importer is quicker than asking about the project.
 FEW_IMPORTERS = 20
@@ -21,11 +24,17 @@ Pair = tuple[AnyChecker, AnyChecker]
 
 
 def affected_files(
-    job: Job, graph: ImportGraph, pairs: Mapping[str, Pair | None], changed: Collection[str]
+    job: Job, graph: ImportGraph, pairs: Mapping[str, Pair | None], changes: Changes
 ) -> dict[str, str]:
-    """Each with the reason. `pairs` is by folder, and `changed` has the files with a new interface."""
+    """Each with the reason. `pairs` is by the folder in which they begin to apply."""
     imports_it = "it imports a changed file"
-    if len(near := graph.importers(changed, most=FEW_IMPORTERS)) <= FEW_IMPORTERS:
+    changed = changes.files
+    if len(near := graph.importers(changed, most=FEW_IMPORTERS)) > FEW_IMPORTERS:
+        checkers = (checker for pair in pairs.values() for checker in pair or ())
+        follows_returns = any(checker.follows_returns() for checker in checkers)
+        changed = _with_another_interface(changes, follows_returns=follows_returns)
+        near = graph.importers(changed, most=FEW_IMPORTERS)
+    if len(near) <= FEW_IMPORTERS:
         return dict.fromkeys(near, imports_it)
 
     @cache
@@ -50,6 +59,23 @@ def affected_files(
     if unreported:
         found |= dict.fromkeys(unreported & graph.importers(changed), imports_it)
     return found
+
+
+def _with_another_interface(changes: Changes, *, follows_returns: bool) -> list[str]:
+    """Outlines take a while to read, so they are only asked about mere edits of bodies."""
+
+    def has_one(path: str) -> bool:
+        if not all(map(_is_inside_a_function, changes.in_file(path))):
+            return True
+        parts = changes.interface_parts(path)
+        return any(follows_returns or not part.endswith(RESULT) for part in parts)
+
+    return list(filter(has_one, changes.files))
+
+
+def _is_inside_a_function(change: DefinitionChange) -> bool:
+    is_function = change.new is not None and change.new.kind in ("function", "method")
+    return isinstance(change, DocstringChanged) or (isinstance(change, BodyChanged) and is_function)
 
 
 def _differing(job: Job, before: AnyChecker, after: AnyChecker) -> set[str] | None:

@@ -74,7 +74,7 @@ def _words_for_builtins(side: Side) -> tuple[str, ...]:
     for word in words:  # It grows meanwhile.
         for module in side.search.modules_with(word):
             if module.remembered((_may_alias, word), partial(_may_alias, module, word)):
-                words += sorted(_aliases_in(side.index, module).difference(words))
+                words += sorted(_aliases_in(side.index, module, word).difference(words))
     return tuple(words)
 
 
@@ -84,15 +84,20 @@ def _may_alias(module: Module, word: str) -> bool:
     return bool(re.search(forms, normalised(module.text)))
 
 
-def _aliases_in(index: Index, module: Module) -> set[str]:
+def _aliases_in(index: Index, module: Module, word: str) -> set[str]:
     return {
         name
         for scope in module.scopes.opened_by.values()
         if isinstance(scope.node, ast.Module | ast.ClassDef)
-        for name, bindings in scope.bindings.items()
-        if (bindings[-1].imported or bindings[-1].value)
-        and _the_builtin(index, index.follow(Symbol(module.path, bindings[-1])), depth=0)
+        for name, [*_, last] in scope.bindings.items()
+        if (last.imported.member == word if last.imported else _mentions(last.value, word))
+        and _the_builtin(index, index.follow(Symbol(module.path, last)), depth=0)
     }
+
+
+def _mentions(value: ast.expr | None, word: str) -> bool:
+    kinds = ast.Name | ast.Attribute | ast.Call | ast.Subscript
+    return isinstance(value, kinds) and word in ast.unparse(value)
 
 
 def _any_of(words: Iterable[str]) -> re.Pattern[str]:

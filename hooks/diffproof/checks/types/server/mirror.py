@@ -30,8 +30,8 @@ class Changes:
         return bool(self.added or self.removed or self.folders or self.through_links)
 
 
-def _stamp(file: Path) -> tuple[int, int]:
-    status = file.lstat()
+def _stamp(file: str | Path) -> tuple[int, int]:
+    status = os.lstat(file)
     return status.st_size, status.st_ctime_ns
 
 
@@ -88,8 +88,9 @@ class Mirror:
 
     def is_intact(self) -> bool:
         """Whether every file is still as it was copied."""
+        root = f"{self.root}/"
         try:
-            return all(_stamp(self.root / path) == self._stamps[path] for path in self._files)
+            return all(_stamp(root + path) == self._stamps[path] for path in self._files)
         except OSError:
             return False
 
