@@ -1,4 +1,4 @@
-"""The type checker is asked only for what no earlier run has answered."""
+"""A slow type checker is asked only for what no earlier run has answered."""
 
 import os
 from pathlib import Path
@@ -26,8 +26,9 @@ PROJECT = {
 
 
 @pytest.fixture
-def asked(monkeypatch, tmp_path):
-    """The side and files of each question, which the real tool then answers."""
+def asked(repo, monkeypatch, tmp_path):
+    """The side and files of each question, which the real pyright then answers."""
+    repo.commit({"diffproof.toml": 'type_checking.tool = "pyright"'})
     monkeypatch.setenv("DIFFPROOF_CACHE_DIR", str(tmp_path / "cache"))
     questions, real = [], check.ask
 

@@ -138,7 +138,7 @@ def test_what_pyright_met_on_the_way_does_not_linger_or_hide(repo, asker):
         "c.py": "z = len()\n",
         "lib.py": "def f() -> int: ...\n",
     }
-    repo.commit(files | {".gitignore": ".venv\n"})
+    repo.commit(files | {".gitignore": ".venv\n"} | choose("pyright"))
     assert asker.lines("a.py") == []
     repo.write({"lib.py": "def f(n) -> int: ...\n"})
     assert (asker.lines("b.py"), asker.lines("c.py")) == ([], [1])
@@ -202,7 +202,7 @@ def test_closed_files_stay_fresh_and_many_changes_start_pyright_anew(repo, asker
     monkeypatch.setattr("diffproof.checks.types.server.server._MOST_OPEN", 2)
     monkeypatch.setattr("diffproof.checks.types.pyright.server._MOST_ANNOUNCED", 2)
     users = {f"{name}.py": "from lib import f\nf()\n" for name in "abcde"}
-    repo.commit(users | {"lib.py": "def f(): ...\n"})
+    repo.commit(users | {"lib.py": "def f(): ...\n"} | choose("pyright"))
     assert asker.findings(*users) == []
     first = servers()
     repo.write({"lib.py": "def f(n): ...\n"})

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from diffproof.checks.constraints.scope.selection import Selection
+from diffproof.checks.types import differences
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.gate.scope import EVERY_FILE, Scope
@@ -32,6 +33,16 @@ def scope(repo, check):
         return Scope(job, Options(), is_empty=False).of(check)
 
 
+def choose(tool):
+    return {"diffproof.toml": f'type_checking.tool = "{tool}"'}
+
+
+@pytest.fixture
+def many_importers(monkeypatch):
+    """Ty is asked about the whole project, as it is when more than a few files import a change."""
+    monkeypatch.setattr(differences, "FEW_IMPORTERS", 0)
+
+
 def written(files):
     return {path: None if text is False else text for path, text in files.items()}
 
@@ -50,11 +61,18 @@ def test_a_roundabout_break_is_found_as_the_exhaustive_check_finds_it(repo, chec
     assert fast.findings == reference.findings
 
 
-@pytest.mark.parametrize("name", [n for n, case in ROUNDABOUT.items() if case["check"] == "type"])
-def test_a_roundabout_break_is_in_scope_when_it_is_the_only_one(repo, name):
-    """A small change takes the quick guess at suspects, which a large one passes over."""
-    repo.write({"diffproof.toml": f'type_checking.tool = "{ROUNDABOUT[name].get("only", "ty")}"'})
-    repo.commit(ROUNDABOUT[name]["before"])
+@pytest.mark.parametrize(
+    ("name", "tool"),
+    [
+        (name, tool)
+        for name, case in ROUNDABOUT.items()
+        for tool in ("ty", "pyright")
+        if (case["check"], case.get("only", tool)) == ("type", tool)
+    ],
+)
+def test_a_roundabout_break_is_in_scope_when_it_is_the_only_one(repo, many_importers, name, tool):
+    """A small change takes short cuts that a large one passes over."""
+    repo.commit(ROUNDABOUT[name]["before"] | choose(tool))
     repo.write(written(ROUNDABOUT[name]["after"]))
     assert ROUNDABOUT[name]["broken"] in scope(repo, "type")
 
@@ -113,7 +131,7 @@ SHOP = {
     ],
 )
 def test_only_the_users_of_a_changed_interface_are_type_checked(repo, old, new, users):
-    repo.commit(SHOP)
+    repo.commit(SHOP | choose("pyright"))
     repo.replace("shop/cart.py", old, new)
     assert sorted(scope(repo, "type").keys() - {"shop/cart.py"}) == users
 
@@ -129,7 +147,7 @@ def test_a_changed_body_brings_its_callers_into_the_constraint_check(repo):
 
 
 def test_verbose_says_why_each_file_was_checked(repo):
-    repo.commit(SHOP)
+    repo.commit(SHOP | choose("pyright"))
     repo.replace("shop/cart.py", "tax: int", "tax: str")
     lines = repo.run("check", "--verbose", "--only=type").out.splitlines()
     [why] = [line for line in lines if "totals.py" in line and "depends" in line]
@@ -163,7 +181,7 @@ def test_changed_settings_widen_the_checks_that_they_govern(repo, settings, wide
         ({"tools/later.py": "X = 1\n"}, "uses_later.py"),
     ],
 )
-def test_a_module_that_comes_goes_or_breaks_brings_in_its_importers(repo, change, user):
+def test_a_module_that_comes_goes_or_breaks_brings_in_its_users(repo, each_checker, change, user):
     repo.commit(
         {
             "tools/text.py": "def clean() -> str: ...\n",
@@ -190,7 +208,7 @@ def test_code_behind_a_link_widens_to_every_file(repo):
     assert EVERY_FILE not in scope(repo, "type")
 
 
-def test_a_library_can_demand_a_member_that_no_file_mentions(repo):
+def test_a_library_can_demand_a_member_that_no_file_mentions(repo, each_checker, many_importers):
     protocol = """
         from typing import Protocol
 
@@ -226,3 +244,30 @@ def test_removing_an_override_frees_the_walks_that_it_silenced(repo, indent):
     repo.commit({"item.py": item, "gift.py": opening + textwrap.indent(override, indent)})
     repo.replace("gift.py", "def name", "def title")
     assert repo.check(only="constraint").errors == ["item.py:6"]
+
+
+@pytest.mark.parametrize(
+    ("helpers", "change", "call"),
+    [
+        ("run = print\n", {"helpers.py": "run = eval\n"}, "run"),
+        ("from inner import go as run\n", {"inner.py": "go = exec\n"}, "run"),
+        ("def eval(text): ...\n", {"helpers.py": "from builtins import eval\n"}, "eval"),
+        ("from inner import *\n", {"inner.py": "from builtins import eval\n"}, "eval"),
+    ],
+)
+def test_an_untouched_call_that_becomes_a_builtin_is_found(repo, helpers, change, call):
+    files = {
+        "inner.py": "go = print\ndef eval(text): ...\n",
+        "app.py": f"from helpers import {call}\n\n{call}('1')\n",
+        "bystander.py": "eval('1')\n",
+    }
+    repo.commit(files | {"helpers.py": helpers})
+    repo.write(change)
+    assert repo.check(only="architecture").warnings == ["app.py:3"]
+
+
+def test_a_file_that_never_parsed_is_not_blamed_on_a_change_elsewhere(repo, each_checker):
+    call = "from lib import f\n\nf()\n"
+    repo.commit({"lib.py": "def f(): ...\n", "old.py": f"{call}print 'a'\n", "new.py": call})
+    repo.write({"lib.py": "def f(n): ...\n"})
+    assert repo.check(only="type").errors == ["new.py:3"]

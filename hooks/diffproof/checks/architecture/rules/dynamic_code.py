@@ -97,7 +97,7 @@ def _aliases_in(index: Index, module: Module, word: str) -> set[str]:
 
 def _mentions(value: ast.expr | None, word: str) -> bool:
     kinds = ast.Name | ast.Attribute | ast.Call | ast.Subscript
-    return isinstance(value, kinds) and word in ast.unparse(value)
+    return value is not None and isinstance(value, kinds) and word in ast.unparse(value)
 
 
 def _any_of(words: Iterable[str]) -> re.Pattern[str]:

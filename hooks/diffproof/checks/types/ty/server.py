@@ -67,7 +67,7 @@ class TyServer(Server):
             if file["kind"] == "full":
                 self._latest.pop(file["uri"], None)
                 if file["items"]:
-                    self._latest[file["uri"]] = file["resultId"], self._read(file, snapshot)
+                    self._latest[file["uri"]] = file.get("resultId", ""), self._read(file, snapshot)
         found = [findings for _, findings in self._latest.values()]
         return None if None in found else {each[0].path: each for each in found if each}
 
