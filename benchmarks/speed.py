@@ -1,9 +1,10 @@
 """Time diffproof against the tools that it wraps, and print the ratios as a Markdown table.
 
-  python -m benchmarks.speed SCRAPY_CLONE --large DJANGO_SOURCE
+  python -m benchmarks.speed SCRAPY_CLONE POETRY_CLONE --large DJANGO_SOURCE
 
-Run it on an idle machine. It works on copies, and replaces the projects' diffproof settings with
-the defaults, less the time limits. Progress goes to stderr.
+Each project needs its dependencies in its own `.venv`. Run it on an idle machine. It works on
+copies, and replaces the projects' diffproof settings with the defaults, less the time limits.
+Progress goes to stderr.
 """
 
 import argparse
@@ -20,13 +21,12 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.baselines import Baselines
 from benchmarks.figures import markdown_table, percentile
-from benchmarks.mutations import ORDINARY
-from benchmarks.scratch import git
-from benchmarks.trials import GROWTH, Plan, Timing, Trials
+from benchmarks.trials import CommitTrials, EditTrials, Plan, Timing
 
+Rows = Iterator[list[str]]
 _HEADING = ("Ours", "Against", "Ours, measured", "Theirs, measured", "Ratio", "Target", "Met")
-_WHOLE = "`ruff check` + `pyright` over the repository"
-_TOOLS = ("ruff", "pyright", "ty", "graylint")
+_TY, _PYRIGHT = "Bare ty", "Bare pyright"
+_TOOLS = ("ruff", "pyright", "ty")
 
 
 @dataclass(frozen=True)
@@ -69,93 +69,69 @@ def _row(ours: Figure, theirs: Figure, ratio: str, target: str, *, met: bool) ->
     return [ours.label, theirs.label, str(ours), str(theirs), ratio, target, verdict]
 
 
-def _by_kind(timings: list[Timing]) -> dict[str, list[Timing]]:
-    return {
-        "ordinary edits": [timing for timing in timings if timing.kind in ORDINARY],
-        "breaking edits": [timing for timing in timings if timing.kind not in ORDINARY],
-    }
+def against_ty(trials: CommitTrials) -> Rows:
+    ours = _seconds(f"Warm hook, median commit of {trials.name}", trials.warm)
+    yield _faster(ours, _seconds(_TY, trials.bare_ty), 2)
 
 
-def warm_median(trials: Trials) -> Iterator[list[str]]:
-    ours = _seconds("Warm hook, median commit", trials.warm)
-    yield _faster(ours, _seconds(_WHOLE, trials.whole), 25)
+def against_pyright(trials: CommitTrials) -> Rows:
+    theirs = _seconds(_PYRIGHT, trials.bare_pyright)
+    yield _faster(_seconds(f"Warm hook, median commit of {trials.name}", trials.warm), theirs, 60)
+    tail = _seconds(f"Warm hook, 90th percentile of {trials.name}", trials.warm, 90)
+    yield _faster(tail, theirs, 20)
 
 
-def changed_files(trials: Trials) -> Iterator[list[str]]:
-    theirs = _seconds("`ruff check` + `pyright` on the changed files", trials.changed_files)
-    sampled = {timing.change for timing in theirs.timings}
-    same_commits = [timing for timing in trials.warm if timing.change in sampled]
-    yield _faster(_seconds("Warm hook, median commit", same_commits), theirs, 1.5)
+def with_pyright(trials: CommitTrials) -> Rows:
+    label = f"Warm hook with pyright chosen, median commit of {trials.name}"
+    ours = _seconds(label, trials.warm_with_pyright)
+    yield _faster(ours, _seconds(_PYRIGHT, trials.bare_pyright), 25)
 
 
-def warm_tail(trials: Trials) -> Iterator[list[str]]:
-    ours = _seconds("Warm hook, 90th percentile", trials.warm, 90)
-    yield _faster(ours, _seconds(_WHOLE, trials.whole), 4)
+def memory(trials: CommitTrials) -> Rows:
+    megabytes = trials.peak_megabytes
+    label = f"Peak memory of all our processes, {trials.name}"
+    theirs = Figure("`pyright` over the repository", trials.pyright_megabytes, (), "MB")
+    yield _at_most(Figure(label, megabytes, trials.timings["profile"], "MB"), theirs, 1)
 
 
-def cold(trials: Trials) -> Iterator[list[str]]:
-    ours = _seconds("Cold, no cache or daemon, median", trials.cold)
-    theirs = _seconds("graylint with ruff and pyright over the repository", trials.graylint)
-    yield _faster(ours, theirs, 8)
-
-
-def with_ty(trials: Trials) -> Iterator[list[str]]:
-    assert trials.plan.large
-    for kind, timings in _by_kind(trials.large_with_ty).items():
-        ours = _seconds(f"Warm hook with `ty`, {trials.plan.large.name}, {kind}", timings)
-        yield _faster(ours, _seconds("`ty check` over the repository", trials.ty), 1)
-
-
-def no_python(trials: Trials) -> Iterator[list[str]]:
+def no_python(trials: CommitTrials) -> Rows:
     ours, bare = trials.no_python_and_start_up
-    figure = _seconds("A commit with no Python in it", ours)
+    figure = _seconds(f"A commit with no Python in it, {trials.name}", ours)
     yield _at_most(figure, _seconds("`python -c pass`", bare), 5)
 
 
-def growth(trials: Trials) -> Iterator[list[str]]:
-    small, grown = map(_by_kind, trials.small_and_grown)
-    for kind in small:
-        ours = _seconds(f"Warm hook, repository {GROWTH} times as large, {kind}", grown[kind])
-        yield _at_most(ours, _seconds("The same edits in the smaller one", small[kind]), 2)
+def bodies(trials: EditTrials) -> Rows:
+    theirs, name = _seconds(_TY, trials.bare_ty), trials.name
+    yield _faster(_seconds(f"Warm, median edit of a body in {name}", trials.of_bodies), theirs, 3)
+    yield _at_most(_seconds("The slowest of those edits", trials.of_bodies, 100), theirs, 4)
+    yield _at_most(_seconds("The slowest cold run of those edits", trials.cold, 100), theirs, 4)
 
 
-def memory(trials: Trials) -> Iterator[list[str]]:
-    theirs = Figure("`pyright` over the repository", trials.pyright_megabytes, (), "MB")
-    for state, timings in (("warm", trials.profile), ("cold", trials.cold_memory)):
-        label = f"Peak memory, all our processes, {state}"
-        yield _at_most(Figure(label, trials.peak_megabytes[state], timings, "MB"), theirs, 1)
+def interfaces(trials: EditTrials) -> Rows:
+    label = f"Warm, median edit that breaks an interface in {trials.name}"
+    yield _faster(_seconds(label, trials.of_interfaces), _seconds(_TY, trials.bare_ty), 1)
 
 
-def profile(trials: Trials) -> Iterator[list[str]]:
-    """No row of its own: it puts each check's files and seconds into the JSON file."""
-    _ = trials.profile
-    yield from ()
-
-
-ROWS: dict[str, Callable[[Trials], Iterator[list[str]]]] = {
-    "median": warm_median,
-    "changed": changed_files,
-    "p90": warm_tail,
-    "cold": cold,
-    "ty": with_ty,
-    "no-python": no_python,
-    "growth": growth,
+ON_COMMITS: dict[str, Callable[[CommitTrials], Rows]] = {
+    "ty": against_ty,
+    "pyright": against_pyright,
+    "with-pyright": with_pyright,
     "memory": memory,
-    "profile": profile,
+    "no-python": no_python,
 }
+ON_EDITS: dict[str, Callable[[EditTrials], Rows]] = {"bodies": bodies, "interfaces": interfaces}
 
 
-def _method(plan: Plan) -> str:
+def _method(plan: Plan, projects: Sequence[CommitTrials]) -> str:
+    tips = ", ".join(f"{trials.name} up to {trials.tip[:8]}" for trials in projects)
     return (
-        f"The last {plan.commits} commits that touch Python in {plan.repository.name}, up to"
-        f" {plan.tip[:8]}, each staged on its parent, in order, with all five checks on. One"
-        " earlier commit or edit starts the daemon, and is not timed. Where a figure has fewer"
-        " runs, they are an evenly spaced sample of those commits; the row on changed files uses"
-        f" the same sample on both sides. Edits have the seed {plan.seed}. Figures are medians"
-        " unless the row says otherwise, and an unfinished run counts as infinitely slow. Memory"
-        " is the sampled sum of resident sizes, in runs of their own: the warm series again, and"
-        f" the slowest cold run. {os.cpu_count()} cores, {platform.system()} {platform.machine()},"
-        f" Python {platform.python_version()}."
+        f"The last {plan.commits} commits that touch Python ({tips}), each staged on its parent, in"
+        " order, with every static check on. One earlier commit or edit starts the daemon, and is"
+        f" not timed. Edits have the seed {plan.seed}. Bare ty and bare pyright are `ruff check`"
+        " and that checker over the repository. Figures are medians unless the row says otherwise,"
+        " and an unfinished run counts as infinitely slow. Memory is the sampled sum of resident"
+        f" sizes, in a run of its own. {os.cpu_count()} cores, {platform.system()}"
+        f" {platform.machine()}, Python {platform.python_version()}."
     )
 
 
@@ -175,18 +151,15 @@ def _parser() -> argparse.ArgumentParser:
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=layout)
     add = parser.add_argument
-    add("repository", metavar="REPO", type=Path, help="a clone whose commits are replayed")
-    add("--python", type=Path, help="its interpreter; default REPO/.venv/bin/python")
-    add("--tip", default="HEAD", help="the commit to count back from")
-    add("--large", type=Path, help="the source of a large project, for the row `ty`")
-    add("--large-python", type=Path, help="its interpreter; default --python")
-    add("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    add("repositories", metavar="REPO", nargs="*", type=Path, help="a clone to replay commits of")
+    add("--large", nargs="+", default=[], type=Path, help="the source of a large project, to edit")
+    rows = [*ON_COMMITS, *ON_EDITS]
+    add("--rows", nargs="+", choices=rows, default=rows)
     add("--commits", type=_count, default=50)
-    add("--whole-sample", type=_count, default=2, help="runs of each whole-repository baseline")
-    add("--cold-sample", type=_count, default=9, help="commits that are checked cold")
-    add("--changed-sample", type=_count, default=50, help="commits for the row `changed`")
-    add("--edits", type=_count, default=11, help="so many ordinary edits, and as many breaking")
-    add("--large-budget", type=_count, default=60, help="seconds for an edit of the large project")
+    add("--edits", type=_count, default=20, help="of each kind")
+    add("--ty-sample", type=_count, default=5, help="runs of bare ty")
+    add("--pyright-sample", type=_count, default=2, help="runs of bare pyright")
+    add("--cold-sample", type=_count, default=3, help="edits that are checked cold")
     add("--seed", type=int, default=0)
     add("--json", type=Path, help="write every single measurement here")
     add("--command", default=shlex.quote(_program("diffproof")), help="how to start diffproof")
@@ -196,43 +169,36 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    parser = _parser()
-    arguments = parser.parse_args()
-    programs = {tool: _program(getattr(arguments, tool)) for tool in _TOOLS}
-    # Better now than after a quarter of an hour.
-    if "ty" in arguments.rows and not arguments.large:
-        parser.error("the row `ty` needs --large")
-    for row, tool in (("ty", "ty"), ("cold", "graylint")):
-        if row in arguments.rows and not shutil.which(programs[tool]):
-            parser.error(f"the row `{row}` needs {tool}; put it on PATH, or give --{tool}")
-    repository: Path = arguments.repository.resolve()
-    python: Path = (arguments.python or repository / ".venv/bin/python").absolute()
+    arguments = _parser().parse_args()
     plan = Plan(
-        repository,
-        python,
-        git(repository, "rev-parse", f"{arguments.tip}^{{commit}}"),
-        arguments.large and arguments.large.resolve(),
-        (arguments.large_python or python).absolute(),
+        shlex.split(arguments.command),
+        Baselines(**{tool: _program(getattr(arguments, tool)) for tool in _TOOLS}),
         arguments.commits,
-        arguments.whole_sample,
-        arguments.cold_sample,
-        arguments.changed_sample,
         arguments.edits,
-        arguments.large_budget,
+        arguments.ty_sample,
+        arguments.pyright_sample,
+        arguments.cold_sample,
         arguments.seed,
     )
     rows: list[list[str]] = []
-    with TemporaryDirectory() as folder:
-        command = shlex.split(arguments.command)
-        trials = Trials(plan, command, Baselines(**programs), Path(folder).resolve())
+    with TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        replayed = [CommitTrials(plan, path.resolve(), folder) for path in arguments.repositories]
+        edited = [EditTrials(plan, path.resolve(), folder) for path in arguments.large]
         try:
-            for name in arguments.rows:
-                rows += ROWS[name](trials)
+            for row in arguments.rows:
+                for trials in replayed if row in ON_COMMITS else ():
+                    rows += ON_COMMITS[row](trials)
+                for large in edited if row in ON_EDITS else ():
+                    rows += ON_EDITS[row](large)
         finally:  # What was measured before a failure is still worth having.
-            print(f"{markdown_table(_HEADING, rows)}\n\n{_method(plan)}")
+            print(f"{markdown_table(_HEADING, rows)}\n\n{_method(plan, replayed)}")
             if arguments.json:
-                series = {name: list(map(asdict, one)) for name, one in trials.timings.items()}
-                record = {"series": series, "peak_megabytes": trials.peak_megabytes}
+                record = {
+                    f"{trials.name} {series}": list(map(asdict, timings))
+                    for trials in (*replayed, *edited)
+                    for series, timings in trials.timings.items()
+                }
                 arguments.json.write_text(json.dumps(record, indent=1), encoding="utf-8")
 
 

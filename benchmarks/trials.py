@@ -13,32 +13,26 @@ from typing import Any
 
 from benchmarks.baselines import Baselines
 from benchmarks.edits import Edit, seeded_edits
-from benchmarks.growth import grow
 from benchmarks.invocation import Invoker, Run, invoker
 from benchmarks.memory import watching_memory
 from benchmarks.mutations import ORDINARY
 from benchmarks.replay import python_commits
 from benchmarks.scratch import check_out, clone, git, repository_from, stage
 
-GROWTH = 10
 _START_UP_RUNS = 21
 # A run that is cut short must not pass for a fast one.
-_NO_BUDGET = 3600
+_NO_LIMITS = "commit_budget_seconds = 3600\ntimeout_seconds = 3600\n"
 
 
 @dataclass(frozen=True)
 class Plan:
-    repository: Path
-    python: Path
-    tip: str
-    large: Path | None
-    large_python: Path
+    command: Sequence[str]
+    baselines: Baselines
     commits: int
-    whole_sample: int
-    cold_sample: int
-    changed_sample: int
     edits: int
-    large_budget: int
+    ty_sample: int
+    pyright_sample: int
+    cold_sample: int
     seed: int
 
 
@@ -46,7 +40,6 @@ class Plan:
 class Timing:
     change: str
     seconds: float
-    kind: str = "commit"
     failure: str = ""
     """The output of a run that did not finish its checks."""
     unserved: bool = False
@@ -60,192 +53,25 @@ class Timing:
 
 @dataclass
 class Trials:
+    """On one project, whose environment is in its `.venv`."""
+
     plan: Plan
-    command: Sequence[str]
-    baselines: Baselines
+    source: Path
     folder: Path
     timings: dict[str, list[Timing]] = field(default_factory=dict[str, list[Timing]])
-    peak_megabytes: dict[str, float] = field(default_factory=dict[str, float])
-
-    @cached_property
-    def warm(self) -> list[Timing]:
-        with invoker(self.command, daemon=True) as diffproof:
-            hook = ["hook", *self._options(self.plan.python)]
-            return self._record("warm", self._replay(diffproof, hook, lambda: None))
-
-    @cached_property
-    def profile(self) -> list[Timing]:
-        """The warm series again: a hook prints no JSON, and watching memory would slow it."""
-        with invoker(self.command, daemon=True) as diffproof, watching_memory() as peak:
-
-            def watch_daemon() -> None:
-                if status := diffproof.status(self._scratch):
-                    peak.include(status.pid)
-
-            # The daemon must be known before its first real run, which may be its largest.
-            stage(self._scratch, self._history[0])
-            diffproof.run(self._scratch, [*self._check, "--only=syntax"])
-            watch_daemon()
-            timings = self._record("profile", self._replay(diffproof, self._check, watch_daemon))
-        self.peak_megabytes["warm"] = peak.megabytes
-        return timings
-
-    @cached_property
-    def cold(self) -> list[Timing]:
-        def run(commit: str) -> Timing:
-            with invoker(self.command, daemon=False) as diffproof:
-                return _timing(commit, diffproof.run(self._scratch, self._check), warm=False)
-
-        return self._record("cold", map(run, self._staged(self.plan.cold_sample)))
-
-    @cached_property
-    def cold_memory(self) -> list[Timing]:
-        """The slowest cold run again, which is likely to be the largest."""
-        commit = max(self.cold, key=lambda timing: timing.seconds).change
-        stage(self._scratch, commit)
-        with invoker(self.command, daemon=False) as diffproof, watching_memory() as peak:
-            run = diffproof.run(self._scratch, self._check)
-        self.peak_megabytes["cold"] = peak.megabytes
-        return self._record("cold-memory", [_timing(commit, run, warm=False)])
-
-    @cached_property
-    def pyright_megabytes(self) -> float:
-        check_out(self._scratch, self._history[-1])
-        with watching_memory() as peak:
-            self.baselines.pyright_alone(self._scratch, self.plan.python)
-        self.peak_megabytes["pyright"] = peak.megabytes
-        return peak.megabytes
-
-    @cached_property
-    def whole(self) -> list[Timing]:
-        timings = (
-            Timing(commit, self.baselines.ruff_and_pyright(self._scratch, self.plan.python))
-            for commit in self._staged(self.plan.whole_sample)
-        )
-        return self._record("ruff-and-pyright", timings)
-
-    @cached_property
-    def changed_files(self) -> list[Timing]:
-        listing = ("diff", "--cached", "--name-only", "--diff-filter=d", "-z", "*.py", "*.pyi")
-        timings = (
-            Timing(commit, self.baselines.ruff_and_pyright(self._scratch, self.plan.python, files))
-            for commit in self._staged(self.plan.changed_sample)
-            if (files := git(self._scratch, *listing).split("\0")[:-1])
-        )
-        return self._record("changed-files", timings)
-
-    @cached_property
-    def graylint(self) -> list[Timing]:
-        self.baselines.verify_graylint(self.plan.python)
-        timings = (
-            Timing(commit, self.baselines.graylint_everywhere(self._scratch, self.plan.python))
-            for commit in self._staged(self.plan.whole_sample)
-        )
-        return self._record("graylint", timings)
-
-    @cached_property
-    def large_with_ty(self) -> list[Timing]:
-        settings = '[type_checking]\ntool = "ty"\n'
-        options = self._options(self.plan.large_python, settings, self.plan.large_budget)
-        edits = self._edits(self._large)
-        return self._record("large-with-ty", self._edit(self._large, edits, options))
-
-    @cached_property
-    def ty(self) -> list[Timing]:
-        check_out(self._large, "HEAD")
-        timings = (
-            Timing("HEAD", self.baselines.ty_check(self._large, self.plan.large_python))
-            for _ in range(self.plan.whole_sample)
-        )
-        return self._record("ty", timings)
-
-    @cached_property
-    def small_and_grown(self) -> tuple[list[Timing], list[Timing]]:
-        repository = clone(self.plan.repository, self.folder / "growing")
-        check_out(repository, self.plan.tip)
-        edits, options = self._edits(repository), self._options(self.plan.python)
-        small = self._record("small", self._edit(repository, edits, options))
-        check_out(repository, self.plan.tip)
-        grow(repository, GROWTH)
-        return small, self._record("grown", self._edit(repository, edits, options))
-
-    @cached_property
-    def no_python_and_start_up(self) -> tuple[list[Timing], list[Timing]]:
-        check_out(self._scratch, self._history[-1])
-        (self._scratch / "benchmark-note.txt").write_text("No Python here.\n")
-        git(self._scratch, "add", "benchmark-note.txt")
-        ours: list[Timing] = []
-        bare: list[Timing] = []
-        with invoker(self.command, daemon=True) as diffproof:
-            for _ in range(_START_UP_RUNS):  # In turns, so that both meet the same noise.
-                ours.append(_timing("note", diffproof.run(self._scratch, ["hook"]), warm=False))
-                started = time.perf_counter()
-                subprocess.run([sys.executable, "-c", "pass"], capture_output=True, check=True)
-                bare.append(Timing("pass", time.perf_counter() - started))
-        return self._record("no-python", ours), self._record("python", bare)
-
-    @cached_property
-    def _scratch(self) -> Path:
-        return clone(self.plan.repository, self.folder / "replay")
-
-    @cached_property
-    def _large(self) -> Path:
-        assert self.plan.large
-        return repository_from(self.plan.large, self.folder / "large")
-
-    @cached_property
-    def _history(self) -> list[str]:
-        """Oldest first. The first only starts the daemon."""
-        newest = islice(python_commits(self.plan.repository, self.plan.tip), self.plan.commits + 1)
-        return [commit.id for commit in newest][::-1]
 
     @property
-    def _check(self) -> list[str]:
-        return ["check", "--staged", "--format=json", *self._options(self.plan.python)]
+    def name(self) -> str:
+        return self.source.name.capitalize()
 
-    def _options(self, python: Path, settings: str = "", budget: int = _NO_BUDGET) -> list[str]:
+    @property
+    def python(self) -> Path:
+        return self.source / ".venv/bin/python"
+
+    def _options(self, settings: str = "") -> list[str]:
         file = self.folder / "diffproof.toml"
-        file.write_text(
-            f"commit_budget_seconds = {budget}\ntimeout_seconds = {_NO_BUDGET}\n{settings}"
-        )
-        return [f"--python={python}", f"--config={file}"]
-
-    def _staged(self, count: int) -> Iterator[str]:
-        """Stages the middle commit of each of so many equal stretches."""
-        commits = self._history[1:]
-        count = min(count, len(commits))
-        for stretch in range(count):
-            commit = commits[(2 * stretch + 1) * len(commits) // (2 * count)]
-            stage(self._scratch, commit)
-            yield commit
-
-    def _replay(
-        self, diffproof: Invoker, arguments: list[str], after_each: Callable[[], None]
-    ) -> Iterator[Timing]:
-        for commit in self._history:
-            stage(self._scratch, commit)
-            run = diffproof.run(self._scratch, arguments)
-            after_each()
-            if commit != self._history[0]:
-                yield _timing(commit, run, warm=True)
-
-    def _edits(self, repository: Path) -> list[Edit]:
-        """The first only starts the daemon."""
-        ordinary = seeded_edits(repository, self.plan.seed, self.plan.edits + 1, ORDINARY)
-        breaking = seeded_edits(repository, self.plan.seed, self.plan.edits)
-        if len(ordinary) < 2 or not breaking:
-            sys.exit("The project has too few functions in use to seed edits in.")
-        return ordinary + breaking
-
-    def _edit(self, repository: Path, edits: list[Edit], options: list[str]) -> Iterator[Timing]:
-        with invoker(self.command, daemon=True) as diffproof:
-            for edit in edits:
-                check_out(repository, "HEAD")
-                edit.apply(repository)
-                git(repository, "add", edit.path)
-                run = diffproof.run(repository, ["hook", *options])
-                if edit is not edits[0]:
-                    yield _timing(f"{edit.path}: {edit.summary}", run, warm=True, kind=edit.kind)
+        file.write_text(_NO_LIMITS + settings)
+        return [f"--python={self.python}", f"--config={file}"]
 
     def _record(self, series: str, timings: Iterable[Timing]) -> list[Timing]:
         recorded = self.timings[series] = []
@@ -253,10 +79,169 @@ class Trials:
             recorded.append(timing)
             remark = f" UNFINISHED\n{timing.failure}" if timing.failure else ""
             remark += " NOT SERVED by the daemon" if timing.unserved else ""
-            print(f"{series} {timing.seconds:.3f} s {timing.change}{remark}", file=sys.stderr)
+            line = f"{self.name} {series} {timing.seconds:.3f} s {timing.change}{remark}"
+            print(line, file=sys.stderr)
         return recorded
 
 
-def _timing(change: str, run: Run, *, warm: bool, kind: str = "commit") -> Timing:
+class CommitTrials(Trials):
+    """The project's last commits, each staged on its parent."""
+
+    @cached_property
+    def warm(self) -> list[Timing]:
+        return self._warm("warm", "")
+
+    @cached_property
+    def warm_with_pyright(self) -> list[Timing]:
+        return self._warm("warm-with-pyright", 'type_checking.tool = "pyright"\n')
+
+    @cached_property
+    def bare_ty(self) -> list[Timing]:
+        return self._bare("bare-ty", self.plan.baselines.ruff_and_ty, self.plan.ty_sample)
+
+    @cached_property
+    def bare_pyright(self) -> list[Timing]:
+        run = self.plan.baselines.ruff_and_pyright
+        return self._bare("bare-pyright", run, self.plan.pyright_sample)
+
+    @cached_property
+    def peak_megabytes(self) -> float:
+        """The warm series again: watching memory would slow it, and a hook prints no JSON."""
+        check = ["check", "--staged", "--format=json", *self._options()]
+        with invoker(self.plan.command, daemon=True) as diffproof, watching_memory() as peak:
+
+            def watch_daemon() -> None:
+                if status := diffproof.status(self._clone):
+                    peak.include(status.pid)
+
+            # The daemon must be known before its first real run, which may be its largest.
+            stage(self._clone, self._history[0])
+            diffproof.run(self._clone, [*check, "--only=syntax"])
+            watch_daemon()
+            self._record("profile", self._replay(diffproof, check, watch_daemon))
+        return peak.megabytes
+
+    @cached_property
+    def pyright_megabytes(self) -> float:
+        check_out(self._clone, self._history[-1])
+        with watching_memory() as peak:
+            self.plan.baselines.pyright_alone(self._clone, self.python)
+        return peak.megabytes
+
+    @cached_property
+    def no_python_and_start_up(self) -> tuple[list[Timing], list[Timing]]:
+        check_out(self._clone, self._history[-1])
+        (self._clone / "benchmark-note.txt").write_text("No Python here.\n")
+        git(self._clone, "add", "benchmark-note.txt")
+        ours: list[Timing] = []
+        bare: list[Timing] = []
+        with invoker(self.plan.command, daemon=True) as diffproof:
+            for _ in range(_START_UP_RUNS):  # In turns, so that both meet the same noise.
+                ours.append(_timing("note", diffproof.run(self._clone, ["hook"]), warm=False))
+                started = time.perf_counter()
+                subprocess.run([sys.executable, "-c", "pass"], capture_output=True, check=True)
+                bare.append(Timing("pass", time.perf_counter() - started))
+        return self._record("no-python", ours), self._record("python", bare)
+
+    @property
+    def tip(self) -> str:
+        return self._history[-1]
+
+    @cached_property
+    def _clone(self) -> Path:
+        return clone(self.source, self.folder / self.source.name)
+
+    @cached_property
+    def _history(self) -> list[str]:
+        """Oldest first. The first only starts the daemon."""
+        newest = islice(python_commits(self.source, "HEAD"), self.plan.commits + 1)
+        return [commit.id for commit in newest][::-1]
+
+    def _warm(self, series: str, settings: str) -> list[Timing]:
+        with invoker(self.plan.command, daemon=True) as diffproof:
+            hook = ["hook", *self._options(settings)]
+            return self._record(series, self._replay(diffproof, hook, lambda: None))
+
+    def _bare(self, series: str, run: Callable[[Path, Path], float], count: int) -> list[Timing]:
+        """On the middle commit of each of so many equal stretches."""
+        commits = self._history[1:]
+
+        def timing(stretch: int) -> Timing:
+            commit = commits[(2 * stretch + 1) * len(commits) // (2 * count)]
+            stage(self._clone, commit)
+            return Timing(commit, run(self._clone, self.python))
+
+        return self._record(series, map(timing, range(count)))
+
+    def _replay(
+        self, diffproof: Invoker, arguments: list[str], after_each: Callable[[], None]
+    ) -> Iterator[Timing]:
+        for commit in self._history:
+            stage(self._clone, commit)
+            run = diffproof.run(self._clone, arguments)
+            after_each()
+            if commit != self._history[0]:
+                yield _timing(commit, run, warm=True)
+
+
+class EditTrials(Trials):
+    """Seeded edits of a large project, each on its own. It needs no history."""
+
+    @cached_property
+    def of_bodies(self) -> list[Timing]:
+        return self._warm("bodies", self._body_edits)
+
+    @cached_property
+    def of_interfaces(self) -> list[Timing]:
+        check_out(self._copy, "HEAD")
+        edits = seeded_edits(self._copy, self.plan.seed, self.plan.edits)
+        return self._warm("interfaces", [self._body_edits[0], *edits])
+
+    @cached_property
+    def cold(self) -> list[Timing]:
+        """The edits of a body that were slowest when warm, with no cache and no daemon."""
+        timed = zip(self.of_bodies, self._body_edits[1:], strict=True)
+        slowest = sorted(timed, key=lambda pair: -pair[0].seconds)[: self.plan.cold_sample]
+
+        def run(edit: Edit) -> Timing:
+            with invoker(self.plan.command, daemon=False) as diffproof:
+                return self._time(diffproof, edit)
+
+        return self._record("cold", (run(edit) for _, edit in slowest))
+
+    @cached_property
+    def bare_ty(self) -> list[Timing]:
+        check_out(self._copy, "HEAD")
+        runs = range(self.plan.ty_sample)
+        seconds = (self.plan.baselines.ruff_and_ty(self._copy, self.python) for _ in runs)
+        return self._record("bare-ty", (Timing("HEAD", each) for each in seconds))
+
+    @cached_property
+    def _copy(self) -> Path:
+        return repository_from(self.source, self.folder / self.source.name)
+
+    @cached_property
+    def _body_edits(self) -> list[Edit]:
+        """The first only starts the daemon."""
+        check_out(self._copy, "HEAD")
+        edits = seeded_edits(self._copy, self.plan.seed, self.plan.edits + 1, ORDINARY)
+        if len(edits) < 2:
+            sys.exit("The project has too few functions in use to seed edits in.")
+        return edits
+
+    def _warm(self, series: str, edits: list[Edit]) -> list[Timing]:
+        with invoker(self.plan.command, daemon=True) as diffproof:
+            self._time(diffproof, edits[0])
+            return self._record(series, (self._time(diffproof, edit) for edit in edits[1:]))
+
+    def _time(self, diffproof: Invoker, edit: Edit) -> Timing:
+        check_out(self._copy, "HEAD")
+        edit.apply(self._copy)
+        git(self._copy, "add", edit.path)
+        run = diffproof.run(self._copy, ["hook", *self._options()])
+        return _timing(f"{edit.path}: {edit.summary}", run, warm=diffproof.daemon)
+
+
+def _timing(change: str, run: Run, *, warm: bool) -> Timing:
     failure = "" if run.finished else f"exit {run.code}: {(run.stderr or run.stdout)[-2000:]}"
-    return Timing(change, run.seconds, kind, failure, warm and not run.served, run.report["checks"])
+    return Timing(change, run.seconds, failure, warm and not run.served, run.report["checks"])
