@@ -8,8 +8,10 @@ import ast
 from typing import Protocol
 
 from diffproof.checks.constraints.flow import (
+    attributes,
     binding,
     budget,
+    calls,
     functions,
     generics,
     inputs,
@@ -88,13 +90,13 @@ class InferringWalk(Walker):
         for _, option in self.options(owner):
             if isinstance(option, Unknown):
                 self.lacks(option, name)
-        return super().attribute(owner, name)
+        return attributes.get(self, owner, name)
 
     def call(self, callee: Value, arguments: Arguments) -> Value:
         for _, option in self.options(callee):
             if isinstance(option, NativeMethod) and isinstance(option.receiver, Unknown):
                 self.lacks(option.receiver, option.name)
-        return super().call(callee, arguments)
+        return calls.call(self, callee, arguments)
 
     # What flows into parameters and attributes.
 
@@ -112,7 +114,7 @@ class InferringWalk(Walker):
     def write_attribute(self, instance: Instance, name: str, value: Value) -> None:
         if not self.frame.depth:
             self._solution.stored(self, instance.cls, name, value)
-        super().write_attribute(instance, name, value)
+        instances.write(self, instance, name, value)
 
     # What results and attributes are believed to be. Only their types matter, so the check's
     # doubts about values, which an override or other code may replace, do not apply.
@@ -132,7 +134,7 @@ class InferringWalk(Walker):
         if (stated := instances.annotated_type(self, instance, name)) is not None:
             return stated
         inferred = inputs.declared_as(self, self._solution.attribute(instance.cls, name))
-        return super().attribute_type(instance, name) if inferred == ANY else inferred
+        return instances.attribute_type(self, instance, name) if inferred == ANY else inferred
 
     def _result(self, function: Function, arguments: Arguments) -> Declared:
         if getattr(function.node, "returns", None):

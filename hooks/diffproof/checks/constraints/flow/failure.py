@@ -14,7 +14,7 @@ Nature = Literal["type", "bound", "guard", "division", "index"]
 Outcome = Callable[[Mapping[Symbol, Numeric]], str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Problem:
     nature: Nature
     error: str
@@ -30,7 +30,7 @@ class Problem:
     """The second operand, which has its share in the failure."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Ordering:
     """A `<` that the code itself tests."""
 
@@ -41,7 +41,7 @@ class Ordering:
     clock: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Failure:
     problem: Problem
     path: str

@@ -132,7 +132,7 @@ def _run(
 ) -> Value:
     caller, node = walk.frame, function.node
     yields = walk.program.is_generator(function.path, node)
-    again = sum(frame.node is node for frame in caller.stack())
+    again = [frame.node for frame in caller.stack()].count(node)
     if again >= (_MOST_UNROLLED if is_news else 1) and not yields:
         return _recursive(walk, function, bound)
     steps = budget.allowance(walk, function, is_news=is_news) if again < _MOST_UNROLLED else 0

@@ -31,13 +31,14 @@ TEXT = Applied(
 )
 """What `strip()` and its like give on an unknown receiver: str, or else bytes."""
 FUNCTION = Applied(Kind("function", lambda name: name == "__call__" or name[:2] != "__"))
+_WITH_A_CLASS = (Number, Native, Collection, Mapping, Lazy)
 
 
 def class_of(value: Value) -> type | None:
     """Its builtin or standard class."""
     if isinstance(value, Constant):
         return type(value.value)
-    if isinstance(value, Number | Native | Collection | Mapping | Lazy):
+    if isinstance(value, _WITH_A_CLASS):
         return None if value.cls is AbstractContextManager else value.cls
     return bool if isinstance(value, Truth) else None
 
@@ -51,11 +52,11 @@ def type_of(value: Value) -> Type:
     """Without the elements of containers, which are checked one by one under their own guards."""
     if value.maybe_bytes:
         return TEXT
+    if isinstance(value, Unknown):
+        return value.variable if value.variable and not value.tested else ANYTHING
     if cls := class_of(value):
         return ANYTHING if value.tested else classes.plain(cls)
     match value:
-        case Unknown():
-            return value.variable if value.variable and not value.tested else ANYTHING
         case Instance() if value.cls.is_readable and not value.tested:
             return Applied(value.cls.kind)
         case Function() | Bound() | NativeMethod():

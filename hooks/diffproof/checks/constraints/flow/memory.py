@@ -76,8 +76,9 @@ def hand_over(walk: Walk, arguments: Arguments) -> None:
 
 
 def escape(walk: Walk, value: Value) -> None:
-    pending = [value]
-    seen: set[Value] = set()
+    if not (pending := _release(walk, value)):
+        return
+    pending, seen = list(pending), {value}
     while pending:
         if (one := pending.pop()) not in seen:
             seen.add(one)
@@ -98,15 +99,16 @@ def disturb(walk: Walk, value: Symbolic) -> None:
             subject.vetted_at = min(subject.vetted_at, walk.clock)
     if isinstance(value, Unknown):
         value.parts = value.size = None
-        facts = value.facts or {}
-        value.facts = {key: facts[key] for key in facts if topic(key) in _LASTING}
+        if facts := value.facts:
+            value.facts = {key: facts[key] for key in facts if topic(key) in _LASTING}
 
 
 def _release(walk: Walk, value: Value) -> list[Value]:
     """Mark one value as escaped, and give those that can be reached from it."""
     if isinstance(value, Unknown):
         disturb(walk, value)
-    elif isinstance(value, Collection | Mapping | Instance):
+        return []
+    if isinstance(value, Collection | Mapping | Instance):
         if isinstance(value, Instance):
             value.lent = True
         if value.shared:

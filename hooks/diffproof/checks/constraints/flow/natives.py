@@ -53,8 +53,9 @@ def combinations(
 
 
 def resolve(walk: Walk, overloads: Overloads, values: Sequence[Value]) -> Type | Conflict:
-    is_generic = any(signature.generic for signature in overloads.signatures)
-    types = tuple(with_elements(walk, one) if is_generic else type_of(one) for one in values)
+    types = tuple(
+        [with_elements(walk, one) if overloads.is_generic else type_of(one) for one in values]
+    )
     return walk.overload(overloads, types)
 
 
@@ -86,8 +87,7 @@ def apply(
     for value in arguments.values:
         if type_of(value) == FUNCTION:
             walk.escape(value)
-    checked = max(len(one.parameters) + 3 * (one.rest != ANYTHING) for one in overloads.signatures)
-    return combinations(walk, arguments.positional[: min(checked, _MOST_CHECKED)], one_call)
+    return combinations(walk, arguments.positional[: min(overloads.arity, _MOST_CHECKED)], one_call)
 
 
 def unlisted(walk: Walk, name: str, arguments: Arguments) -> Value:

@@ -10,7 +10,13 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.names import folded, is_modest
 from diffproof.checks.constraints.solver import terms
 from diffproof.checks.constraints.solver.guards import Guard
-from diffproof.checks.constraints.solver.terms import Limits, Numeric, Operation, Symbol, Term
+from diffproof.checks.constraints.solver.terms import (
+    NO_LIMITS,
+    Numeric,
+    Operation,
+    Symbol,
+    Term,
+)
 
 _LARGEST_TERM = 24
 _OPERATORS: dict[type[ast.operator], terms.Operator] = {
@@ -50,7 +56,7 @@ def of_term(walk: Walk, term: Term, *, exact: bool = True) -> Value:
 def compared_as(walk: Walk, value: Unknown) -> Symbol:
     """What stands for a value of unknown class while it is compared with numbers."""
     if value.number is None:
-        value.number = walk.symbol(value.source, integer=False, limits=Limits())
+        value.number = walk.symbol(value.source, integer=False, limits=NO_LIMITS)
     return value.number
 
 

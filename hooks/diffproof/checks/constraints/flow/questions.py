@@ -269,11 +269,12 @@ def _is_none(walk: Walk, value: Value) -> Guard:
 
 def _is_expecting_none(walk: Walk) -> bool:
     """Whether the entry function itself speaks of None here."""
-    spoken = (one for one in ast.walk(walk.node) if isinstance(one, ast.Constant))
-    is_spoken = isinstance(walk.node, ast.arg | ast.pattern) or any(
-        one.value is None for one in spoken
+    if walk.frame.depth:
+        return False
+    spoken = (node for node in ast.walk(walk.node) if isinstance(node, ast.Constant))
+    return isinstance(walk.node, ast.arg | ast.pattern) or any(
+        node.value is None for node in spoken
     )
-    return not walk.frame.depth and is_spoken
 
 
 def _same(walk: Walk, left: Value, right: Value) -> Guard:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Subject:
     """An input, or a part of one."""
 
@@ -25,8 +25,10 @@ class Subject:
             subject = subject.parent
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Source:
+    """Never changed, but not frozen, which would make each one three times as slow to build."""
+
     subjects: frozenset[Subject] = frozenset()
     free: bool = False
     """Inputs alone decide it."""
@@ -68,7 +70,7 @@ def joined(sources: Iterable[Source]) -> Source:
     return result.derived() if result.subjects or not result.free else OPAQUE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Fact:
     """What an atom that is no arithmetic asks about.
 

@@ -106,7 +106,7 @@ class Exceptions:
         )
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Branch:
     """One visit to an `if` of the entry function."""
 

@@ -17,7 +17,7 @@ from diffproof.semantic.resolver import Location
 from diffproof.semantic.scopes import Scope
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Move:
     """One step of a value's journey."""
 
@@ -28,7 +28,7 @@ class Move:
     clock: int
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Origin:
     path: str
     node: ast.AST
@@ -55,12 +55,14 @@ class Value:
     """Unknown code can reach it, so what is known of it lasts until the next unknown call."""
     maybe_bytes: bool = False
     """A str that was guessed from the name of a method, which bytes has too."""
+    narrowed: "Options | None" = None
+    """What an unknown value is known to be, on the paths where a test said so."""
 
 
 Options = list[tuple[Guard, Value]]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Choice(Value):
     """One value on some paths, and another on others. The guards are disjoint."""
 
@@ -72,19 +74,19 @@ def options_of(value: Value) -> Options:
     return value.options if isinstance(value, Choice) else [(ALWAYS, value)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Constant(Value):
     value: Literal
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Number(Value):
     term: Term
     cls: type
     exact: bool = True
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Truth(Value):
     guard: Guard
 
@@ -109,8 +111,6 @@ class Unknown(Symbolic):
     number: Symbol | None = None
     truth: Guard | None = None
     """For the result of a comparison."""
-    narrowed: Options | None = None
-    """What it is known to be, on the paths where a test said so."""
     variable: Variable | None = None
     """Stands for its type. Only a subclass of the walk sets this, and the next."""
     any_element: Callable[[], Value] | None = None
@@ -128,7 +128,7 @@ class Native(Symbolic):
         self.source = source
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Run:
     """Elements that can be counted but not listed."""
 
@@ -162,7 +162,7 @@ class Lazy(Symbolic):
         self.captured = captured
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Entry:
     guard: Guard
     key: Value
@@ -170,7 +170,7 @@ class Entry:
     """None where the key was removed."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Rest:
     """The entries of a mapping that the walk did not see being written."""
 
@@ -188,7 +188,7 @@ class Mapping(Mutable):
         self.entries: list[Entry | Rest] = entries
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Cell:
     """A variable or an attribute. The newest write whose guard holds gives its value."""
 
@@ -213,7 +213,7 @@ class Instance(Mutable):
         self.cells: dict[str, Cell] = {}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function(Value):
     path: str
     node: Code
@@ -228,7 +228,7 @@ class Function(Value):
         return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Arguments:
     positional: list[Value] = field(default_factory=list[Value])
     named: dict[str, Value] = field(default_factory=dict[str, Value])
@@ -239,7 +239,7 @@ class Arguments:
 
     @property
     def values(self) -> list[Value]:
-        return [*self.positional, *self.named.values()]
+        return [*self.positional, *self.named.values()] if self.named else self.positional[:]
 
     def get(self, position: int, name: str = "") -> Value | None:
         return (
@@ -247,7 +247,7 @@ class Arguments:
         )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Bound(Value):
     """A method with its receiver, or a `functools.partial`."""
 
@@ -256,37 +256,37 @@ class Bound(Value):
     overridable: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class NativeMethod(Value):
     receiver: Value
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ClassObject(Value):
     cls: Class
     exact: bool = True
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Super(Value):
     receiver: Value
     after: Class
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ModuleObject(Value):
     location: Location
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Outside(Value):
     """Something imported from outside the repository, or a builtin."""
 
     name: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Environment:
     path: str
     scope: Scope
@@ -298,13 +298,13 @@ class Environment:
     """Those of them that it may rebind at any time."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Loop:
     breaks: Guard
     continues: Guard
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Frame:
     path: str
     node: ast.AST
@@ -329,7 +329,7 @@ class Frame:
 
     @property
     def name(self) -> str:
-        return getattr(self.node, "name", "lambda" if isinstance(self.node, ast.Lambda) else "")
+        return "lambda" if isinstance(self.node, ast.Lambda) else getattr(self.node, "name", "")
 
     def stack(self) -> "list[Frame]":
         """From the entry function down to this one."""

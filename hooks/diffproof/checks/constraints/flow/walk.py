@@ -67,7 +67,7 @@ from diffproof.checks.constraints.solver.guards import (
     OverBudgetError,
 )
 from diffproof.checks.constraints.solver.terms import Limits, Symbol, Term, symbols
-from diffproof.checks.constraints.solver.types import ANYTHING, Type
+from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Type
 from diffproof.git import paths
 
 V = TypeVar("V", bound=Value)
@@ -105,23 +105,23 @@ class Walk(ABC):
         self.seen = Observations()
 
     @abstractmethod
-    def evaluate(self, node: ast.expr) -> Value: ...
+    def evaluate(self, node: ast.expr, /) -> Value: ...
 
     @abstractmethod
-    def execute(self, block: list[ast.stmt]) -> None: ...
+    def execute(self, block: list[ast.stmt], /) -> None: ...
 
     @abstractmethod
-    def call(self, callee: Value, arguments: Arguments) -> Value: ...
+    def call(self, callee: Value, arguments: Arguments, /) -> Value: ...
 
     @abstractmethod
-    def attribute(self, owner: Value, name: str) -> Value: ...
+    def attribute(self, owner: Value, name: str, /) -> Value: ...
 
     @abstractmethod
-    def escape(self, value: Value) -> None: ...
+    def escape(self, value: Value, /) -> None: ...
 
     @abstractmethod
     def call_function(
-        self, function: Function, arguments: Arguments, *, overridable: bool
+        self, function: Function, arguments: Arguments, /, *, overridable: bool
     ) -> Value: ...
 
     @abstractmethod
@@ -133,10 +133,10 @@ class Walk(ABC):
     def skip(self, function: Function, arguments: Arguments, *, has_result: bool) -> Value: ...
 
     @abstractmethod
-    def attribute_type(self, instance: Instance, name: str) -> Declared: ...
+    def attribute_type(self, instance: Instance, name: str, /) -> Declared: ...
 
     @abstractmethod
-    def write_attribute(self, instance: Instance, name: str, value: Value) -> None: ...
+    def write_attribute(self, instance: Instance, name: str, value: Value, /) -> None: ...
 
     def violates(self, constraint: Constraint) -> bool:
         """No value's type holds a variable, so each constraint is decided by itself."""
@@ -172,7 +172,7 @@ class Walk(ABC):
 
     def tick(self) -> None:
         self.clock += 1
-        if self.spent > self.budget.limit:
+        if self.clock + self.guards.steps // _CONJUNCTIONS_PER_STEP > self.budget.limit:
             raise OverBudgetError
 
     def execute_arm(self, block: list[ast.stmt]) -> None:
@@ -210,15 +210,14 @@ class Walk(ABC):
         return options[0][1] if len(options) == 1 else None
 
     def narrowed(self, value: Value, paths: Guard) -> Value:
-        if isinstance(value, Unknown) and value.narrowed:
-            for guard, known in value.narrowed:
-                if self.guards.implies(paths, guard):
-                    return known
+        for guard, known in value.narrowed or ():
+            if self.guards.implies(paths, guard):
+                return known
         return value
 
     def each(self, value: Value, action: Callable[[Value], Value]) -> Value:
         if not isinstance(value, Choice):
-            return action(self.narrowed(value, self.path))
+            return action(self.narrowed(value, self.path) if value.narrowed else value)
         node, after = self.node, NEVER
         results: Options = []
         for guard, one in self.options(value):
@@ -290,10 +289,14 @@ class Walk(ABC):
         type_ = type_of(value)
         if type_ is ANYTHING or self.path == NEVER:
             return False
+        if isinstance(type_, Applied):  # Nearly all are, and need no solver.
+            return not any(map(type_.kind.has, names))
         return self.violates(Disjunction(tuple(HasAttribute(type_, name) for name in names)))
 
     def misfits(self, value: Value, expected: Type) -> bool:
-        return self.path != NEVER and self.violates(Subtype(type_of(value), expected))
+        type_ = type_of(value)
+        is_open = type_ is not ANYTHING and self.path != NEVER
+        return is_open and self.violates(Subtype(type_, expected))
 
     def fail(
         self,
@@ -365,16 +368,18 @@ class Walk(ABC):
         yield
         self.exceptions.muted -= 1
 
-    def _sources(self, values: Iterable[Value]) -> Iterable[Source]:
+    def _sources(self, values: Iterable[Value]) -> list[Source]:
+        sources: list[Source] = []
         for value in values:
             if isinstance(value, Symbolic):
-                yield value.source
+                sources.append(value.source)
             elif isinstance(value, Choice):
-                yield from self._sources(one for _, one in value.options)
+                sources += self._sources(one for _, one in value.options)
             elif isinstance(value, Number):
-                yield self.source_of_terms(value.term)
+                sources.append(self.source_of_terms(value.term))
             else:
-                yield _SOURCES.get(type(value), OPAQUE)
+                sources.append(_SOURCES.get(type(value), OPAQUE))
+        return sources
 
 
 def _identity(value: Value) -> Hashable:

@@ -40,25 +40,14 @@ from diffproof.semantic.scopes import defaults, parameters
 class Walker(Walk):
     """The check's walk. A walk for another purpose is a subclass that overrides these methods."""
 
-    def evaluate(self, node: ast.expr) -> Value:
-        return expressions.evaluate(self, node)
-
-    def execute(self, block: list[ast.stmt]) -> None:
-        statements.execute(self, block)
-
-    def call(self, callee: Value, arguments: Arguments) -> Value:
-        return calls.call(self, callee, arguments)
-
-    def attribute(self, owner: Value, name: str) -> Value:
-        return attributes.get(self, owner, name)
-
-    def escape(self, value: Value) -> None:
-        memory.escape(self, value)
-
-    def call_function(
-        self, function: Function, arguments: Arguments, *, overridable: bool
-    ) -> Value:
-        return functions.call(self, function, arguments, overridable=overridable)
+    evaluate = expressions.evaluate
+    execute = statements.execute
+    call = calls.call
+    attribute = attributes.get
+    escape = memory.escape
+    call_function = functions.call
+    attribute_type = instances.attribute_type
+    write_attribute = instances.write
 
     def returned(
         self, function: Function, bound: dict[str, Value], result: Value, *, overridable: bool
@@ -70,12 +59,6 @@ class Walker(Walk):
         result = functions.assumed(self, function, arguments, declared)
         self.escape(result)  # The function may have kept it.
         return result
-
-    def attribute_type(self, instance: Instance, name: str) -> Declared:
-        return instances.attribute_type(self, instance, name)
-
-    def write_attribute(self, instance: Instance, name: str, value: Value) -> None:
-        instances.write(self, instance, name, value)
 
     def run(self, given: dict[str, Value] | None = None) -> Value | None:
         """The result, or None if the budget ran out. What failed before that still stands."""
@@ -120,7 +103,7 @@ class Walker(Walk):
         decorators = statics.decorator_names(self, function.path, outer, node)
         is_nested = not isinstance(outer.node, ast.Module | ast.ClassDef)
         is_wrapped = "" in decorators  # A decorator of the repository's may vet the arguments.
-        given = defaults(spec)
+        given = defaults(spec) if spec.defaults or spec.kw_defaults else {}
         for parameter in parameters(spec):
             self.node = parameter
             source = (

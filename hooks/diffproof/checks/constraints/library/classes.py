@@ -10,7 +10,7 @@ import pathlib
 import re
 import types
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -76,6 +76,7 @@ def named(name: str) -> type | None:
     return found if isinstance(found, type) else None
 
 
+@lru_cache(maxsize=4096)
 def has(cls: type, name: str) -> bool:
     if any(name in vars(base) or name in _ADDED_LATER.get(base, ()) for base in cls.__mro__):
         return True

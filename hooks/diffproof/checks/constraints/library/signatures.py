@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from diffproof.checks.constraints.library import classes, table
 from diffproof.checks.constraints.solver.bounds import Solver
@@ -23,12 +23,21 @@ from diffproof.checks.constraints.solver.types import (
 _VARIABLES = {name: Variable(name) for name in "TU"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Overloads:
     signatures: tuple[Signature, ...]
     partial: bool
     """It can raise for some values of the right type."""
     error: type | None
+
+    @cached_property
+    def is_generic(self) -> bool:
+        return any(signature.generic for signature in self.signatures)
+
+    @cached_property
+    def arity(self) -> int:
+        """How many arguments are worth checking. A repeated parameter counts for three."""
+        return max(len(one.parameters) + 3 * (one.rest != ANYTHING) for one in self.signatures)
 
     def call(self, arguments: tuple[Type, ...], result: Variable) -> Disjunction:
         return Disjunction(tuple(CallableWith(one, arguments, result) for one in self.signatures))

@@ -5,32 +5,32 @@ from dataclasses import dataclass
 from diffproof.checks.constraints.solver.types import Signature, Type
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Equal:
     left: Type
     right: Type
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Subtype:
     actual: Type
     expected: Type
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class HasAttribute:
     owner: Type
     name: str
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class CallableWith:
     callee: Signature
     arguments: tuple[Type, ...]
     result: Type
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Disjunction:
     options: "tuple[Constraint, ...]"
 
@@ -38,7 +38,7 @@ class Disjunction:
 Constraint = Equal | Subtype | HasAttribute | CallableWith | Disjunction
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Conflict:
     argument: int | None = None
     """For a call, the position of the argument that did not fit."""

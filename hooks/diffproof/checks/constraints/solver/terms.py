@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 Numeric = int | float
@@ -81,15 +81,14 @@ class Limits:
 NO_LIMITS = Limits()
 
 
-@dataclass(frozen=True, eq=False)
 class Symbol:
-    name: str
-    integer: bool
-    limits: Limits = NO_LIMITS
+    """A number that is not known."""
 
-    @cached_property
-    def extent(self) -> tuple[Numeric, Numeric]:
-        return _extent(self.limits, self.integer)
+    __slots__ = ("extent", "integer", "limits", "name")
+
+    def __init__(self, name: str, integer: bool, limits: Limits = NO_LIMITS) -> None:
+        self.name, self.integer, self.limits = name, integer, limits
+        self.extent = _extent(limits, integer)
 
 
 _extent = lru_cache(maxsize=1024)(Limits.extent)

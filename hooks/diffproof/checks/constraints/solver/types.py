@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Kind:
     """A class."""
 
@@ -19,12 +19,14 @@ class Kind:
         return self is other or other in self.ancestors
 
 
-@dataclass(frozen=True)
 class Anything:
     """Fits everywhere, and takes everything."""
 
 
-@dataclass(frozen=True, eq=False)
+ANYTHING = Anything()
+
+
+@dataclass(eq=False)
 class Variable:
     name: str = ""
 
@@ -49,13 +51,13 @@ class Record:
     fields: "tuple[tuple[str, Type], ...]"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Signature:
     """Arguments past the parameters are checked against `rest`."""
 
     parameters: "tuple[Type, ...]"
     result: "Type"
-    rest: "Type" = Anything()
+    rest: "Type" = ANYTHING
     generic: tuple[Variable, ...] = ()
 
     def parameter(self, position: int) -> "Type":
@@ -63,7 +65,6 @@ class Signature:
 
 
 Type = Anything | Variable | Applied | Union | Record
-ANYTHING = Anything()
 NOTHING = Union(())
 
 
