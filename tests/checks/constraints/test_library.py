@@ -16,8 +16,11 @@ import pytest
 
 from diffproof.checks.constraints.library import classes, signatures, stubs
 from diffproof.checks.constraints.solver.bounds import Solver
-from diffproof.checks.constraints.solver.constraints import CallableWith, Disjunction, Subtype
-from diffproof.checks.constraints.solver.types import ANYTHING, NOTHING, Variable
+from diffproof.checks.constraints.solver.constraints import (
+    Conflict,
+    Subtype,
+)
+from diffproof.checks.constraints.solver.types import ANYTHING, NOTHING, Applied, Kind
 from tests.checks.constraints.programs import alarms
 
 SAMPLES = [
@@ -58,10 +61,8 @@ def sample(text):
 
 def decide(overloads, values):
     """The type of the result, or None if the table refuses the call."""
-    solver, result = Solver(), Variable()
-    types = tuple(classes.plain(type(value)) for value in values)
-    calls = tuple(CallableWith(one, types, result) for one in overloads.signatures)
-    return None if solver.add(Disjunction(calls)) else solver.solution(result)
+    result = overloads.result(tuple(classes.plain(type(value)) for value in values))
+    return None if isinstance(result, Conflict) else result
 
 
 def disagreement(overloads, function, texts):
@@ -183,7 +184,8 @@ def test_the_walk_flags_a_use_only_if_it_raises(use):
     calls = "".join(f"def case{n}():\n    use({text})\n" for n, text in enumerate(SAMPLES))
     namespace = {}
     exec(header + calls, namespace)  # diffproof: ignore[SEC001]
-    flagged = {(alarm.first_call.lineno - 5) // 2 for alarm in alarms(header + calls)}
+    lines = {max(step.line for step in alarm.steps) for alarm in alarms(header + calls)}
+    flagged = {(line - 5) // 2 for line in lines}
     assert flagged
     for number in flagged:
         with pytest.raises((*REFUSALS, LookupError, ValueError)):
@@ -203,3 +205,13 @@ def test_the_walk_flags_a_use_only_if_it_raises(use):
 )
 def test_results_are_read_from_typeshed(name, result):
     assert stubs.result_of(name) == signatures.parse(result)
+
+
+def test_no_answer_about_a_class_of_the_repository_is_kept():
+    """The class may have gained a method by the daemon's next run."""
+    methods = set()
+    amount = Applied(Kind("Amount", methods.__contains__))
+    overloads = signatures.of_function("builtins.chr")
+    assert isinstance(overloads.result((amount,)), Conflict)
+    methods.add("__index__")
+    assert overloads.result((amount,)) == classes.plain(str)

@@ -22,5 +22,4 @@ class Alarm:
     """Where the value was made."""
     calls: tuple[tuple[str, ast.AST], ...] = ()
     """The functions between the entry and the site."""
-    first_call: ast.AST | None = None
     inevitable: bool = True

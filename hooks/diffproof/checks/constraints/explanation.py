@@ -73,7 +73,6 @@ def explain(walk: Walk, failure: Failure, verdict: Verdict) -> Alarm:
         site=failure.node,
         source=origin.node if origin and problem.nature == "type" else None,
         calls=tuple((frame.path, frame.node) for frame in stack[1:]),
-        first_call=stack[1].call if len(stack) > 1 else None,
         inevitable=verdict.inevitable,
     )
 

@@ -83,7 +83,10 @@ class Summaries(Protocol):
 
 
 class Walk(ABC):
-    """The modules of `flow/` reach each other through its abstract methods; `Walker` joins them."""
+    """Where a walk stands, and the steps that all of `flow/` is built from.
+
+    Those modules reach each other through the abstract methods, which `Walker` supplies.
+    """
 
     def __init__(self, program: Program, summaries: Summaries, path: str, node: ast.AST) -> None:
         self.program = program
@@ -91,6 +94,7 @@ class Walk(ABC):
         self.guards = Guards()
         # Where the walk stands.
         self.path: Guard = ALWAYS
+        """The paths on which the current code runs."""
         self.frame: Frame = Frame(path, node)
         self.environment: Environment = Environment(path, program.scope_of(path, node), None)
         self.node: ast.AST = node
@@ -172,7 +176,7 @@ class Walk(ABC):
 
     def tick(self) -> None:
         self.clock += 1
-        if self.clock + self.guards.steps // _CONJUNCTIONS_PER_STEP > self.budget.limit:
+        if self.spent > self.budget.limit:
             raise OverBudgetError
 
     def execute_arm(self, block: list[ast.stmt]) -> None:

@@ -38,7 +38,7 @@ from diffproof.semantic.scopes import defaults, parameters
 
 
 class Walker(Walk):
-    """The check's walk. A walk for another purpose is a subclass that overrides these methods."""
+    """The check's walk. A walk for another purpose is a subclass that overrides some of it."""
 
     evaluate = expressions.evaluate
     execute = statements.execute

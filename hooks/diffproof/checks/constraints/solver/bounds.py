@@ -1,4 +1,7 @@
-"""The second layer: lower and upper bounds on variables, propagated as they arrive."""
+"""The second layer: subtyping, with lower and upper bounds on variables, propagated as they arrive.
+
+In the check, a solver lasts for one question. Only `infer` keeps one from walk to walk.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

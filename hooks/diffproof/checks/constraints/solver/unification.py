@@ -1,4 +1,4 @@
-"""The first layer: making two types the same."""
+"""The first layer: binding a variable to a type."""
 
 from collections.abc import Callable
 

@@ -179,8 +179,8 @@ def _map(walk: Walk, name: str, arguments: Arguments) -> Value | None:
 @models("iter", "reversed")
 def _iter(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     source = walk.single(arguments.get(0))
-    is_reversed = source and name == "reversed" and source.exact
-    if source and is_reversed and walk.lacks(source, "__reversed__", "__getitem__"):
+    ways = "__reversed__", "__getitem__"
+    if source and name == "reversed" and source.exact and walk.lacks(source, *ways):
         return walk.reject(source, f"`reversed()` cannot take {describe(source)}")
     if source is None or len(arguments.values) > 1 or isinstance(source, Lazy | Instance):
         return None
