@@ -16,6 +16,7 @@ Guards = tuple[tuple[ast.AST, str], ...]
 
 CODE = "<code>"
 """Names the statements of a module or class that define nothing, and the order of them all."""
+_MOST_GUARDS = 8  # The nearest ones. Each `elif` of a long chain adds one.
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _ASSIGNMENTS = ast.Assign | ast.AnnAssign | ast.AugAssign
 
@@ -91,7 +92,7 @@ class Defined:
             members[name].nodes.append(node)
             members[name].guards.append(guards)
 
-        has_walrus = self.kind in ("module", "class") and ":=" in self.module.text
+        has_walrus = self.module.remembered(":=", lambda: ":=" in self.module.text)
         for scope, around in zip(self.nodes, self.guards, strict=True):
             if not isinstance(scope, ast.Module | Definition):
                 continue
@@ -132,11 +133,16 @@ def _guarded(scope: ast.AST, around: Guards) -> Iterator[tuple[ast.AST, Guards]]
         yield node, guards
         if not isinstance(node, Definition | _ASSIGNMENTS):
             for block in reversed(_BLOCKS):
-                pending += [(n, (*guards, (node, block))) for n in vars(node).get(block, [])[::-1]]
+                for inner in vars(node).get(block, [])[::-1]:
+                    pending.append((inner, (*guards[1 - _MOST_GUARDS :], (node, block))))
 
 
-def bound_name(alias: ast.alias) -> str:
-    return CODE if alias.name == "*" else alias.asname or alias.name.partition(".")[0]
+def aliases_by_name(node: ast.Import | ast.ImportFrom) -> dict[str, list[ast.alias]]:
+    found: dict[str, list[ast.alias]] = {}
+    for alias in node.names:
+        name = CODE if alias.name == "*" else alias.asname or alias.name.partition(".")[0]
+        found.setdefault(name, []).append(alias)
+    return found
 
 
 def _bound_by(node: ast.AST, *, has_walrus: bool) -> list[str]:
@@ -144,7 +150,7 @@ def _bound_by(node: ast.AST, *, has_walrus: bool) -> list[str]:
     if isinstance(node, Definition):
         return [node.name]
     if isinstance(node, ast.Import | ast.ImportFrom):
-        return list(dict.fromkeys(map(bound_name, node.names)))
+        return list(aliases_by_name(node))
     if is_filler(node):
         return []
     stored = list(_stored(node))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, cast
 
-from diffproof.semantic.changes.definitions import CODE, Defined, bound_name
+from diffproof.semantic.changes.definitions import CODE, Defined, aliases_by_name
 from diffproof.semantic.changes.kinds import (
     Added,
     Alteration,
@@ -80,7 +80,7 @@ def _aspects(defined: Defined) -> dict[type[Alteration], list[object]]:
             signature.append([type(node), guards, *map(vars(node).get, names)])
             bases += [[node.bases, node.keywords]] if isinstance(node, ast.ClassDef) else []
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            aliases = [alias for alias in node.names if bound_name(alias) == defined.name]
+            aliases = defined.module.derived(aliases_by_name, node)[defined.name]
             body.append([guards, vars(node).get("module"), vars(node).get("level"), aliases])
         elif isinstance(node, ast.AnnAssign | ast.Assign):
             signature += [node.annotation] if isinstance(node, ast.AnnAssign) else []

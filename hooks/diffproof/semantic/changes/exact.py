@@ -28,6 +28,7 @@ from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import last_name, statements
 
 _MOST_ROUNDS = 3
+_MOST_RENAMES_IN_A_STATEMENT = 50
 _LOGGERS = ("getLogger", "get_logger")
 _OF_THE_MODULE = ("__file__", "__name__", "__package__", "__path__", "__spec__", "globals")
 
@@ -43,6 +44,7 @@ class ExactMatches:
         self._base, self._head, self._files, self._runner = base, head, files, runner
         self._paths = {old.path: new.path for old, new in files}
         self._places: dict[object, object] = {}
+        self._users: dict[object, set[Defined]] = defaultdict(set)
         for pair in files:
             self._align(*pair)
         for _ in range(_MOST_ROUNDS):  # A renamed function may call another.
@@ -105,16 +107,17 @@ class ExactMatches:
 
     @cached_property
     def _readers(self) -> list[dict[str, dict[Defined, list[ast.AST]]]]:
-        """For each side and name: the simple statements and the conditions that read it."""
-        found: list[dict[str, dict[Defined, list[ast.AST]]]] = [defaultdict(dict) for _ in "ab"]
-        for pair in self._files:
-            self._runner.checkpoint()
-            for readers, file in zip(found, pair, strict=True):
-                for node in statements(file.nodes[0]):
-                    parts = vars(node)
-                    part = parts.get("test") or parts.get("iter") if "body" in parts else node
-                    for name in names_read(part) if part else ():
-                        readers[name].setdefault(pair[0], []).append(part or node)
+        """For each side, and name that came or went: the statements or conditions that read it."""
+        found: list[dict[str, dict[Defined, list[ast.AST]]]] = []
+        for side in (0, 1):
+            found.append(readers := defaultdict(dict))
+            wanted = {each.name for owners in self.kept for each in self.unpaired(owners)[side]}
+            for pair in self._files:
+                self._runner.checkpoint()
+                for part in _simple_parts(pair[side].nodes[0]):
+                    read = names_read(part) & wanted
+                    for name in read if len(read) <= _MOST_RENAMES_IN_A_STATEMENT else ():
+                        readers[name].setdefault(pair[0], []).append(part)
         return found
 
     def _find_moves(self) -> None:
@@ -128,11 +131,11 @@ class ExactMatches:
             if len(alike := homes[old.name, essence(old, self.names)]) == 1:
                 self._note(old, alike[0])
         # They may use each other, so each one that fails may take others with it.
-        while failed := [
-            old for old in lost if old in self.found and not self._bind_alike(old, self.found[old])
-        ]:
-            for old in failed:
-                del self.found[old], self._places[self._paths[old.path], old.name]
+        for old in lost:
+            if old in self.found and not self._bind_alike(old, self.found[old]):
+                place = self._paths[old.path], old.name
+                del self.found[old], self._places[place]
+                lost += self._users[place]
 
     def _note(self, old: Defined, new: Defined) -> None:
         self.found[old] = new
@@ -153,9 +156,10 @@ class ExactMatches:
         """Whether the names in equal code stand for what they stood for."""
         self._runner.checkpoint()
         pairs = zip(_names_in(main_node(old)), _names_in(main_node(new)), strict=False)
-        return all(self._binds_alike(old.module, was, new.module, now) for was, now in pairs)
+        return all(self._binds_alike(old, was, new.module, now) for was, now in pairs)
 
-    def _binds_alike(self, before: Module, old: ast.Name, after: Module, new: ast.Name) -> bool:
+    def _binds_alike(self, user: Defined, old: ast.Name, after: Module, new: ast.Name) -> bool:
+        before = user.module
         if old.id in _OF_THE_MODULE:
             return before.path == after.path
         if _is_local(before, old) and _is_local(after, new):
@@ -167,10 +171,19 @@ class ExactMatches:
         ]
         if imports[0] and imports[0] == imports[1] and all(i and not i.level for i in imports[0]):
             return True
-        targets = (_identity(t, self._paths) for t in self._base.index.resolve(before.path, old))
+        targets = [_identity(t, self._paths) for t in self._base.index.resolve(before.path, old)]
+        for target in targets:
+            self._users[target].add(user)
         was = {self._places.get(target, target) for target in targets}
         now = {_identity(target, {}) for target in self._head.index.resolve(after.path, new)}
         return was == now and (None not in was or before.path == after.path)
+
+
+def _simple_parts(root: ast.AST) -> Iterator[ast.AST]:
+    for statement in statements(root):
+        parts = vars(statement)
+        if part := parts.get("test") or parts.get("iter") if "body" in parts else statement:
+            yield part
 
 
 def _names_in(root: ast.AST) -> list[ast.Name]:
