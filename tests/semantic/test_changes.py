@@ -169,6 +169,7 @@ def successions(repo, base, change):
             CLIENT.replace("Client", "Base") + "class Client(Base): ...",
             {"Client.close() was moved to Base": False},
         ),
+        ("cache = threading.Lock()", "queue = threading.Lock()", {}),
         ("MIN_SIZE = 3", "MAX_SIZE = 3", {}),
         ("MINUTES = 5\nwait(MINUTES)", "SECONDS = 300\nwait(SECONDS)", {}),
         ("class Gone(KeyError): ...", "class Taken(KeyError): ...", {}),

@@ -284,9 +284,9 @@ class _Search:
             sources = [each.imported for each in old], [each.imported for each in new]
             if binding.imported and (is_followed or sources[0] == sources[1]):
                 return None
-        if moved := self._changes.successor(path, name) if not new or is_followed else None:
-            if not is_followed:
-                return succession(self._changes, path, name)
+        if not (new or is_followed) and (cause := succession(self._changes, path, name)):
+            return cause
+        if is_followed and (moved := self._changes.successor(path, name)):
             new_path = moved.new.path
             new = self._head.index.scopes(new_path).bindings_named(moved.new.qualified_name)
         before = Defined.of(self._base.index.module(path), old)
@@ -305,10 +305,11 @@ class _Search:
         path, owner = old.path, binding.scope.qualified_name
         if isinstance(binding.scope.node, Function) and not self._changes.counterpart(path, owner):
             return None  # Its function is gone, which says nothing about a local name.
-        if path not in self._head.snapshot and not self._changes.counterpart(path):
+        file = self._changes.counterpart(path)
+        if file is None and path not in self._head.snapshot:
             return Cause(path, 1, f"{path} was deleted")
-        if (new_path := self._diff.new_path(path)) is None:
-            return Cause(path, old.line, str(Removed(old)))
+        if (new_path := file.path if file else path) != self._diff.new_path(path):
+            return Cause(new_path, 1, str(Removed(old)))
         gap = self._diff.line_map(new_path).counterpart(binding.node.lineno).start
         last = max(1, len(self._head.snapshot.lines(new_path)) - 1)
         return Cause(new_path, min(gap, last), str(Removed(old)))

@@ -24,7 +24,7 @@ from diffproof.semantic.changes.likeness import (
 _ENOUGH_ALONE = 10, 0.75
 _ENOUGH_FOR_A_NAMESAKE = _ENOUGH_IF_ONLY_EXTENDED = 4, 0.6
 _ENOUGH_WITH_A_SIGN = 3, 0.6
-_TELLING_CHARACTERS = 12
+_TELLING_CHARACTERS = 14  # In a constant, which makes an equal value more than chance.
 _INIT = "__init__.py"
 
 
@@ -108,11 +108,11 @@ class Successors:
         if is_namesake and "." not in old.qualified_name + new.qualified_name:
             is_evident = is_same or reaches(_ENOUGH_FOR_A_NAMESAKE)
         elif _is_value(old):
-            is_rare = len("".join(before)) >= _TELLING_CHARACTERS
+            is_rare = any(term[0] == "=" and len(term) > _TELLING_CHARACTERS for term in before)
             is_evident = is_same and is_in_place and (is_rare or self._has_sign(old, new))
         elif is_in_place and self._has_sign(old, new):
             is_evident = is_same or reaches(_ENOUGH_WITH_A_SIGN)
-        elif is_same and is_telling(main_node(old)):
+        elif is_same and (is_telling(main_node(old)) or (old.kind == "module" and shared)):
             is_evident = is_in_place or reaches(_ENOUGH_WITH_A_SIGN)
         else:
             is_extended = is_in_place and before <= after and reaches(_ENOUGH_IF_ONLY_EXTENDED)
