@@ -1,17 +1,20 @@
-"""Time from an edit to its diagnostic, for `diffproof lsp` and for pyright's own language server.
+"""Time from an edit to its diagnostic, for `diffproof lsp` and for the type checker's own server.
 
   python -m benchmarks.editor CLONE PACKAGE
 
-CLONE has a `.venv`. Each edit is new to both servers, and is undone before the next. An edit of a
-body brings a type error into the open file. One of a signature breaks a caller in another file.
-That file is always open for pyright, which checks no other.
+CLONE has a `.venv`, and must get the checker that --tool names. Each edit is new to both servers,
+and is undone before the next. An edit of a body brings a type error into the open file. One of a
+signature breaks a caller in another file. That file is always open for the checker's own server,
+which checks no other, and is asked about it right after the edit.
 """
 
 import argparse
 import ast
+import itertools
 import os
 import random
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,11 +24,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.figures import markdown_table, percentile
-from diffproof.checks.types.pyright import checker as pyright
+from diffproof.checks.types.ty import defaults
 
 _client: Any = import_module("tests.editor.client")  # By name, since the tests have no types.
 _PULLING: Any = {"textDocument": {"diagnostic": {"dynamicRegistration": True}}}
 _ROUNDS = 3
+_NUMBERS = itertools.count()
+_SERVERS = {
+    "ours": (),
+    "ty": (sys.executable, "-m", "ty", "server"),
+    "pyright": (sys.executable, "-m", "pyright.langserver", "--stdio"),
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ def _seconds(client: Any, root: Path, target: Target, kind: str, *, server: str)
     opened = [target.path, *([target.caller] if kind == "signature" else [])]
 
     def until(is_there: Callable[[str], bool]) -> None:
-        if server == "pull":
+        if server != "ours":
             document = {"uri": client.uri(watched)}
             assert is_there(str(client.ask("textDocument/diagnostic", textDocument=document)))
         else:
@@ -81,22 +90,23 @@ def _seconds(client: Any, root: Path, target: Target, kind: str, *, server: str)
         client.open(path, (root / path).read_text(encoding="utf-8"))
     for _ in range(_ROUNDS):
         rest()
-        word, started = f"word_{time.time_ns()}", time.perf_counter()
+        word, started = f"word_{next(_NUMBERS)}_", time.perf_counter()
         client.type(target.path, target.edited(kind, word))
-        until(lambda said, word=word: word in said or (kind != "body" and "missing for" in said))
+        until(lambda said, word=word: word in said)
         yield time.perf_counter() - started
         client.type(target.path, target.text)
-        until(lambda said, word=word: word not in said and "missing for" not in said)
+        until(lambda said, word=word: word not in said)
     for path in opened:
         client.notify("textDocument/didClose", textDocument={"uri": client.uri(path)})
 
 
 def _measure(root: Path, targets: list[Target], server: str, *kinds: str) -> dict[str, list[float]]:
-    command = () if server == "ours" else (*pyright.command("langserver.index.js"), "--stdio")
     with TemporaryDirectory() as cache:
         os.environ |= {"DIFFPROOF_CACHE_DIR": cache, "VIRTUAL_ENV": str(root / ".venv")}
-        with _client.serving(*command) as client:
-            client.initialize(root, capabilities=_PULLING if server == "pull" else dict[str, Any]())
+        with _client.serving(*_SERVERS[server]) as client:
+            # The same rules as we give it.
+            options = {"configuration": defaults.OPTIONS} if server == "ty" else {}
+            client.initialize(root, capabilities=_PULLING, **options)
             settings = {"python": {"pythonPath": str(root / ".venv/bin/python")}}
             client.notify("workspace/didChangeConfiguration", settings=settings)
             first, *others = targets
@@ -114,11 +124,11 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("package")
     parser.add_argument("--functions", type=int, default=10)
+    parser.add_argument("--tool", choices=["ty", "pyright"], default="ty")
     options = parser.parse_args()
     root = options.clone.resolve()
     targets = random.Random(0).sample(list(_targets(root, options.package)), options.functions + 1)
-    servers = ("ours", "push", "pull")
-    mine, *others = (_measure(root, targets, one, "body", "signature") for one in servers)
+    mine, theirs = (_measure(root, targets, s, "body", "signature") for s in ("ours", options.tool))
     mine |= _measure(root, targets, "ours", "closed")
     rows: list[list[str]] = []
     for kind, title, against in (
@@ -127,11 +137,10 @@ def main() -> None:
         ("closed", "A signature, with the caller closed", "signature"),
     ):
         for rank, name in ((50, "median"), (90, "90th percentile")):
-            ours = percentile(mine[kind], rank)
-            theirs = (percentile(one[against], rank) for one in others)
-            cells = [f"{seconds:.2f} s ({ours / seconds:.1f}x)" for seconds in theirs]
-            rows.append([f"{title}, {name}", f"{ours:.2f} s", *cells])
-    print(markdown_table(["Edit", "Ours", "Pyright, publishing", "Pyright, asked at once"], rows))
+            ours, own = percentile(mine[kind], rank), percentile(theirs[against], rank)
+            cells = [f"{1000 * ours:.0f} ms", f"{1000 * own:.0f} ms", f"{ours / own:.1f}x"]
+            rows.append([f"{title}, {name}", *cells])
+    print(markdown_table(["Edit", "Ours", f"The server of {options.tool}", "Ratio"], rows))
 
 
 if __name__ == "__main__":

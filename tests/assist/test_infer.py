@@ -343,7 +343,7 @@ def test_functions_whose_annotations_may_be_read_are_left_alone(folder):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """How many new findings each of pyright's runs had."""
+    """How many new findings each of the checker's runs had."""
     counts, run = [], Trials.run
 
     def counted(self, patch):

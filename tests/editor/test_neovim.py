@@ -48,5 +48,5 @@ def test_a_callers_error_appears_and_clears_with_nothing_saved(repo, tmp_path):
     done = repo.shell(program, *arguments, env=own)
     assert done.code == 0, done.err
     broken, mended = map(json.loads, done.out.splitlines())
-    assert (broken, list(mended)) == ([["api.py", 1, 0, "reportCallIssue"]], [])
+    assert (broken, list(mended)) == ([["api.py", 1, 0, "missing-argument"]], [])
     assert repo.git("status", "--porcelain") == ""

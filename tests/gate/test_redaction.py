@@ -170,12 +170,12 @@ def test_the_projects_own_words_and_its_ids_and_hashes_stay_readable(repo):
         assert redactor.masked_lines("ledger/a.py")[0] == 'regular_user = "*********"'
 
 
-def test_a_password_of_words_is_hidden_in_a_type_error(repo):
+def test_a_password_of_words_is_hidden_in_a_type_error(repo, each_checker):
     repo.commit({"keys.py": f'DB_PASSWORD = "{WORDS}"\nTOKEN = "name"\n'})
     repo.write({"a.py": "import keys\nchr(keys.DB_PASSWORD)\nchr(keys.TOKEN)\n"})
     first, second = (finding["message"] for finding in repo.check(only="type").findings)
-    assert ("horse" in first, "Literal['***" in first) == (False, True)
-    assert "Literal['name']" in second
+    assert ("horse" in first, "***" in first) == (False, True)
+    assert "Literal['name']" in second.replace('"', "'")
 
 
 @pytest.mark.parametrize("value", ["Brisk-otter42!", "P@ssw0rd99", "hunter22!", PASSWORD])

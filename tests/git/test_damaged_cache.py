@@ -48,7 +48,7 @@ def cache(repo, tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-@pytest.mark.parametrize("tool", ["pyright", "mypy"])
+@pytest.mark.parametrize("tool", ["ty", "pyright", "mypy"])
 def test_damage_between_runs_is_repaired(repo, cache, tool):
     repo.write({"diffproof.toml": f"type_checking.tool = '{tool}'\n"})
     assert repo.check(only="type").errors == ERRORS

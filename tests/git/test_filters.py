@@ -154,4 +154,4 @@ def test_no_value_of_an_encrypted_file_is_shown_whatever_its_name(repo):
     repo.commit({"private.py": "PARTNER = 'umbrella-holdings'\n"})
     repo.write({"a.py": "from private import PARTNER\n\nsize: int = PARTNER\nPARTNER + 1\n"})
     run = repo.run("check", "--only=type")
-    assert ("Literal['*" in run.out, "umbrella" in run.out) == (True, False)
+    assert ('Literal["*' in run.out, "umbrella" in run.out) == (True, False)

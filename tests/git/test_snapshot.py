@@ -66,20 +66,26 @@ def test_however_a_file_is_saved_the_finding_is_the_same(repo, saved):
     assert ([(f["line"], f["column"]) for f in run.findings], run.notes) == ([(2, 16)], [])
 
 
-def test_settings_and_gitignore_above_the_cache_have_no_say(repo, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("tool", "code"), [("ty", "missing-attribute"), ("pyright", "reportAttributeAccessIssue")]
+)
+def test_settings_and_gitignore_above_the_cache_have_no_say(
+    repo, tmp_path, monkeypatch, tool, code
+):
     above = repo.at(tmp_path / "above")
     above.write(
         {
             ".gitignore": "*\n",
             "ruff.toml": 'exclude = ["*"]\n',
             "pyrightconfig.json": '{"typeCheckingMode": "off"}',
+            "ty.toml": 'rules.missing-attribute = "ignore"\n',
         }
     )
     above.git("init")
     monkeypatch.setenv("DIFFPROOF_CACHE_DIR", str(above.root / ".cache"))
-    repo.commit()
+    repo.commit({"diffproof.toml": f"type_checking.tool = '{tool}'\n"})
     repo.write({"a.py": "import os\nprint(''.nope)\n"})
-    assert repo.check().codes == ["F401", "reportAttributeAccessIssue"]
+    assert repo.check().codes == ["F401", code]
     assert stat.S_IMODE((above.root / ".cache/workspaces").stat().st_mode) == 0o700
 
 

@@ -47,6 +47,22 @@ def test_a_pass_does_not_hide_another_pull_requests_failure(pull, forge, repo, s
     assert (f"Pull request {NUMBER + 1} has the same commit" in run.out) == (verdict == "fail")
 
 
+@on_github
+@pytest.mark.parametrize(
+    ("base", "head", "code"),
+    [
+        ({}, {"pyrightconfig.json": '{"typeCheckingMode": "off"}'}, "missing-argument"),
+        ({"pyrightconfig.json": "{}"}, {"pyrightconfig.json": None}, "reportCallIssue"),
+    ],
+    ids=["adopts pyright", "drops pyright"],
+)
+def test_a_pull_request_does_not_choose_its_type_checker(pull, base, head, code):
+    shop = {"cart.py": "def total(): ...\n", "api.py": "from cart import total\n\ntotal()\n"}
+    pull.open(shop | base, {"cart.py": "def total(prices): ...\n"} | head)
+    assert pull.run_job(checks="type").code == 1
+    assert [(f["severity"], f["code"]) for f in pull.report["findings"]] == [("error", code)]
+
+
 @on_gitlab
 def test_with_only_the_job_token_there_is_a_code_quality_report(broken, pull, forge):
     run = pull.run_job(READ_TOKEN, checks="lint")

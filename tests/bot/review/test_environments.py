@@ -59,7 +59,7 @@ def test_without_its_dependencies_a_change_can_fail_but_not_pass(repo, bubblewra
         assert "without the project's dependencies" in said(run)
 
 
-@pytest.mark.parametrize("tool", ["mypy", "ty"])
+@pytest.mark.parametrize("tool", ["mypy", "ty", "pyright"])
 def test_our_own_copy_of_a_type_checker_runs_in_the_sandbox(repo, bubblewrap, tool):
     make_venv(repo.root / ".venv")
     settings = f'type_checking.tool = "{tool}"\nsandbox.environment = "own"\n'
@@ -120,7 +120,7 @@ class TestInBubblewrap:
         repo.write({"requirements.txt": f"{library}==2.0\n"})
         run = review(repo, only="type,test")
         assert fates(run) == {"tests/test_rate.py::test_rate": "broken"}
-        assert sorted(run.codes) == ["TEST001", "reportCallIssue"]
+        assert sorted(run.codes) == ["TEST001", "missing-argument"]
         assert "Check each side in its own environment" in titles(run)
 
     def test_a_lock_file_chooses_the_version(self, repo, library):

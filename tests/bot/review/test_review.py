@@ -150,7 +150,7 @@ def test_decisions_say_why_a_file_was_checked_and_why_a_finding_is_old(repo):
     decisions = {one["title"]: one for one in review(repo, only="type").json["decisions"]}
     assert any(line.startswith("b.py: ") for line in decisions["Check 3 of 3 files"]["details"])
     old = decisions["Leave out 1 old finding"]
-    assert old["details"] == ["reportUndefinedVariable at a.py:4"]
+    assert old["details"] == ["unresolved-reference at a.py:4"]
     assert "same statement" in old["reasoning"]
     assert "Skipped: test" in decisions["Pass"]["reasoning"]
 

@@ -29,7 +29,6 @@ SHOP = {
 }
 # Each rerun of a failure is a sandbox on each side. The tests of flakiness keep the usual number.
 QUICK_SHOP = SHOP | {"diffproof.toml": "sandbox.reruns = 1\n"}
-# Pyright is most of the time that a small review takes.
 NO_TYPES = {"diffproof.toml": "type_checking.enabled = false\nsandbox.reruns = 1\n"}
 LINT_ONLY = {"diffproof.toml": "type_checking.enabled = false\nsandbox.enabled = false\n"}
 

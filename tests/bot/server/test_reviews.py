@@ -142,10 +142,10 @@ def test_a_hostile_pull_request_gets_nothing_and_is_checked(bot, pull, forge, re
 
             LOOT = loot()
         """)
-        pull.open(SHOP, {})
+        pull.open(SHOP | {"pyrightconfig.json": "{}"}, {})
         (repo.root / "linked.py").symlink_to(planted)
-        install_program(repo.root / "env/bin", "python", f"touch {trace}")
-        install_program(repo.root / "env/bin", "ruff", f"touch {trace}")
+        for name in ("python", "ruff", "node"):
+            install_program(repo.root / "env/bin", name, f"touch {trace}")
         pull.push(
             {
                 "conftest.py": prying,

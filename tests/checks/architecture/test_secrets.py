@@ -121,13 +121,13 @@ def test_no_output_holds_a_secret_whichever_rule_reports_the_line(repo, format):
         assert secret[:8] not in run.out + run.err
 
 
-def test_a_secret_that_pyright_quotes_from_another_file_is_masked(repo):
+def test_a_secret_that_the_checker_quotes_from_another_file_is_masked(repo, each_checker):
     value = "hunter2-" + "x!y" * 20
     pieces = f'"{value[:5]}" "{value[5:]}"'
     repo.commit({"keys.py": f"from typing import Final\nAPI_KEY: Final = {pieces}\n"})
     repo.write({"a.py": "from keys import API_KEY\nchr(API_KEY)\n"})
     [finding] = repo.check(only="type").findings
-    assert "Literal['****" in finding["message"]
+    assert "****" in finding["message"]
     assert value[:4] not in finding["message"]
 
 
