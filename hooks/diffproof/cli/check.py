@@ -13,7 +13,7 @@ from diffproof.gate.daemon.address import UnavailableError
 from diffproof.gate.daemon.client import run_in_daemon
 from diffproof.gate.options import Options
 from diffproof.gate.verdict import forbidding_gaps
-from diffproof.git.change import Selector
+from diffproof.git.selector import Selector
 from diffproof.process import Runner
 from diffproof.report.terminal import printable, wants_colour
 from diffproof.report.text import render_text

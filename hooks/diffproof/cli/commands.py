@@ -18,7 +18,7 @@ from diffproof.report.terminal import printable
 if TYPE_CHECKING:
     from diffproof.cli.extension import ReviewRequest
     from diffproof.gate.options import Options
-    from diffproof.git.change import Selector
+    from diffproof.git.selector import Selector
 
 _GIVE_A_VERDICT = ("check", "ci", "fix", "hook", "review")
 
@@ -186,7 +186,7 @@ def _gate_options(options: argparse.Namespace) -> "Options":
 
 
 def _selector(options: argparse.Namespace) -> "Selector":
-    from diffproof.git.change import Selector
+    from diffproof.git.selector import Selector
 
     if options.head and not (options.base or options.all):
         raise DiffproofError("--head needs something to be compared with", "Add --base REF.")

@@ -12,8 +12,8 @@ from diffproof.errors import DiffproofError
 from diffproof.finding import Gap
 from diffproof.gate.options import Options
 from diffproof.gate.verdict import forbidding_gaps
-from diffproof.git.change import Selector
 from diffproof.git.repository import DEEPEN, Repository
+from diffproof.git.selector import Selector
 from diffproof.process import Runner
 from diffproof.report.terminal import printable, wants_colour
 from diffproof.report.text import render_text

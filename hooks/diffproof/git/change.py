@@ -8,20 +8,10 @@ from diffproof.errors import DiffproofError
 from diffproof.git import listing, paths
 from diffproof.git.filters import Filters, without_unread_changes
 from diffproof.git.repository import Repository
+from diffproof.git.selector import Selector
 from diffproof.git.submodules import with_submodules
 from diffproof.git.tree import Tree
 from diffproof.process import Runner
-
-
-@dataclass(frozen=True)
-class Selector:
-    """With nothing set: the work tree against HEAD."""
-
-    staged: bool = False
-    base: str | None = None
-    head: str | None = None
-    everything: bool = False
-    check_untracked: bool = True
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from diffproof.gate.daemon.address import UnavailableError, require_private, sta
 from diffproof.gate.daemon.limits import Limits, read_limits
 from diffproof.gate.daemon.protocol import Answer, Channel, Heartbeat, Refusal, Request, Stop
 from diffproof.gate.options import Options
-from diffproof.git.change import Selector
+from diffproof.git.selector import Selector
 from diffproof.process import Runner
 
 SUPPORTED: bool = sys.platform != "win32"

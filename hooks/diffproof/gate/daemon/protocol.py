@@ -17,7 +17,7 @@ from diffproof.errors import DiffproofError
 from diffproof.finding import Result
 from diffproof.gate.daemon.limits import Limits
 from diffproof.gate.options import Options
-from diffproof.git.change import Selector
+from diffproof.git.selector import Selector
 from diffproof.process import Budget
 
 HEARTBEAT_SECONDS = 0.25
