@@ -99,3 +99,9 @@ def test_an_edit_that_no_importer_can_see_brings_in_none(repo):
     repo.commit(PROJECT)
     repo.replace("lib.py", "return 1", "return 2")
     assert check(repo) == ([], {"lib.py": "it changed"})
+
+
+def test_a_module_of_which_only_the_stub_is_left_breaks_its_importers(repo):
+    repo.commit(PROJECT | {"lib.pyi": "def price() -> int: ...\ndef label() -> str: ...\n"})
+    repo.write({"lib.py": None})
+    assert check(repo)[0] == sorted(["app.py", *BYSTANDERS])

@@ -78,9 +78,7 @@ class Reach:
             case "syntax":
                 return self._for_ruff
             case "lint":  # Some rules ask whether an import is first-party.
-                why = "it imports a module that came or went"
-                users = map(self._sight.direct_importers, self._come_or_gone)
-                return {**dict.fromkeys(chain.from_iterable(users), why), **self._for_ruff}
+                return {**self._importers_of_come_or_gone, **self._for_ruff}
             case "architecture":
                 if self._settings.roots_differ or self._settings.ruff_options_differ:
                     return {EVERY_FILE: "the settings changed"}
@@ -108,6 +106,11 @@ class Reach:
     @cached_property
     def _come_or_gone(self) -> list[str]:
         return sorted(self._base.snapshot.python_files ^ self._head.snapshot.python_files)
+
+    @cached_property
+    def _importers_of_come_or_gone(self) -> Reasons:
+        users = chain.from_iterable(map(self._sight.direct_importers, self._come_or_gone))
+        return dict.fromkeys(users, "it imports a module that came or went")
 
     @cached_property
     def _for_ruff(self) -> Reasons:
@@ -165,7 +168,9 @@ class Reach:
     def _users(self) -> Reasons:
         """The untouched files that can see a changed interface."""
         if all(checker.is_incremental for checker in self._settings.checkers):
-            return affected_files(self._job, self._sight, self._settings.pairs, self._changes)
+            found = affected_files(self._job, self._sight, self._settings.pairs, self._changes)
+            # We judge imports ourselves too, as where only a stub is left of a module.
+            return {**self._importers_of_come_or_gone, **found}
         if not self._places:
             return {}
         guessed = suspects(self._sight, self._places)
