@@ -278,3 +278,98 @@ def test_every_use_of_a_possible_none_blocks_but_not_an_attribute_of_a_function(
     """
     repo.write({"a.py": source})
     assert lines(repo.check(only="type").errors, "a.py") == [4, 5, 6, 7, 8, 16]
+
+
+def test_a_placeholder_in_a_base_class_does_not_block_the_class_that_fills_it(repo):
+    source = """
+        class Base:
+            def __init__(self):
+                self.args = self.rows = self.empty = None
+        class Parser(Base):
+            def parse(self):
+                self.args, self.rows, self.late = "a", [1], None
+            def finish(self):
+                self.late = "a"
+            def use(self):
+                print(self.args.upper(), self.rows[0])
+                print(self.empty.upper())
+                print(self.late.upper())
+    """
+    repo.write({"a.py": source})
+    assert repo.check(only="type").errors == ["a.py:11", "a.py:12"]
+
+
+def test_a_type_that_is_only_known_from_a_test_of_the_value_does_not_block(repo):
+    source = """
+        def show(request: int, text: str):
+            if hasattr(request, "user"):
+                print(request.user.name)
+            if text:
+                print(text.name)
+    """
+    repo.write({"a.py": source})
+    assert repo.check(only="type").errors == ["a.py:5"]
+
+
+DECORATED = """
+    import functools
+    import absent
+    def logged(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            return function(*args, **kwargs)
+        return wrapper
+    def tag(function=None, *, name=""):
+        def decorate(func):
+            return func
+        if function is None:
+            return decorate
+        return decorate(function)
+    @logged
+    def send(to): ...
+    @tag
+    def sort(rows, key): ...
+    @absent.task(retries=1)
+    def poll(url): ...
+    class Cart:
+        @logged
+        def add(self, item): ...
+    class Basket(Cart):
+        def fill(self):
+            self.add(1)
+"""
+
+
+def test_a_decorator_hides_no_broken_caller_and_makes_up_none(repo, tool):
+    callers = """
+        import lib
+        from lib import Cart, send as post
+        post(1)
+        lib.sort([], 1)
+        lib.poll(url=1)
+        Cart().add(1)
+        def fill(cart: Cart, other):
+            cart.add(1)
+            other.add(1)
+            post(*other)
+            post(1)  # type: ignore[call-arg]
+    """
+    repo.write({"lib.py": DECORATED, "use.py": callers})
+    assert repo.check(only="type").findings == []
+    repo.commit()
+    changes = {"(to)": "(to, cc{})", ", key)": ", key, up{})", "(url)": "(url, wait{})"}
+    changes["item)"] = "item, count{})"
+    for default, broken in (("=0", []), ("", [3, 4, 5, 6, 8])):
+        repo.write({"lib.py": DECORATED})
+        for old, new in changes.items():
+            repo.replace("lib.py", old, new.format(default))
+        run = repo.check(only="type")
+        assert lines(run.errors, "use.py") == broken
+        assert lines(run.errors, "lib.py") == [25] * bool(broken)
+    assert all(finding["cause"] for finding in run.findings)
+
+
+def test_an_argument_that_a_new_decorator_supplies_is_not_missed(repo):
+    repo.commit({"lib.py": DECORATED + "    poll(1)\n"})
+    repo.replace("lib.py", "def poll(url)", "@absent.with_session\ndef poll(url, session)")
+    assert repo.check(only="type").findings == []

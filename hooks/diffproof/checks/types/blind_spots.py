@@ -14,12 +14,12 @@ from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.pyright.checker import pyright_folder
 from diffproof.checks.types.reading import attribute_at, fault_of, owners_of
 from diffproof.finding import Finding
-from diffproof.semantic.classes import Hierarchy, members
+from diffproof.semantic.classes import Class, Hierarchy, members
 from diffproof.semantic.index import External, Symbol
 from diffproof.semantic.module import Module
-from diffproof.semantic.scopes import Scopes
+from diffproof.semantic.scopes import Binding, Scopes
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import Function, Located, last_name, statements
+from diffproof.semantic.syntax_tree import Function, Located, dotted_name, last_name, statements
 
 _USUALLY = {"AbstractSet": set, "Sequence": list, "MutableSequence": list, "Mapping": dict}
 
@@ -48,6 +48,22 @@ class BlindSpots:
         """`__doc__` may be None in general, but those who read it know that it is not."""
         node = attribute_at(self._side, finding)
         return node is not None and last_name(node.value) == "__doc__"
+
+    def is_none_only_above(self, finding: Finding) -> bool:
+        """A base class has `self.args = None`, and the class that uses it gives it a value."""
+        chain = self._chain(finding)
+        # The mark is on `self.args`, begins with it, or is on an attribute of it.
+        reads = [dotted_name(node) or "" for node in chain if isinstance(node, ast.Attribute)]
+        name = next(
+            (read.split(".")[1] for read in reversed(reads) if read.startswith("self.")), ""
+        )
+        for node in [node for node in chain if name and isinstance(node, ast.ClassDef)][-1:]:
+            lineage = self._hierarchy.ancestry(Class(finding.path, node, self._index)).classes
+            nearest, *above = [b for c in lineage if (b := members(c.scope).get(name))] or [[]]
+            bindings = [binding for each in above for binding in each]
+            is_declared = any(isinstance(b.node, ast.AnnAssign) for b in (*nearest, *bindings))
+            return any(map(_is_none, bindings)) and not (is_declared or any(map(_is_none, nearest)))
+        return False
 
     def is_optional_import(self, finding: Finding) -> bool:
         """`except ImportError: brotli = None`, whose users are guarded out of the tool's sight."""
@@ -165,6 +181,10 @@ class BlindSpots:
                         pending += {one.node.name} - seen
                         seen.add(one.node.name)
         return False
+
+
+def _is_none(binding: Binding) -> bool:
+    return isinstance(binding.value, ast.Constant) and binding.value.value is None
 
 
 def _is_tried(chain: list[Located], *errors: str) -> bool:

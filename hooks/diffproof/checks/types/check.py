@@ -46,7 +46,7 @@ def _check_part(job: Job, tool: TypeChecker | None, files: Files) -> Outcome:
     for error in filter(None, (checker.settings_error for checker in in_head)):
         raise error
     found = {
-        side: _worth_comparing(side, findings, checkers[side])
+        side: _worth_comparing(side, _amended(job, side, programs, findings), checkers[side])
         for side, findings in gather(job, programs, partial(ask, job)).items()
     }
 
@@ -107,6 +107,16 @@ def ask(job: Job, program: Program) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.place)
 
 
+def _amended(job: Job, side: Side, programs: list[Program], found: list[Finding]) -> list[Finding]:
+    amended: list[Finding] = []
+    for program in (program for program in programs if program.side is side):
+        files = set(program.files)
+        amended += program.checker.amended(
+            [f for f in found if f.path in files], program.files, job
+        )
+    return sorted(amended, key=lambda finding: finding.place)
+
+
 def _worth_comparing(side: Side, findings: list[Finding], checkers: Checkers) -> list[Finding]:
     django = Django(side)
 
@@ -117,8 +127,7 @@ def _worth_comparing(side: Side, findings: list[Finding], checkers: Checkers) ->
         matters = checker.covers(finding.path) or may_break(finding)
         return matters and not django.explains(finding)
 
-    kept = filter(None, (checkers[f.path].after_comments(f) for f in findings))
-    found = as_in_notebooks(side, kept)
+    found = as_in_notebooks(side, findings)
     return [f for f in found if not _belongs_to_ruff(side, f) and is_worthy(f)]
 
 

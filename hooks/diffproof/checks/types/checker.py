@@ -90,9 +90,9 @@ class Checker(ABC, Generic[S]):
             return self.covers(path) and not self.settings.skips_by_default(path)
         return self.strict and self.covers(path)
 
-    def after_comments(self, finding: Finding) -> Finding | None:
-        """Applies the comments in the file that the tool does not read, but we honour for it."""
-        return finding
+    def amended(self, findings: list[Finding], files: Sequence[str], job: Job) -> list[Finding]:
+        """Its findings for these files, with any corrections that we make to the tool."""
+        return findings
 
     @cached_property
     def stops(self) -> dict[str, str]:

@@ -45,6 +45,8 @@ class Fault:
     wanted: str = ""
     types: tuple[str, ...] = ()
     """Every type that the first line of the message names."""
+    is_guess: bool = False
+    """The type at fault is one that the tool could infer only in part."""
     may_exist: bool = False
     """Python may find the missing module, since the tool looks in fewer places."""
 

@@ -105,6 +105,8 @@ class Policy:
 
     def _tends_to_crash(self, finding: Finding) -> bool:
         match fault := fault_of(finding):
+            case Fault(is_guess=True):
+                return False
             case Fault(Kind.MISSING_ATTRIBUTE):
                 spots = self._blind_spots
                 return spots.is_read(finding) and not spots.attribute_may_exist(finding)
@@ -113,7 +115,8 @@ class Policy:
             case Fault(Kind.WRONG_ARGUMENT):
                 return fault.given in _PLAIN_TYPES
             case Fault(Kind.POSSIBLE_NONE):
-                return not self._blind_spots.is_docstring(finding)
+                spots = self._blind_spots
+                return not (spots.is_docstring(finding) or spots.is_none_only_above(finding))
             case _:
                 return fault.kind in (Kind.BAD_CALL, Kind.BAD_OPERATOR)
 

@@ -13,6 +13,7 @@ from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.checks.types.ty import defaults, pyright_codes
 from diffproof.checks.types.ty.comments import after_comments
+from diffproof.checks.types.ty.decorators import broken_calls, is_misread
 from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
@@ -65,8 +66,12 @@ class Ty(OptionalChecker[TySettings]):
         choices = (dig(table, "analysis", "return-type-inference") for table in tables)
         return any(choice not in (None, "never") for choice in choices)
 
-    def after_comments(self, finding: Finding) -> Finding | None:
-        return finding if self.settings.files else after_comments(self.side, finding)
+    def amended(self, findings: list[Finding], files: Sequence[str], job: Job) -> list[Finding]:
+        if self.settings.files:
+            return findings
+        kept = [finding for finding in findings if not is_misread(self.side, finding)]
+        missed = broken_calls(job, files, kept) if self.side is job.head else []
+        return list(filter(None, (after_comments(self.side, f) for f in [*kept, *missed])))
 
     def is_local(self) -> bool:
         return not self.settings.folders("typeshed")

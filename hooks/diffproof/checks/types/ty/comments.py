@@ -14,7 +14,8 @@ from diffproof.semantic.side import Side
 
 # As in pyright, the codes in brackets play no part, unless they are all for ty itself.
 _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(?![\w-]|\s*\[(?:\s*ty:[\w-]+\s*,?)+\s*\])")
-_PYRIGHT_IGNORE = re.compile(r"#\s*pyright:\s*ignore(?![\w-])(?:\s*\[([^\]]*)\])?")
+_RULE_IGNORE = re.compile(r"#\s*(?:pyright|ty):\s*ignore(?![\w-])(?:\s*\[([^\]]*)\])?")
+_ANY_DIRECTIVE = re.compile(r"#\s*(?:pyright:|ty:|type:\s*ignore)")
 _FOR_THE_FILE = re.compile(r"\s*#\s*pyright:(?!\s*ignore)(.*)")
 _LEVELS: dict[str, Severity | None] = {
     "false": None,
@@ -47,14 +48,16 @@ def after_comments(side: Side, finding: Finding) -> Finding | None:
 
 
 def _has_comments(module: Module) -> bool:
-    return "pyright:" in module.text or bool(_TYPE_IGNORE.search(module.text))
+    return bool(_ANY_DIRECTIVE.search(module.text))
 
 
 def _ignores(comment: str, finding: Finding) -> bool:
-    named = _PYRIGHT_IGNORE.search(comment)
-    if _TYPE_IGNORE.search(comment) or (named and named[1] is None):
-        return True
-    return bool(named and set(re.findall(r"\w+", named[1])) & set(codes_for_a_line(finding)))
+    """Ty has applied its own comments already, but not to the findings that we add."""
+    codes = {finding.code, *codes_for_a_line(finding)}
+    return bool(_TYPE_IGNORE.search(comment)) or any(
+        named[1] is None or not codes.isdisjoint(re.findall(r"[\w-]+", named[1]))
+        for named in _RULE_IGNORE.finditer(comment)
+    )
 
 
 def _is_ignored_whole(module: Module) -> bool:

@@ -40,9 +40,11 @@ _LACKING = re.compile(
 )
 _CLASS = re.compile(r"(?:<class '|type\[)?(?:\w+\.)*(\w+)")
 _ARGUMENT = re.compile(r"Expected `(.*)`, found `(.*?)\*?`")
-_TYPE = re.compile(r"(?:type|[Ee]xpected|found|and|on|to|,) `([^`]*)")
+_TYPE = re.compile(r"(?:type|[Ee]xpected|found|and|on|to|union|,) `([^`]*)")
 _USED = re.compile(r"(?:^|[Oo]bject of type |on type )`([^`]*)`")
 _STORED_INTO = re.compile("to attribute .* on type|to a subscript")
+# `object` is what ty makes of an attribute after `hasattr`, and `~X` of a value after a test.
+_PARTLY_KNOWN = re.compile(r"^(?:~|object$)|\b(?:Divergent|Never)\b")
 _NONE = re.compile(r"(?:^|\| )None(?:$| \|)")
 
 
@@ -54,15 +56,17 @@ def read(kind: Kind, message: str) -> Fault:
         kind = Kind.POSSIBLE_NONE
     elif message.startswith("Function `") and kind is Kind.MISSING_ATTRIBUTE:
         kind = Kind.OTHER  # Decorators put attributes on functions.
-    elif lacking and all(" -> " in owner for owner in lacking):
+    elif lacking and all(_is_callable(owner, message) for owner in lacking):
         kind = Kind.OTHER  # And a `Callable` is nearly always a function, with a `__name__`.
+    types = tuple(_TYPE.findall(message))
     return Fault(
         kind,
         name=name[1] if name else "",
         owners=tuple(filter(None, map(_class, lacking))),
         given=class_of_literal(argument[2]) if argument else "",
         wanted=argument[1] if argument else "",
-        types=tuple(_TYPE.findall(message)),
+        types=types,
+        is_guess=kind is not Kind.WRONG_ARGUMENT and any(map(_PARTLY_KNOWN.search, types)),
         may_exist=True,
     )
 
@@ -75,6 +79,11 @@ def _uses_none(kind: Kind, message: str) -> bool:
     is_a_store = kind is Kind.WRONG_ASSIGNMENT and _STORED_INTO.search(message)
     used = _USED.findall(message) if is_a_use or is_a_store else []
     return any(map(_NONE.search, used[-1:]))
+
+
+def _is_callable(spelling: str, message: str) -> bool:
+    """A type variable does not show its bound, but only a callable is asked for its `__name__`."""
+    return " -> " in spelling or ("@" in spelling and message.endswith("name__`"))
 
 
 def _class(spelling: str) -> str:

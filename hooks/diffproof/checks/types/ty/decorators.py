@@ -1,0 +1,182 @@
+"""Calls of decorated functions, whose parameters ty loses unless the decorator is annotated.
+
+Most decorators pass their arguments on, so the function's own parameters are the better guide.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+from inspect import Parameter, Signature
+
+from diffproof.checks.job import Job
+from diffproof.checks.types.fault import Kind
+from diffproof.checks.types.reading import fault_of
+from diffproof.finding import Finding
+from diffproof.semantic.changes.kinds import SignatureChanged
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.classes import Class, Hierarchy
+from diffproof.semantic.index import Symbol, Target
+from diffproof.semantic.scopes import Binding, defaults
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function, atoms, last_name
+
+_UNDERSTOOD = {"staticmethod", "classmethod", "abstractmethod", "override", "final"}
+# By the words of `Signature.bind`.
+_CODES = {
+    "missing": "missing-argument",
+    "too many": "too-many-positional-arguments",
+    "multiple": "parameter-already-assigned",
+}
+
+
+def broken_calls(job: Job, files: Sequence[str], found: Sequence[Finding]) -> list[Finding]:
+    """Calls that fitted a decorated function before the change and no longer do, less `found`."""
+    each = [set(_broken_since(changes, files)) for changes in job.changes]
+    broken = each[0].intersection(*each) if each else set[Finding]()
+    known = {(f.path, f.line) for f in found if broken and fault_of(f).kind is Kind.BAD_CALL}
+    unknown = (f for f in broken if known.isdisjoint((f.path, line) for line in f.lines))
+    return sorted(unknown, key=lambda finding: finding.place)
+
+
+def is_misread(side: Side, finding: Finding) -> bool:
+    """Whether ty took the function for the `decorate` that `@register.filter` may also return."""
+    is_unnamed = " of " not in finding.message and "not callable" not in finding.message
+    if fault_of(finding).kind is not Kind.BAD_CALL or not is_unnamed:
+        return False
+    start, end = (finding.line, finding.column), (finding.end_line, finding.end_column)
+    around = side.index.module(finding.path).enclosing(start, end)
+    # A surplus argument is marked, and may be a call itself.
+    around = around if finding.code == "missing-argument" else around[:-1]
+    for call in [node for node in around if isinstance(node, ast.Call)][-1:]:
+        for path, function, is_bound in _callees(side, finding.path, call):
+            is_open = (_may_return_several(side, path, node) for node in _decorators(function))
+            return any(is_open) and not _misfit(call, function, is_bound)
+    return False
+
+
+def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
+    head = changes.head
+    before = dict(_with_other_parameters(changes))
+    names = {function.name for function in before.values()}
+    for path in files if before else ():
+        module = head.index.module(path)
+        if not any(name in module.text for name in names) or not module.tree:
+            continue
+        aliases = (n for n in ast.walk(module.tree) if isinstance(n, ast.alias) and n.name in names)
+        spellings = names | {alias.asname for alias in aliases}
+        calls = (node for node in ast.walk(module.tree) if isinstance(node, ast.Call))
+        for call in (call for call in calls if _word(call.func) in spellings):
+            for home, function, is_bound in _callees(head, path, call):
+                old, why = before.get((home, function.lineno)), _misfit(call, function, is_bound)
+                if old and why and not _misfit(call, old, is_bound):
+                    code = next((c for w, c in _CODES.items() if w in why), "unknown-argument")
+                    message = f"This call no longer fits function `{function.name}`: {why}"
+                    span = (*module.start(call), *module.end(call))
+                    yield Finding("type", code, "error", path, *span, message.replace("'", "`"))
+
+
+def _with_other_parameters(changes: Changes) -> Iterator[tuple[tuple[str, int], Function]]:
+    """Each such function's place in the head, with what it was. Its decorators are as they were."""
+    for change in (c for c in changes.by_name() if isinstance(c, SignatureChanged)):
+        match [*change.old.nodes, *change.new.nodes]:
+            case [old, new] if isinstance(old, Function) and isinstance(new, Function):
+                was, now = ([atoms(node) for node in _decorators(f)] for f in (old, new))
+                if now and was == now:
+                    yield (change.new.path, new.lineno), old
+            case _:
+                pass
+
+
+def _word(callee: ast.expr) -> str:
+    return callee.attr if isinstance(callee, ast.Attribute) else last_name(callee)
+
+
+def _decorators(function: Function) -> list[ast.expr]:
+    return [node for node in function.decorator_list if last_name(node) not in _UNDERSTOOD]
+
+
+def _may_return_several(side: Side, path: str, decorator: ast.expr) -> bool:
+    """Of a decorator from outside the repository, that is not known."""
+    named = decorator.func if isinstance(decorator, ast.Call) else decorator
+    for target in side.index.resolve(path, named):
+        function = target.binding.node if isinstance(target, Symbol) else None
+        if not isinstance(function, Function):
+            return True
+        own = (node for node in function.body[:-1] if not isinstance(node, Function))
+        returns_early = any(isinstance(n, ast.Return) for node in own for n in ast.walk(node))
+        if returns_early and not function.returns:
+            return True
+    return False
+
+
+def _callees(side: Side, path: str, call: ast.Call) -> list[tuple[str, Function, bool]]:
+    """The one function that is called, if it is plain which, and whether it is given `self`."""
+    targets, is_of_instance = side.index.resolve(path, call.func), False
+    if targets == [None] and isinstance(call.func, ast.Attribute):
+        targets, is_of_instance = _method(side, path, call.func), True
+    match targets:
+        case [Symbol(home, Binding(node=function, scope=scope))] if isinstance(function, Function):
+            marks = set(map(last_name, function.decorator_list))
+            is_method = isinstance(scope.node, ast.ClassDef) and "staticmethod" not in marks
+            return [(home, function, is_method and (is_of_instance or "classmethod" in marks))]
+        case _:
+            return []
+
+
+def _method(side: Side, path: str, node: ast.Attribute) -> list[Target]:
+    for owner in _classes_of(side, path, node.value):
+        for above in Hierarchy(side).ancestry(owner).classes:
+            if bindings := above.scope.bindings.get(node.attr):
+                return [Symbol(above.path, binding) for binding in bindings]
+    return []
+
+
+def _classes_of(side: Side, path: str, value: ast.expr) -> list[Class]:
+    """The class of `Cart()`, of `self`, or of a name that is annotated or only ever given that."""
+    spelling = value.func if isinstance(value, ast.Call) else None
+    scope = side.index.scopes(path).around[value]
+    match scope.lookup(value.id) if isinstance(value, ast.Name) else []:
+        case [Binding("self", scope=method)] if method.parent:
+            owner = method.parent.node
+            return [Class(path, owner, side.index)] if isinstance(owner, ast.ClassDef) else []
+        case [Binding(node=node, value=given)]:
+            made = given.func if isinstance(given, ast.Call) else None
+            spelling = getattr(node, "annotation", None) or made
+        case _:
+            pass
+    match side.index.resolve(path, spelling) if spelling else []:
+        case [Symbol(home, Binding(node=ast.ClassDef() as owner))]:
+            return [Class(home, owner, side.index)]
+        case _:
+            return []
+
+
+def _misfit(call: ast.Call, function: Function, is_bound: bool) -> str:
+    """Why the arguments do not fit the parameters, or "" if they do or may."""
+    keywords = {keyword.arg or "**": None for keyword in call.keywords}
+    if "**" in keywords or any(isinstance(argument, ast.Starred) for argument in call.args):
+        return ""
+    try:
+        _signature(function.args).bind(*[None] * (len(call.args) + is_bound), **keywords)
+    except TypeError as error:
+        return str(error)
+    except ValueError:  # A parameter is named twice, which the syntax check reports.
+        pass
+    return ""
+
+
+def _signature(arguments: ast.arguments) -> Signature:
+    optional = defaults(arguments)
+    groups = {
+        Parameter.POSITIONAL_ONLY: arguments.posonlyargs,
+        Parameter.POSITIONAL_OR_KEYWORD: arguments.args,
+        Parameter.VAR_POSITIONAL: [arguments.vararg],
+        Parameter.KEYWORD_ONLY: arguments.kwonlyargs,
+        Parameter.VAR_KEYWORD: [arguments.kwarg],
+    }
+    return Signature(
+        [
+            Parameter(node.arg, kind, default=optional.get(node.arg, Parameter.empty))
+            for kind, nodes in groups.items()
+            for node in filter(None, nodes)
+        ]
+    )
