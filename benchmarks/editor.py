@@ -28,6 +28,7 @@ from diffproof.checks.types.ty import defaults
 
 _client: Any = import_module("tests.editor.client")  # By name, since the tests have no types.
 _PULLING: Any = {"textDocument": {"diagnostic": {"dynamicRegistration": True}}}
+_TY_OPTIONS = {"configuration": defaults.OPTIONS, "logLevel": "error"}  # The rules that we give it.
 _ROUNDS = 3
 _NUMBERS = itertools.count()
 _SERVERS = {
@@ -104,17 +105,20 @@ def _measure(root: Path, targets: list[Target], server: str, *kinds: str) -> dic
     with TemporaryDirectory() as cache:
         os.environ |= {"DIFFPROOF_CACHE_DIR": cache, "VIRTUAL_ENV": str(root / ".venv")}
         with _client.serving(*_SERVERS[server]) as client:
-            # The same rules as we give it.
-            options = {"configuration": defaults.OPTIONS} if server == "ty" else {}
+            options = _TY_OPTIONS if server == "ty" else {}
             client.initialize(root, capabilities=_PULLING, **options)
             settings = {"python": {"pythonPath": str(root / ".venv/bin/python")}}
             client.notify("workspace/didChangeConfiguration", settings=settings)
             first, *others = targets
             list(_seconds(client, root, first, "body", server=server))  # It starts the server.
-            return {
+            seconds = {
                 kind: [n for t in others for n in _seconds(client, root, t, kind, server=server)]
                 for kind in kinds
             }
+            client.write({"id": "last", "method": "shutdown"})
+            client.answer("last")
+            client.write({"method": "exit"})
+            return seconds
 
 
 def main() -> None:

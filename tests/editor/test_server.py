@@ -120,6 +120,20 @@ def test_an_open_caller_hears_first_and_no_mark_flickers(repo, editor):
     assert published_after(CART) == [("api.py", 0), ("admin.py", 0)]
 
 
+def test_a_few_closed_callers_do_not_wait_for_all_the_others(repo, editor, each_checker):
+    callers = [*(f"use_{number}.py" for number in range(6)), "test_cart.py"]
+    repo.commit({"cart.py": CART, **dict.fromkeys(callers, API)})
+    editor.initialize(repo.root)
+    editor.open("cart.py", CART)
+    for text in (WIDER, CART):
+        editor.settled()
+        editor.heard.clear()
+        editor.type("cart.py", text)
+        assert len(editor.settled()) == (len(callers) if text == WIDER else 0)
+        said = (one["params"] for one in editor.heard if "publish" in one.get("method", ""))
+        assert [one["uri"] for one in said] == list(map(editor.uri, callers))
+
+
 def test_the_checkers_features_pass_through_also_after_it_dies(repo, editor, each_checker):
     uses = "def double(value):\n    return value * 2\n\n\nprint(double(2.5))\n"
     repo.commit({"src/cart.py": CART, "src/api.py": API, "src/uses.py": uses, **NO_TYPES})

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from diffproof.checks.job import Job
+from diffproof.checks.types.choice import checker_class, choose
 from diffproof.checks.warm import Warm
+from diffproof.editor.callers import Callers
 from diffproof.editor.checkout import Checkout, Saved, with_buffers
 from diffproof.errors import DiffproofError, RunCancelledError
 from diffproof.finding import CHECK_NAMES, CheckName, Finding, Result
@@ -27,8 +29,6 @@ T = TypeVar("T")
 # These run in other programs. The rest would compete with them for our interpreter.
 QUICK: tuple[CheckName, ...] = ("syntax", "type", "lint")
 _SLOW: tuple[CheckName, ...] = tuple(name for name in CHECK_NAMES if name not in QUICK)
-# A burst of keys is one edit.
-_SETTLING_SECONDS = 0.03
 # Stopping the type checker at the wrong moment costs a restart, so a short run is left to end.
 _GRACE_SECONDS = 3
 _POLLING_SECONDS, _POLLING_SHARE = 2, 20
@@ -49,8 +49,8 @@ class Sitting:
     buffers: Mapping[str, str]
     result: Result | None = None
     checked: tuple[CheckName, ...] = ()
-    is_preview: bool = False
-    """The result holds for the open files only."""
+    previewed: Sequence[str] = ()
+    """In a preview, the files that the result holds for."""
 
 
 class Listener(Protocol):
@@ -81,6 +81,7 @@ class Analyst:
         """The work under way can wait for a question."""
         self._confirmed: dict[str, bool] = {}
         """By fingerprint, whether the whole check bore out what a preview had found."""
+        self._callers = Callers()
         self._polling_seconds: float = _POLLING_SECONDS
         self._thread = threading.Thread(target=self._live, daemon=True)
         self._thread.start()
@@ -116,7 +117,6 @@ class Analyst:
         with closing(Warm()) as warm:
             grace = float("inf")  # The first run starts the type checker.
             while not self._is_closed:
-                time.sleep(_SETTLING_SECONDS)
                 with self._news:
                     buffers, rereads = self._buffers, self._must_reread
                     self._is_outdated = self._must_reread = self._is_yielding = False
@@ -167,8 +167,12 @@ class Analyst:
                     self._rest()
 
     def _check_quickly(self, sitting: Sitting) -> None:
-        """The open files come first, since an edit can reach hundreds of others."""
-        previewed = self._preview(sitting) if sitting.change.bases and sitting.buffers else ()
+        """Open files and a few callers come first, since an edit can reach hundreds of files."""
+        previewed: Sequence[Finding] = ()
+        for files in self._previews(sitting) if sitting.change.bases and sitting.buffers else ():
+            previewed = self._preview(sitting, files)
+            if self._is_outdated:
+                break
         if self._spared_until < float("inf"):
             self._spared_until = 0
         if not self._is_outdated:
@@ -177,8 +181,16 @@ class Analyst:
             found = {one.fingerprint for one in sitting.result.findings}
             self._confirmed = {one.fingerprint: one.fingerprint in found for one in previewed}
 
-    def _preview(self, sitting: Sitting) -> Sequence[Finding]:
-        options = Options(QUICK, budgeted=True, within=tuple(sitting.buffers), is_preview=True)
+    def _previews(self, sitting: Sitting) -> Iterator[tuple[str, ...]]:
+        """A slow checker gets the open files alone first."""
+        opened, layout = tuple(sitting.buffers), sitting.job.head.layout
+        callers = self._callers.since_last(sitting.job, opened)
+        if not all(checker_class(choose(layout, path).tool).is_incremental for path in callers):
+            yield opened
+        yield (*opened, *callers)
+
+    def _preview(self, sitting: Sitting, files: tuple[str, ...]) -> Sequence[Finding]:
+        options = Options(QUICK, budgeted=True, within=files, is_preview=True)
         try:
             result = run_checks(sitting.change, sitting.job, options)
             self._runner.checkpoint()
@@ -193,7 +205,7 @@ class Analyst:
         )
         if not self._is_outdated:
             shown = replace(result, findings=likely, checks=())
-            preview = replace(sitting, result=shown, checked=QUICK, is_preview=True)
+            preview = replace(sitting, result=shown, checked=QUICK, previewed=files)
             self._listener.found(preview, is_final=False)
         return result.findings
 

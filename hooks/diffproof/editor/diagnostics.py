@@ -71,7 +71,7 @@ def diagnostics_of(sitting: Sitting, uri_of: Callable[[str], str]) -> Iterator[t
         for why in dict.fromkeys(note.text for check in failed for note in check.notes):
             buffers = (path for path in sitting.buffers if path.endswith(paths.PYTHON_SUFFIXES))
             yield from ((path, not_checked(why)) for path in buffers)
-        if not sitting.is_preview:
+        if not sitting.previewed:
             yield from ((p, not_checked(why, "info")) for p, why in _passed_over(sitting, result))
 
 

@@ -142,13 +142,13 @@ class Project:
         found: dict[str, list[Table]] = defaultdict(list)
         for path, diagnostic in diagnostics_of(sitting, self.uri_of):
             found[path].append(diagnostic)
-        checked = {*sitting.checked, *(() if sitting.is_preview else [NOT_CHECKED])}
+        checked = {*sitting.checked, *(() if sitting.previewed else [NOT_CHECKED])}
         gaps = gaps_in(sitting)
 
         def show() -> None:
             if sitting.buffers == self.buffers:
                 for path in () if is_final else self._shown:
-                    if sitting.is_preview and path not in self.buffers:
+                    if sitting.previewed and path not in sitting.previewed:
                         found[path] = self._shown[path]
                     else:
                         found[path] += self._still_standing(path, checked)
@@ -192,7 +192,7 @@ class Project:
             self._notify(STATUS, {"root": self.uri_of(""), "busy": False})
 
     def _publish(self, found: Mapping[str, list[Table]]) -> None:
-        for path in sorted({*self._shown, *found}):
+        for path in sorted({*self._shown, *found}, key=lambda p: (p not in self.buffers, p)):
             diagnostics = found.get(path, [])
             # An editor moves a mark with its text, so an equal one may belong elsewhere by now.
             was_edited = diagnostics and self._shown_on.get(path) != self.buffers.get(path)

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
 
-from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.checker import Checker
+from diffproof.checks.types.settings import ToolSettings
 from diffproof.errors import DiffproofError, SettingsError
 from diffproof.git import paths
 from diffproof.git.repository import Repository

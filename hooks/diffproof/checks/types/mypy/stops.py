@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
-from diffproof.checks.types.checker import Checker, ToolSettings
+from diffproof.checks.types.checker import Checker
 from diffproof.checks.types.mypy import output as mypy_output
 from diffproof.checks.types.program import Checkers, checker_of
+from diffproof.checks.types.settings import ToolSettings
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.masking import mask
