@@ -61,9 +61,11 @@ def main() -> None:
     parser.add_argument("--tip", default="HEAD", help="the commit to count back from")
     parser.add_argument("--python", help="passed on to diffproof")
     parser.add_argument("--only", help="passed on to diffproof")
+    parser.add_argument("--config", help="passed on to diffproof")
     arguments = parser.parse_args()
     options = [f"--python={Path(arguments.python).absolute()}"] if arguments.python else []
     options += [f"--only={arguments.only}"] if arguments.only else []
+    options += [f"--config={Path(arguments.config).absolute()}"] if arguments.config else []
     large = (arguments.commits + 1) // 2 if arguments.large is None else arguments.large
     history = list(python_commits(arguments.repository, arguments.tip))
 

@@ -373,3 +373,16 @@ def test_an_argument_that_a_new_decorator_supplies_is_not_missed(repo):
     repo.commit({"lib.py": DECORATED + "    poll(1)\n"})
     repo.replace("lib.py", "def poll(url)", "@absent.with_session\ndef poll(url, session)")
     assert repo.check(only="type").findings == []
+
+
+def test_a_type_on_which_inference_gave_up_is_held_against_no_declaration(repo):
+    source = """
+        def nest(depth):
+            return [nest(depth - 1)]
+        rows: list[list[int]] = nest(2)
+        total: tuple[()] = (nest(2),)
+        nest(2).typo
+    """
+    repo.write({"a.py": source})
+    run = repo.check(only="type")
+    assert (run.errors, run.warnings) == (["a.py:5"], [])

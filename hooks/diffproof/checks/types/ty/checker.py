@@ -11,7 +11,7 @@ from ty import find_ty_bin
 
 from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
-from diffproof.checks.types.ty import defaults, pyright_codes
+from diffproof.checks.types.ty import defaults, pyright_codes, rules
 from diffproof.checks.types.ty.comments import after_comments
 from diffproof.checks.types.ty.decorators import broken_calls, is_misread
 from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
@@ -69,7 +69,8 @@ class Ty(OptionalChecker[TySettings]):
     def amended(self, findings: list[Finding], files: Sequence[str], job: Job) -> list[Finding]:
         if self.settings.files:
             return findings
-        kept = [finding for finding in findings if not is_misread(self.side, finding)]
+        settled = (finding for finding in findings if not rules.is_unsettled(finding))
+        kept = [finding for finding in settled if not is_misread(self.side, finding)]
         missed = broken_calls(job, files, kept) if self.side is job.head else []
         return list(filter(None, (after_comments(self.side, f) for f in [*kept, *missed])))
 

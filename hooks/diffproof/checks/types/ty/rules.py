@@ -3,6 +3,7 @@
 import re
 
 from diffproof.checks.types.fault import SELF, Fault, Kind, by_code, class_of_literal
+from diffproof.finding import Finding
 
 KINDS = by_code(
     {
@@ -44,7 +45,8 @@ _TYPE = re.compile(r"(?:type|[Ee]xpected|found|and|on|to|union|,) `([^`]*)")
 _USED = re.compile(r"(?:^|[Oo]bject of type |on type )`([^`]*)`")
 _STORED_INTO = re.compile("to attribute .* on type|to a subscript")
 # `object` is what ty makes of an attribute after `hasattr`, and `~X` of a value after a test.
-_PARTLY_KNOWN = re.compile(r"^(?:~|object$)|\b(?:Divergent|Never)\b")
+_PARTLY_KNOWN = re.compile(r"^(?:~|object$)|\| Divergent\b|\bNever\b")
+_DIVERGENT = re.compile(r"\bDivergent\b")
 _NONE = re.compile(r"(?:^|\| )None(?:$| \|)")
 
 
@@ -69,6 +71,12 @@ def read(kind: Kind, message: str) -> Fault:
         is_guess=kind is not Kind.WRONG_ARGUMENT and any(map(_PARTLY_KNOWN.search, types)),
         may_exist=True,
     )
+
+
+def is_unsettled(finding: Finding) -> bool:
+    """`Divergent` marks a cycle in inference. Whether it fits a type varies from run to run."""
+    of_fit = (Kind.WRONG_ARGUMENT, Kind.WRONG_ASSIGNMENT, Kind.WRONG_RETURN)
+    return KINDS.get(finding.code) in of_fit and bool(_DIVERGENT.search(finding.message))
 
 
 def _uses_none(kind: Kind, message: str) -> bool:
