@@ -1,8 +1,9 @@
 """The blocking policy, which gives the same faults the same severities under ty and pyright."""
 
 import pytest
+from ty import find_ty_bin
 
-from tests.support import assert_refused, make_venv
+from tests.support import assert_refused, install_program, make_venv
 
 KINDS = """
     def take(numbers: list[int], text: str | None, anything: object) -> int:
@@ -386,3 +387,12 @@ def test_a_type_on_which_inference_gave_up_is_held_against_no_declaration(repo):
     repo.write({"a.py": source})
     run = repo.check(only="type")
     assert (run.errors, run.warnings) == (["a.py:5"], [])
+
+
+@pytest.mark.parametrize(("version", "errors"), [("0.0.15", []), ("1.5.0", ["a.py:3"])])
+def test_a_projects_own_ty_gets_our_options_only_if_it_is_new_enough(repo, version, errors):
+    make_venv(repo.root / ".venv", {f"ty-{version}.dist-info/METADATA": ""})
+    install_program(repo.root / ".venv/bin", "ty", f'exec {find_ty_bin()} "$@"')
+    repo.write({"diffproof.toml": 'type_checking.tool = "ty"', ".gitignore": ".venv"})
+    repo.write({"a.py": "def make():\n    return ''\nmake().typo\n"})
+    assert repo.check(only="type").errors == errors

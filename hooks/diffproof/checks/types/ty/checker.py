@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 from ty import find_ty_bin
@@ -144,9 +145,11 @@ class Ty(OptionalChecker[TySettings]):
                 findings.append(finding_of(code, severity, path, span, message))
         return findings
 
-    @property
+    @cached_property
     def _chosen(self) -> Table:
-        return self.settings.options if self.settings.files else defaults.OPTIONS
+        sites = self.environment.site_packages if self.is_the_projects else ()
+        is_older = any(map(defaults.is_too_old_in, sites))
+        return self.settings.options if self.settings.files or is_older else defaults.OPTIONS
 
     def _is_script(self, path: str) -> bool:
         return self.side.index.module(path).fact(_has_script_metadata)

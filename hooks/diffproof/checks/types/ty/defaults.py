@@ -1,5 +1,8 @@
 """What ty is told for a project that does not configure it."""
 
+import re
+from pathlib import Path
+
 from diffproof.tables import Table
 
 # Code that fails when it runs, of which ty by itself says little or nothing.
@@ -20,3 +23,9 @@ OPTIONS: Table = {
     "analysis": {"return-type-inference": "always"},
     "rules": dict.fromkeys(_ERRORS.split(), "error") | dict.fromkeys(_OFF.split(), "ignore"),
 }
+
+
+def is_too_old_in(site: Path) -> bool:
+    """Whether a folder of packages has a ty that may refuse these options."""
+    versions = (re.findall(r"\d+", found.name)[:2] for found in site.glob("ty-*.dist-info"))
+    return any(tuple(map(int, version)) < (1, 5) for version in versions)
