@@ -15,15 +15,13 @@ _Question = Atom | Symbol
 class Atoms:
     def __init__(self, walk: Walk) -> None:
         self._guards, self._conditions = walk.guards, walk.conditions
+        self.symbols = walk.guards.symbols
 
     def within(self, *guards: Guard) -> set[Atom]:
         return {atom for guard in guards for atom in self._guards.atoms(guard)}
 
     def kind(self, atom: Atom) -> str:
         return self._conditions.facts[atom].kind if atom in self._conditions.facts else "comparison"
-
-    def symbols(self, atoms: Iterable[Atom]) -> list[Symbol]:
-        return self._guards.symbols(atoms)
 
     def subjects(self, atoms: Iterable[Atom]) -> set[Subject]:
         return {one for atom in atoms for source in self._sources(atom) for one in source.subjects}
@@ -85,12 +83,9 @@ class Atoms:
         return length == 1 or (length == 0 and not witness.path[other])
 
     def _sources(self, atom: Atom) -> list[Source]:
-        fact = self._conditions.facts.get(atom)
-        return (
-            [fact.source]
-            if fact
-            else [self._conditions.sources[one] for one in self.symbols([atom])]
-        )
+        if fact := self._conditions.facts.get(atom):
+            return [fact.source]
+        return [self._conditions.sources[one] for one in self.symbols([atom])]
 
 
 def _with_owners(subjects: Iterable[Subject]) -> set[Subject]:

@@ -18,14 +18,14 @@ def dead_branches(walk: Walk) -> Iterator[Alarm]:
         test = node.test if isinstance(node, ast.If) else node.guard
         if test and _is_dead(walk, node.body, visits, taken=True):
             yield _alarm(walk, test, "is never true here, so this branch is never taken")
-        elif isinstance(node, ast.If) and _is_dead(
-            walk, _otherwise(walk, node), visits, taken=False
-        ):
-            yield _alarm(walk, node.test, "is always true here, so the other branch is never taken")
+        elif test and _is_dead(walk, _otherwise(walk, node), visits, taken=False):
+            yield _alarm(walk, test, "is always true here, so the other branch is never taken")
 
 
-def _otherwise(walk: Walk, node: ast.If) -> list[ast.stmt]:
+def _otherwise(walk: Walk, node: ast.If | ast.match_case) -> list[ast.stmt]:
     """Its `else`, or the rest of the function if that serves as one."""
+    if not isinstance(node, ast.If):
+        return []
     body: list[ast.stmt] = getattr(walk.frame.node, "body", [])
     if node.orelse or node not in body or not isinstance(node.body[-1], ast.Return):
         return node.orelse
@@ -81,10 +81,8 @@ def _symbols(walk: Walk, guard: Guard) -> set[Symbol]:
 def _is_defensive(block: list[ast.stmt]) -> bool:
     last = block[-1]
     if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return any(
-            word in last_name(last.value.func)
-            for word in ("assert", "fail", "error", "exit", "abort")
-        )
+        name = last_name(last.value.func)
+        return any(word in name for word in ("assert", "fail", "error", "exit", "abort"))
     if isinstance(last, ast.Return) and len(block) == 1:
         return last.value is None or ast.unparse(last.value) in ("None", "NotImplemented")
     return isinstance(last, ast.Raise | ast.Assert | ast.Pass)

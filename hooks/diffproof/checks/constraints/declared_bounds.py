@@ -12,40 +12,31 @@ from diffproof.semantic.index import Symbol
 from diffproof.semantic.scopes import Binding, Scope, defaults, parameters
 from diffproof.semantic.syntax_tree import Function
 
+_EMPTY_FACTORIES = ("list", "set", "dict", "tuple")
+
 
 def of_class(program: Program, path: str, node: ast.ClassDef) -> Iterator[Alarm]:
     if not any(isinstance(one, ast.AnnAssign) for one in node.body):
         return
     cls = program.classes.at(path, node)
     for field in program.fields(cls).values():
+        default = field.default
+        if isinstance(field.factory, ast.Name) and field.factory.id in _EMPTY_FACTORIES:
+            default = ast.copy_location(ast.List([]), field.factory)
+        default = None if field.rewritten else default
         if field.owner is cls:
-            default = field.default
-            if isinstance(field.factory, ast.Name) and field.factory.id in (
-                "list",
-                "set",
-                "dict",
-                "tuple",
-            ):
-                default = ast.copy_location(ast.List([]), field.factory)
             yield from _alarms(
-                program,
-                path,
-                cls.scope,
-                field.node,
-                field.name,
-                field.declared,
-                None if field.rewritten else default,
+                program, path, cls.scope, field.node, field.name, field.declared, default
             )
 
 
 def of_function(program: Program, path: str, node: Function) -> Iterator[Alarm]:
     scope = program.scope_of(path, node)
+    outer = scope.parent or scope
     for parameter in parameters(node.args) if program.declares_bounds(path, node) else ():
         declared = program.annotation(path, node, parameter.annotation)
         default = defaults(node.args).get(parameter.arg)
-        yield from _alarms(
-            program, path, scope.parent or scope, parameter, parameter.arg, declared, default
-        )
+        yield from _alarms(program, path, outer, parameter, parameter.arg, declared, default)
 
 
 def _alarms(
@@ -62,12 +53,10 @@ def _alarms(
         yield Alarm("CON002", path, node, f"No value of `{name}` satisfies {contradiction}")
     elif default and len(options) == 1 and options[0].is_bounded:
         is_length = options[0].cls not in (int, float) and not options[0].limits
-        limits = options[0].lengths if is_length else options[0].limits
-        measure = (
-            _length(program, path, scope, default)
-            if is_length
-            else program.names.number(path, scope, default)
-        )
+        if is_length:
+            limits, measure = options[0].lengths, _length(program, path, scope, default)
+        else:
+            limits, measure = options[0].limits, program.names.number(path, scope, default)
         if measure is not None and (relation := limits.broken_by(measure)):
             how = breach(relation, getattr(limits, relation), is_length=is_length)
             given = f"has length {measure}" if is_length else f"is {measure}"
@@ -76,9 +65,8 @@ def _alarms(
 
 def _contradiction(declared: Declared) -> str | None:
     if declared.limits and declared.limits.example(declared.cls is int) is None:
-        return _spelt(declared.limits, {}) + (
-            " as an int" if declared.limits.example(False) is not None else ""
-        )
+        only_as_int = declared.limits.example(False) is not None
+        return _spelt(declared.limits, {}) + (" as an int" if only_as_int else "")
     if declared.lengths and declared.lengths.narrowed("ge", 0).example(True) is None:
         return _spelt(declared.lengths, LENGTH_NAMES)
     return next(filter(None, map(_contradiction, declared.arguments)), None)
@@ -97,9 +85,7 @@ def _length(program: Program, path: str, scope: Scope, node: ast.expr) -> Numeri
     match node:
         case ast.Constant(str() | bytes() as text):
             return len(text)
-        case ast.List(parts) | ast.Tuple(parts) if not any(
-            isinstance(p, ast.Starred) for p in parts
-        ):
-            return len(parts)
+        case ast.List(parts) | ast.Tuple(parts):
+            return None if any(isinstance(part, ast.Starred) for part in parts) else len(parts)
         case _:
             return None

@@ -17,7 +17,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
-from diffproof.checks.constraints.solver.guards import NEVER, Guard
+from diffproof.checks.constraints.solver.guards import NEVER
 from diffproof.checks.constraints.solver.terms import Numeric, Symbol, evaluate, symbols
 from diffproof.checks.constraints.verdict import Verdict
 from diffproof.finding import Counterexample, Step
@@ -56,12 +56,9 @@ def explain(walk: Walk, failure: Failure, verdict: Verdict) -> Alarm:
     else:
         message, counterexample = _with_counterexample(walk, failure, verdict)
         identity = problem.text.partition("`")[0] or problem.error
-    if len(stack) > 1 and stack[0].name and f"`{stack[0].name}()`" not in message:
-        message += (
-            f", when called from `{stack[0].name}()`"
-            if path != stack[0].path or stack[1].call is not node
-            else ""
-        )
+    is_below = len(stack) > 1 and (path != stack[0].path or stack[1].call is not node)
+    if is_below and stack[0].name and f"`{stack[0].name}()`" not in message:
+        message += f", when called from `{stack[0].name}()`"
     return Alarm(
         _CODES[problem.nature],
         path,
@@ -95,18 +92,14 @@ def _with_counterexample(
     problem, witness = failure.problem, verdict.witness
     values = _Values(witness.values)
     try:
-        outcome = (
-            problem.outcome(values) if problem.outcome else _refused(walk, failure, verdict, values)
-        )
+        outcome = problem.outcome.format(*(evaluate(term, values) for term in problem.terms))
+        outcome = outcome or _refused(walk, failure, verdict, values)
     except ArithmeticError:
         outcome = problem.error
-    involved = [*symbols(*problem.terms), *walk.guards.symbols(witness.path)]
-    involved = sorted(
-        {*involved, *(values.keys() - witness.values.keys())}, key=lambda one: one.name
-    )
-    inputs: dict[str, Numeric] = {
-        one.name: values[one] if one.integer else float(values[one]) for one in involved if one.name
-    }
+    involved = {*symbols(*problem.terms), *walk.guards.symbols(witness.path)}
+    involved |= values.keys() - witness.values.keys()
+    named = sorted((one for one in involved if one.name), key=lambda one: one.name)
+    inputs = {one.name: values[one] if one.integer else float(values[one]) for one in named}
     for atom, holds in sorted(witness.path.items()):
         if (fact := walk.conditions.facts.get(atom)) and fact.kind == "flag":
             inputs[fact.source.name] = holds
@@ -122,11 +115,8 @@ def _refused(walk: Walk, failure: Failure, verdict: Verdict, values: _Values) ->
     test = failure.problem.guard_test or ast.Constant(None)
     given: list[str] = []
     for name, value in failure.frame.arguments.items():
-        for guard, one in options_of(value):
-            is_meant = (
-                name in shapes.names_used(test)
-                and walk.guards.follow(guard, values, verdict.witness.path) is not None
-            )
+        for guard, one in options_of(value) if name in shapes.names_used(test) else ():
+            is_meant = walk.guards.follow(guard, values, verdict.witness.path) is not None
             if is_meant and isinstance(one, Constant) and not isinstance(one.value, str | bytes):
                 given.append(f"{name}={one.value}")
             elif is_meant and (term := numbers.term_of(one)) is not None:
@@ -141,26 +131,15 @@ def _steps(walk: Walk, failure: Failure) -> Iterator[Step]:
     origin = culprit.origin if culprit else None
     timed: list[tuple[float, Step]] = []
     for frame in failure.frame.stack()[1:]:
-        name = _parameter_holding(frame, culprit)
-        text = (
-            f"it is passed to `{frame.name}()` as `{name}`"
-            if name
-            else f"`{frame.name}()` is called"
-        )
+        text = _calling(frame, culprit)
         timed.append((frame.began + 0.5, Step(frame.called_from, _line(frame.call), text)))
     if culprit and origin:
-        timed.append(
-            (origin.clock - 0.25, Step(origin.path, _line(origin.node), _making(culprit, origin)))
-        )
-        moves = [
-            one
-            for one in origin.moves or ()
-            if one.clock <= failure.clock and _meets(walk, one.guard, failure)
-        ]
-        timed += [
-            (one.clock, Step(one.path, _line(one.node), f"it {one.text}"))
-            for one in moves[-_MOST_MOVES:]
-        ]
+        start = Step(origin.path, _line(origin.node), _making(culprit, origin))
+        timed.append((origin.clock - 0.25, start))
+        earlier = (move for move in origin.moves or () if move.clock <= failure.clock)
+        moves = [move for move in earlier if walk.guards.both(move.guard, failure.guard) != NEVER]
+        for move in moves[-_MOST_MOVES:]:
+            timed.append((move.clock, Step(move.path, _line(move.node), f"it {move.text}")))
     if timed:
         yield from dict.fromkeys(step for _, step in sorted(timed, key=lambda pair: pair[0]))
         yield Step(failure.path, _line(failure.node), f"{failure.problem.error} is raised")
@@ -175,16 +154,11 @@ def _traveller(failure: Failure) -> Value | None:
     return culprit if origin and _line(origin.node) != _line(failure.node) else None
 
 
-def _meets(walk: Walk, guard: Guard, failure: Failure) -> bool:
-    return walk.guards.both(guard, failure.guard) != NEVER
-
-
-def _parameter_holding(frame: Frame, culprit: Value | None) -> str | None:
+def _calling(frame: Frame, culprit: Value | None) -> str:
     for name, value in frame.arguments.items():
-        options = [one for _, one in options_of(value)]
-        if any(one is culprit for one in options):
-            return name
-    return None
+        if any(option is culprit for _, option in options_of(value)):
+            return f"it is passed to `{frame.name}()` as `{name}`"
+    return f"`{frame.name}()` is called"
 
 
 def _making(value: Value, origin: Origin) -> str:

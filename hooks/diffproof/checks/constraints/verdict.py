@@ -8,7 +8,6 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from itertools import islice
 
 from diffproof.checks.constraints.atoms import Atoms
@@ -71,9 +70,8 @@ class _Trial:
     def _is_left_to_pyright(self) -> bool:
         """A value that is only declared, and misused on the spot. The declaration may be wrong."""
         culprit, origin = self._culprit, self._origin
-        if self._nature != "type" or not (
-            culprit and origin and origin.frame is self._failure.frame
-        ):
+        is_on_the_spot = origin is not None and origin.frame is self._failure.frame
+        if not (self._nature == "type" and culprit and origin and is_on_the_spot):
             return False
         if not self._is_none:
             return not culprit.exact and not origin.moves
@@ -106,9 +104,9 @@ class _Trial:
         other = None if self._is_none else failure.problem.other
         origins = filter(None, (self._origin, other and other.origin))
         oldest = min(origins, key=lambda origin: origin.clock, default=None)
-        return self._nature == "type" and bool(
-            oldest and self._always(oldest.reached, failure.guard)
-        )
+        if self._nature != "type" or oldest is None:
+            return False
+        return self._always(oldest.reached, failure.guard)
 
     def _always(self, believed: Guard, fails: Guard) -> bool:
         return (
@@ -125,10 +123,8 @@ class _Trial:
         yield set(), ALWAYS
         failure, guards, bounded = self._failure, self._guards, self._conditions.bounded
         unbounded = set(self._atoms.symbols(self._asked)) - bounded
-        are_inputs = bool(unbounded) and all(
-            self._conditions.sources[one].free for one in unbounded
-        )
-        for ordering in self._conditions.orderings if are_inputs else ():
+        are_inputs = all(self._conditions.sources[one].free for one in unbounded)
+        for ordering in self._conditions.orderings if unbounded and are_inputs else ():
             left, right, holds = ordering.left, ordering.right, ordering.guard
             is_own = self._nature == "guard" and ordering.frame.node is failure.frame.node
             is_earlier = holds not in (ALWAYS, NEVER) and ordering.clock < failure.clock
@@ -136,9 +132,7 @@ class _Trial:
                 continue
             if guards.implies(failure.path_guard, -holds):
                 edge = guards.equal(left, right)
-            elif (
-                guards.implies(failure.path_guard, holds) and is_integer(left) and is_integer(right)
-            ):
+            elif guards.implies(failure.path_guard, holds) and all(map(is_integer, (left, right))):
                 edge = guards.equal(combine("+", left, 1), right)
             else:
                 continue
@@ -150,21 +144,19 @@ class _Trial:
     def _provoked(self, allowed: set[Symbol], condition: Guard) -> Witness | None:
         guards, guard = self._guards, self._failure.guard
         believed = self._believed()
-        assumed = reduce(guards.both, [*believed.values(), *self._ordinary()], condition)
+        assumed = guards.all_of([condition, *believed.values(), *self._ordinary()])
         fails = guards.either(-assumed, self._doomed)
         involved = self._atoms.within(fails, guard)
         free = set(filter(self._is_free, involved)) - self._withheld(involved, allowed)
         sure = guards.whatever(involved - free, fails)
-        candidates = witnesses(guards, reduce(guards.both, (sure, guard, assumed)))
+        candidates = witnesses(guards, guards.all_of((sure, guard, assumed)))
         # A call that may raise is likely to, if it is given a default of None.
         is_default = self._origin is not None and self._origin.is_default
         doubted = [atom for atom in believed if is_default or self._atoms.kind(atom) != "mishap"]
         for witness in islice(candidates, _MOST_WITNESSES):
             chosen = [atom for atom in witness.path if atom in free]
-            is_plausible = not self._atoms.overlap(chosen, doubted) and not self._breaks_contract(
-                chosen
-            )
-            if is_plausible and self._atoms.are_independent(chosen, witness):
+            is_unlikely = self._atoms.overlap(chosen, doubted) or self._breaks_contract(chosen)
+            if not is_unlikely and self._atoms.are_independent(chosen, witness):
                 return witness
         return None
 
@@ -189,11 +181,8 @@ class _Trial:
         asked = atoms.symbols(self._asked)
         for symbol in atoms.symbols(involved) if self._nature != "type" else ():
             # That an input may be empty is no finding, just as a bare `xs[0]` is none.
-            if (
-                atoms.is_length(symbol)
-                and symbol not in asked
-                and self._conditions.sources[symbol].free
-            ):
+            is_input = self._conditions.sources[symbol].free
+            if is_input and atoms.is_length(symbol) and symbol not in asked:
                 yield guards.less(0, symbol)
 
     def _withheld(self, involved: set[Atom], allowed: set[Symbol]) -> set[Atom]:
@@ -216,9 +205,8 @@ class _Trial:
     def _breaks_contract(self, chosen: list[Atom]) -> bool:
         """Whether it leaves out one optional argument, and passes another that needs it."""
         entry, origin = self._entry.node, self._origin
-        if not (
-            isinstance(entry, Function) and origin and origin.node in defaults(entry.args).values()
-        ):
+        given = defaults(entry.args).values() if isinstance(entry, Function) else ()
+        if origin is None or origin.node not in given:
             return False
         lengths = (any(map(self._atoms.is_length, self._atoms.symbols([atom]))) for atom in chosen)
         return sum(not is_length for is_length in lengths) > 1

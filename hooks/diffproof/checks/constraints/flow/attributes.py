@@ -4,7 +4,6 @@ from diffproof.checks.constraints.flow import inputs, instances, memory, natives
 from diffproof.checks.constraints.flow.kinds import class_of, describe, is_sure
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     ClassObject,
     Instance,
     ModuleObject,
@@ -29,7 +28,7 @@ def get(walk: Walk, owner: Value, name: str) -> Value:
 
 
 def put(walk: Walk, owner: Value, name: str, value: Value) -> None:
-    def store(one: Value) -> Value:
+    def store(one: Value) -> None:
         if isinstance(one, Instance):
             instances.store(walk, one, name, value)
         elif class_of(one) in _WITHOUT_A_DICT and one.exact:
@@ -37,9 +36,8 @@ def put(walk: Walk, owner: Value, name: str, value: Value) -> None:
         else:
             if isinstance(one, Symbolic) and not isinstance(one, Unknown):
                 one.tested = True  # It now has more than its class has.
-            memory.hand_over(walk, Arguments([value, *([one] if isinstance(one, Unknown) else [])]))
+            memory.hand_over(walk, value, *([one] if isinstance(one, Unknown) else []))
             walk.risk()
-        return one
 
     walk.each(owner, store)
 
@@ -53,17 +51,12 @@ def has(walk: Walk, owner: Value, name: str) -> Guard:
             return questions.certainly(classes.has(cls, name))
         if isinstance(one, Instance) and one.cls.is_readable:
             supplier = one.cls.find(name)
-            if (
-                isinstance(supplier, Class)
-                and statics.member(walk, supplier, name)[0] != "descriptor"
-            ):
+            role = statics.member(walk, supplier, name)[0] if isinstance(supplier, Class) else None
+            if role and role != "descriptor":
                 return ALWAYS
             if one.built and not one.shared and not one.cls.is_dynamic and supplier is None:
                 cell = one.cells.get(name)
-                written = NEVER
-                for guard, _ in cell.writes if cell else ():
-                    written = walk.guards.either(written, guard)
-                return written
+                return walk.guards.any_of(guard for guard, _ in cell.writes) if cell else NEVER
         if not isinstance(one, Symbolic):
             return questions.ambient(walk, (questions.key_of(one), name))
         one.tested = True
@@ -85,9 +78,8 @@ def _get(walk: Walk, owner: Value, name: str) -> Value:
         case Outside():
             return Outside(f"{owner.name}.{name}")
         case ModuleObject(location):
-            return statics.named(
-                walk, only(walk.program.index.member(location, name)), (location, name)
-            )
+            target = only(walk.program.index.member(location, name))
+            return statics.named(walk, target, (location, name))
         case ClassObject():
             return instances.of_class(walk, owner, name)
         case Super(receiver, after):

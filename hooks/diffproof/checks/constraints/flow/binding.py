@@ -14,7 +14,6 @@ from diffproof.checks.constraints.flow.values import (
     Entry,
     Function,
     Mapping,
-    Origin,
     Rest,
     Unknown,
     Value,
@@ -35,11 +34,7 @@ def default_of(walk: Walk, function: Function, name: str, node: ast.expr) -> Val
     if not isinstance(value, Constant):
         walk.escape(value)  # Earlier calls have had it too.
         return value
-    value = Constant(value.value)
-    value.origin = Origin(
-        function.path, node, walk.frame, walk.entry.reached, walk.clock, is_default=True
-    )
-    return value
+    return walk.constant_from(value.value, function.path, node, is_default=True)
 
 
 def bind(walk: Walk, function: Function, arguments: Arguments) -> dict[str, Value] | None:

@@ -1,21 +1,17 @@
 """Values held against the bounds that are declared for them."""
 
-from collections.abc import Mapping
-
 from diffproof.checks.constraints.flow import natives, numbers, sequences
 from diffproof.checks.constraints.flow.failure import Problem
 from diffproof.checks.constraints.flow.kinds import class_of
-from diffproof.checks.constraints.flow.values import Collection, Run, Unknown, Value
+from diffproof.checks.constraints.flow.values import Collection, Run, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.checks.constraints.solver.terms import (
     Limits,
     Numeric,
-    Symbol,
     Term,
     combine,
-    evaluate,
     is_integer,
 )
 
@@ -37,29 +33,25 @@ def check(walk: Walk, callee: str, name: str, declared: Declared, value: Value) 
         return
     bounded = options[0]
 
-    def within(measure: Value, culprit: Value, limits: Limits, *, is_length: bool) -> Value:
-        if (term := numbers.term_of(measure)) is not None:
-            for relation, limit in limits.stated():
-                label = f"len({name})" if is_length else name
-                problem = _problem(
-                    callee, label, culprit, term, breach(relation, limit, is_length=is_length)
-                )
-                broken = _broken(walk, term, relation, limit)
-                walk.fail(problem, ValueError, broken, [broken], certain=False)
-        return measure
+    def within(measure: Value, culprit: Value, limits: Limits, *, is_length: bool) -> None:
+        if (term := numbers.term_of(measure)) is None:
+            return
+        text = f"`{callee}()` is given a value out of bounds"
+        label = f"len({name})" if is_length else name
+        for relation, limit in limits.stated():
+            outcome = f"{label}={{}}, {breach(relation, limit, is_length=is_length)}"
+            problem = Problem("bound", ValueError, text, culprit, (term,), outcome)
+            walk.fail(problem, _broken(walk, term, relation, limit), certain=False)
 
-    def examine(one: Value) -> Value:
+    def examine(one: Value) -> None:
         if bounded.cls in (int, float):
             within(one, one, bounded.limits, is_length=False)
         elif isinstance(one, Collection) and bounded.cls is one.cls:
             length = sequences.length(walk, one)
             walk.each(length, lambda size: within(size, one, bounded.lengths, is_length=True))
             _check_elements(walk, callee, name, bounded.argument(0), one)
-        elif class_of(one) is bounded.cls:
-            size = natives.size_of_text(walk, one)
-            length = Unknown() if size is None else numbers.of_term(walk, size)
-            within(length, one, bounded.lengths, is_length=True)
-        return one
+        elif class_of(one) is bounded.cls and (size := natives.size_of_text(walk, one)) is not None:
+            within(numbers.of_term(walk, size), one, bounded.lengths, is_length=True)
 
     walk.each(value, examine)
 
@@ -73,12 +65,10 @@ def _check_elements(
 ) -> None:
     for guard, item in sequences.items_of(walk, value) if declared.is_bounded else ():
         element = item.element(0) if isinstance(item, Run) else item
-        present = sequences.any_present(walk, [(guard, item)])
-        walk.branch(
-            present,
-            lambda element=element: check(walk, callee, f"{name}[i]", declared, element) or element,
-            lambda: value,
-        )
+        absent = walk.restrict(sequences.any_present(walk, [(guard, item)]))
+        if walk.path != NEVER:
+            check(walk, callee, f"{name}[i]", declared, element)
+        walk.rejoin(absent)
 
 
 def _broken(walk: Walk, term: Term, relation: str, limit: Numeric) -> Guard:
@@ -89,17 +79,3 @@ def _broken(walk: Walk, term: Term, relation: str, limit: Numeric) -> Guard:
     if relation in ("ge", "lt"):
         return guards.less(term, limit) if relation == "ge" else -guards.less(term, limit)
     return guards.less(limit, term) if relation == "le" else -guards.less(limit, term)
-
-
-def _problem(callee: str, label: str, culprit: Value, term: Term, breach: str) -> Problem:
-    def outcome(values: Mapping[Symbol, Numeric]) -> str:
-        return f"{label}={evaluate(term, values)}, {breach}"
-
-    return Problem(
-        "bound",
-        "ValueError",
-        f"`{callee}()` is given a value out of bounds",
-        culprit,
-        (term,),
-        outcome,
-    )

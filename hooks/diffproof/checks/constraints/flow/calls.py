@@ -1,6 +1,7 @@
 """Calling a value."""
 
 import ast
+from functools import partial
 
 from diffproof.checks.constraints.flow import (
     construction,
@@ -10,24 +11,24 @@ from diffproof.checks.constraints.flow import (
     methods,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, defines, describe, type_of
 from diffproof.checks.constraints.flow.models import dispatch
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Bound,
     ClassObject,
+    Collection,
     Constant,
     Function,
     Instance,
     Mapping,
     NativeMethod,
     Outside,
-    Run,
     Unknown,
     Value,
+    outside_runs,
 )
 from diffproof.checks.constraints.flow.walk import Walk
-from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
 from diffproof.checks.constraints.solver.types import ANYTHING
 
@@ -38,12 +39,7 @@ def evaluate_call(walk: Walk, node: ast.Call) -> Value:
     if isinstance(node.func, ast.Attribute):
         name, receiver = node.func.attr, walk.evaluate(node.func.value)
         walk.node = node.func
-        callee = walk.each(
-            receiver,
-            lambda one: (
-                NativeMethod(one, name) if isinstance(one, Unknown) else walk.attribute(one, name)
-            ),
-        )
+        callee = walk.each(receiver, lambda one: _method(walk, one, name))
     else:
         callee = walk.evaluate(node.func)
     arguments = Arguments()
@@ -59,6 +55,10 @@ def evaluate_call(walk: Walk, node: ast.Call) -> Value:
             optional += _spread(walk, arguments, value)
     walk.node = node
     return _with_optional(walk, callee, arguments, optional)
+
+
+def _method(walk: Walk, owner: Value, name: str) -> Value:
+    return NativeMethod(owner, name) if isinstance(owner, Unknown) else walk.attribute(owner, name)
 
 
 def call(walk: Walk, callee: Value, arguments: Arguments) -> Value:
@@ -83,23 +83,21 @@ def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool)
         case Function():
             return walk.call_function(callee, arguments, overridable=overridable)
         case Bound(inner, first):
-            positional, named = (
-                first.positional + arguments.positional,
-                first.named | arguments.named,
-            )
+            positional = first.positional + arguments.positional
+            named = first.named | arguments.named
             whole = Arguments(positional, named, arguments.vague, arguments.more)
             return walk.each(
                 inner, lambda one: _call(walk, one, whole, overridable=callee.overridable)
             )
         case ClassObject():
             return construction.construct(walk, callee, arguments)
-        case Instance() if isinstance(callee.cls.find("__call__"), Class):
+        case Instance() if defines(callee, "__call__"):
             return call(walk, walk.attribute(callee, "__call__"), arguments)
         case _:
             is_sure = not isinstance(callee, Instance) or callee.exact
             if is_sure and walk.lacks(callee, "__call__"):
                 return walk.reject(callee, f"{describe(callee)} cannot be called")
-            memory.hand_over(walk, Arguments([callee, *arguments.values]))
+            memory.hand_over(walk, callee, *arguments.values)
             walk.seen.unknown_calls += 1
             walk.exceptions.may_not_return = walk.node
             return walk.unknown(callee, *arguments.values)
@@ -114,12 +112,11 @@ def _add_positional(walk: Walk, arguments: Arguments, node: ast.expr) -> None:
         if values is None:
             arguments.more = None if arguments.vague else items
             arguments.vague = True
-            values = [item for _, item in items if not isinstance(item, Run)]
+            values = outside_runs(items)
     else:
         values, arguments.more = [walk.evaluate(node)], None
     if arguments.vague:  # Their positions are not known.
-        for value in values:
-            walk.escape(value)
+        walk.escape(*values)
     else:
         arguments.positional += values
 
@@ -127,36 +124,27 @@ def _add_positional(walk: Walk, arguments: Arguments, node: ast.expr) -> None:
 def _spread(walk: Walk, arguments: Arguments, source: Value) -> list[tuple[Guard, str, Value]]:
     """Add the keywords of `**source`, and give those that it holds on some paths only."""
 
-    def check(one: Value) -> Value:
+    def check(one: Value) -> None:
         if class_of(one) and not isinstance(one, Mapping) and type_of(one) != ANYTHING:
             walk.reject(one, f"`**` cannot take {describe(one)}")
-        return one
 
     mapping = walk.single(walk.each(source, check))
-    pairs = (
-        mappings.view(walk, mapping, lambda key, value: Bound(key, Arguments([value])))
-        if isinstance(mapping, Mapping)
-        else None
-    )
+    if not isinstance(mapping, Mapping):
+        walk.escape(source)
+        arguments.vague = True
+        return []
     optional: list[tuple[Guard, str, Value]] = []
-    for guard, pair in pairs or ():
-        match pair:
-            case Bound(Constant(str(name)), Arguments([value])) if walk.guards.implies(
-                walk.path, guard
-            ):
+    for guard, pair in mappings.view(walk, mapping, partial(sequences.pair, walk)):
+        match outside_runs(pair.items) if isinstance(pair, Collection) else None:
+            case [Constant(str(name)), value] if walk.guards.implies(walk.path, guard):
                 arguments.named[name] = value
-            case Bound(Constant(str(name)), Arguments([value])) if (
-                len(optional) < _MOST_OPTIONAL_KEYWORDS
-            ):
+            case [Constant(str(name)), value] if len(optional) < _MOST_OPTIONAL_KEYWORDS:
                 optional.append((guard, name, value))
-            case Bound(_, Arguments([value])):
+            case [_, value]:
                 walk.escape(value)
                 arguments.vague = True
             case _:
                 arguments.vague = True
-    if pairs is None:
-        walk.escape(source)
-        arguments.vague = True
     return optional
 
 

@@ -14,6 +14,7 @@ from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.values import (
     Environment,
     Items,
+    Lazy,
     Run,
     Value,
 )
@@ -41,7 +42,7 @@ def evaluate(walk: Walk, node: Comprehension) -> Value:
         return run()
     cells = (outer.cells.get(name) for name in sorted(shapes.names_used(node)))
     captured = [first, *(value for cell in cells if cell for _, value in cell.writes)]
-    return iteration.lazily(walk, run, captured, types.GeneratorType)
+    return walk.made(Lazy(types.GeneratorType, run, captured))
 
 
 def _comprehend(walk: Walk, node: Comprehension, first: Value) -> Value:
@@ -70,11 +71,10 @@ def _comprehend(walk: Walk, node: Comprehension, first: Value) -> Value:
             for test in part.ifs:
                 holds = condition(walk, test)
                 walk.frame.decided += not walk.guards.splits(walk.path, holds)
-                skipped = walk.guards.either(skipped, walk.guards.both(walk.path, -holds))
-                walk.path = walk.guards.both(walk.path, holds)
+                skipped = walk.guards.either(skipped, walk.restrict(holds))
             if walk.path != NEVER:
                 clause(position + 1) if position + 1 < len(node.generators) else produce()
-            walk.path = walk.guards.either(walk.path, skipped)
+            walk.rejoin(skipped)
 
         items = iteration.elements(walk, source)
         Turns(walk).over(items, turn)

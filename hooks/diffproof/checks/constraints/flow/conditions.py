@@ -33,7 +33,7 @@ def _condition(walk: Walk, node: ast.expr) -> Guard:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return -condition(walk, node.operand)
     if isinstance(node, ast.Compare):
-        return comparison(walk, node)
+        return comparison(walk, node)[0]
     if not isinstance(node, ast.BoolOp):
         value = walk.evaluate(node)
         walk.node = node
@@ -43,27 +43,21 @@ def _condition(walk: Walk, node: ast.expr) -> Guard:
     for operand in node.values:
         goes_on = sign * condition(walk, operand) if walk.path != NEVER else NEVER
         holds = guards.both(holds, goes_on)
-        settled = guards.either(settled, guards.both(walk.path, -goes_on))
-        walk.path = guards.both(walk.path, goes_on)
-    walk.path = guards.either(walk.path, settled)
+        settled = guards.either(settled, walk.restrict(goes_on))
+    walk.rejoin(settled)
     return sign * holds
 
 
-def comparison(walk: Walk, node: ast.Compare, operands: list[Value] | None = None) -> Guard:
-    guards, left = walk.guards, walk.evaluate(node.left)
-    seen = operands if operands is not None else []
-    seen.append(left)
+def comparison(walk: Walk, node: ast.Compare) -> tuple[Guard, list[Value]]:
+    """The paths that make it true, and its operands."""
+    guards, seen = walk.guards, [walk.evaluate(node.left)]
     holds, settled = ALWAYS, NEVER
     for op, operand in zip(node.ops, node.comparators, strict=True):
-        if holds != ALWAYS:
-            settled = guards.either(settled, guards.both(walk.path, -holds))
-            walk.path = guards.both(walk.path, holds)
-        right = walk.evaluate(operand)
-        seen.append(right)
+        settled = guards.either(settled, walk.restrict(holds))
+        seen.append(walk.evaluate(operand))
         walk.node = node
-        holds = guards.both(holds, operators.compare(walk, op, left, right))
-        left = right
-    walk.path = guards.either(walk.path, settled)
+        holds = guards.both(holds, operators.compare(walk, op, seen[-2], seen[-1]))
+    walk.rejoin(settled)
     if not walk.frame.depth:
         walk.seen.arithmetic.pop(node, None)
         if _is_arithmetic(walk, node, seen):
@@ -72,7 +66,7 @@ def comparison(walk: Walk, node: ast.Compare, operands: list[Value] | None = Non
                 one.number if isinstance(one, Unknown) else numbers.term_of(one) for one in options
             )
             walk.seen.arithmetic[node] = holds, symbols(*(one for one in terms if one is not None))
-    return holds
+    return holds, seen
 
 
 def _is_arithmetic(walk: Walk, node: ast.Compare, operands: list[Value]) -> bool:

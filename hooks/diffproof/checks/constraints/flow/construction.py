@@ -18,7 +18,6 @@ from diffproof.checks.constraints.flow.values import (
     Collection,
     Constant,
     Instance,
-    Origin,
     Rest,
     Unknown,
     Value,
@@ -36,12 +35,9 @@ _SCALARS = (int, float, str, bool)
 
 def construct(walk: Walk, maker: ClassObject, arguments: Arguments) -> Value:
     cls = maker.cls
-    if (
-        cls.magical
-        or cls.flavour in ("enum", "structural")
-        or (not maker.exact and cls.flavour == "plain")
-    ):
-        memory.hand_over(walk, arguments)
+    may_be_subclass = not maker.exact and cls.flavour == "plain"
+    if cls.magical or cls.flavour in ("enum", "structural") or may_be_subclass:
+        memory.hand_over(walk, *arguments.values)
         return walk.unknown(*arguments.values)
     instance = walk.made(Instance(cls))
     instance.built, instance.exact = maker.exact, maker.exact
@@ -56,7 +52,7 @@ def construct(walk: Walk, maker: ClassObject, arguments: Arguments) -> Value:
     elif isinstance(initialiser, Class) and cls.flavour != "pydantic" and not is_generated:
         walk.call(walk.attribute(instance, "__init__"), arguments)
     elif initialiser is not object or is_generated:
-        memory.hand_over(walk, Arguments([instance, *arguments.values]))
+        memory.hand_over(walk, instance, *arguments.values)
         walk.risk()
     return instance
 
@@ -73,20 +69,13 @@ def _fill(walk: Walk, instance: Instance, arguments: Arguments) -> None:
     in_order = [name for name, field in fields.items() if field.is_positional and is_regular]
     given = dict(zip(in_order, arguments.positional, strict=False)) | arguments.named
     is_complete = is_regular and not arguments.vague and instance.exact
-    if (
-        is_complete
-        and not is_model
-        and (unexpected := [name for name in given if name not in fields])
-    ):
-        culprit = walk.single(given[unexpected[0]])
-        walk.reject(
-            culprit if culprit and culprit.origin else instance,
-            f"`{cls.name}()` has no field `{unexpected[0]}`",
-        )
+    unexpected = next((name for name in given if name not in fields), None)
+    if unexpected and is_complete and not is_model:
+        culprit, words = walk.single(given[unexpected]), f"has no field `{unexpected}`"
+        walk.reject(culprit if culprit and culprit.origin else instance, f"`{cls.name}()` {words}")
         return
     if not is_complete:
-        for value in arguments.values:
-            walk.escape(value)
+        walk.escape(*arguments.values)
     node = walk.node
     for name, field in fields.items():
         if name in given and field.plain:
@@ -108,17 +97,12 @@ def _validated(walk: Walk, instance: Instance, field: Field, value: Value) -> Va
     wanted = [option.cls for option in declared.alternatives]
 
     def coerced(one: Value) -> Value:
-        own = one.cls if isinstance(one, Instance) else class_of(one)
+        own, term = _class(one), numbers.term_of(one)
         is_plain = not field.rewritten and not declared.vetted
         if is_plain and own is classes.NoneType and all(option in _SCALARS for option in wanted):
             words = f"the field `{cls.name}.{field.name}` cannot take None"
             return walk.reject(one, words, ValueError)
-        if (
-            is_plain
-            and own is int
-            and wanted == [float]
-            and (term := numbers.term_of(one)) is not None
-        ):
+        if is_plain and own is int and wanted == [float] and term is not None:
             return numbers.of_term(walk, combine("/", term, 1))
         if not is_plain or own is None or own not in wanted or own in classes.MAPPINGS:
             walk.escape(one)
@@ -131,10 +115,12 @@ def _validated(walk: Walk, instance: Instance, field: Field, value: Value) -> Va
 def _copied(walk: Walk, given: Collection, declared: Declared, field: Field) -> Value:
     values = sequences.in_order(walk, given)
     wanted = declared.argument(0).cls
-    kept = values is not None and all(
-        (one.cls if isinstance(one, Instance) else class_of(one)) is wanted for one in values
-    )
+    kept = values is not None and all(_class(one) is wanted for one in values)
     return sequences.of_values(walk, given.cls, values or ()) if kept else _unseen(walk, field)
+
+
+def _class(value: Value) -> type | Class | None:
+    return value.cls if isinstance(value, Instance) else class_of(value)
 
 
 def _unseen(walk: Walk, field: Field) -> Value:
@@ -148,20 +134,12 @@ def _default(walk: Walk, field: Field) -> Value:
     owner = field.owner
     if field.factory:
         factory = statics.expression(walk, owner.path, owner.scope, field.factory)
-        return walk.call(
-            factory, Arguments(vague=True) if isinstance(factory, Unknown) else Arguments()
-        )
+        return walk.call(factory, Arguments(vague=isinstance(factory, Unknown)))
     value = field.default and statics.expression(walk, owner.path, owner.scope, field.default)
-    if (
-        not isinstance(value, Constant)
-        or not field.default
-        or field.declared.vetted
-        or field.rewritten
-    ):
-        return _unseen(walk, field)
-    value = Constant(value.value)
-    value.origin = Origin(owner.path, field.default, walk.frame, walk.entry.reached, walk.clock)
-    return value
+    is_kept = not field.declared.vetted and not field.rewritten
+    if is_kept and field.default and isinstance(value, Constant):
+        return walk.constant_from(value.value, owner.path, field.default)
+    return _unseen(walk, field)
 
 
 def as_dict(walk: Walk, instance: Instance, *, deep: bool) -> Value:

@@ -3,7 +3,7 @@
 import ast
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from diffproof.checks.constraints.flow import (
     calls,
@@ -65,9 +65,7 @@ def _unknown(walk: Walk, node: ast.expr) -> Value:
 
 def _constant(walk: Walk, node: ast.Constant) -> Value:
     value = node.value
-    if isinstance(value, complex) or value is ...:
-        return Unknown()
-    return walk.made(Constant(value))
+    return Unknown() if isinstance(value, complex) or value is ... else walk.made(Constant(value))
 
 
 def _attribute(walk: Walk, node: ast.Attribute) -> Value:
@@ -79,11 +77,9 @@ def _attribute(walk: Walk, node: ast.Attribute) -> Value:
 def _subscript(walk: Walk, node: ast.Subscript) -> Value:
     container, cut = walk.evaluate(node.value), node.slice
     if isinstance(cut, ast.Slice):
-        lower, upper, step = (
-            one and walk.evaluate(one) for one in (cut.lower, cut.upper, cut.step)
-        )
+        limits = [one and walk.evaluate(one) for one in (cut.lower, cut.upper, cut.step)]
         walk.node = node
-        return subscripts.get_slice(walk, container, (lower, upper, step))
+        return subscripts.get_slice(walk, container, limits)
     key = walk.evaluate(cut)
     walk.node = node
     return subscripts.get_item(walk, container, key)
@@ -111,8 +107,7 @@ def _as_bool(walk: Walk, node: ast.expr) -> Value:
 
 def _compare(walk: Walk, node: ast.Compare) -> Value:
     """With an operand of unknown class, the result may be an array or a query instead of a bool."""
-    operands: list[Value] = []
-    guard = conditions.comparison(walk, node, operands)
+    guard, operands = conditions.comparison(walk, node)
     walk.node = node
     value = questions.as_value(walk, guard)
     is_rich = not isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn)
@@ -123,17 +118,15 @@ def _compare(walk: Walk, node: ast.Compare) -> Value:
 
 
 def _boolean(walk: Walk, node: ast.BoolOp) -> Value:
-    guards, sign = walk.guards, 1 if isinstance(node.op, ast.And) else -1
+    sign = 1 if isinstance(node.op, ast.And) else -1
     results: Options = []
     for operand in node.values[:-1]:
         value = walk.evaluate(operand)
         goes_on = sign * questions.truth(walk, value)
-        results.append((guards.both(walk.path, -goes_on), value))
-        walk.path = guards.both(walk.path, goes_on)
+        results.append((walk.restrict(goes_on), value))
     last = walk.evaluate(node.values[-1])
     results.append((walk.path, last))
-    for guard, _ in results:
-        walk.path = guards.either(walk.path, guard)
+    walk.rejoin(*(guard for guard, _ in results))
     return walk.choice(results)
 
 
@@ -171,9 +164,7 @@ def _display(walk: Walk, node: ast.List | ast.Tuple | ast.Set) -> Value:
                 mappings.check_hashable(walk, value)
     walk.node = node
     cls = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
-    collection = sequences.of_items(walk, cls, items)
-    collection.ordered &= is_ordered
-    return collection
+    return sequences.of_items(walk, cls, items, ordered=is_ordered)
 
 
 def _dict(walk: Walk, node: ast.Dict) -> Value:
@@ -230,19 +221,16 @@ def _yield(walk: Walk, node: ast.Yield | ast.YieldFrom) -> Value:
     value = walk.evaluate(node.value) if node.value else walk.made(Constant(None))
     walk.node = node
     walk.moved(value, f"is yielded by `{walk.frame.name}()`")
-    items = (
-        iteration.elements(walk, value) if isinstance(node, ast.YieldFrom) else [(ALWAYS, value)]
-    )
+    is_delegated = isinstance(node, ast.YieldFrom)
+    items = iteration.elements(walk, value) if is_delegated else [(ALWAYS, value)]
     walk.memory.epoch += 1
     if walk.frame.paused is not None:
         walk.frame.paused.append((walk.path, value))
         walk.path = NEVER
         return Unknown()
-    if walk.frame.yields:
-        walk.frame.yields.items += [
-            (walk.guards.both(walk.path, guard), item) for guard, item in items
-        ]
-        sequences.changing(walk, walk.frame.yields, adding=True)
+    if yields := walk.frame.yields:
+        yields.items += [(walk.guards.both(walk.path, guard), item) for guard, item in items]
+        sequences.changing(walk, yields, adding=True)
         return Unknown()
     walk.escape(value)
     return walk.unknown()
@@ -265,8 +253,6 @@ _EVALUATORS: dict[type[ast.expr], Callable[[Walk, Any], Value]] = {
     ast.Lambda: closure,
     ast.Await: _await,
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _display),
-    **dict.fromkeys(
-        (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), comprehensions.evaluate
-    ),
+    **dict.fromkeys(get_args(comprehensions.Comprehension), comprehensions.evaluate),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
 }

@@ -1,33 +1,33 @@
 """An operation that fails on some of the paths that were walked. Not yet a finding."""
 
 import ast
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from diffproof.checks.constraints.flow.values import Frame, Value
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.guards import Guard
-from diffproof.checks.constraints.solver.terms import Numeric, Symbol, Term
+from diffproof.checks.constraints.solver.terms import Term
 
 Nature = Literal["type", "bound", "guard", "division", "index"]
-Outcome = Callable[[Mapping[Symbol, Numeric]], str]
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class Problem:
     nature: Nature
-    error: str
-    """The exception that Python raises."""
+    raised: type | Class
     text: str
     culprit: Value | None = None
     terms: tuple[Term, ...] = ()
-    outcome: Outcome | None = None
-    """Words what a counterexample comes to: `on_hand=-1, below ge=0`."""
+    outcome: str = ""
+    """What a counterexample comes to, with a place for each term: `on_hand={}, below ge=0`."""
     guard_test: ast.expr | None = None
-    raised: type | Class | None = None
     other: Value | None = None
     """The second operand, which has its share in the failure."""
+
+    @property
+    def error(self) -> str:
+        return self.raised.__name__ if isinstance(self.raised, type) else str(self.raised)
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -9,7 +9,6 @@ from diffproof.checks.constraints.flow import (
     bounds,
     budget,
     inputs,
-    iteration,
     memory,
     sequences,
 )
@@ -23,6 +22,7 @@ from diffproof.checks.constraints.flow.values import (
     Frame,
     Function,
     Instance,
+    Lazy,
     Unknown,
     Value,
 )
@@ -70,13 +70,14 @@ def enter(
         return _run(walk, function, bound, site, overridable=overridable, is_news=is_news)
 
     if function.manages_context:
-        return iteration.lazily(walk, run, [function, *bound.values()], AbstractContextManager)
-    if not is_generator and not isinstance(node, ast.AsyncFunctionDef):
-        return run()
-    cls = types.GeneratorType
-    if isinstance(node, ast.AsyncFunctionDef):
+        cls = AbstractContextManager
+    elif isinstance(node, ast.AsyncFunctionDef):
         cls = types.AsyncGeneratorType if is_generator else types.CoroutineType
-    return iteration.lazily(walk, run, [function, *bound.values()], cls)
+    elif is_generator:
+        cls = types.GeneratorType
+    else:
+        return run()
+    return walk.made(Lazy(cls, run, [function, *bound.values()]))
 
 
 def annotation(walk: Walk, function: Function, node: ast.expr | None) -> Declared:
@@ -94,9 +95,8 @@ def refined(walk: Walk, value: Value, declared: Declared) -> Value:
     is_untouched = not (value.facts or value.parts or value.number or value.size is not None)
     source = value.source if is_untouched and not value.tested else value.source.hidden()
     known = inputs.declared_value(walk, declared, source)
-    if isinstance(known, Instance) or declared.cls in (int, float, str, bytes, bool):
-        return known
-    if not source.free:
+    is_scalar = declared.cls in (int, float, str, bytes, bool)
+    if not (source.free or is_scalar or isinstance(known, Instance)):
         walk.escape(known)
     return known
 
@@ -116,8 +116,7 @@ def run_body(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
         frame.results.append((walk.path, walk.made(Constant(None))))
     if frame.paused is not None:
         frame.results, walk.path = frame.paused, NEVER
-    for guard, _ in frame.results:
-        walk.path = walk.guards.either(walk.path, guard)
+    walk.rejoin(*(guard for guard, _ in frame.results))
     return walk.choice(frame.results)
 
 
@@ -167,9 +166,8 @@ def returned(walk: Walk, function: Function, result: Value, *, overridable: bool
         walk.escape(result)
     if function.manages_context:
         return result
-    return refined(
-        walk, result, annotation(walk, function, getattr(function.node, "returns", None))
-    )
+    declared = annotation(walk, function, getattr(function.node, "returns", None))
+    return refined(walk, result, declared)
 
 
 def _not_followed(
@@ -181,17 +179,12 @@ def _not_followed(
 
 def assumed(walk: Walk, function: Function, arguments: Arguments, declared: Declared) -> Value:
     """Do what a call that is not followed may do, and give a value of the declared type."""
-    node = function.node
-    source = walk.source_of(*arguments.values).hidden()
-    values = arguments.values
-    if (
-        values
-        and isinstance(own := values[0], Instance)
-        and walk.program.owner_of(function.path, node) in own.cls.lineage
-    ):
+    node, values, own = function.node, arguments.values, next(iter(arguments.values), None)
+    source = walk.source_of(*values).hidden()
+    if isinstance(own, Instance) and walk.program.owner_of(function.path, node) in own.cls.lineage:
         memory.leave_to_itself(walk, own)
         values = values[1:]
-    memory.hand_over(walk, Arguments([function, *values]))
+    memory.hand_over(walk, function, *values)
     if not isinstance(node, ast.Lambda) and not isinstance(node.body[-1], ast.Return | ast.Assign):
         walk.exceptions.may_not_return = walk.node
     walk.risk(source)
@@ -203,12 +196,11 @@ def _recursive(walk: Walk, function: Function, bound: dict[str, Value]) -> Value
     if function.closure:
         return _not_followed(walk, function, Arguments(named=bound), consumed=True)
     result = walk.summaries.result(function, {name: type_of(one) for name, one in bound.items()})
-    memory.hand_over(walk, Arguments(list(bound.values())))
+    memory.hand_over(walk, *bound.values())
     walk.risk()
     if result == NOTHING:
         walk.exceptions.crashed = walk.guards.either(walk.exceptions.crashed, walk.path)
         walk.path = NEVER
         return Unknown()
-    return inputs.one_of(
-        walk, [inputs.typed_value(walk, one, OPAQUE) for one in members(result)], OPAQUE
-    )
+    values = [inputs.typed_value(walk, one, OPAQUE) for one in members(result)]
+    return inputs.one_of(walk, values, OPAQUE)

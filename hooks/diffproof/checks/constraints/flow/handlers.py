@@ -1,14 +1,15 @@
 """`try` and `with`: the statements through which exceptions pass."""
 
 import ast
+import re
 from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import iteration, memory, questions, targets, variables
-from diffproof.checks.constraints.flow.kinds import describe
-from diffproof.checks.constraints.flow.sources import OPAQUE, Fact
+from diffproof.checks.constraints.flow.kinds import defines, describe
+from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.state import Catcher, Exceptional, catches
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
+    Frame,
     Instance,
     Lazy,
     Native,
@@ -18,32 +19,21 @@ from diffproof.checks.constraints.flow.values import (
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class
-from diffproof.checks.constraints.solver.guards import NEVER, Guard
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.syntax_tree import Function, last_name
 
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
 # Context managers that never swallow an exception, by the end of their name.
-_TRANSPARENT = (
-    "lock",
-    "open",
-    "closing",
-    "nullcontext",
-    "temporarydirectory",
-    "temporaryfile",
-    "executor",
-    "atomic",
-    "connect",
-    "cursor",
+_TRANSPARENT = re.compile(
+    "(lock|open|closing|nullcontext|temporary(directory|file)|executor|atomic|connect|cursor)$"
 )
 
 
 def run_try(walk: Walk, node: ast.Try | ast.TryStar) -> None:
     if node.finalbody:
-        jumps = (
-            one for part in node.finalbody for one in ast.walk(part) if isinstance(one, _JUMPS)
-        )
-        walk.exceptions.muted += (swallows := next(jumps, None) is not None)
+        swallows = any(isinstance(one, _JUMPS) for part in node.finalbody for one in ast.walk(part))
+        walk.exceptions.muted += swallows
         _finally(walk, lambda: _except(walk, node), lambda: walk.execute(node.finalbody))
         walk.exceptions.muted -= swallows
     else:
@@ -55,49 +45,46 @@ def run_with(walk: Walk, node: ast.With | ast.AsyncWith, position: int = 0) -> N
         walk.execute(node.body)
         return
     item = node.items[position]
-    names = (
-        ("__aenter__", "__aexit__")
-        if isinstance(node, ast.AsyncWith)
-        else ("__enter__", "__exit__")
-    )
+    prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
+    enter, leave = f"{prefix}enter__", f"{prefix}exit__"
     managers = walk.evaluate(item.context_expr)
     walk.node = item.context_expr
-    managers = walk.each(managers, lambda one: _checked(walk, one, names[0]))
+    managers = walk.each(managers, lambda one: _check(walk, one, enter))
     manager = walk.single(managers) or managers
-    is_own = isinstance(manager, Instance) and isinstance(manager.cls.find(names[1]), Class)
+    is_own = defines(manager, leave)
     is_native = isinstance(manager, Native)
 
-    def call(name: str, values: list[Value]) -> Value:
+    def call(name: str, *values: Value) -> Value:
         walk.node = item.context_expr
-        if isinstance(manager, Lazy) and name == names[0]:
+        if isinstance(manager, Lazy) and name == enter:
             manager.captured.append(iteration.consume(walk, manager))
             return manager.captured[-1]
         if not is_own:
-            memory.hand_over(walk, Arguments([] if is_native else [manager]))
+            memory.hand_over(walk, *([] if is_native else [manager]))
             return manager if is_native else walk.unknown(manager)
-        result = walk.call(walk.attribute(manager, name), Arguments(values))
+        result = walk.call_method(manager, name, *values)
         return iteration.consume(walk, result) if isinstance(result, Lazy) else result
 
-    entered = call(names[0], [])
+    entered = call(enter)
     if item.optional_vars:
         targets.assign(walk, item.optional_vars, entered)
 
     def body() -> None:
-        if is_native or not _may_swallow(walk, item.context_expr, manager, names[1]):
+        if is_native or not _may_swallow(walk, item.context_expr, manager, leave):
             run_with(walk, node, position + 1)
             return
-        for guard, error in _catching(walk, [None], lambda: run_with(walk, node, position + 1)):
-            swallowed = walk.fact(fact=Fact(OPAQUE, "caution"))
-            walk.path = walk.guards.either(walk.path, guard)
+        raised = _catching(walk, Catcher([None]), lambda: run_with(walk, node, position + 1))
+        for guard, error in raised:
+            swallowed = walk.fact(OPAQUE, "caution")
+            walk.rejoin(guard)
             walk.throw(error, walk.guards.both(guard, -swallowed))
 
-    _finally(walk, body, lambda: call(names[1], [Unknown(), Unknown(), Unknown()]))
+    _finally(walk, body, lambda: call(leave, Unknown(), Unknown(), Unknown()))
 
 
-def _checked(walk: Walk, manager: Value, name: str) -> Value:
+def _check(walk: Walk, manager: Value, name: str) -> None:
     if manager.exact and walk.lacks(manager, name):
         walk.reject(manager, f"`with` cannot take {describe(manager)}")
-    return manager
 
 
 def _may_swallow(walk: Walk, node: ast.expr, manager: Value, name: str) -> bool:
@@ -106,19 +93,15 @@ def _may_swallow(walk: Walk, node: ast.expr, manager: Value, name: str) -> bool:
     called = node.func if isinstance(node, ast.Call) else node
     match walk.program.names.of(walk.environment.path, walk.environment.scope, called):
         case Symbol(_, binding) if isinstance(binding.node, Function):
-            is_generator = [
-                last_name(one).removeprefix("async") for one in binding.node.decorator_list
-            ] == ["contextmanager"]
-            return not is_generator or shapes.traits(binding.node).handles
+            names = [last_name(one).removeprefix("async") for one in binding.node.decorator_list]
+            return names != ["contextmanager"] or shapes.traits(binding.node).handles
         case _:
-            return not last_name(called).lower().endswith(_TRANSPARENT)
+            return not _TRANSPARENT.search(last_name(called).lower())
 
 
 def _catching(
-    walk: Walk, handled: list[Exceptional], body: Callable[[], object], *, is_except: bool = False
+    walk: Walk, catcher: Catcher, body: Callable[[], object]
 ) -> list[tuple[Guard, Exceptional]]:
-    """Only an `except` makes it worth following what unknown code may raise."""
-    catcher = Catcher(handled, is_except=is_except)
     walk.exceptions.catchers.append(catcher)
     body()
     walk.exceptions.catchers.pop()
@@ -134,26 +117,17 @@ def _except(walk: Walk, node: ast.Try | ast.TryStar) -> None:
         questions.named_classes(walk, walk.evaluate(one.type)) if one.type else [BaseException]
         for one in node.handlers
     ]
-    raised = _catching(
-        walk,
-        [cls for each in handled for cls in each],
-        lambda: walk.execute(node.body),
-        is_except=bool(handled),
-    )
+    catcher = Catcher([cls for each in handled for cls in each], is_except=bool(handled))
+    raised = _catching(walk, catcher, lambda: walk.execute(node.body))
     walk.execute(node.orelse)
     after = walk.path
     for handler, classes in zip(node.handlers, handled, strict=True):
         walk.path = NEVER
         for position, (guard, error) in enumerate(raised):
             verdicts = {catches(cls, error) for cls in classes}
-            caught = (
-                guard
-                if True in verdicts
-                else guards.both(guard, walk.fact())
-                if None in verdicts
-                else NEVER
-            )
-            walk.path = guards.either(walk.path, caught)
+            fits = ALWAYS if True in verdicts else walk.fact() if None in verdicts else NEVER
+            caught = guards.both(guard, fits)
+            walk.rejoin(caught)
             raised[position] = guards.both(guard, -caught), error
         if walk.path != NEVER:
             _handle(walk, handler, classes)
@@ -176,21 +150,19 @@ def _handle(walk: Walk, handler: ast.ExceptHandler, classes: list[Exceptional]) 
     walk.frame.handling -= 1
 
 
+def _jumps(frame: Frame) -> tuple[Guard, ...]:
+    return (frame.loops[-1].breaks, frame.loops[-1].continues) if frame.loops else ()
+
+
 def _finally(walk: Walk, body: Callable[[], object], cleanup: Callable[[], object]) -> None:
     """The cleanup runs once, on all the ways out together. Each then goes on where it was going."""
     guards, frame = walk.guards, walk.frame
-    returned, loop = len(frame.results), frame.loops[-1] if frame.loops else None
-    earlier = (loop.breaks, loop.continues) if loop else (NEVER, NEVER)
-    raised = _catching(walk, [], body)
+    returned, earlier = len(frame.results), _jumps(frame)
+    raised = _catching(walk, Catcher([]), body)
     normal = walk.path
-    jumps = (
-        (guards.both(loop.breaks, -earlier[0]), guards.both(loop.continues, -earlier[1]))
-        if loop
-        else ()
-    )
+    jumps = [guards.both(now, -then) for now, then in zip(_jumps(frame), earlier, strict=True)]
     results = frame.results[returned:]
-    for guard in (*(one for one, _ in raised), *(one for one, _ in results), *jumps):
-        walk.path = guards.either(walk.path, guard)
+    walk.rejoin(*(one for one, _ in raised), *(one for one, _ in results), *jumps)
     if walk.path != NEVER:
         cleanup()
     done = walk.path

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from diffproof.checks.constraints.flow.sources import OPAQUE, Fact, Source
+from diffproof.checks.constraints.flow.sources import OPAQUE, Source
 from diffproof.checks.constraints.flow.values import (
     Collection,
     Constant,
@@ -45,7 +45,7 @@ def declared_value(walk: Walk, declared: Declared, source: Source, *, exact: boo
     if cls is classes.NoneType:
         return walk.made(Constant(None))
     if cls is bool:
-        return walk.made(Truth(walk.fact(fact=Fact(source, "flag" if source.name else "question"))))
+        return walk.made(Truth(walk.fact(source, "flag" if source.name else "question")))
     if cls is int or cls is float:
         limits = NO_LIMITS if declared.vetted else declared.limits
         return number(walk, cls, source, limits, exact=exact)
@@ -80,7 +80,7 @@ def one_of(walk: Walk, values: Sequence[Value], source: Source) -> Value:
     options: Options = []
     rest = ALWAYS
     for value in values[:-1]:
-        chosen = walk.fact(fact=Fact(source, "option" if source.name else "question"))
+        chosen = walk.fact(source, "option" if source.name else "question")
         options.append((walk.guards.both(rest, chosen), value))
         rest = walk.guards.both(rest, -chosen)
     return walk.choice([*options, (rest, values[-1])])

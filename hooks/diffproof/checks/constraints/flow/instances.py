@@ -3,7 +3,7 @@
 import ast
 
 from diffproof.checks.constraints.flow import inputs, memory, natives, statics
-from diffproof.checks.constraints.flow.kinds import class_of, describe
+from diffproof.checks.constraints.flow.kinds import class_of, defines, describe
 from diffproof.checks.constraints.flow.sources import AMBIENT, OPAQUE, Source
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -59,12 +59,8 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
 
 def _enum_member(walk: Walk, cls: Class, name: str, value: Value) -> Value:
     is_alias = any(isinstance(one.value, ast.Name) for one in cls.bindings(name))
-    if (
-        (cls, name) not in walk.memory.globals
-        and not is_alias
-        and cls.is_readable
-        and cls.find("__init__") is not cls
-    ):
+    is_new = (cls, name) not in walk.memory.globals
+    if is_new and not is_alias and cls.is_readable and cls.find("__init__") is not cls:
         member = walk.memory.globals[cls, name] = Instance(cls)
         member.built = isinstance(value, Constant)
         member.parts = {"value": value, "name": Constant(name)}
@@ -77,18 +73,14 @@ def inherited(walk: Walk, receiver: Value, after: Class, name: str) -> Value:
         supplier = receiver.cls.find(name, after)
         if isinstance(supplier, Class):
             return _from_class(walk, receiver, supplier, name)
-        if (
-            isinstance(supplier, type)
-            and name == "__init__"
-            and receiver.exact
-            and receiver.cls.flavour == "plain"
-        ):
+        is_plain = receiver.exact and receiver.cls.flavour == "plain"
+        if isinstance(supplier, type) and name == "__init__" and is_plain:
             return Outside("builtins.object.__init__")
     return _opaque(walk, receiver)
 
 
 def _opaque(walk: Walk, owner: Value) -> Value:
-    memory.hand_over(walk, Arguments([owner]))
+    memory.hand_over(walk, owner)
     return walk.unknown(owner)
 
 
@@ -127,11 +119,10 @@ def of_instance(walk: Walk, instance: Instance, name: str) -> Value:
     _refresh(walk, instance)
     if instance.parts and name in instance.parts and name not in instance.cells:
         return instance.parts[name]
-    if name == "__dict__" or cls.magical or isinstance(cls.find("__getattribute__"), Class):
+    if name == "__dict__" or cls.magical or defines(instance, "__getattribute__"):
         return _opaque(walk, instance)
-    return memory.read(
-        walk, instance.cells.get(_mangled(walk, name)), lambda: _unwritten(walk, instance, name)
-    )
+    cell = instance.cells.get(_mangled(walk, name))
+    return memory.read(walk, cell, lambda: _unwritten(walk, instance, name))
 
 
 def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
@@ -169,12 +160,9 @@ def _at_any_time(walk: Walk, instance: Instance, name: str) -> Value:
     if omission is None:
         return value
     none = Constant(None)
-    none.origin = Origin(
-        omission.path, omission.call, walk.frame, ALWAYS, walk.clock, is_default=True
-    )
-    none.origin.moves = [
-        Move(*omission.store, f"is stored in the attribute `{name}`", ALWAYS, walk.clock)
-    ]
+    moves = [Move(*omission.store, f"is stored in the attribute `{name}`", ALWAYS, walk.clock)]
+    place = omission.path, omission.call, walk.frame
+    none.origin = Origin(*place, ALWAYS, walk.clock, moves, is_default=True)
     # Its subject is the instance, so that no other state of it is assumed along with this.
     is_fresh = walk.fact(Source(instance.source.subjects, free=True))
     return walk.choice([(is_fresh, none), (-is_fresh, value)])
@@ -205,10 +193,9 @@ def attribute_type(walk: Walk, instance: Instance, name: str) -> Declared:
     assignments = cls.assignments(name)
     literals = {_literal_class(binding.value) for _, binding in assignments}
     is_uniform = len(literals) == 1 and literals <= {list, dict, set, str, bytes}
-    is_private = (
-        is_uniform and not cls.is_dynamic and not walk.program.survey.is_set_from_outside(name)
-    )
-    return Declared(literals.pop()) if is_private else ANY
+    if not is_uniform or cls.is_dynamic or walk.program.survey.is_set_from_outside(name):
+        return ANY
+    return Declared(literals.pop())
 
 
 def annotated_type(walk: Walk, instance: Instance, name: str) -> Declared | None:
@@ -259,30 +246,21 @@ def store(walk: Walk, instance: Instance, name: str, value: Value) -> None:
     cls = instance.cls
     supplier = cls.find(name)
     is_field = cls.flavour != "plain" and name in walk.program.fields(cls)
+    owner = supplier if isinstance(supplier, Class) and not is_field else None
+    role = statics.member(walk, owner, name)[0] if owner else None
     if is_field and cls.is_frozen and not name.startswith("_") and not instance.tested:
-        error = ValueError if cls.flavour == "pydantic" else AttributeError
-        walk.reject(
-            instance, f"`{name}` cannot be set on {describe(instance)}, which is frozen", error
-        )
-        return
-    if isinstance(supplier, Class) and not is_field:
-        role, _ = statics.member(walk, supplier, name)
-        if role == "property" and (setter := _setter(supplier, name)):
-            walk.call(Bound(setter, Arguments([instance]), not instance.exact), Arguments([value]))
-            return
-        if role in ("property", "descriptor"):
-            memory.hand_over(walk, Arguments([instance, value]))
-            walk.risk()
-            return
-    if cls.magical or isinstance(cls.find("__setattr__"), Class):
-        memory.hand_over(walk, Arguments([instance, value]))
+        words = f"`{name}` cannot be set on {describe(instance)}, which is frozen"
+        walk.reject(instance, words, ValueError if cls.flavour == "pydantic" else AttributeError)
+    elif role == "property" and owner and (setter := _setter(owner, name)):
+        walk.call(Bound(setter, Arguments([instance]), not instance.exact), Arguments([value]))
+    elif role in ("property", "descriptor") or cls.magical or defines(instance, "__setattr__"):
+        memory.hand_over(walk, instance, value)
         walk.risk()
-        return
-    if name == "__class__":
+    elif name == "__class__":
         instance.tested, instance.exact = True, False
-        memory.hand_over(walk, Arguments([instance]))
-        return
-    walk.write_attribute(instance, name, value)
+        memory.hand_over(walk, instance)
+    else:
+        walk.write_attribute(instance, name, value)
 
 
 def write(walk: Walk, instance: Instance, name: str, value: Value) -> None:
@@ -293,10 +271,9 @@ def write(walk: Walk, instance: Instance, name: str, value: Value) -> None:
         walk.memory.epoch += 1  # Some other shared value may be this very object.
         instance.epoch = walk.memory.epoch
         walk.escape(value)
-    if name not in instance.cells and not instance.built:
-        earlier = (instance.parts or {}).get(name)
-        if earlier:
-            instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
+    earlier = (instance.parts or {}).get(name)
+    if earlier and name not in instance.cells and not instance.built:
+        instance.cells[name] = Cell(instance.born, [(ALWAYS, earlier)])
     cell = memory.write(walk, instance.cells, _mangled(walk, name), value, instance.born)
     walk.memory.written.append((cell, False))
 

@@ -2,12 +2,10 @@
 
 import io
 import types
-from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import inputs, mappings, natives, sequences
-from diffproof.checks.constraints.flow.kinds import class_of, describe
+from diffproof.checks.constraints.flow.kinds import class_of, defines, describe
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     Collection,
     Instance,
     Items,
@@ -17,10 +15,10 @@ from diffproof.checks.constraints.flow.values import (
     Run,
     Unknown,
     Value,
+    outside_runs,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
-from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import ALWAYS
 
@@ -36,10 +34,9 @@ def elements(walk: Walk, value: Value, *, partly: bool = False) -> Items:
     """`partly` says that the consumer may stop early, before a generator's later code has run."""
     items: Items = []
 
-    def collect(one: Value) -> Value:
+    def collect(one: Value) -> None:
         found = _elements(walk, one, partly)
         items.extend((walk.guards.both(walk.path, guard), item) for guard, item in found)
-        return one
 
     walk.each(value, collect)
     return items
@@ -47,10 +44,6 @@ def elements(walk: Walk, value: Value, *, partly: bool = False) -> Items:
 
 def is_ordered(walk: Walk, value: Value) -> bool:
     return all(one.ordered for _, one in walk.options(value) if isinstance(one, Collection))
-
-
-def lazily(walk: Walk, run: Callable[[], Value], captured: list[Value], cls: type) -> Lazy:
-    return walk.made(Lazy(cls, run, captured))
 
 
 def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
@@ -68,13 +61,12 @@ def consume(walk: Walk, lazy: Lazy, *, partly: bool = False) -> Value:
         walk.resume(before)
     if isinstance(result, Collection) and (partly or lazy.cls in _GENERATORS):
         changed = [place for place, _ in walk.memory.written[written:] if place is not result]
-        yielded = [item for _, item in result.items if not isinstance(item, Run)]
+        yielded = outside_runs(result.items)
         if any(place.born < began for place in changed):
-            for value in lazy.captured:
-                walk.escape(value)
+            walk.escape(*lazy.captured)
             result.items.append((ALWAYS, inputs.unknown_run(walk)))
-        for value in yielded if _changes_after_yield(walk, written, result) else ():
-            walk.escape(value)
+        if _changes_after_yield(walk, written, result):
+            walk.escape(*yielded)
     return result
 
 
@@ -130,11 +122,10 @@ def _of_native(walk: Walk, value: Value, element: type) -> Run:
 
 
 def _of_instance(walk: Walk, value: Instance, partly: bool) -> Items:
-    owner = value.cls.find("__iter__")
-    if owner is tuple and value.cls.flavour == "namedtuple":
+    if value.cls.find("__iter__") is tuple and value.cls.flavour == "namedtuple":
         return [(ALWAYS, walk.attribute(value, name)) for name in walk.program.fields(value.cls)]
-    if isinstance(owner, Class):
-        iterator = walk.single(walk.call(walk.attribute(value, "__iter__"), Arguments()))
+    if defines(value, "__iter__"):
+        iterator = walk.single(walk.call_method(value, "__iter__"))
         if isinstance(iterator, Lazy):
             return elements(walk, iterator, partly=partly)
     walk.escape(value)

@@ -20,6 +20,7 @@ from diffproof.checks.constraints.flow.values import (
     Value,
 )
 from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Kind, Type, union
 
 TEXT = Applied(
@@ -41,6 +42,11 @@ def class_of(value: Value) -> type | None:
     if isinstance(value, _WITH_A_CLASS):
         return None if value.cls is AbstractContextManager else value.cls
     return bool if isinstance(value, Truth) else None
+
+
+def defines(value: Value, name: str) -> bool:
+    """Whether it is an instance, and a class of the repository's gives it the method."""
+    return isinstance(value, Instance) and isinstance(value.cls.find(name), Class)
 
 
 def is_sure(value: Value) -> bool:

@@ -55,7 +55,7 @@ class Turns:
                     self._over_run(item, body, believed=len(items) == 1)
                 else:
                     self._turn(lambda item=item: body(item))
-            walk.path = walk.guards.either(walk.path, self._ended)
+            walk.rejoin(self._ended)
         return self._leave()
 
     def as_long_as(self, test: Callable[[], Guard], body: Callable[[], object]) -> Guard:
@@ -116,11 +116,9 @@ class Turns:
         source = an_input("loop index") if is_free else OPAQUE
         position = walk.symbol(source, integer=True, limits=Limits(ge=done))
         walk.conditions.bounded.update([position] if is_free else [])
-        within = walk.guards.less(position, run.size)
-        beyond = walk.guards.both(walk.path, -within)
-        walk.path = walk.guards.both(walk.path, within)
+        beyond = walk.restrict(walk.guards.less(position, run.size))
         self._turn(lambda: body(run.element(position)))
-        walk.path = walk.guards.either(walk.path, beyond)
+        walk.rejoin(beyond)
         for subject in source.subjects:
             subject.vetted_at = walk.clock
         walk.clock += 1
@@ -140,8 +138,7 @@ class Turns:
 
     def _goes_on(self, guard: Guard) -> bool:
         walk = self._walk
-        self._ended = walk.guards.either(self._ended, walk.guards.both(walk.path, -guard))
-        walk.path = walk.guards.both(walk.path, guard)
+        self._ended = walk.guards.either(self._ended, walk.restrict(guard))
         return walk.path != NEVER
 
     def _turn(self, body: Callable[[], object]) -> None:

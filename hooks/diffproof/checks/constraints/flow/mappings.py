@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diffproof.checks.constraints.flow import inputs, questions, sequences
 from diffproof.checks.constraints.flow.kinds import class_of, describe
-from diffproof.checks.constraints.flow.sources import AMBIENT, Fact, Source
+from diffproof.checks.constraints.flow.sources import AMBIENT, Source
 from diffproof.checks.constraints.flow.values import (
     Constant,
     Entry,
@@ -19,6 +19,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
+from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Term
 
@@ -38,12 +39,11 @@ def entries_of(walk: Walk, mapping: Mapping) -> list[Entry | Rest]:
 
 
 def check_hashable(walk: Walk, key: Value) -> None:
-    def check(one: Value) -> Value:
+    def check(one: Value) -> None:
         is_container = class_of(one) in (list, set, bytearray, *classes.MAPPINGS)
         is_record = isinstance(one, Instance) and one.exact and one.cls.compares_by_value
         if (is_container and one.exact) or is_record:
             walk.reject(one, f"{describe(one)} cannot be hashed")
-        return one
 
     walk.each(key, check)
 
@@ -58,10 +58,7 @@ def lookup(walk: Walk, mapping: Mapping, key: Value) -> tuple[Options, Guard]:
             sequences.give_up(walk, mapping)
             present = walk.fact(AMBIENT)
             return [(present, Unknown())], -present
-        if isinstance(entry, Entry):
-            matches, value = questions.equal(walk, key, entry.key), entry.value
-        else:
-            matches, value = _unseen(walk, entry, walk.single(key) or key)
+        matches, value = _under_key(walk, entry, key)
         hit = guards.both(rest, guards.both(entry.guard, matches))
         if value is None:
             removed = guards.either(removed, hit)
@@ -133,30 +130,29 @@ def view(walk: Walk, mapping: Mapping, pick: Callable[[Value, Value], Value]) ->
             continue
         live, value = entry.guard, entry.value
         for later in entries[position + 1 :] if value else ():
-            is_entry = isinstance(later, Entry)
-            replaces = questions.equal(walk, entry.key, later.key) if is_entry else None
-            if replaces is None and isinstance(later, Rest):
-                replaces, _ = _unseen(walk, later, entry.key)
-            live = walk.guards.both(live, -walk.guards.both(later.guard, replaces or NEVER))
+            replaces, _ = _under_key(walk, later, entry.key)
+            live = walk.guards.both(live, -walk.guards.both(later.guard, replaces))
         if value and walk.guards.both(walk.path, live) != NEVER:
             items.append((live, pick(entry.key, value)))
     return items
 
 
-def _unseen(walk: Walk, rest: Rest, key: Value) -> tuple[Guard, Value]:
-    unseen, identity = rest.unseen, questions.key_of(key)
-    value = inputs.part_of(
-        walk,
-        unseen,
-        identity,
-        lambda: inputs.declared_value(walk, rest.value, source_at(walk, unseen, key)),
-    )
+def _under_key(walk: Walk, entry: Entry | Rest, key: Value) -> tuple[Guard, Value | None]:
+    """The paths on which the entry has the key, and the value there."""
+    if isinstance(entry, Entry):
+        return questions.equal(walk, key, entry.key), entry.value
+    unseen, key = entry.unseen, walk.single(key) or key
+
+    def make() -> Value:
+        return inputs.declared_value(walk, entry.value, source_at(walk, unseen, key))
+
+    value = inputs.part_of(walk, unseen, questions.key_of(key), make)
     return has_key(walk, unseen, key), value
 
 
 def has_key(walk: Walk, container: Unknown, key: Value) -> Guard:
-    fact = Fact(source_at(walk, container, key, "{} in @"), "member")
-    listed = walk.ask(container, ("in", questions.key_of(key)), fact)
+    source = source_at(walk, container, key, "{} in @")
+    listed = walk.ask(container, ("in", questions.key_of(key)), source, "member")
     return walk.guards.both(listed, walk.guards.less(0, inputs.size_of(walk, container)))
 
 
@@ -180,20 +176,14 @@ def _unseen_run(
 ) -> Run:
     unseen = rest.unseen
 
-    def element(position: Term) -> Value:
-        def part(role: str) -> Value:
-            is_first = position == 0 and alone
-            source = (
-                unseen.source.part(f"list(@.{role}())[0]") if is_first else unseen.source.hidden()
-            )
-            declared = rest.key if role == "keys" else rest.value
-            return inputs.part_of(
-                walk,
-                unseen,
-                (role, position),
-                lambda: inputs.declared_value(walk, declared, source),
-            )
+    def part(role: str, declared: Declared, position: Term) -> Value:
+        source, is_first = unseen.source, position == 0 and alone
+        source = source.part(f"list(@.{role}())[0]") if is_first else source.hidden()
+        return inputs.part_of(
+            walk, unseen, (role, position), lambda: inputs.declared_value(walk, declared, source)
+        )
 
-        return pick(part("keys"), part("values"))
+    def element(position: Term) -> Value:
+        return pick(part("keys", rest.key, position), part("values", rest.value, position))
 
     return Run(inputs.size_of(walk, unseen) if alone else inputs.count(walk), element)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     Bound,
     Cell,
     Choice,
@@ -16,11 +15,11 @@ from diffproof.checks.constraints.flow.values import (
     Mapping,
     NativeMethod,
     Options,
-    Run,
     Super,
     Symbolic,
     Unknown,
     Value,
+    outside_runs,
     topic,
 )
 from diffproof.checks.constraints.flow.walk import Walk
@@ -51,8 +50,7 @@ def read(walk: Walk, cell: Cell | None, missing: Callable[[], Value]) -> Value:
 
 
 def _given_up(walk: Walk, cell: Cell) -> Value:
-    for _, value in cell.writes:
-        escape(walk, value)
+    escape(walk, *cell.values)
     cell.writes.append((walk.path, Unknown()))
     return cell.writes[-1][1]
 
@@ -67,18 +65,15 @@ def write(walk: Walk, cells: dict[str, Cell], name: str, value: Value, born: int
     return cell
 
 
-def hand_over(walk: Walk, arguments: Arguments) -> None:
-    """Unknown code runs, with these arguments."""
+def hand_over(walk: Walk, *values: Value) -> None:
+    """Unknown code runs, and is given these."""
     walk.memory.epoch += 1
-    for value in arguments.values:
-        escape(walk, value)
+    escape(walk, *values)
     walk.clock += 1
 
 
-def escape(walk: Walk, value: Value) -> None:
-    if not (pending := _release(walk, value)):
-        return
-    pending, seen = list(pending), {value}
+def escape(walk: Walk, *values: Value) -> None:
+    pending, seen = list(values), set[Value]()
     while pending:
         if (one := pending.pop()) not in seen:
             seen.add(one)
@@ -137,7 +132,7 @@ def _release(walk: Walk, value: Value) -> list[Value]:
 def _contents(value: Collection | Mapping | Instance) -> list[Value]:
     parts = list((value.parts or {}).values())
     if isinstance(value, Collection):
-        return parts + [item for _, item in value.items if not isinstance(item, Run)]
+        return parts + outside_runs(value.items)
     if isinstance(value, Mapping):
         return parts + [e.value for e in value.entries if isinstance(e, Entry) and e.value]
     return parts + [one for cell in value.cells.values() for _, one in cell.writes]

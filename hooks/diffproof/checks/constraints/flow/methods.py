@@ -35,23 +35,21 @@ _VIEWS = {"keys": classes.DictKeys, "values": classes.DictValues, "items": class
 def call(walk: Walk, receiver: Value, name: str, arguments: Arguments) -> Value:
     if isinstance(receiver, Unknown):
         return text_methods.of_unknown(walk, receiver, name, arguments)
-    result = None
-    if class_of(receiver) is re.Pattern and name == "sub":
-        result = natives.substituted(
-            walk, Arguments([receiver, *arguments.positional], arguments.named)
-        )
+    cls, result = class_of(receiver) or object, None
+    if cls is re.Pattern and name == "sub":
+        with_pattern = Arguments([receiver, *arguments.positional], arguments.named)
+        result = natives.substituted(walk, with_pattern)
     elif isinstance(receiver, Collection) and not arguments.vague:
         result = _of_collection(walk, receiver, name, arguments)
     elif isinstance(receiver, Mapping) and not arguments.vague:
         result = _of_mapping(walk, receiver, name, arguments)
-    elif class_of(receiver) in classes.TEXTS:
+    elif cls in classes.TEXTS:
         result = text_methods.of_text(walk, receiver, name, arguments)
-    elif overloads := signatures.of_method(class_of(receiver) or object, name):
+    elif overloads := signatures.of_method(cls, name):
         label = f"{describe(receiver).split()[-1]}.{name}"
         result = natives.apply(walk, label, overloads, arguments, receiver)
-    cls = class_of(receiver) or object
-    whole = Arguments([receiver, *arguments.values])
-    return result or natives.unlisted(walk, f"{cls.__module__}.{cls.__name__}.{name}", whole)
+    full_name = f"{cls.__module__}.{cls.__name__}.{name}"
+    return result or natives.unlisted(walk, full_name, receiver, *arguments.values)
 
 
 def fill(walk: Walk, mapping: Mapping, arguments: Arguments) -> None:
@@ -65,7 +63,7 @@ def fill(walk: Walk, mapping: Mapping, arguments: Arguments) -> None:
                 walk.escape(item)
                 mappings.blur(walk, mapping)
 
-    def take(source: Value) -> Value:
+    def take(source: Value) -> None:
         if isinstance(source, Mapping):
             mappings.merge(walk, mapping, source)
         elif class_of(source) is None:
@@ -74,7 +72,6 @@ def fill(walk: Walk, mapping: Mapping, arguments: Arguments) -> None:
             mappings.blur(walk, mapping)
         else:
             Turns(walk).over(iteration.elements(walk, source), pair)
-        return source
 
     for source in arguments.positional[:1]:
         walk.each(source, take)
@@ -138,9 +135,7 @@ def _of_collection(walk: Walk, target: Collection, name: str, arguments: Argumen
         walk.risk()
         sequences.replace(walk, target, None)
     elif name == "copy":
-        copy = sequences.of_items(walk, target.cls, sequences.items_of(walk, target))
-        copy.ordered, copy.size = target.ordered, target.size
-        return copy
+        return sequences.copy(walk, target)
     elif name in ("index", "count"):
         walk.risk()
         present = sequences.any_present(walk, sequences.items_of(walk, target))
@@ -163,12 +158,8 @@ def _popped(walk: Walk, target: Collection, index: object) -> Value:
         value = values.pop(index)
         sequences.replace(walk, target, values)
         return value
-
-    def check(size: Value) -> Value:
-        numbers.check_index(walk, target, index, numbers.term_of(size) or 0)
-        return size
-
-    walk.each(sequences.length(walk, target), check)
+    length = sequences.length(walk, target)
+    walk.each(length, lambda n: numbers.check_index(walk, target, index, numbers.term_of(n) or 0))
     value = sequences.element_at(walk, target, index)
     sequences.replace(walk, target, None)
     return value
@@ -176,17 +167,15 @@ def _popped(walk: Walk, target: Collection, index: object) -> Value:
 
 def _of_mapping(walk: Walk, target: Mapping, name: str, arguments: Arguments) -> Value | None:
     key, default = arguments.get(0), arguments.get(1, "default")
+
+    def pick(key: Value, value: Value) -> Value:
+        if name in ("items", "most_common"):
+            return sequences.pair(walk, key, value)
+        return key if name == "keys" else value
+
     if name in _VIEWS:
-
-        def pick(key: Value, value: Value) -> Value:
-            if name == "items":
-                return sequences.of_values(walk, tuple, (key, value))
-            return key if name == "keys" else value
-
         view = sequences.of_items(walk, _VIEWS[name], mappings.view(walk, target, pick))
-        view.ordered = len(view.items) < 2 or all(
-            isinstance(getattr(e, "key", None), Constant) for e in target.entries
-        )
+        view.ordered = len(view.items) < 2 or target.has_constant_keys
         return view
     if name == "get" and key:
         return mappings.get(walk, target, key, lambda: default or _none(walk))
@@ -213,8 +202,11 @@ def _of_mapping(walk: Walk, target: Mapping, name: str, arguments: Arguments) ->
         mappings.merge(walk, copy, target)
         return copy
     if name == "most_common":
-        items = mappings.view(walk, target, lambda k, v: sequences.of_values(walk, tuple, (k, v)))
+        items = mappings.view(walk, target, pick)
         present = sequences.any_present(walk, items)
-        first = [(present, sequences.any_of(walk, items)), (present, inputs.unknown_run(walk))]
-        return sequences.of_items(walk, list, [*first])
+        first: Items = [
+            (present, sequences.any_of(walk, items)),
+            (present, inputs.unknown_run(walk)),
+        ]
+        return sequences.of_items(walk, list, first)
     return None

@@ -53,10 +53,8 @@ def combinations(
 
 
 def resolve(walk: Walk, overloads: Overloads, values: Sequence[Value]) -> Type | Conflict:
-    types = tuple(
-        [with_elements(walk, one) if overloads.is_generic else type_of(one) for one in values]
-    )
-    return walk.overload(overloads, types)
+    types = [with_elements(walk, one) if overloads.is_generic else type_of(one) for one in values]
+    return walk.overload(overloads, tuple(types))
 
 
 def apply(
@@ -77,9 +75,8 @@ def apply(
         # Inputs decide an answer freely. Text that a function builds from them has a shape.
         is_answer = outcome in _ANSWERS or isinstance(outcome, Union)
         keeps_shape = receiver is not None and not name.endswith(".format")
-        result = inputs.typed_value(
-            walk, outcome, source if is_answer or keeps_shape else source.hidden()
-        )
+        source = source if is_answer or keeps_shape else source.hidden()
+        result = inputs.typed_value(walk, outcome, source)
         if isinstance(result, Native) and len(overloads.signatures) > 1:
             result.maybe_bytes = any(type_of(one) == TEXT for one in values)
         return result
@@ -90,13 +87,12 @@ def apply(
     return combinations(walk, arguments.positional[: min(overloads.arity, _MOST_CHECKED)], one_call)
 
 
-def unlisted(walk: Walk, name: str, arguments: Arguments) -> Value:
+def unlisted(walk: Walk, name: str, *values: Value) -> Value:
     """A call of outside code. For the standard library, the class of its result may be known."""
-    memory.hand_over(walk, arguments)
+    memory.hand_over(walk, *values)
     result = stubs.result_of(name)
-    unknown = walk.unknown(
-        *arguments.values, Unknown(AMBIENT if name.startswith(_PLATFORM) else OPAQUE)
-    )
+    world = Unknown(AMBIENT if name.startswith(_PLATFORM) else OPAQUE)
+    unknown = walk.unknown(*values, world)
     if result == ANYTHING:
         walk.seen.unknown_calls += 1
         walk.exceptions.may_not_return = walk.node
@@ -152,23 +148,21 @@ def concatenated(walk: Walk, cls: type, parts: Sequence[Value]) -> Value:
     return result
 
 
-def check_format(walk: Walk, value: Value, specification: str) -> Value:
+def check_format(walk: Walk, value: Value, specification: str) -> None:
     """`{value:specification}`"""
 
-    def check(one: Value) -> Value:
+    def check(one: Value) -> None:
         cls = class_of(one)
-        is_known = is_sure(one) or (
-            cls is not float and type_of(one) == classes.plain(cls or object)
-        )
+        is_plain = cls is not float and type_of(one) == classes.plain(cls or object)
+        is_known = is_sure(one) or is_plain
         if cls in classes.SAMPLES and is_known and not re.search(r"\d{4}", specification):
             try:
                 format(classes.SAMPLES[cls], specification)
             except (TypeError, ValueError) as error:
                 words = f"the format `{specification}` cannot take {describe(one)}"
-                return walk.reject(one, words, type(error))
-        return one
+                walk.reject(one, words, type(error))
 
-    return walk.each(value, check)
+    walk.each(value, check)
 
 
 def check_percent(walk: Walk, template: str, value: Value) -> None:
@@ -178,10 +172,9 @@ def check_percent(walk: Walk, template: str, value: Value) -> None:
     if listed is None or len(listed) != len(conversions) or {"(", "*"} & set(conversions):
         return
 
-    def check(one: Value, conversion: str) -> Value:
+    def check(one: Value, conversion: str) -> None:
         if class_of(one) in (classes.NoneType, str, bytes, list) and not one.tested:
-            return walk.reject(one, f"the format `%{conversion}` cannot take {describe(one)}")
-        return one
+            walk.reject(one, f"the format `%{conversion}` cannot take {describe(one)}")
 
     for conversion, operand in zip(conversions, listed, strict=True):
         if conversion in "diuoxXeEfFgG":

@@ -1,7 +1,6 @@
 """Arithmetic, and comparisons of numbers."""
 
 import ast
-from collections.abc import Mapping
 
 from diffproof.checks.constraints.flow import inputs
 from diffproof.checks.constraints.flow.failure import Ordering, Problem
@@ -62,8 +61,7 @@ def compared_as(walk: Walk, value: Unknown) -> Symbol:
 
 def less(walk: Walk, left: Term, right: Term) -> Guard:
     """As the code itself asks it."""
-    guard = walk.guards.less(left, right)
-    walk.conditions.asked.append(guard)
+    guard = walk.asked(walk.guards.less(left, right))
     walk.conditions.orderings.append(Ordering(left, right, guard, walk.frame, walk.clock))
     return guard
 
@@ -96,32 +94,25 @@ def check_divisor(walk: Walk, value: Value, divisor: Term) -> None:
     if value.origin and value.origin.node is getattr(walk.node, "right", None) and divisor == 0:
         walk.throw(ZeroDivisionError, walk.path)  # `1 / 0` is written to raise.
         return
-    problem = Problem(
-        "division", "ZeroDivisionError", "Division by zero", value, (divisor,), _a_zero_divisor
-    )
-    walk.fail(problem, ZeroDivisionError, zero, [zero], certain=is_bounded(walk, divisor))
+    text, outcome = "Division by zero", "a divisor of 0"
+    problem = Problem("division", ZeroDivisionError, text, value, (divisor,), outcome)
+    walk.fail(problem, zero, certain=is_bounded(walk, divisor))
 
 
 def check_step(walk: Walk, value: Value, step: Term) -> None:
     zero = walk.guards.equal(step, 0)
     text = "`range()` is given a step of zero"
-    problem = Problem("division", "ValueError", text, value, (step,), lambda _: "a step of 0")
-    walk.fail(problem, ValueError, zero, [zero], certain=is_bounded(walk, step))
+    problem = Problem("division", ValueError, text, value, (step,), "a step of 0")
+    walk.fail(problem, zero, certain=is_bounded(walk, step))
 
 
 def check_index(walk: Walk, value: Value, index: Term, size: Term) -> None:
-    def outcome(values: Mapping[Symbol, Numeric]) -> str:
-        return f"index {terms.evaluate(index, values)} at length {terms.evaluate(size, values)}"
-
     above = -walk.guards.less(index, size)
     below = walk.guards.less(size, terms.combine("-", 0, index))
     if terms.extent(index)[0] >= 0:
         outside = above
     else:
         outside = below if terms.extent(index)[1] < 0 else walk.guards.either(above, below)
-    problem = Problem("index", "IndexError", "Index out of range", value, (index, size), outcome)
-    walk.fail(problem, IndexError, outside, [outside], certain=is_bounded(walk, index, size))
-
-
-def _a_zero_divisor(_: object) -> str:
-    return "a divisor of 0"
+    outcome = "index {} at length {}"
+    problem = Problem("index", IndexError, "Index out of range", value, (index, size), outcome)
+    walk.fail(problem, outside, certain=is_bounded(walk, index, size))

@@ -11,10 +11,9 @@ from diffproof.checks.constraints.flow import (
     questions,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import FUNCTION, class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import FUNCTION, class_of, defines, describe, type_of
 from diffproof.checks.constraints.flow.memory import hand_over
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     Collection,
     Constant,
     Instance,
@@ -64,16 +63,15 @@ def in_place(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
         if isinstance(target, Collection) and name == "__iadd__" and classes.has(target.cls, name):
             sequences.extend(walk, target, iteration.elements(walk, right))
             return target
-        if isinstance(target, Instance) and isinstance(target.cls.find(name), Class):
-            return walk.call(walk.attribute(target, name), Arguments([right]))
+        if defines(target, name):
+            return walk.call_method(target, name, right)
         if isinstance(target, Collection | Mapping) and classes.has(target.cls, name):
-            hand_over(walk, Arguments([target, right]))
+            hand_over(walk, target, right)
             walk.risk()
             return target
         result = binary(walk, op, target, right)
         if isinstance(target, Unknown):
-            walk.escape(target)
-            walk.escape(right)
+            walk.escape(target, right)
         return result
 
     return walk.each(left, update)
@@ -133,8 +131,7 @@ def _binary(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value:
     result = _by_table(walk, symbol, left, right)
     refined = _refined(walk, symbol, left, right, class_of(result))
     if refined is None and isinstance(result, Collection | Mapping):
-        walk.escape(left)  # Its elements live on in the result.
-        walk.escape(right)
+        walk.escape(left, right)  # Its elements live on in the result.
     return refined or result
 
 
@@ -183,9 +180,8 @@ def _refined(walk: Walk, symbol: str, left: Value, right: Value, cls: type | Non
         return None
     items = sequences.items_of(walk, left)
     if symbol == "+" and isinstance(right, Collection):
-        joined = sequences.of_items(walk, left.cls, [*items, *sequences.items_of(walk, right)])
-        joined.ordered = left.ordered and right.ordered
-        return joined
+        items += sequences.items_of(walk, right)
+        return sequences.of_items(walk, left.cls, items, ordered=left.ordered and right.ordered)
     values, times = sequences.listed(walk, items), numbers.term_of(right)
     if values and len(values) == 1 and times is not None:
         run = Run(combine("max", times, 0), lambda _: values[0])
@@ -203,17 +199,14 @@ def _by_methods(
             return _opaque(walk, left, right)
         owner = receiver.cls.find(name)
         if isinstance(owner, Class):
-            result = walk.call(walk.attribute(receiver, name), Arguments([other]))
+            result = walk.call_method(receiver, name, other)
             return walk.each(result, lambda one: Unknown() if isinstance(one, Outside) else one)
         may_gain = not receiver.exact and walk.program.survey.is_redefined_below(receiver.cls, name)
         is_generated = symbol in ("<", "<=", ">", ">=") and receiver.cls.is_ordered
         if owner not in (None, object) or may_gain or is_generated or type_of(receiver) == ANYTHING:
             return _opaque(walk, left, right)
-    if any(
-        one.cls.find("__index__") or one.cls.find("__fspath__")
-        for one in (left, right)
-        if isinstance(one, Instance)
-    ):
+    own = (one.cls for one in (left, right) if isinstance(one, Instance))
+    if any(cls.find("__index__") or cls.find("__fspath__") for cls in own):
         return _opaque(walk, left, right)
     return _refuse(walk, symbol, left, right)
 
@@ -229,8 +222,7 @@ def _refuse(walk: Walk, symbol: str, left: Value, right: Value) -> Value:
 
     culprit = max((left, right), key=suspicion)
     words = f"`{symbol}` cannot take {describe(left)} and {describe(right)}"
-    problem = walk.problem(culprit, words, TypeError, left if culprit is right else right)
-    return walk.fail(problem, TypeError)
+    return walk.reject(culprit, words, other=left if culprit is right else right)
 
 
 def _order(walk: Walk, op: ast.cmpop, left: Value, right: Value) -> Guard:
@@ -270,9 +262,8 @@ def _contains(walk: Walk, container: Value, item: Value) -> Guard:
         return found
     if cls in classes.TEXTS:
         return questions.where(walk, item, lambda one: _in_text(walk, container, one))
-    if isinstance(container, Instance) and isinstance(container.cls.find("__contains__"), Class):
-        method = walk.attribute(container, "__contains__")
-        return questions.truth(walk, walk.call(method, Arguments([item])))
+    if defines(container, "__contains__"):
+        return questions.truth(walk, walk.call_method(container, "__contains__", item))
     if walk.lacks(container, "__contains__", "__iter__", "__getitem__"):
         walk.reject(container, f"`in` cannot search {describe(container)}")
     walk.risk()

@@ -1,6 +1,8 @@
 """The patterns of `match`."""
 
 import ast
+from collections.abc import Iterable
+from itertools import repeat
 
 from diffproof.checks.constraints.flow import mappings, questions, sequences, variables
 from diffproof.checks.constraints.flow.kinds import class_of
@@ -48,19 +50,13 @@ def _structure(walk: Walk, pattern: ast.pattern, subject: Value) -> Guard:
         case ast.MatchSequence(patterns) if not any(isinstance(p, ast.MatchStar) for p in patterns):
             if (values := sequences.in_order(walk, subject)) is not None:
                 fits = questions.certainly(len(values) == len(patterns))
-                return _all(walk, fits, list(zip(patterns, values, strict=False)))
+                return _all(walk, fits, patterns, values)
         case ast.MatchMapping() if cls and not isinstance(subject, Mapping):
             return NEVER
         case ast.MatchMapping(keys, patterns, None) if isinstance(subject, Mapping):
             found = [mappings.lookup(walk, subject, walk.evaluate(key)) for key in keys]
-            present = ALWAYS
-            for _, absent in found:
-                present = walk.guards.both(present, -absent)
-            return _all(
-                walk,
-                present,
-                [(p, walk.choice(f[0])) for p, f in zip(patterns, found, strict=True)],
-            )
+            present = walk.guards.all_of(-absent for _, absent in found)
+            return _all(walk, present, patterns, [walk.choice(options) for options, _ in found])
         case _:
             pass
     return _blindly(walk, pattern, subject)
@@ -70,7 +66,7 @@ def _of_class(walk: Walk, pattern: ast.MatchClass, subject: Value) -> Guard:
     cls = questions.named_classes(walk, walk.evaluate(pattern.cls))[0]
     guard = questions.is_instance(walk, subject, cls)
     if cls in classes.MODELLED and not pattern.kwd_attrs:
-        return _all(walk, guard, [(one, subject) for one in pattern.patterns])
+        return _all(walk, guard, pattern.patterns, repeat(subject))
     if not isinstance(subject, Instance) or subject.cls.flavour == "plain":
         is_bare = not (pattern.patterns or pattern.kwd_attrs)
         return guard if is_bare else walk.guards.both(guard, _blindly(walk, pattern, subject))
@@ -79,13 +75,11 @@ def _of_class(walk: Walk, pattern: ast.MatchClass, subject: Value) -> Guard:
         parts = [
             walk.branch(guard, lambda n=name: walk.attribute(subject, n), Unknown) for name in names
         ]
-    return _all(
-        walk, guard, list(zip([*pattern.patterns, *pattern.kwd_patterns], parts, strict=False))
-    )
+    return _all(walk, guard, [*pattern.patterns, *pattern.kwd_patterns], parts)
 
 
-def _all(walk: Walk, guard: Guard, parts: list[tuple[ast.pattern, Value]]) -> Guard:
-    for pattern, value in parts:
+def _all(walk: Walk, guard: Guard, patterns: list[ast.pattern], values: Iterable[Value]) -> Guard:
+    for pattern, value in zip(patterns, values, strict=False):
         guard = _within(walk, guard, pattern, value)
     return guard
 

@@ -6,9 +6,8 @@ from itertools import chain
 
 from diffproof.checks.constraints.flow import inputs, numbers, sequences
 from diffproof.checks.constraints.flow.kinds import class_of
-from diffproof.checks.constraints.flow.sources import AMBIENT, Fact
+from diffproof.checks.constraints.flow.sources import AMBIENT
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     Bound,
     Choice,
     ClassObject,
@@ -63,10 +62,6 @@ def truth(walk: Walk, value: Value) -> Guard:
     return where(walk, value, lambda one: _truth(walk, one))
 
 
-def is_none(walk: Walk, value: Value) -> Guard:
-    return where(walk, value, lambda one: _is_none(walk, one))
-
-
 def same(walk: Walk, left: Value, right: Value) -> Guard:
     return where(walk, left, lambda a: where(walk, right, lambda b: _same(walk, a, b)))
 
@@ -83,12 +78,11 @@ def unknowable(walk: Walk, question: str, left: Value, right: Value) -> Guard:
     outside = [one for one in (left, right) if isinstance(one, Outside)]
     source = AMBIENT if outside else walk.source_of(left, right)
     if not isinstance(left, Symbolic):
-        return (
-            ambient(walk, (question, key_of(left), key_of(right))) if outside else walk.fact(source)
-        )
+        key = question, key_of(left), key_of(right)
+        return ambient(walk, key) if outside else walk.fact(source)
     if outside and not left.source.ambient:
         source = left.source.hidden()
-    return walk.ask(left, (question, key_of(right)), Fact(source))
+    return walk.ask(left, (question, key_of(right)), source)
 
 
 def key_of(value: Value) -> Hashable:
@@ -132,7 +126,7 @@ def is_instance(walk: Walk, value: Value, cls: type | Class | None) -> Guard:
         one.tested = True
         if isinstance(one, Unknown) and cls is not None:
             return _narrow(walk, one, cls)
-        return walk.ask(one, ("isinstance", cls), Fact(one.source.hidden())) if cls else walk.fact()
+        return walk.ask(one, ("isinstance", cls), one.source.hidden()) if cls else walk.fact()
 
     return where(walk, value, question)
 
@@ -168,9 +162,8 @@ def _narrow(walk: Walk, value: Unknown, cls: type | Class) -> Guard:
     question = ("isinstance", cls)
     if question not in value.facts:
         is_likely = not walk.frame.depth or cls in classes.MODELLED or isinstance(cls, Class)
-        guard = walk.fact(
-            fact=Fact(value.source, "question" if is_likely or not value.source.free else "caution")
-        )
+        kind = "question" if is_likely or not value.source.free else "caution"
+        guard = walk.fact(value.source, kind)
         guard = walk.guards.both(guard, -value.facts.get("none", NEVER))
         for other in _NEVER_EQUAL if cls in _NEVER_EQUAL else ():
             guard = walk.guards.both(guard, -value.facts.get(("isinstance", other), NEVER))
@@ -196,8 +189,7 @@ def _truth(walk: Walk, value: Value) -> Guard:
         case Truth(guard):
             return guard
         case Number(term):
-            walk.conditions.asked.append(walk.guards.equal(term, 0))
-            return -walk.conditions.asked[-1]
+            return -walk.asked(walk.guards.equal(term, 0))
         case Collection():
             items = sequences.items_of(walk, value)
             size = value.size
@@ -219,8 +211,7 @@ def _truth(walk: Walk, value: Value) -> Guard:
 
 
 def _has_size(walk: Walk, value: Symbolic) -> Guard:
-    walk.conditions.asked.append(walk.guards.less(0, inputs.size_of(walk, value)))
-    return walk.conditions.asked[-1]
+    return walk.asked(walk.guards.less(0, inputs.size_of(walk, value)))
 
 
 def _has_entries(walk: Walk, mapping: Mapping) -> Guard:
@@ -240,25 +231,21 @@ def _instance_truth(walk: Walk, value: Instance) -> Guard:
     for name in ("__bool__", "__len__"):
         owner = value.cls.find(name)
         if isinstance(owner, Class) and value.built and not value.shared:
-            return truth(walk, walk.call(walk.attribute(value, name), Arguments()))
+            return truth(walk, walk.call_method(value, name))
         if owner is not None or value.cls.magical:
             return walk.fact(value.source.hidden())
     return ALWAYS
 
 
-def _is_none(walk: Walk, value: Value) -> Guard:
+def is_none(walk: Walk, value: Value) -> Guard:
     if isinstance(value, Outside):
         return ambient(walk, ("none", value.name))
     if not isinstance(value, Unknown):
         return certainly(isinstance(value, Constant) and value.value is None)
     value.facts = value.facts or {}
     if "none" not in value.facts:
-        guard = walk.fact(
-            fact=Fact(
-                value.source,
-                "caution" if value.source.free and not _is_expecting_none(walk) else "none",
-            )
-        )
+        is_unexpected = value.source.free and not _is_expecting_none(walk)
+        guard = walk.fact(value.source, "caution" if is_unexpected else "none")
         excluded = [known for known, _ in value.narrowed or ()]
         for other in excluded if value.size is None else [*excluded, _has_size(walk, value)]:
             guard = walk.guards.both(guard, -other)
@@ -271,10 +258,8 @@ def _is_expecting_none(walk: Walk) -> bool:
     """Whether the entry function itself speaks of None here."""
     if walk.frame.depth:
         return False
-    spoken = (node for node in ast.walk(walk.node) if isinstance(node, ast.Constant))
-    return isinstance(walk.node, ast.arg | ast.pattern) or any(
-        node.value is None for node in spoken
-    )
+    spoken = (node.value for node in ast.walk(walk.node) if isinstance(node, ast.Constant))
+    return isinstance(walk.node, ast.arg | ast.pattern) or None in spoken
 
 
 def _same(walk: Walk, left: Value, right: Value) -> Guard:
@@ -282,7 +267,7 @@ def _same(walk: Walk, left: Value, right: Value) -> Guard:
         return ALWAYS
     for one, other in ((left, right), (right, left)):
         if isinstance(one, Constant) and one.value is None:
-            return _is_none(walk, other)
+            return is_none(walk, other)
         if isinstance(one, Constant) and isinstance(one.value, bool):
             if class_of(other) is bool:
                 return truth(walk, other) if one.value else -truth(walk, other)
@@ -315,12 +300,11 @@ def _equal(walk: Walk, left: Value, right: Value) -> Guard:
     if isinstance(left, Constant) or (isinstance(right, Unknown) and isinstance(left, Number)):
         left, right = right, left
     if isinstance(right, Constant) and right.value is None:
-        return _is_none(walk, left)
+        return is_none(walk, left)
     a, b = numbers.term_of(left), numbers.term_of(right)
     a = numbers.compared_as(walk, left) if isinstance(left, Unknown) and b is not None else a
     if a is not None and b is not None:
-        walk.conditions.asked.append(walk.guards.equal(a, b))
-        return walk.conditions.asked[-1]
+        return walk.asked(walk.guards.equal(a, b))
     ours, theirs = class_of(left), class_of(right)
     guessed = any(one.maybe_bytes for one in (left, right))
     if ours is not theirs and ours in _NEVER_EQUAL and theirs in _NEVER_EQUAL and not guessed:
@@ -337,7 +321,7 @@ def _equal(walk: Walk, left: Value, right: Value) -> Guard:
     if all(_is_equal_only_to_itself(one) for one in (left, right)):
         return _same(walk, left, right)
     if isinstance(left, Instance):  # Its answer says something of its fields, but not what.
-        return walk.ask(left, ("==", right), Fact(walk.source_of(left, right).hidden()))
+        return walk.ask(left, ("==", right), walk.source_of(left, right).hidden())
     return unknowable(walk, "==", left, right)
 
 
@@ -354,11 +338,10 @@ def _equals_text(walk: Walk, value: Symbolic, text: Constant) -> Guard:
         is_filled = _has_size(walk, value)
         if not text.value and isinstance(value, Native) and value.cls in classes.TEXTS:
             return -is_filled
-        guard = walk.fact(fact=Fact(value.source, "equal"))
+        guard = walk.fact(value.source, "equal")
         guard = walk.guards.both(guard, is_filled if text.value else -is_filled)
-        if isinstance(text.value, str | bytes) and numbers.is_bounded(
-            walk, size := inputs.size_of(walk, value)
-        ):
+        size = inputs.size_of(walk, value)
+        if isinstance(text.value, str | bytes) and numbers.is_bounded(walk, size):
             guard = walk.guards.both(guard, walk.guards.equal(size, len(text.value)))
         for key, other in value.facts.items():
             if topic(key) in ("equals", "none"):

@@ -13,6 +13,7 @@ from diffproof.checks.constraints.flow.values import (
     Run,
     Unknown,
     Value,
+    outside_runs,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
@@ -27,15 +28,23 @@ def of_values(walk: Walk, cls: type, values: Iterable[Value]) -> Collection:
     return of_items(walk, cls, [(ALWAYS, value) for value in values])
 
 
-def of_items(walk: Walk, cls: type, items: Items) -> Collection:
+def pair(walk: Walk, first: Value, second: Value) -> Collection:
+    return of_values(walk, tuple, (first, second))
+
+
+def of_items(walk: Walk, cls: type, items: Items, *, ordered: bool = True) -> Collection:
     collection = walk.made(Collection(cls, list(items)))
-    collection.ordered = cls not in classes.SETS
+    collection.ordered = ordered and cls not in classes.SETS
     if len(items) > MOST_ITEMS:
-        for _, item in items:
-            if not isinstance(item, Run):
-                walk.escape(item)
+        walk.escape(*outside_runs(items))
         collection.items = [(ALWAYS, inputs.unknown_run(walk))]
     return collection
+
+
+def copy(walk: Walk, original: Collection) -> Collection:
+    copied = of_items(walk, original.cls, items_of(walk, original), ordered=original.ordered)
+    copied.size = original.size
+    return copied
 
 
 def items_of(walk: Walk, collection: Collection) -> Items:
@@ -63,7 +72,7 @@ def give_up(walk: Walk, container: Mutable) -> None:
 
 def listed(walk: Walk, items: Items) -> list[Value] | None:
     """The elements, if they are the same on all current paths."""
-    values = [item for _, item in items if not isinstance(item, Run)]
+    values = outside_runs(items)
     is_certain = all(walk.guards.implies(walk.path, guard) for guard, _ in items)
     return values if is_certain and len(values) == len(items) else None
 
@@ -81,8 +90,7 @@ def any_present(walk: Walk, items: Items) -> Guard:
         if walk.is_intricate(began):
             return walk.guards.either(found, walk.fact(AMBIENT))
         present = walk.guards.less(0, item.size) if isinstance(item, Run) else ALWAYS
-        walk.conditions.asked.append(present)
-        found = walk.guards.either(found, walk.guards.both(guard, present))
+        found = walk.guards.either(found, walk.guards.both(guard, walk.asked(present)))
     return found
 
 
@@ -111,6 +119,11 @@ def length(walk: Walk, collection: Collection) -> Value:
     constants = [value.value for value in values if isinstance(value, Constant)]
     known = len(constants) == len(values)
     return numbers.of_term(walk, len(set(constants)) if known else inputs.count(walk))
+
+
+def size_of(walk: Walk, collection: Collection) -> Term | None:
+    """Its length, if one term gives it on all current paths."""
+    return numbers.term_of(walk.single(length(walk, collection)))
 
 
 def changing(walk: Walk, container: Mutable, *, adding: bool = False) -> None:
@@ -143,9 +156,8 @@ def replace(walk: Walk, collection: Collection, values: list[Value] | None) -> N
     if values is None:
         collection.items.append((walk.path, inputs.unknown_run(walk)))
     collection.items += [(walk.path, value) for value in values or ()]
-    lost = [item for _, item in old if not isinstance(item, Run)] if values is None else []
-    for value in (values or lost) if collection.shared else lost:
-        walk.escape(value)
+    lost = outside_runs(old) if values is None else []
+    walk.escape(*(values if values and collection.shared else lost))
 
 
 def shuffled(walk: Walk, items: Items, *, fewer: bool = False) -> Items:
@@ -168,9 +180,8 @@ def at_end(walk: Walk, items: Items, *, last: bool = False) -> Options:
     for guard, item in reversed(items) if last else items:
         share = walk.guards.both(rest, any_present(walk, [(guard, item)]))
         if share != NEVER:
-            found.append(
-                (share, item.element(-1 if last else 0) if isinstance(item, Run) else item)
-            )
+            value = item.element(-1 if last else 0) if isinstance(item, Run) else item
+            found.append((share, value))
             rest = walk.guards.both(rest, -share)
     return found
 
@@ -204,15 +215,12 @@ def any_of(walk: Walk, items: Items) -> Value:
     for position, (guard, item) in enumerate(items[:_MOST_LENGTHS]):
         is_last = -any_present(walk, items[position + 1 :])
         picked = is_last if is_last == ALWAYS else walk.guards.either(is_last, walk.fact())
-        picked = walk.guards.both(
-            picked, any_present(walk, [(guard, item)]) if len(items) > 1 else ALWAYS
-        )
+        if len(items) > 1:
+            picked = walk.guards.both(picked, any_present(walk, [(guard, item)]))
         value = item.element(inputs.count(walk)) if isinstance(item, Run) else item
         options.append((walk.guards.both(rest, picked), value))
         rest = walk.guards.both(rest, -picked)
-    for _, item in items[_MOST_LENGTHS:]:
-        if not isinstance(item, Run):
-            walk.escape(item)
+    walk.escape(*outside_runs(items[_MOST_LENGTHS:]))
     if len(items) > _MOST_LENGTHS or not options:
         return walk.choice([*options, (rest, Unknown())])
     return walk.choice([*options[:-1], (walk.guards.either(options[-1][0], rest), options[-1][1])])

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+FactKind = Literal["question", "member", "equal", "none", "caution", "option", "flag", "mishap"]
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Subject:
@@ -85,6 +87,4 @@ class Fact:
     """
 
     source: Source
-    kind: Literal["question", "member", "equal", "none", "caution", "option", "flag", "mishap"] = (
-        "question"
-    )
+    kind: FactKind

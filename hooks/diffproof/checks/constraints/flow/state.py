@@ -74,6 +74,7 @@ class Catcher:
     def __init__(self, handled: list[Exceptional], *, is_except: bool = False) -> None:
         self.handled = handled
         self.is_except = is_except
+        """Only an `except` makes it worth following what unknown code may raise."""
         self.raised: list[tuple[Guard, Exceptional]] = []
 
 

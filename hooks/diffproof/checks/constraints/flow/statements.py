@@ -23,7 +23,6 @@ from diffproof.checks.constraints.flow.kinds import class_of, describe
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.state import Branch, Exceptional
 from diffproof.checks.constraints.flow.values import (
-    Arguments,
     Cell,
     ClassObject,
     Constant,
@@ -77,7 +76,7 @@ def _recovering(walk: Walk, node: ast.stmt, run: Callable[[Walk, Any], None]) ->
         frame.loops.clear()
         frame.results, walk.path = [(ALWAYS, Unknown())], walk.fact()
         values = [one for cell in environment.cells.values() for one in cell.values]
-        memory.hand_over(walk, Arguments(values))
+        memory.hand_over(walk, *values)
         for name in (*environment.cells, *sorted(shapes.traits(node).assigned)):
             environment.cells[name] = Cell(walk.clock, [(ALWAYS, Unknown())])
 
@@ -118,19 +117,14 @@ def _augmented(walk: Walk, node: ast.AugAssign) -> None:
         case ast.Subscript(container_node, key_node):
             container, key = walk.evaluate(container_node), walk.evaluate(key_node)
             walk.node = node.target
-            subscripts.set_item(
-                walk, container, key, updated(subscripts.get_item(walk, container, key))
-            )
+            value = updated(subscripts.get_item(walk, container, key))
+            subscripts.set_item(walk, container, key, value)
 
 
 def _delete(walk: Walk, node: ast.Delete) -> None:
     for target in node.targets:
         if isinstance(target, ast.Subscript):
-            container, key = walk.evaluate(target.value), walk.evaluate(target.slice)
-            walk.node = target
-            subscripts.set_item(
-                walk, container, None if isinstance(target.slice, ast.Slice) else key, None
-            )
+            targets.set_item(walk, target, None)
         elif isinstance(target, ast.Attribute):
             walk.escape(walk.evaluate(target.value))
             walk.memory.epoch += 1
@@ -161,7 +155,7 @@ def _if(walk: Walk, node: ast.If) -> None:
         node = node.orelse[0]
         _reach(walk)
     walk.execute_arm(node.orelse)
-    walk.path = guards.either(after, walk.path)
+    walk.rejoin(after)
 
 
 def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
@@ -169,9 +163,8 @@ def _record(walk: Walk, node: ast.If | ast.match_case, test: ast.expr) -> None:
         return
     involved = {one for _, each in walk.seen.arithmetic.values() for one in each}
     ways = _at_best(walk, test, 1), _at_best(walk, test, -1)
-    walk.seen.branches.setdefault(node, []).append(
-        Branch(walk.path, *ways, involved, walk.memory.epoch > 0)
-    )
+    visit = Branch(walk.path, *ways, involved, walk.memory.epoch > 0)
+    walk.seen.branches.setdefault(node, []).append(visit)
     walk.seen.arithmetic.clear()
     # In a loop, only a later turn can show whether the branch is ever taken.
     walk.frame.decided += ways != (ALWAYS, ALWAYS)
@@ -184,11 +177,8 @@ def _at_best(walk: Walk, test: ast.expr, sign: int) -> Guard:
     if not isinstance(test, ast.BoolOp):
         return sign * walk.seen.arithmetic[test][0] if test in walk.seen.arithmetic else ALWAYS
     needs_all = isinstance(test.op, ast.And) == (sign > 0)
-    found = ALWAYS if needs_all else NEVER
-    for operand in test.values:
-        part = _at_best(walk, operand, sign)
-        found = walk.guards.both(found, part) if needs_all else walk.guards.either(found, part)
-    return found
+    parts = (_at_best(walk, operand, sign) for operand in test.values)
+    return walk.guards.all_of(parts) if needs_all else walk.guards.any_of(parts)
 
 
 def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
@@ -202,28 +192,20 @@ def _for(walk: Walk, node: ast.For | ast.AsyncFor) -> None:
     name = node.iter.id if isinstance(node.iter, ast.Name) else ""
     if isinstance(source, Lazy) and any(name in shapes.names_used(one) for one in node.body):
         walk.escape(source)  # The body takes elements from it too.
-    items, written = (
-        iteration.elements(walk, source, partly=shapes.traits(node).leaves),
-        len(walk.memory.written),
-    )
+    items = iteration.elements(walk, source, partly=shapes.traits(node).leaves)
+    written = len(walk.memory.written)
     breaks = Turns(walk, node).over(items, turn)
     if any(place is source for place, _ in walk.memory.written[written:]):
-        memory.hand_over(walk, Arguments([source]))  # It grew, so there were turns that we missed.
-    _finish(walk, node.orelse, breaks)
+        memory.hand_over(walk, source)  # It grew, so there were turns that we missed.
+    walk.execute_arm(node.orelse)
+    walk.rejoin(breaks)
 
 
 def _while(walk: Walk, node: ast.While) -> None:
     turns = Turns(walk, node)
-    _finish(
-        walk,
-        node.orelse,
-        turns.as_long_as(lambda: condition(walk, node.test), lambda: walk.execute(node.body)),
-    )
-
-
-def _finish(walk: Walk, orelse: list[ast.stmt], breaks: Guard) -> None:
-    walk.execute_arm(orelse)
-    walk.path = walk.guards.either(walk.path, breaks)
+    breaks = turns.as_long_as(lambda: condition(walk, node.test), lambda: walk.execute(node.body))
+    walk.execute_arm(node.orelse)
+    walk.rejoin(breaks)
 
 
 def _jump(walk: Walk, node: ast.Break | ast.Continue) -> None:
@@ -241,19 +223,15 @@ def _match(walk: Walk, node: ast.Match) -> None:
         if walk.path == NEVER:
             break
         walk.node = case.pattern
-        holds = patterns.matches(walk, case.pattern, subject)
-        rest, walk.path = guards.both(walk.path, -holds), guards.both(walk.path, holds)
+        rest = walk.restrict(patterns.matches(walk, case.pattern, subject))
         if case.guard and walk.path != NEVER:
             holds = condition(walk, case.guard)
             _record(walk, case, case.guard)
-            rest, walk.path = (
-                guards.either(rest, guards.both(walk.path, -holds)),
-                guards.both(walk.path, holds),
-            )
+            rest = guards.either(rest, walk.restrict(holds))
         walk.frame.decided += NEVER in (rest, walk.path)
         walk.execute_arm(case.body)
         after, walk.path = guards.either(after, walk.path), rest
-    walk.path = guards.either(after, walk.path)
+    walk.rejoin(after)
 
 
 def _assert(walk: Walk, node: ast.Assert) -> None:
@@ -285,13 +263,11 @@ def _raise(walk: Walk, node: ast.Raise) -> None:
 def _refuse(walk: Walk, error: Exceptional, guard: Guard) -> None:
     """Raise. Under a test of its arguments, that is a function's way to refuse a call."""
     frame = walk.frame
-    is_guard = frame.depth and frame.test and not frame.handling and error is not None
-    if is_guard and frame.test and not shapes.names_used(frame.test).isdisjoint(frame.arguments):
-        name = error.__name__ if isinstance(error, type) else str(error)
-        problem = Problem(
-            "guard", name, f"`{frame.name}()` raises {name}", guard_test=frame.test, raised=error
-        )
-        walk.fail(problem, error, guard, walk.conditions.asked[frame.first_asked :])
+    test = frame.test if frame.depth and not frame.handling else None
+    if test and error is not None and not shapes.names_used(test).isdisjoint(frame.arguments):
+        problem = Problem("guard", error, "", guard_test=test)
+        problem.text = f"`{frame.name}()` raises {problem.error}"
+        walk.fail(problem, guard, walk.conditions.asked[frame.first_asked :])
     else:
         walk.throw(error, guard)
 

@@ -20,7 +20,6 @@ from diffproof.checks.constraints.flow.values import (
     Mapping,
     ModuleObject,
     Number,
-    Origin,
     Outside,
     Rest,
     Symbolic,
@@ -54,14 +53,9 @@ _LARGEST_EXPRESSION = 120
 
 def named(walk: Walk, target: Target, name: Hashable) -> Value:
     """What a global name stands for. An alias of a class's member is not that member as written."""
-    is_member = isinstance(target, Symbol) and isinstance(target.binding.scope.node, ast.ClassDef)
-    if (
-        is_member
-        and isinstance(target, Symbol)
-        and target.binding.scope is not walk.environment.scope
-    ):
-        return value_of(walk, None, name)
-    return value_of(walk, target, name)
+    scope = target.binding.scope if isinstance(target, Symbol) else walk.environment.scope
+    is_alias = isinstance(scope.node, ast.ClassDef) and scope is not walk.environment.scope
+    return value_of(walk, None if is_alias else target, name)
 
 
 def value_of(walk: Walk, target: Target, name: Hashable) -> Value:
@@ -75,7 +69,10 @@ def value_of(walk: Walk, target: Target, name: Hashable) -> Value:
                 # For a definition that mentions itself.
                 walk.memory.globals[target] = Unknown(AMBIENT)
                 walk.memory.globals[target] = _defined(walk, path, binding)
-            return _as_read_here(walk, walk.memory.globals[target])
+            value = walk.memory.globals[target]
+            if isinstance(value, Constant) and (origin := value.origin):
+                return walk.constant_from(value.value, origin.path, origin.node)
+            return value
         case None:
             return walk.memory.globals.setdefault((name, walk.memory.epoch), Unknown(AMBIENT))
 
@@ -84,10 +81,9 @@ def member(walk: Walk, owner: Class, name: str) -> tuple[Role, Value]:
     bindings = owner.bindings(name)
     node = bindings[0].node
     if isinstance(node, syntax_tree.Function):
-        stated = [
-            one for one in decorator_names(walk, owner.path, owner.scope, node) if one in ROLES
-        ]
-        role = ROLES[stated[0]] if stated else "method"
+        names = decorator_names(walk, owner.path, owner.scope, node)
+        stated: list[Role] = [ROLES[one] for one in names if one in ROLES]
+        role = stated[0] if stated else "method"
         if len(bindings) == 1 or role == "property":
             value = value_of(walk, Symbol(owner.path, bindings[0]), name)
             return (role if isinstance(value, Function) else "descriptor"), value
@@ -167,10 +163,8 @@ def _defined(walk: Walk, path: str, binding: Binding) -> Value:
     assigned = assigned_value(binding)
     if assigned is None or not is_static(binding):
         return Unknown()
-    if (
-        walk.program.survey.is_set_from_outside(binding.name)
-        or "globals()" in walk.program.index.module(path).text
-    ):
+    is_set = walk.program.survey.is_set_from_outside(binding.name)
+    if is_set or "globals()" in walk.program.index.module(path).text:
         return Unknown(AMBIENT)
     value = expression(walk, path, binding.scope, assigned)
     if isinstance(value, Constant) and value.value is None:
@@ -213,14 +207,5 @@ def _release_parts(walk: Walk, table: Collection | Mapping) -> None:
     if isinstance(table, Collection):
         parts = [item for _, item in table.items]
     else:
-        parts = [getattr(entry, "value", None) for entry in table.entries]
-    for part in parts:
-        if isinstance(part, Collection | Mapping):
-            walk.escape(part)
-
-
-def _as_read_here(walk: Walk, value: Value) -> Value:
-    if isinstance(value, Constant) and (origin := value.origin):
-        value = Constant(value.value)
-        value.origin = Origin(origin.path, origin.node, walk.frame, walk.entry.reached, walk.clock)
-    return value
+        parts = [entry.value for entry in table.entries]
+    walk.escape(*(part for part in parts if isinstance(part, Collection | Mapping)))

@@ -11,7 +11,7 @@ from diffproof.checks.constraints.flow import (
     questions,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe
+from diffproof.checks.constraints.flow.kinds import class_of, defines, describe
 from diffproof.checks.constraints.flow.memory import hand_over
 from diffproof.checks.constraints.flow.values import (
     Arguments,
@@ -26,11 +26,8 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
-from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.checks.constraints.solver.terms import Term, combine, extent
-
-Limits = tuple[Value | None, Value | None, Value | None]
 
 
 def get_item(walk: Walk, container: Value, key: Value) -> Value:
@@ -42,28 +39,27 @@ def set_item(walk: Walk, container: Value, key: Value | None, value: Value | Non
     """With no value, the item is deleted. With no key, a slice is meant."""
     name = "__setitem__" if value else "__delitem__"
 
-    def store(one: Value) -> Value:
-        if walk.lacks(one, name):
-            return walk.reject(one, f"the items of {describe(one)} cannot be changed")
+    def store(one: Value) -> None:
         given = [key or Unknown(), *filter(None, [value])]
-        if isinstance(one, Mapping) and key:
+        if walk.lacks(one, name):
+            walk.reject(one, f"the items of {describe(one)} cannot be changed")
+        elif isinstance(one, Mapping) and key:
             mappings.check_hashable(walk, key)
             if value is None:
                 walk.risk()
             mappings.put(walk, one, key, value)
         elif isinstance(one, Collection):
             _store_in_sequence(walk, one, key, value)
-        elif isinstance(one, Instance) and isinstance(one.cls.find(name), Class):
-            walk.call(walk.attribute(one, name), Arguments(given))
+        elif defines(one, name):
+            walk.call_method(one, name, *given)
         else:
-            hand_over(walk, Arguments([one, *given]))
+            hand_over(walk, one, *given)
             walk.risk()
-        return one
 
     walk.each(container, store)
 
 
-def get_slice(walk: Walk, container: Value, limits: Limits) -> Value:
+def get_slice(walk: Walk, container: Value, limits: list[Value | None]) -> Value:
     def cut(one: Value) -> Value:
         if not _is_subscriptable(walk, one):
             return Unknown()
@@ -87,16 +83,14 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
     match container:
         case Unknown():
             if container.source.free and walk.exceptions.handles(KeyError):
-                walk.throw(
-                    KeyError, walk.guards.both(walk.path, -mappings.has_key(walk, container, key))
-                )
+                absent = -mappings.has_key(walk, container, key)
+                walk.throw(KeyError, walk.guards.both(walk.path, absent))
             walk.risk(walk.source_of(container, key).hidden())
             if container.any_element and class_of(key) is int:
                 return container.any_element()
-            if container.element.cls and isinstance(numbers.term_of(key), int):
-                return sequences.element_at(
-                    walk, Collection(list, iteration.elements(walk, container)), _term(walk, key)
-                )
+            if container.element.cls and isinstance(index := numbers.term_of(key), int):
+                elements = Collection(list, iteration.elements(walk, container))
+                return sequences.element_at(walk, elements, index)
             source = mappings.source_at(walk, container, key)
             # Iteration gives the same first element.
             identity = 0 if numbers.term_of(key) == 0 else ("item", questions.key_of(key))
@@ -105,8 +99,8 @@ def _get(walk: Walk, container: Value, key: Value) -> Value:
             return mappings.get(walk, container, key, lambda: missing(walk, container, key))
         case Collection():
             return _element(walk, container, key)
-        case Instance() if isinstance(container.cls.find("__getitem__"), Class):
-            return walk.call(walk.attribute(container, "__getitem__"), Arguments([key]))
+        case Instance() if defines(container, "__getitem__"):
+            return walk.call_method(container, "__getitem__", key)
         case Instance() if container.cls.flavour == "namedtuple":
             fields = Collection(tuple, iteration.elements(walk, container))
             fields.origin = container.origin
@@ -131,42 +125,36 @@ def _is_subscriptable(walk: Walk, value: Value) -> bool:
     return not is_refused
 
 
-def _index(walk: Walk, container: Value, key: Value) -> Value:
+def _index(walk: Walk, container: Value, key: Value) -> None:
     is_exact = key.exact or class_of(key) is not float
     expected = signatures.parse("Index")
     if is_exact and not isinstance(key, Unknown) and walk.misfits(key, expected):
         words = f"{describe(container)} cannot be indexed with {describe(key)}"
         is_written_here = key.origin is not None and key.origin.frame is walk.frame
-        culprit, other = (
-            (container, key) if is_written_here and isinstance(key, Constant) else (key, container)
-        )
-        walk.fail(walk.problem(culprit, words, TypeError, other), TypeError)
-    return key
-
-
-def _term(walk: Walk, key: Value) -> Term:
-    term = numbers.term_of(key)
-    return inputs.count(walk) if term is None else term
+        if is_written_here and isinstance(key, Constant):
+            walk.reject(container, words, other=key)
+        else:
+            walk.reject(key, words, other=container)
 
 
 def _check_range(walk: Walk, container: Value, key: Value, length: Value) -> None:
-    def check(size: Value) -> Value:
+    def check(size: Value) -> None:
         index, count = numbers.term_of(key), numbers.term_of(size)
         if index is None or count is None:
-            return walk.unknown()
-        numbers.check_index(walk, container if isinstance(key, Constant) else key, index, count)
-        return size
+            walk.risk()
+        else:
+            numbers.check_index(walk, container if isinstance(key, Constant) else key, index, count)
 
     walk.each(length, check)
 
 
 def _element(walk: Walk, collection: Collection, key: Value) -> Value:
     _index(walk, collection, key)
-    if numbers.term_of(key) is None:  # It may be a slice.
+    if (index := numbers.term_of(key)) is None:  # It may be a slice.
         walk.escape(collection)
         return walk.unknown(collection)
     _check_range(walk, collection, key, sequences.length(walk, collection))
-    return sequences.element_at(walk, collection, _term(walk, key))
+    return sequences.element_at(walk, collection, index)
 
 
 def missing(walk: Walk, mapping: Mapping, key: Value) -> Value:
@@ -178,10 +166,9 @@ def missing(walk: Walk, mapping: Mapping, key: Value) -> Value:
         return value
     if mapping.cls is collections.defaultdict or not mapping.exact:
         return walk.unknown()
-    is_listed = all(isinstance(getattr(entry, "key", None), Constant) for entry in mapping.entries)
-    if isinstance(key, Constant) and is_listed:
+    if isinstance(key, Constant) and mapping.has_constant_keys:
         spelt = f"key {key.value!r}" if len(repr(key.value)) < 40 else "such key"
-        return walk.fail(walk.problem(mapping, f"the dict has no {spelt}", KeyError, key), KeyError)
+        return walk.reject(mapping, f"the dict has no {spelt}", KeyError, key)
     walk.throw(KeyError, walk.path)
     return Unknown()
 
@@ -197,11 +184,10 @@ def _store_in_sequence(
     values, index = sequences.in_order(walk, target), numbers.term_of(position)
     if values is not None and isinstance(index, int) and -len(values) <= index < len(values):
         index %= len(values)
-        sequences.replace(
-            walk, target, [*values[:index], *filter(None, [value]), *values[index + 1 :]]
-        )
+        values[index : index + 1] = [value] if value else []
+        sequences.replace(walk, target, values)
         return
-    size = numbers.term_of(walk.single(sequences.length(walk, target)))
+    size = sequences.size_of(walk, target)
     sequences.replace(walk, target, None)
     if value:
         walk.escape(value)
@@ -217,32 +203,22 @@ def _sliced(walk: Walk, value: Value, limits: list[Value | None]) -> Value:
     cut = slice(*whole) if is_known and len(whole) == 3 and step != 0 else None
     if cut and isinstance(value, Constant) and isinstance(value.value, str | bytes):
         return walk.made(Constant(value.value[cut]))
+    is_measurable = is_known and step is None
     if not isinstance(value, Collection):
         size = natives.size_of_text(walk, value)
-        size = (
-            _size_after(size, start, stop)
-            if is_known and step is None and size is not None
-            else None
-        )
+        size = _size_after(size, start, stop) if is_measurable else None
         text = natives.text(walk, class_of(value) or str, walk.source_of(value).hidden(), size)
         text.maybe_bytes = value.maybe_bytes
         return text
-    items = sequences.items_of(walk, value)
     if cut == slice(None):
-        copy = sequences.of_items(walk, value.cls, items)
-        copy.ordered, copy.size = value.ordered, value.size
-        return copy
+        return sequences.copy(walk, value)
+    items = sequences.items_of(walk, value)
     if cut and (values := sequences.in_order(walk, value)) is not None:
         return sequences.of_values(walk, value.cls, values[cut])
-    size = numbers.term_of(walk.single(sequences.length(walk, value)))
-    size = (
-        _size_after(size, start, stop) if is_known and step is None and size is not None else None
-    )
-    first = (
-        sequences.at_end(walk, items)
-        if value.ordered and start in (None, 0) and step is None
-        else []
-    )
+    size = sequences.size_of(walk, value)
+    size = _size_after(size, start, stop) if is_measurable else None
+    keeps_first = value.ordered and start in (None, 0) and step is None
+    first = sequences.at_end(walk, items) if keeps_first else []
 
     def element(position: Term) -> Value:
         if first and position == 0:
@@ -253,7 +229,10 @@ def _sliced(walk: Walk, value: Value, limits: list[Value | None]) -> Value:
     return sequences.of_items(walk, value.cls, [(ALWAYS, run)])
 
 
-def _size_after(size: Term, start: Term | None, stop: Term | None) -> Term | None:
+def _size_after(size: Term | None, start: Term | None, stop: Term | None) -> Term | None:
+    if size is None:
+        return None
+
     def clamped(limit: Term) -> Term | None:
         low, high = extent(limit)
         if low >= 0:

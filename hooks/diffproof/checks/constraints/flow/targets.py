@@ -26,17 +26,19 @@ def assign(walk: Walk, target: ast.expr, value: Value) -> None:
             owner = walk.evaluate(owner_node)
             walk.node = target
             set_attribute(walk, owner, name, value)
-        case ast.Subscript(container_node, key_node):
-            container, key = walk.evaluate(container_node), walk.evaluate(key_node)
-            walk.node = target
-            subscripts.set_item(
-                walk, container, None if isinstance(key_node, ast.Slice) else key, value
-            )
+        case ast.Subscript():
+            set_item(walk, target, value)
         case ast.Tuple(parts) | ast.List(parts):
             walk.node = target
             walk.each(value, lambda one: _unpack(walk, parts, one))
         case _:
             walk.escape(value)
+
+
+def set_item(walk: Walk, target: ast.Subscript, value: Value | None) -> None:
+    container, key = walk.evaluate(target.value), walk.evaluate(target.slice)
+    walk.node, is_slice = target, isinstance(target.slice, ast.Slice)
+    subscripts.set_item(walk, container, None if is_slice else key, value)
 
 
 def set_attribute(walk: Walk, owner: Value, name: str, value: Value) -> None:
@@ -52,7 +54,8 @@ def set_attribute(walk: Walk, owner: Value, name: str, value: Value) -> None:
 def _unpack(walk: Walk, targets: list[ast.expr], value: Value) -> Value:
     node = walk.node
     items = iteration.elements(walk, value)
-    values = sequences.listed(walk, items) if iteration.is_ordered(walk, value) else None
+    is_ordered = iteration.is_ordered(walk, value)
+    values = sequences.listed(walk, items) if is_ordered else None
     star = next((at for at, one in enumerate(targets) if isinstance(one, ast.Starred)), None)
     wanted = len(targets) - (star is not None)
     if values is not None and (len(values) < wanted or (star is None and len(values) > wanted)):
@@ -60,9 +63,7 @@ def _unpack(walk: Walk, targets: list[ast.expr], value: Value) -> Value:
         return walk.reject(value, words, ValueError)
     if values is None:
         walk.risk()
-        values = _guessed(
-            walk, items, len(targets), star, is_ordered=iteration.is_ordered(walk, value)
-        )
+        values = _guessed(walk, items, len(targets), star, is_ordered=is_ordered)
     elif star is not None:
         end = len(values) - (wanted - star)
         values = [*values[:star], sequences.of_values(walk, list, values[star:end]), *values[end:]]

@@ -39,21 +39,13 @@ def of_text(walk: Walk, text: Value, name: str, arguments: Arguments) -> Value:
     if name == "join" and first:
         return _joined(walk, text, first)
     constants = [one.value for one in arguments.positional if isinstance(one, Constant)]
-    is_constant = len(constants) == len(arguments.values) and all(
-        type(one) is cls for one in constants
-    )
-    if (
-        isinstance(text, Constant)
-        and name in _FOLDED
-        and is_constant
-        and len(constants) == name.endswith("with")
-    ):
+    is_constant = [type(one) for one in constants] == [cls] * len(arguments.values)
+    is_folded = name in _FOLDED and len(constants) == name.endswith("with")
+    if isinstance(text, Constant) and is_constant and is_folded:
         return walk.made(Constant(getattr(text.value, name)(*constants)))
     overloads = signatures.of_method(cls, name)
     is_guess = type_of(text) == TEXT
-    if overloads is None or (
-        is_guess and any(class_of(one) is not str for one in arguments.positional[:1])
-    ):
+    if overloads is None or (is_guess and first and class_of(first) is not str):
         return walk.unknown(text)
     result = natives.apply(walk, f"{cls.__name__}.{name}", overloads, arguments, text)
     if isinstance(result, Native) and is_guess and not first and name in _TRIMMING:
@@ -65,9 +57,8 @@ def of_text(walk: Walk, text: Value, name: str, arguments: Arguments) -> Value:
 
 def _pieces(walk: Walk, text: Value, name: str, separator: Value | None, cls: type | None) -> Value:
     source = walk.source_of(text)
-    is_separated = (
-        name != "splitlines" and class_of(separator or Constant(None)) is not classes.NoneType
-    )
+    is_given = separator is not None and class_of(separator) is not classes.NoneType
+    is_separated = is_given and name != "splitlines"
     size = walk.symbol(source, integer=True, limits=Limits(ge=int(is_separated)))
     pieces = sequences.of_values(walk, list, [])
     pieces.source = source
@@ -77,30 +68,26 @@ def _pieces(walk: Walk, text: Value, name: str, separator: Value | None, cls: ty
         made.maybe_bytes, made.origin = cls is None, pieces.origin
         return made
 
-    pieces.items = [
-        (ALWAYS, Run(size, lambda at: inputs.part_of(walk, pieces, at, lambda: piece(at))))
-    ]
+    run = Run(size, lambda at: inputs.part_of(walk, pieces, at, lambda: piece(at)))
+    pieces.items = [(ALWAYS, run)]
     return pieces
 
 
 def _apart(source: Source) -> Source:
     """A piece can be anything, whatever the number of pieces."""
-    return Source(
-        frozenset(Subject(one) for one in source.subjects), source.free, "", source.ambient
-    )
+    return Source(frozenset(map(Subject, source.subjects)), source.free, "", source.ambient)
 
 
 def _joined(walk: Walk, separator: Value, pieces: Value) -> Value:
     cls = class_of(separator) or str
     expected = signatures.parse("str" if cls is str else "Buffer")
 
-    def check(piece: Value) -> Value:
+    def check(piece: Value) -> None:
         if type_of(separator) != TEXT and walk.misfits(piece, expected):
             words = f"`{cls.__name__}.join()` cannot take {describe(piece)}"
-            walk.fail(walk.problem(piece, words, TypeError, separator), TypeError)
+            walk.reject(piece, words, other=separator)
         if isinstance(piece, Unknown):
             walk.risk()
-        return piece
 
     Turns(walk).over(iteration.elements(walk, pieces), lambda piece: walk.each(piece, check))
     result = natives.text(walk, cls, walk.source_of(pieces).hidden())
@@ -113,13 +100,8 @@ def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -
     first = arguments.get(0)
     if name in _LOGGING:
         return walk.unknown()
-    if (
-        name == "get"
-        and first
-        and len(arguments.positional) <= 2
-        and not arguments.named
-        and receiver.source.name
-    ):
+    is_lookup = name == "get" and len(arguments.positional) <= 2 and not arguments.named
+    if is_lookup and first and receiver.source.name:
         walk.risk()
         key = walk.single(first) or first
         default = arguments.get(1)
@@ -129,10 +111,9 @@ def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -
             lambda: subscripts.get_item(walk, receiver, key),
             lambda: default or Unknown(receiver.source.hidden()),
         )
-    if name not in _READING or (
-        name in ("format", "join", "replace", "translate") and not receiver.source.free
-    ):
-        memory.hand_over(walk, Arguments([receiver, *arguments.values]))
+    is_ambiguous = name in ("format", "join", "replace", "translate") and not receiver.source.free
+    if name not in _READING or is_ambiguous:
+        memory.hand_over(walk, receiver, *arguments.values)
         if name not in _CHANGING:
             walk.seen.unknown_calls += 1
             walk.exceptions.may_not_return = walk.node
@@ -144,23 +125,14 @@ def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -
         text = natives.text(walk, str, source)
         text.maybe_bytes, text.exact = True, False
         return text
-    if name == "splitlines" or (
-        name in ("split", "rsplit")
-        and (
-            first is None
-            or (
-                given in classes.TEXTS and isinstance(first, Constant) and len(str(first.value)) < 5
-            )
-        )
-    ):
+    spelling = str(first.value) if isinstance(first, Constant) else None
+    is_separator = given in classes.TEXTS and spelling is not None and len(spelling) < 5
+    if name == "splitlines" or (name in ("split", "rsplit") and (first is None or is_separator)):
         if not receiver.source.free:  # Other classes have a `split` too.
             return walk.unknown(receiver)
         return _pieces(walk, receiver, name, first, given if given in classes.TEXTS else None)
-    if (
-        name in ("encode", "decode")
-        and (first is None or _names_an_encoding(first))
-        and not arguments.named
-    ):
+    is_encoding = (spelling or "").lower().replace("-", "") in ("utf8", "ascii", "latin1")
+    if name in ("encode", "decode") and (first is None or is_encoding) and not arguments.named:
         return natives.text(walk, bytes if name == "encode" else str, source.hidden())
     if name in ("keys", "values", "items") and not arguments.values:
         view = Unknown(receiver.source.part(f"list(@.{name}())"))
@@ -168,11 +140,3 @@ def of_unknown(walk: Walk, receiver: Unknown, name: str, arguments: Arguments) -
         return view
     key = (name, *map(questions.key_of, arguments.values))
     return inputs.part_of(walk, receiver, key, lambda: Unknown(source))
-
-
-def _names_an_encoding(value: Value) -> bool:
-    return isinstance(value, Constant) and str(value.value).lower().replace("-", "") in (
-        "utf8",
-        "ascii",
-        "latin1",
-    )

@@ -16,21 +16,12 @@ def run(walk: Walk, instance: Instance) -> None:
     for validator in walk.program.validators(instance.cls):
         function = Function(validator.owner.path, validator.node)
         if validator.field is None:
-            walk.call(
-                function,
-                Arguments(
-                    [instance],
-                    vague=validator.node.name != "__post_init__"
-                    or len(validator.node.args.args) > 1,
-                ),
-            )
+            is_plain = function.name == "__post_init__" and len(validator.node.args.args) <= 1
+            walk.call(function, Arguments([instance], vague=not is_plain))
         elif cell := instance.cells.get(validator.field):
-            given = Arguments(
-                [ClassObject(instance.cls), memory.read(walk, cell, Unknown)], vague=True
-            )
-            memory.write(
-                walk, instance.cells, validator.field, walk.call(function, given), instance.born
-            )
+            given = [ClassObject(instance.cls), memory.read(walk, cell, Unknown)]
+            result = walk.call(function, Arguments(given, vague=True))
+            memory.write(walk, instance.cells, validator.field, result, instance.born)
 
 
 def assume_passed(walk: Walk, instance: Instance) -> None:

@@ -141,6 +141,10 @@ class Run:
 Items = list[tuple[Guard, Value | Run]]
 
 
+def outside_runs(items: Items) -> list[Value]:
+    return [item for _, item in items if not isinstance(item, Run)]
+
+
 class Mutable(Symbolic):
     born: int = 0
 
@@ -186,6 +190,10 @@ class Mapping(Mutable):
     def __init__(self, cls: type, entries: list[Entry | Rest]) -> None:
         self.cls = cls
         self.entries: list[Entry | Rest] = entries
+
+    @property
+    def has_constant_keys(self) -> bool:
+        return all(isinstance(entry.key, Constant) for entry in self.entries)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -242,9 +250,8 @@ class Arguments:
         return [*self.positional, *self.named.values()] if self.named else self.positional[:]
 
     def get(self, position: int, name: str = "") -> Value | None:
-        return (
-            self.positional[position] if position < len(self.positional) else self.named.get(name)
-        )
+        is_positional = position < len(self.positional)
+        return self.positional[position] if is_positional else self.named.get(name)
 
 
 @dataclass(eq=False, repr=False)

@@ -19,14 +19,11 @@ def read(walk: Walk, name: str) -> Value:
 
 def bind(walk: Walk, name: str, value: Value) -> None:
     environment = walk.environment
-    while environment and (
-        name in environment.scope.outer_names
-        or (
-            environment is not walk.environment
-            and name not in environment.cells
-            and environment.scope.node is not walk.frame.node
-        )
-    ):
+    while environment:
+        is_holder = environment is walk.environment or name in environment.cells
+        is_holder = is_holder or environment.scope.node is walk.frame.node
+        if is_holder and name not in environment.scope.outer_names:
+            break
         environment = environment.parent
     if environment is None:
         walk.escape(value)

@@ -17,6 +17,7 @@ from diffproof.checks.constraints.flow.sources import (
     CONSTANT,
     OPAQUE,
     Fact,
+    FactKind,
     Source,
     joined,
 )
@@ -50,6 +51,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.library.signatures import Overloads
 from diffproof.checks.constraints.program.declarations import Declared
+from diffproof.checks.constraints.program.names import Literal
 from diffproof.checks.constraints.program.program import Program
 from diffproof.checks.constraints.solver.bounds import Solver
 from diffproof.checks.constraints.solver.constraints import (
@@ -121,7 +123,7 @@ class Walk(ABC):
     def attribute(self, owner: Value, name: str, /) -> Value: ...
 
     @abstractmethod
-    def escape(self, value: Value, /) -> None: ...
+    def escape(self, /, *values: Value) -> None: ...
 
     @abstractmethod
     def call_function(
@@ -179,6 +181,18 @@ class Walk(ABC):
         if self.spent > self.budget.limit:
             raise OverBudgetError
 
+    def restrict(self, guard: Guard) -> Guard:
+        """Go on only where the guard holds, and give the paths that are left behind."""
+        left = self.guards.both(self.path, -guard)
+        self.path = self.guards.both(self.path, guard)
+        return left
+
+    def rejoin(self, *paths: Guard) -> None:
+        self.path = self.guards.any_of((self.path, *paths))
+
+    def call_method(self, receiver: Value, name: str, *values: Value) -> Value:
+        return self.call(self.attribute(receiver, name), Arguments(list(values)))
+
     def execute_arm(self, block: list[ast.stmt]) -> None:
         """One that ends in an unknown call may never end: `if user is None: abort(404)`."""
         self.execute(block)
@@ -194,6 +208,16 @@ class Walk(ABC):
         if isinstance(value, Mutable):
             value.born = self.clock
         return value
+
+    def constant_from(
+        self, value: Literal, path: str, node: ast.AST, *, is_default: bool = False
+    ) -> Constant:
+        """One that is written elsewhere, and begins a new journey each time it is read."""
+        copy = Constant(value)
+        copy.origin = Origin(
+            path, node, self.frame, self.entry.reached, self.clock, None, is_default
+        )
+        return copy
 
     def moved(self, value: Value, text: str) -> None:
         for _, one in options_of(value):
@@ -219,14 +243,16 @@ class Walk(ABC):
                 return known
         return value
 
-    def each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+    def each(self, value: Value, action: Callable[[Value], Value | None]) -> Value:
+        """Act on each option under its own paths. One for which nothing is given stays as it is."""
         if not isinstance(value, Choice):
-            return action(self.narrowed(value, self.path) if value.narrowed else value)
+            value = self.narrowed(value, self.path) if value.narrowed else value
+            return action(value) or value
         node, after = self.node, NEVER
         results: Options = []
         for guard, one in self.options(value):
             self.path, self.node = guard, node
-            result = action(one)
+            result = action(one) or one
             results.append((self.path, result))
             after = self.guards.either(after, self.path)
         self.path, self.node = after, node
@@ -261,21 +287,30 @@ class Walk(ABC):
             return next(iter(merged.values()))[1]
         if 0 < len(merged) <= _MOST_OPTIONS and not self.is_intricate(began):
             return Choice(list(merged.values()))
-        for _, one in merged.values():
-            self.escape(one)
+        self.escape(*(one for _, one in merged.values()))
         return Unknown()
 
-    def fact(self, source: Source = OPAQUE, fact: Fact | None = None) -> Guard:
+    def fact(self, source: Source = OPAQUE, kind: FactKind = "question") -> Guard:
         guard = self.guards.fresh()
-        self.conditions.facts[len(self.guards.comparisons) - 1] = fact or Fact(source)
+        self.conditions.facts[len(self.guards.comparisons) - 1] = Fact(source, kind)
         return guard
 
-    def ask(self, value: Symbolic, question: Hashable, fact: Fact | None = None) -> Guard:
+    def ask(
+        self,
+        value: Symbolic,
+        question: Hashable,
+        source: Source | None = None,
+        kind: FactKind = "question",
+    ) -> Guard:
         value.facts = value.facts or {}
         if question not in value.facts:
-            value.facts[question] = self.fact(value.source, fact)
-        self.conditions.asked.append(value.facts[question])
-        return value.facts[question]
+            value.facts[question] = self.fact(source or value.source, kind)
+        return self.asked(value.facts[question])
+
+    def asked(self, guard: Guard) -> Guard:
+        """Note that the code itself tests it."""
+        self.conditions.asked.append(guard)
+        return guard
 
     def symbol(self, source: Source, *, integer: bool, limits: Limits) -> Symbol:
         symbol = Symbol(source.name, integer, limits)
@@ -305,36 +340,31 @@ class Walk(ABC):
     def fail(
         self,
         problem: Problem,
-        error: Exceptional,
         when: Guard = ALWAYS,
-        asked: Iterable[Guard] = (),
+        asked: Iterable[Guard] | None = None,
         *,
         certain: bool = True,
     ) -> Unknown:
         """Unless it is `certain`, the paths go on, which keeps unlikely failures out of guards."""
         guard = self.guards.both(self.path, when)
         if guard != NEVER:
-            caught, entry = self.exceptions.is_caught(error), self.entry
+            caught, entry = self.exceptions.is_caught(problem.raised), self.entry
             if not caught and not self.exceptions.muted:
                 place = self.environment.path, self.node, self.frame
                 guards = guard, self.path, entry.reached, entry.believed, self.exceptions.crashed
-                self.seen.failures.append(
-                    Failure(problem, *place, *guards, tuple(asked), self.clock)
-                )
+                asked = (when,) if asked is None else tuple(asked)
+                self.seen.failures.append(Failure(problem, *place, *guards, asked, self.clock))
             else:
                 self.seen.caught.add(self.node)
             if certain or caught or guard == self.path:
-                self.throw(error, guard)
+                self.throw(problem.raised, guard)
         return Unknown()
 
-    def reject(self, culprit: Value, text: str, error: type = TypeError) -> Unknown:
+    def reject(
+        self, culprit: Value, text: str, error: type = TypeError, other: Value | None = None
+    ) -> Unknown:
         """The operation cannot take this value."""
-        return self.fail(self.problem(culprit, text, error), error)
-
-    def problem(
-        self, culprit: Value, text: str, error: type, other: Value | None = None
-    ) -> Problem:
-        return Problem("type", error.__name__, text, culprit, other=other)
+        return self.fail(Problem("type", error, text, culprit, other=other))
 
     def throw(self, error: Exceptional, guard: Guard) -> None:
         if guard == NEVER:
@@ -356,8 +386,8 @@ class Walk(ABC):
         if not exceptions.catchers or not exceptions.is_under_except():
             return
         if error or exceptions.risked != self.path:
-            fact = Fact(source, "question" if source.free else "mishap")
-            self.throw(error, self.guards.both(self.path, self.fact(fact=fact)))
+            raises = self.fact(source, "question" if source.free else "mishap")
+            self.throw(error, self.guards.both(self.path, raises))
             exceptions.risked = NEVER if error else self.path
 
     def unknown(self, *operands: Value) -> Unknown:

@@ -31,6 +31,7 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
+from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
 from diffproof.checks.constraints.solver.guards import OverBudgetError
 from diffproof.semantic import syntax_tree
@@ -66,9 +67,8 @@ class Walker(Walk):
         try:
             if isinstance(node, syntax_tree.Function):
                 function = Function(self.frame.path, node)
-                result = functions.run_body(
-                    self, function, self._arguments(function, node) | (given or {})
-                )
+                bound = self._arguments(function, node) | (given or {})
+                result = functions.run_body(self, function, bound)
                 if isinstance(result, Lazy):
                     iteration.consume(self, result)
                 return None if self.seen.cut_short else result
@@ -103,12 +103,11 @@ class Walker(Walk):
         decorators = statics.decorator_names(self, function.path, outer, node)
         is_nested = not isinstance(outer.node, ast.Module | ast.ClassDef)
         is_wrapped = "" in decorators  # A decorator of the repository's may vet the arguments.
+        has_say = not (is_nested or is_wrapped or self.entry.is_test)
         given = defaults(spec) if spec.defaults or spec.kw_defaults else {}
         for parameter in parameters(spec):
             self.node = parameter
-            source = (
-                OPAQUE if is_nested or is_wrapped or self.entry.is_test else an_input(parameter.arg)
-            )
+            source = an_input(parameter.arg) if has_say else OPAQUE
             declared = functions.annotation(self, function, parameter.annotation)
             if parameter is spec.vararg:
                 declared = Declared(tuple, (declared,))
@@ -125,30 +124,25 @@ class Walker(Walk):
         owner = self.program.owner_of(function.path, node)
         first = next(iter((*spec.posonlyargs, *spec.args)), None)
         if owner and first and "builtins.staticmethod" not in decorators:
-            is_class = "builtins.classmethod" in decorators or first.arg != "self"
-            if is_class or owner.inherits(type):
-                is_plain = first.arg == "cls" and "builtins.classmethod" in decorators
-                bound[first.arg] = ClassObject(owner, exact=False) if is_plain else Unknown()
-            else:
-                is_hook = (
-                    node.name.startswith("_")
-                    or node.name == "model_post_init"
-                    or any("validator" in name for name in decorators)
-                )
-                is_record = (
-                    owner.flavour in ("pydantic", "dataclass", "namedtuple")
-                    and not is_hook
-                    and not is_wrapped
-                )
-                instance = bound[first.arg] = Instance(
-                    owner, an_input("self") if is_record else an_input("self").hidden()
-                )
-                instance.exact, instance.shared, instance.tested = False, not is_record, True
-                self.entry.receiver = None if node.name.startswith("_") or is_wrapped else instance
+            bound[first.arg] = self._receiver(owner, function.name, first.arg, decorators)
         for value in bound.values():
             if isinstance(value, Instance) and not value.shared and value.cls.flavour != "plain":
                 validators.assume_passed(self, value)
         return bound
+
+    def _receiver(self, owner: Class, method: str, parameter: str, decorators: list[str]) -> Value:
+        if "builtins.classmethod" in decorators:
+            return ClassObject(owner, exact=False) if parameter == "cls" else Unknown()
+        if parameter != "self" or owner.inherits(type):
+            return Unknown()
+        is_public = not method.startswith("_") and "" not in decorators
+        is_hook = method == "model_post_init" or any("validator" in name for name in decorators)
+        has_fields = owner.flavour in ("pydantic", "dataclass", "namedtuple")
+        is_record = has_fields and is_public and not is_hook
+        instance = Instance(owner, an_input("self") if is_record else an_input("self").hidden())
+        instance.exact, instance.shared, instance.tested = False, not is_record, True
+        self.entry.receiver = instance if is_public else None
+        return instance
 
     def _or_none(
         self, function: Function, name: str, default: ast.expr, value: Value, source: Source

@@ -1,6 +1,5 @@
 """The builtin and standard classes that are modelled. The real class says what it has."""
 
-import builtins
 import collections
 import datetime
 import decimal
@@ -52,12 +51,11 @@ _ADDED_LATER: dict[type, set[str]] = {
 }
 _NAMES: dict[type, str] = {NoneType: "None", Path: "Path"}
 _TOO_CHANGEABLE = (Path, logging.Logger, *FILES)
-_READABLE_MODULES = frozenset(
-    [
-        *("abc", "collections", "collections.abc", "datetime", "decimal", "enum", "io", "json"),
-        *("numbers", "pathlib", "re", "types"),
-    ]
-)
+_TEXT_METHODS = {*dir(str), *dir(bytes)}
+_READABLE_MODULES = {
+    *("abc", "builtins", "collections", "collections.abc", "datetime", "decimal", "enum", "io"),
+    *("json", "numbers", "pathlib", "re", "types"),
+}
 
 
 @cache
@@ -66,13 +64,8 @@ def named(name: str) -> type | None:
     module, _, member = name.rpartition(".")
     if name == "pathlib.Path":
         return pathlib.Path
-    if module == "builtins":
-        found = getattr(builtins, member, None)
-    else:
-        module = "collections.abc" if module == "typing" else module
-        found = (
-            getattr(import_module(module), member, None) if module in _READABLE_MODULES else None
-        )
+    module = "collections.abc" if module == "typing" else module
+    found = getattr(import_module(module), member, None) if module in _READABLE_MODULES else None
     return found if isinstance(found, type) else None
 
 
@@ -81,14 +74,8 @@ def has(cls: type, name: str) -> bool:
     if any(name in vars(base) or name in _ADDED_LATER.get(base, ()) for base in cls.__mro__):
         return True
     # Such an instance has a `__dict__`, or gains methods with each release.
-    is_open = cls in _TOO_CHANGEABLE and name not in _text_methods()
-    is_open = is_open or (issubclass(cls, BaseException) and name not in _text_methods())
-    return is_open and not name.startswith("__")
-
-
-@cache
-def _text_methods() -> frozenset[str]:
-    return frozenset(dir(str)) | frozenset(dir(bytes))
+    is_open = cls in _TOO_CHANGEABLE or issubclass(cls, BaseException)
+    return is_open and name not in _TEXT_METHODS and not name.startswith("__")
 
 
 @cache
@@ -105,10 +92,7 @@ def kind_of(cls: type) -> Kind:
 
 
 _CLASSES: dict[Kind, type] = {}
-
-
-def class_of(kind: Kind) -> type | None:
-    return _CLASSES.get(kind)
+class_of = _CLASSES.get
 
 
 @cache

@@ -7,6 +7,7 @@ the two halves of an `if` join to exactly the guard that stood before it.
 import bisect
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import reduce
 
 from diffproof.checks.constraints.solver.terms import (
     Less,
@@ -76,6 +77,12 @@ class Guards:
 
     def either(self, a: Guard, b: Guard) -> Guard:
         return -self.both(-a, -b)
+
+    def all_of(self, guards: Iterable[Guard]) -> Guard:
+        return reduce(self.both, guards, ALWAYS)
+
+    def any_of(self, guards: Iterable[Guard]) -> Guard:
+        return reduce(self.either, guards, NEVER)
 
     def implies(self, a: Guard, b: Guard) -> bool:
         return self.both(a, -b) == NEVER

@@ -38,37 +38,27 @@ from diffproof.checks.constraints.solver.terms import combine
 models = Models()
 
 
-@models("min", "max")
+@models("min", "max", least=1)
 def _extreme(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     key, default = arguments.named.get("key"), arguments.named.get("default")
 
     def of_two(values: list[Value]) -> Value:
         a, b = map(numbers.term_of, values)
         if a is not None and b is not None:
-            is_exact = class_of(values[0]) is class_of(values[1]) and all(
-                one.exact for one in values
-            )
-            return numbers.of_term(
-                walk, combine("min" if name == "min" else "max", a, b), exact=is_exact
-            )
+            is_exact = all(one.exact and class_of(one) is class_of(values[0]) for one in values)
+            term = combine("min" if name == "min" else "max", a, b)
+            return numbers.of_term(walk, term, exact=is_exact)
         operators.ordered(walk, *values)
-        return (
-            inputs.one_of(walk, values, OPAQUE)
-            if all(map(class_of, values))
-            else lost(walk, values)
-        )
+        are_known = all(map(class_of, values))
+        return inputs.one_of(walk, values, OPAQUE) if are_known else lost(walk, values)
 
-    if len(arguments.positional) > 1 and not key:
-        result = arguments.positional[0]
-        for other in arguments.positional[1:]:
-            result = natives.combinations(walk, [result, other], of_two)
-        return result
-    if not arguments.positional:
-        return None
-    several = sequences.of_values(walk, tuple, arguments.positional)
-    items = iteration.elements(
-        walk, arguments.positional[0] if len(arguments.positional) == 1 else several
-    )
+    first, *others = arguments.positional
+    if others and not key:
+        for other in others:
+            first = natives.combinations(walk, [first, other], of_two)
+        return first
+    source = sequences.of_values(walk, tuple, arguments.positional) if others else first
+    items = iteration.elements(walk, source)
     methods.keyed(walk, items, key)
     present = sequences.any_present(walk, items)
     return walk.branch(
@@ -112,17 +102,12 @@ def _collect(walk: Walk, name: str, arguments: Arguments) -> Value | None:
         methods.keyed(walk, items, arguments.named.get("key"))
     elif cls in classes.SETS:
         Turns(walk).over(items, lambda item: mappings.check_hashable(walk, item))
-    is_shuffled = name == "sorted" or cls in classes.SETS
-    result = sequences.of_items(
-        walk,
-        cls,
-        sequences.shuffled(walk, items, fewer=cls in classes.SETS) if is_shuffled else items,
-    )
-    result.ordered = not is_shuffled and (source is None or iteration.is_ordered(walk, source))
+    is_ordered = source is None or iteration.is_ordered(walk, source)
+    if name == "sorted" or cls in classes.SETS:
+        items, is_ordered = sequences.shuffled(walk, items, fewer=cls in classes.SETS), False
+    result = sequences.of_items(walk, cls, items, ordered=is_ordered)
     if isinstance(source, Collection) and source.cls in classes.SETS and len(items) > 1:
-        result.size = numbers.term_of(walk.single(sequences.length(walk, source))) or inputs.count(
-            walk
-        )
+        result.size = sequences.size_of(walk, source) or inputs.count(walk)
     elif isinstance(source, Collection) and cls not in classes.SETS:
         result.size = source.size
     return result
@@ -138,7 +123,7 @@ def _dict(walk: Walk, name: str, arguments: Arguments) -> Value | None:
             items = iteration.elements(walk, counted)
             Turns(walk).over(items, lambda key: _count(walk, mapping, key))
         else:
-            memory.hand_over(walk, arguments)
+            memory.hand_over(walk, *arguments.values)
             mappings.blur(walk, mapping)
         return mapping
     if mapping.cls is collections.defaultdict and arguments.positional:
@@ -153,14 +138,10 @@ def _count(walk: Walk, counter: Mapping, key: Value) -> None:
     mappings.put(walk, counter, key, numbers.of_term(walk, combine("+", inputs.count(walk), 1)))
 
 
-@models("any", "all")
+@models("any", "all", least=1)
 def _any(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    source = arguments.get(0)
-    if source is None:
-        return None
-    items = iteration.elements(walk, source, partly=True)
     decisive = NEVER
-    for guard, item in items:
+    for guard, item in iteration.elements(walk, arguments.positional[0], partly=True):
         if isinstance(item, Run):
             holds = walk.guards.both(walk.guards.less(0, item.size), walk.fact())
         else:

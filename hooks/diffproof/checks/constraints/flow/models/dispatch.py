@@ -27,17 +27,14 @@ _MODELS = {
 
 def call(walk: Walk, name: str, arguments: Arguments) -> Value:
     short = name.removeprefix("builtins.")
-    if (
-        not arguments.vague
-        and name in _MODELS
-        and (result := _MODELS[name](walk, short, arguments))
-    ):
+    model, counts = _MODELS.get(name, (None, ()))
+    fits = not arguments.vague and len(arguments.positional) in counts
+    if model and fits and (result := model(walk, short, arguments)):
         return result
     if overloads := signatures.of_function(name):
         return natives.apply(walk, short, overloads, arguments)
     cls = classes.named(name)
     if cls and issubclass(cls, BaseException):
-        for value in arguments.values:
-            walk.escape(value)
+        walk.escape(*arguments.values)
         return walk.made(Native(cls))
-    return natives.unlisted(walk, name, arguments)
+    return natives.unlisted(walk, name, *arguments.values)

@@ -1,6 +1,7 @@
 """Builtins that give iterators."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from diffproof.checks.constraints.flow import (
     inputs,
@@ -32,7 +33,7 @@ from diffproof.checks.constraints.solver.terms import Term, combine
 models = Models()
 
 
-@models("range")
+@models("range", least=1, most=3)
 def _range(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def build(values: list[Value]) -> Value:
         for value in values:
@@ -41,32 +42,27 @@ def _range(walk: Walk, _: str, arguments: Arguments) -> Value | None:
                 return walk.reject(value, f"`range()` cannot take {describe(value)}")
         limits = [_whole(walk, value) for value in values]
         start, stop, step = (0, limits[0], 1) if len(limits) == 1 else (*limits, 1)[:3]
+
+        def element(at: Term) -> Value:
+            if isinstance(step, int) and step != 0:
+                return numbers.of_term(walk, combine("+", start, combine("*", at, step)))
+            return numbers.of_term(walk, start) if at == 0 else inputs.number(walk, int, OPAQUE)
+
         if len(limits) == 3:
             numbers.check_step(walk, values[2], step)
         if not isinstance(step, int) or step == 0:
-            first = Run(
-                inputs.count(walk, walk.source_of(*values).hidden()),
-                lambda at: (
-                    numbers.of_term(walk, start) if at == 0 else inputs.number(walk, int, OPAQUE)
-                ),
-            )
-            return sequences.of_items(walk, range, [(ALWAYS, first)])
+            run = Run(inputs.count(walk, walk.source_of(*values).hidden()), element)
+            return sequences.of_items(walk, range, [(ALWAYS, run)])
         span = combine("-", stop, start) if step > 0 else combine("-", start, stop)
-        size = (
-            span if abs(step) == 1 else combine("//", combine("+", span, abs(step) - 1), abs(step))
-        )
+        stride = abs(step)
+        size = span if stride == 1 else combine("//", combine("+", span, stride - 1), stride)
         size = size if terms.extent(size)[0] >= 0 else combine("max", size, 0)
-        run = Run(
-            size,
-            lambda at: numbers.of_term(walk, combine("+", start, combine("*", at, step))),
-            counted=True,
-        )
         if isinstance(size, int) and size <= 3:
-            return sequences.of_values(walk, range, map(run.element, range(size)))
-        return sequences.of_items(walk, range, [(ALWAYS, run)])
+            return sequences.of_values(walk, range, map(element, range(size)))
+        return sequences.of_items(walk, range, [(ALWAYS, Run(size, element, counted=True))])
 
     values = [numbers.as_number(walk, one) for one in arguments.positional]
-    return natives.combinations(walk, values, build) if 1 <= len(values) <= 3 else None
+    return natives.combinations(walk, values, build)
 
 
 def _whole(walk: Walk, value: Value) -> Term:
@@ -79,25 +75,31 @@ def _whole(walk: Walk, value: Value) -> Term:
 
 
 def _generator(
-    walk: Walk, arguments: Arguments, items: Callable[[], Items], cls: type, *, ordered: bool = True
+    walk: Walk,
+    arguments: Arguments,
+    items: Callable[[], Items],
+    cls: type,
+    sources: Sequence[Value] = (),
 ) -> Value:
+    """Its elements have an order if those of the `sources` do."""
+    ordered = all(iteration.is_ordered(walk, source) for source in sources)
+
     def run() -> Value:
-        result = sequences.of_items(walk, list, items())
-        result.ordered = ordered
-        return result
+        return sequences.of_items(walk, list, items(), ordered=ordered)
 
-    return iteration.lazily(walk, run, arguments.values, cls)
+    return walk.made(Lazy(cls, run, arguments.values))
 
 
-@models("enumerate")
+@models("enumerate", least=1)
 def _enumerate(walk: Walk, _: str, arguments: Arguments) -> Value | None:
-    source, given = arguments.get(0), arguments.get(1, "start")
-    if source is None:
-        return None
+    source, given = arguments.positional[0], arguments.get(1, "start")
     start = _whole(walk, walk.single(given) or Unknown()) if given else 0
 
     def pair(position: Term, item: Value) -> Value:
-        return sequences.of_values(walk, tuple, (numbers.of_term(walk, position), item))
+        return sequences.pair(walk, numbers.of_term(walk, position), item)
+
+    def pairs(at: Term, run: Run) -> Run:
+        return Run(run.size, lambda n: pair(combine("+", at, n), run.element(n)), counted=True)
 
     def items() -> Items:
         numbered: Items = []
@@ -106,15 +108,7 @@ def _enumerate(walk: Walk, _: str, arguments: Arguments) -> Value | None:
         found = iteration.elements(walk, source, partly=bool(walk.exceptions.muted))
         for guard, item in found:
             at = position if is_ordered or len(found) == 1 else inputs.count(walk)
-            if isinstance(item, Run):
-                run = Run(
-                    item.size,
-                    lambda n, at=at, item=item: pair(combine("+", at, n), item.element(n)),
-                    counted=True,
-                )
-                numbered.append((guard, run))
-            else:
-                numbered.append((guard, pair(at, item)))
+            numbered.append((guard, pairs(at, item) if isinstance(item, Run) else pair(at, item)))
             is_certain = not isinstance(item, Run) and walk.guards.implies(walk.path, guard)
             position = combine("+", position, 1 if is_certain else inputs.count(walk))
         return numbered
@@ -131,26 +125,20 @@ def _zip(walk: Walk, _: str, arguments: Arguments) -> Value | None:
             pairs = zip(*(row or [] for row in rows), strict=False)
             return [(ALWAYS, sequences.of_values(walk, tuple, pair)) for pair in pairs]
         lists = [sequences.of_items(walk, list, column) for column in columns]
-        sizes = [numbers.term_of(walk.single(sequences.length(walk, one))) for one in lists]
-        size = None
-        for one in sizes:
-            one = inputs.count(walk) if one is None else one
-            size = one if size is None else combine("min", size, one)
+        sizes = [sequences.size_of(walk, one) for one in lists]
+        counts = (inputs.count(walk) if one is None else one for one in sizes)
 
         def row(at: Term) -> Value:
-            return sequences.of_values(
-                walk, tuple, [sequences.element_at(walk, one, at) for one in lists]
-            )
+            values = [sequences.element_at(walk, one, at) for one in lists]
+            return sequences.of_values(walk, tuple, values)
 
-        return [(ALWAYS, Run(size or 0, row))]
+        return [(ALWAYS, Run(reduce(partial(combine, "min"), counts), row))]
 
     return _generator(walk, arguments, items, zip)
 
 
-@models("map", "filter")
+@models("map", "filter", least=2, most=2)
 def _map(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    if len(arguments.positional) != 2:
-        return None
     function, source = arguments.positional
     site = walk.node
 
@@ -167,13 +155,7 @@ def _map(walk: Walk, name: str, arguments: Arguments) -> Value | None:
         Turns(walk).over(iteration.elements(walk, source), visit)
         return result.items
 
-    return _generator(
-        walk,
-        arguments,
-        items,
-        map if name == "map" else filter,
-        ordered=iteration.is_ordered(walk, source),
-    )
+    return _generator(walk, arguments, items, map if name == "map" else filter, [source])
 
 
 @models("iter", "reversed")
@@ -187,16 +169,10 @@ def _iter(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     found = iteration.elements(walk, source)
     if name == "reversed":
         found = sequences.shuffled(walk, found[::-1])
-    return _generator(
-        walk,
-        arguments,
-        lambda: found,
-        classes.Generator,
-        ordered=iteration.is_ordered(walk, source),
-    )
+    return _generator(walk, arguments, lambda: found, classes.Generator, [source])
 
 
-@models("itertools.chain", "itertools.chain.from_iterable")
+@models("itertools.chain", "itertools.chain.from_iterable", least=1)
 def _chain(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     def items() -> Items:
         result = sequences.of_values(walk, list, [])
@@ -207,15 +183,10 @@ def _chain(walk: Walk, name: str, arguments: Arguments) -> Value | None:
         )
         return result.items
 
-    is_ordered = all(iteration.is_ordered(walk, one) for one in arguments.positional)
-    return (
-        _generator(walk, arguments, items, classes.Generator, ordered=is_ordered)
-        if arguments.positional
-        else None
-    )
+    return _generator(walk, arguments, items, classes.Generator, arguments.positional)
 
 
-@models("itertools.pairwise", "itertools.islice")
+@models("itertools.pairwise", "itertools.islice", least=1)
 def _some(walk: Walk, name: str, arguments: Arguments) -> Value | None:
     def items() -> Items:
         found = iteration.elements(walk, arguments.positional[0], partly=name.endswith("islice"))
@@ -227,7 +198,7 @@ def _some(walk: Walk, name: str, arguments: Arguments) -> Value | None:
 
         return [(ALWAYS, Run(inputs.count(walk), element))]
 
-    return _generator(walk, arguments, items, classes.Generator) if arguments.positional else None
+    return _generator(walk, arguments, items, classes.Generator)
 
 
 @models("next")

@@ -23,18 +23,15 @@ from diffproof.checks.constraints.flow.values import (
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
-from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER
+from diffproof.checks.constraints.solver.guards import ALWAYS
 
 models = Models()
 
 
-@models("isinstance")
+@models("isinstance", least=2, most=2)
 def _isinstance(walk: Walk, _: str, arguments: Arguments) -> Value | None:
-    if len(arguments.positional) != 2:
-        return None
-    value, found = arguments.positional[0], NEVER
-    for cls in questions.named_classes(walk, arguments.positional[1]):
-        found = walk.guards.either(found, questions.is_instance(walk, value, cls))
+    value, named = arguments.positional[0], questions.named_classes(walk, arguments.positional[1])
+    found = walk.guards.any_of(questions.is_instance(walk, value, cls) for cls in named)
     return questions.as_value(walk, found)
 
 
@@ -58,18 +55,17 @@ def _by_name(walk: Walk, name: str, arguments: Arguments) -> Value | None:
             return None
 
 
-@models("callable")
+@models("callable", least=1)
 def _callable(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def question(value: Value) -> int:
         if type_of(value) == FUNCTION or isinstance(value, ClassObject):
             return ALWAYS
         return attributes.has(walk, value, "__call__")
 
-    first = arguments.get(0)
-    return first and questions.as_value(walk, questions.where(walk, first, question))
+    return questions.as_value(walk, questions.where(walk, arguments.positional[0], question))
 
 
-@models("type")
+@models("type", least=1, most=1)
 def _type(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def of(value: Value) -> Value:
         if isinstance(value, Instance) and value.exact:
@@ -82,7 +78,7 @@ def _type(walk: Walk, _: str, arguments: Arguments) -> Value | None:
             value.tested = True
         return Unknown(walk.source_of(value).hidden())
 
-    return walk.each(arguments.positional[0], of) if len(arguments.positional) == 1 else None
+    return walk.each(arguments.positional[0], of)
 
 
 @models("super")
@@ -99,20 +95,13 @@ def _super(walk: Walk, _: str, arguments: Arguments) -> Value | None:
             return None
 
 
-@models("builtins.object.__init__")
-def _initialise(walk: Walk, _: str, arguments: Arguments) -> Value | None:
-    return lost(walk, arguments.values)
-
-
 @models("object")
 def _object(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     return Native(object)
 
 
-@models("operator.itemgetter", "operator.attrgetter")
+@models("operator.itemgetter", "operator.attrgetter", least=1, most=1)
 def _getter(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    if len(arguments.values) != 1:
-        return None
     return walk.made(Bound(Outside(f"{name}.__call__"), arguments))
 
 
@@ -133,8 +122,8 @@ def _partial(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     return callee and walk.made(Bound(callee, Arguments(arguments.positional[1:], arguments.named)))
 
 
-@models("typing.cast")
-def _cast(walk: Walk, _: str, arguments: Arguments) -> Value | None:
+@models("typing.cast", "builtins.object.__init__")
+def _harmless(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     return lost(walk, arguments.values)
 
 

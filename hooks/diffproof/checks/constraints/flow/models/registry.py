@@ -21,18 +21,25 @@ class Models:
     """A decorator that enters a model under the names that it stands for."""
 
     def __init__(self) -> None:
-        self.by_name: dict[str, Model] = {}
+        self.by_name: dict[str, tuple[Model, range]] = {}
 
-    def __call__(self, *names: str) -> Callable[[Model], Model]:
+    def __call__(self, *names: str, least: int = 0, most: int = 255) -> Callable[[Model], Model]:
+        """The model sees only calls with so many positional arguments."""
+
         def enter(model: Model) -> Model:
-            self.by_name.update((one if "." in one else f"builtins.{one}", model) for one in names)
+            for name in names:
+                self.by_name[_in_full(name)] = model, range(least, most + 1)
             return model
 
         return enter
 
 
+def _in_full(name: str) -> str:
+    return name if "." in name else f"builtins.{name}"
+
+
 def by_table(walk: Walk, name: str, arguments: Arguments) -> Value:
-    overloads = signatures.of_function(name if "." in name else f"builtins.{name}")
+    overloads = signatures.of_function(_in_full(name))
     return natives.apply(walk, name, overloads, arguments) if overloads else walk.unknown()
 
 

@@ -11,21 +11,19 @@ from diffproof.checks.constraints.flow import (
     questions,
     sequences,
 )
-from diffproof.checks.constraints.flow.kinds import class_of, describe, type_of
+from diffproof.checks.constraints.flow.kinds import class_of, defines, describe, type_of
 from diffproof.checks.constraints.flow.models.registry import Models, by_table
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Collection,
     Constant,
-    Instance,
     Mapping,
     Unknown,
     Value,
 )
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes
-from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver import terms
 from diffproof.checks.constraints.solver.terms import Term, combine
@@ -42,7 +40,7 @@ _OPERATORS: dict[str, ast.operator] = {
 }
 
 
-@models("len")
+@models("len", least=1)
 def _len(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     def measure(value: Value) -> Value:
         if walk.lacks(value, "__len__"):
@@ -51,20 +49,20 @@ def _len(walk: Walk, _: str, arguments: Arguments) -> Value | None:
             return sequences.length(walk, value)
         if isinstance(value, Mapping):
             return sequences.counted(walk, mappings.view(walk, value, lambda key, _: key))
-        if isinstance(value, Instance) and isinstance(value.cls.find("__len__"), Class):
-            return walk.call(walk.attribute(value, "__len__"), Arguments())
+        if defines(value, "__len__"):
+            return walk.call_method(value, "__len__")
         if isinstance(value, Unknown):
             walk.risk()
             return numbers.of_term(walk, inputs.size_of(walk, value))
         size = natives.size_of_text(walk, value)
         return numbers.of_term(walk, inputs.count(walk) if size is None else size)
 
-    return (first := arguments.get(0)) and walk.each(first, measure)
+    return walk.each(arguments.positional[0], measure)
 
 
-@models("bool")
+@models("bool", least=1)
 def _bool(walk: Walk, _: str, arguments: Arguments) -> Value | None:
-    return (first := arguments.get(0)) and questions.as_value(walk, questions.truth(walk, first))
+    return questions.as_value(walk, questions.truth(walk, arguments.positional[0]))
 
 
 @models("str")
@@ -78,9 +76,9 @@ def _str(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     return walk.each(arguments.get(0) or Constant(""), convert)
 
 
-@models("int", "float", "abs", "round", "math.floor", "math.ceil")
+@models("int", "float", "abs", "round", "math.floor", "math.ceil", least=1)
 def _numeric(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    first, *rest = arguments.positional or [None]
+    first, *rest = arguments.positional
     is_alone = len(arguments.values) == 1
 
     def convert(value: Value) -> Value:
@@ -97,9 +95,9 @@ def _numeric(walk: Walk, name: str, arguments: Arguments) -> Value | None:
                 except ValueError:
                     return walk.reject(value, f"`{name}()` cannot read this text", ValueError)
             case _:
-                return by_table(walk, name, Arguments([value, *filter(None, rest)]))
+                return by_table(walk, name, Arguments([value, *rest]))
 
-    return first and walk.each(numbers.as_number(walk, first), convert)
+    return walk.each(numbers.as_number(walk, first), convert)
 
 
 def _converted(name: str, term: Term) -> Term:
@@ -111,26 +109,22 @@ def _converted(name: str, term: Term) -> Term:
         return term
     if name == "math.ceil":
         return combine("-", 0, _converted("math.floor", combine("-", 0, term)))
-    return combine(
-        "round" if name == "round" else "trunc",
-        combine("//", term, 1) if name == "math.floor" else term,
-    )
+    term = combine("//", term, 1) if name == "math.floor" else term
+    return combine("round" if name == "round" else "trunc", term)
 
 
-@models("divmod")
+@models("divmod", least=2, most=2)
 def _divmod(walk: Walk, _: str, arguments: Arguments) -> Value | None:
-    if len(arguments.positional) != 2 or class_of(arguments.positional[0]) in classes.TEXTS:
+    left, right = arguments.positional
+    if class_of(left) in classes.TEXTS:
         return None
-    parts = (
-        operators.binary(walk, op, *arguments.positional) for op in (ast.FloorDiv(), ast.Mod())
-    )
+    parts = (operators.binary(walk, op, left, right) for op in (ast.FloorDiv(), ast.Mod()))
     return sequences.of_values(walk, tuple, parts)
 
 
-@models(*_OPERATORS)
+@models(*_OPERATORS, least=2, most=2)
 def _operator(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    is_pair = len(arguments.positional) == 2
-    return operators.binary(walk, _OPERATORS[name], *arguments.positional) if is_pair else None
+    return operators.binary(walk, _OPERATORS[name], *arguments.positional)
 
 
 @models("re.sub")

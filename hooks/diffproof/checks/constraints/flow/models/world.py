@@ -36,25 +36,24 @@ _NOT_JSON = (
 )
 
 
-@models("json.dumps", "json.dump")
+@models("json.dumps", "json.dump", least=1)
 def _json(walk: Walk, name: str, arguments: Arguments) -> Value | None:
-    def check(value: Value, depth: int) -> Value:
+    def check(value: Value, depth: int) -> None:
         cls = class_of(value)
-        is_object = (
-            isinstance(value, Instance) and value.cls.flavour != "namedtuple" and value.exact
-        )
-        if (is_object or cls in _NOT_JSON) and type_of(value) not in (ANYTHING, TEXT):
-            return walk.reject(value, f"`{name}()` cannot take {describe(value)}")
-        if depth < 3 and isinstance(value, Collection | Mapping):
-            items = (
-                mappings.view(walk, value, lambda _, one: one)
-                if isinstance(value, Mapping)
-                else sequences.items_of(walk, value)
-            )
+        is_object = isinstance(value, Instance) and value.cls.flavour != "namedtuple"
+        if ((is_object and value.exact) or cls in _NOT_JSON) and type_of(value) not in (
+            ANYTHING,
+            TEXT,
+        ):
+            walk.reject(value, f"`{name}()` cannot take {describe(value)}")
+        elif depth < 3 and isinstance(value, Collection | Mapping):
+            if isinstance(value, Mapping):
+                items = mappings.view(walk, value, lambda _, one: one)
+            else:
+                items = sequences.items_of(walk, value)
             Turns(walk).over(items, lambda item: walk.each(item, lambda one: check(one, depth + 1)))
-        return value
 
-    if arguments.positional and arguments.named.keys().isdisjoint(("default", "cls", "skipkeys")):
+    if arguments.named.keys().isdisjoint(("default", "cls", "skipkeys")):
         walk.each(arguments.positional[0], lambda one: check(one, 0))
     return None
 
@@ -75,15 +74,13 @@ def _environment(walk: Walk, _: str, arguments: Arguments) -> Value | None:
     key, default = arguments.get(0), arguments.get(1, "default")
     if not isinstance(key, Constant):
         return None
-    variable = walk.memory.globals.setdefault(
-        ("environ", key.value), Native(str, an_input("the variable"))
-    )
+    known = walk.memory.globals
+    variable = known.setdefault(("environ", key.value), Native(str, an_input("the variable")))
     fresh = an_input(f"{key.value!r} in os.environ")
-    holder = walk.memory.globals.setdefault(("in environ", key.value), Unknown(fresh))
+    holder = known.setdefault(("in environ", key.value), Unknown(fresh))
     is_set = walk.ask(holder, "set") if isinstance(holder, Unknown) else ALWAYS
-    return walk.choice(
-        [(is_set, walk.made(variable)), (-is_set, default or walk.made(Constant(None)))]
-    )
+    default = default or walk.made(Constant(None))
+    return walk.choice([(is_set, walk.made(variable)), (-is_set, default)])
 
 
 @models("asyncio.run")
