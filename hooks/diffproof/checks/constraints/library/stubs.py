@@ -4,6 +4,7 @@ Only results are taken from it. Its parameter types say what is meant, not what 
 """
 
 import ast
+import re
 import sys
 from functools import cache
 
@@ -12,10 +13,12 @@ from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Type, u
 from diffproof.checks.types.pyright.checker import pyright_folder
 from diffproof.semantic.index import Index, Symbol
 from diffproof.semantic.library import LibraryFinder, read_installed
+from diffproof.semantic.module import Module
 from diffproof.semantic.syntax_tree import last_name
 
 # Too large to read for what they would tell, or patched too often to be believed.
 _LEFT_OUT = ("builtins", "typing", "unittest", "asyncio", "tkinter", "ctypes", "ast", "sys")
+_PARAMETERS = re.compile(r"(def \w+)\((?:[^()]++|\([^()]*\))*+\) ->")
 
 
 @cache
@@ -39,7 +42,12 @@ def result_of(name: str) -> Type:
 @cache
 def typeshed() -> Index:
     folder = pyright_folder() / "dist" / "typeshed-fallback" / "stdlib"
-    return Index(read_installed, LibraryFinder([folder]))
+    return Index(_without_parameters, LibraryFinder([folder]))
+
+
+def _without_parameters(path: str) -> Module:
+    """They are most of a stub, and so most of the time that it takes to read."""
+    return Module(path, _PARAMETERS.sub(r"\1() ->", read_installed(path).text))
 
 
 def _read(node: ast.expr | None) -> Type:
