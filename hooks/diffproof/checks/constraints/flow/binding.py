@@ -2,12 +2,7 @@
 
 import ast
 
-from diffproof.checks.constraints.flow import (
-    inputs,
-    mappings,
-    sequences,
-    statics,
-)
+from diffproof.checks.constraints.flow import inputs, mappings, sequences, statics
 from diffproof.checks.constraints.flow.values import (
     Arguments,
     Constant,

@@ -7,13 +7,7 @@ from diffproof.checks.constraints.flow.values import Collection, Run, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.declarations import Declared
 from diffproof.checks.constraints.solver.guards import NEVER, Guard
-from diffproof.checks.constraints.solver.terms import (
-    Limits,
-    Numeric,
-    Term,
-    combine,
-    is_integer,
-)
+from diffproof.checks.constraints.solver.terms import Limits, Numeric, Term, combine, is_integer
 
 _BREACHES = {
     "ge": "below",

@@ -3,21 +3,10 @@
 import ast
 import types
 
-from diffproof.checks.constraints.flow import (
-    iteration,
-    mappings,
-    sequences,
-    targets,
-)
+from diffproof.checks.constraints.flow import iteration, mappings, sequences, targets
 from diffproof.checks.constraints.flow.conditions import condition
 from diffproof.checks.constraints.flow.loops import Turns
-from diffproof.checks.constraints.flow.values import (
-    Environment,
-    Items,
-    Lazy,
-    Run,
-    Value,
-)
+from diffproof.checks.constraints.flow.values import Environment, Items, Lazy, Run, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.solver.guards import NEVER

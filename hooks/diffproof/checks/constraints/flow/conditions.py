@@ -2,18 +2,9 @@
 
 import ast
 
-from diffproof.checks.constraints.flow import (
-    numbers,
-    operators,
-    questions,
-)
+from diffproof.checks.constraints.flow import numbers, operators, questions
 from diffproof.checks.constraints.flow.sources import AMBIENT
-from diffproof.checks.constraints.flow.values import (
-    Choice,
-    Number,
-    Unknown,
-    Value,
-)
+from diffproof.checks.constraints.flow.values import Choice, Number, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import symbols

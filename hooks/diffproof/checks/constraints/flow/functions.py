@@ -4,14 +4,7 @@ import ast
 import types
 from contextlib import AbstractContextManager
 
-from diffproof.checks.constraints.flow import (
-    binding,
-    bounds,
-    budget,
-    inputs,
-    memory,
-    sequences,
-)
+from diffproof.checks.constraints.flow import binding, bounds, budget, inputs, memory, sequences
 from diffproof.checks.constraints.flow.kinds import class_of, type_of
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.values import (

@@ -8,14 +8,7 @@ from diffproof.checks.constraints.flow import iteration, memory, questions, targ
 from diffproof.checks.constraints.flow.kinds import defines, describe
 from diffproof.checks.constraints.flow.sources import OPAQUE
 from diffproof.checks.constraints.flow.state import Catcher, Exceptional, catches
-from diffproof.checks.constraints.flow.values import (
-    Frame,
-    Instance,
-    Lazy,
-    Native,
-    Unknown,
-    Value,
-)
+from diffproof.checks.constraints.flow.values import Frame, Instance, Lazy, Native, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program import shapes
 from diffproof.checks.constraints.program.classes import Class

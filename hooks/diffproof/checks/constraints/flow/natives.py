@@ -28,13 +28,7 @@ from diffproof.checks.constraints.library.signatures import Overloads
 from diffproof.checks.constraints.program.names import LONGEST
 from diffproof.checks.constraints.solver.constraints import Conflict
 from diffproof.checks.constraints.solver.terms import Term, combine
-from diffproof.checks.constraints.solver.types import (
-    ANYTHING,
-    Applied,
-    Type,
-    Union,
-    union,
-)
+from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Type, Union, union
 
 _MOST_CHECKED = 4
 _PLATFORM = ("sys.", "platform.", "os.name.")

@@ -9,13 +9,7 @@ from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.program.names import folded, is_modest
 from diffproof.checks.constraints.solver import terms
 from diffproof.checks.constraints.solver.guards import Guard
-from diffproof.checks.constraints.solver.terms import (
-    NO_LIMITS,
-    Numeric,
-    Operation,
-    Symbol,
-    Term,
-)
+from diffproof.checks.constraints.solver.terms import NO_LIMITS, Numeric, Operation, Symbol, Term
 
 _LARGEST_TERM = 24
 _OPERATORS: dict[type[ast.operator], terms.Operator] = {

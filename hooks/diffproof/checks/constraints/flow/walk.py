@@ -61,13 +61,7 @@ from diffproof.checks.constraints.solver.constraints import (
     HasAttribute,
     Subtype,
 )
-from diffproof.checks.constraints.solver.guards import (
-    ALWAYS,
-    NEVER,
-    Guard,
-    Guards,
-    OverBudgetError,
-)
+from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard, Guards, OverBudgetError
 from diffproof.checks.constraints.solver.terms import Limits, Symbol, Term, symbols
 from diffproof.checks.constraints.solver.types import ANYTHING, Applied, Type
 from diffproof.git import paths

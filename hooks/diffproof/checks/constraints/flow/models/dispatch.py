@@ -1,8 +1,6 @@
 """A call of something from outside the repository."""
 
-from diffproof.checks.constraints.flow import (
-    natives,
-)
+from diffproof.checks.constraints.flow import natives
 from diffproof.checks.constraints.flow.models import (
     containers,
     iterators,
@@ -10,11 +8,7 @@ from diffproof.checks.constraints.flow.models import (
     scalars,
     world,
 )
-from diffproof.checks.constraints.flow.values import (
-    Arguments,
-    Native,
-    Value,
-)
+from diffproof.checks.constraints.flow.values import Arguments, Native, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import classes, signatures
 

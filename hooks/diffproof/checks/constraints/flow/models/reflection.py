@@ -1,11 +1,6 @@
 """Builtins that ask what a value is, or reach into it by name."""
 
-from diffproof.checks.constraints.flow import (
-    attributes,
-    construction,
-    questions,
-    subscripts,
-)
+from diffproof.checks.constraints.flow import attributes, construction, questions, subscripts
 from diffproof.checks.constraints.flow.kinds import FUNCTION, class_of, type_of
 from diffproof.checks.constraints.flow.models.registry import Models, lost
 from diffproof.checks.constraints.flow.values import (

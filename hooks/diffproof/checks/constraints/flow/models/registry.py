@@ -2,14 +2,8 @@
 
 from collections.abc import Callable
 
-from diffproof.checks.constraints.flow import (
-    natives,
-)
-from diffproof.checks.constraints.flow.values import (
-    Arguments,
-    Unknown,
-    Value,
-)
+from diffproof.checks.constraints.flow import natives
+from diffproof.checks.constraints.flow.values import Arguments, Unknown, Value
 from diffproof.checks.constraints.flow.walk import Walk
 from diffproof.checks.constraints.library import signatures
 

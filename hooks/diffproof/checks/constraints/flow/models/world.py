@@ -2,11 +2,7 @@
 
 import io
 
-from diffproof.checks.constraints.flow import (
-    iteration,
-    mappings,
-    sequences,
-)
+from diffproof.checks.constraints.flow import iteration, mappings, sequences
 from diffproof.checks.constraints.flow.kinds import TEXT, class_of, describe, type_of
 from diffproof.checks.constraints.flow.loops import Turns
 from diffproof.checks.constraints.flow.models.registry import Models, by_table, raises
