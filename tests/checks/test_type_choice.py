@@ -83,6 +83,14 @@ def test_a_copy_of_ty_in_the_environment_serves_only_a_project_that_chose_ty(rep
     assert "0.0.1" in repo.run("doctor").out
 
 
+@pytest.mark.parametrize("version", ["3.6", "3.30"])
+def test_the_default_takes_a_python_that_it_does_not_know(repo, version):
+    site = f".venv/lib/python{version}/site-packages"
+    repo.commit(SHOP | {".gitignore": ".venv\n", ".venv/pyvenv.cfg": f"version = {version}.0\n"})
+    repo.write({f"{site}/dep.py": "def go(a): ...\n", "new.py": "import dep\n\ndep.go()\n"})
+    assert tools_by_path(repo.check(only="type")) == {"new.py": "ty"}
+
+
 def test_the_default_needs_no_node(repo, without_node):
     library = {"half.py": "def half(n):\n    return n / 2\n\n\nhalf(3)\n"}
     repo.commit(SHOP | library | {"study.ipynb": notebook(SHOP["api.py"])})

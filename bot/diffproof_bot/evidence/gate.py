@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 
 from diffproof.checks.job import Job
-from diffproof.checks.types.mypy.settings import MypySettings
 from diffproof.checks.types.program import checker_of
 from diffproof.decision import Alternative, Decision
 from diffproof.errors import DiffproofError
@@ -61,7 +60,4 @@ def _check_in_sandbox(context: Context, options: Options) -> Result | None:
 def _loads_plugins(job: Job, options: Options) -> bool:
     sides = job.sides if "type" in options.only else []
     checkers = (checker_of(side, path) for side in sides for path in side.layout.sources)
-    return any(
-        isinstance(one.settings, MypySettings) and one.settings.listed("plugins")
-        for one in checkers
-    )
+    return any(checker.loads_plugins for checker in checkers)

@@ -1,4 +1,4 @@
-"""Pyright counts a closed file's byte-order mark as a column, and no editor does."""
+"""The type checkers count a closed file's byte-order mark as a column, and no editor does."""
 
 import codecs
 from collections.abc import Callable

@@ -77,6 +77,10 @@ class Checker(ABC, Generic[S]):
         return bool(self.settings.files) or self.strict
 
     @property
+    def loads_plugins(self) -> bool:
+        return False
+
+    @property
     def settings_error(self) -> SettingsError | None:
         return None
 

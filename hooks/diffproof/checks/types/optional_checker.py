@@ -16,6 +16,7 @@ from diffproof.git import paths
 from diffproof.git.repository import Repository
 from diffproof.process import Runner
 from diffproof.project.layout import Project
+from diffproof.project.manifest import PythonVersion
 from diffproof.semantic.side import Side
 from diffproof.tables import Table, items, table_of
 
@@ -61,8 +62,8 @@ class OptionalChecker(Checker[S]):
         return self.command, status.st_size, status.st_mtime_ns
 
     @property
-    def python_version(self) -> str:
-        return "{}.{}".format(*max(self.environment.version, self.project.oldest_python or (3, 0)))
+    def python_version(self) -> PythonVersion:
+        return max(self.environment.version, self.project.oldest_python or (3, 0))
 
     def version(self, runner: Runner) -> str:
         done = runner.run([*self.command, "--version"], cwd=Path.cwd(), name=self.name)

@@ -112,10 +112,12 @@ class Mypy(OptionalChecker[MypySettings]):
     def follows_returns(self) -> bool:
         return False
 
+    @property
+    def loads_plugins(self) -> bool:
+        return bool(self.settings.listed("plugins"))
+
     def is_local(self) -> bool:
-        return not self.settings.listed("plugins") and not self.settings.listed(
-            "custom_typeshed_dir"
-        )
+        return not (self.loads_plugins or self.settings.listed("custom_typeshed_dir"))
 
     def extra_roots(self) -> tuple[str, ...]:
         return self._roots
@@ -246,7 +248,7 @@ class Mypy(OptionalChecker[MypySettings]):
         settings = self.settings
         own = settings.options.items() if settings.files else _WITHOUT_SETTINGS.items()
         options = {k: v for k, v in own if k not in _REPLACED and not k.endswith(_WRITES_A_FILE)}
-        options.setdefault("python_version", self.python_version)
+        options.setdefault("python_version", "{}.{}".format(*self.python_version))
         if self.strict:
             options["strict"] = True
         overrides = [self._following_our_files(one) for one in settings.overrides]

@@ -175,7 +175,7 @@ class Ty(OptionalChecker[TySettings]):
             # Relative imports need module names that begin with the package's.
             roots.insert(0, paths.join(*relative([self.project.folder]), ".."))
         environment = {
-            "python-version": self.python_version,
+            "python-version": defaults.nearest_python(self.python_version),
             **table_of(settings.options.get("environment")),
             "python": site,
             "root": [root or "." for root in roots],

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from diffproof.project.manifest import PythonVersion
 from diffproof.tables import Table
 
 # Code that fails when it runs, of which ty by itself says little or nothing.
@@ -23,6 +24,11 @@ OPTIONS: Table = {
     "analysis": {"return-type-inference": "always"},
     "rules": dict.fromkeys(_ERRORS.split(), "error") | dict.fromkeys(_OFF.split(), "ignore"),
 }
+
+
+def nearest_python(version: PythonVersion) -> str:
+    """Of those that the pinned ty knows. It refuses any other."""
+    return "{}.{}".format(*min(max(version, (3, 7)), (3, 15)))
 
 
 def is_too_old_in(site: Path) -> bool:

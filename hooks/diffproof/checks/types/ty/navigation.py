@@ -6,6 +6,7 @@ from ty import find_ty_bin
 
 from diffproof.checks.types.navigation import Launch, Navigation
 from diffproof.checks.types.optional_checker import as_toml, variables
+from diffproof.checks.types.ty.defaults import nearest_python
 
 
 class TyNavigation(Navigation):
@@ -15,7 +16,7 @@ class TyNavigation(Navigation):
         found: dict[str, object] = {"root": [str(root) for root in roots if root.is_dir()]}
         if self.environment and self.environment.dedicated:
             found["python"] = str(self.environment.prefix)
-            found["python-version"] = "{}.{}".format(*self.environment.version)
+            found["python-version"] = nearest_python(self.environment.version)
         # The project's own file could have it run uv, or leave files out of a rename.
         file = home / "ty.toml"
         settings = {"environment": found, "analysis": {"return-type-inference": "always"}}
