@@ -354,13 +354,24 @@ def test_a_decorator_hides_no_broken_caller_and_makes_up_none(repo, tool):
             other.add(1)
             post(*other)
             post(1)  # type: ignore[call-arg]
+        shared = Cart()
+        class Shop(Cart):
+            @lib.logged
+            def __init__(self, name):
+                self.cart = Cart()
+            def buy(self):
+                self.cart.add(1)
+                shared.add(1)
+                super().add(1)
+                Cart.add(self, 1)
+                Shop.add(self, 1)
     """
     repo.write({"lib.py": DECORATED, "use.py": callers})
     assert repo.check(only="type").findings == []
     repo.commit()
     changes = {"(to)": "(to, cc{})", ", key)": ", key, up{})", "(url)": "(url, wait{})"}
     changes["item)"] = "item, count{})"
-    for default, broken in (("=0", []), ("", [3, 4, 5, 6, 8])):
+    for default, broken in (("=0", []), ("", [3, 4, 5, 6, 8, *range(18, 23)])):
         repo.write({"lib.py": DECORATED})
         for old, new in changes.items():
             repo.replace("lib.py", old, new.format(default))

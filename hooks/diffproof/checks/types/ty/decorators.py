@@ -10,12 +10,13 @@ from inspect import Parameter, Signature
 from diffproof.checks.job import Job
 from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.reading import fault_of
+from diffproof.checks.types.ty.callees import Callees
 from diffproof.finding import Finding
+from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.kinds import SignatureChanged
 from diffproof.semantic.changes.listing import Changes
-from diffproof.semantic.classes import Class, Hierarchy
-from diffproof.semantic.index import Symbol, Target
-from diffproof.semantic.scopes import Binding, defaults
+from diffproof.semantic.index import Symbol
+from diffproof.semantic.scopes import defaults
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, atoms, last_name
 
@@ -47,7 +48,8 @@ def is_misread(side: Side, finding: Finding) -> bool:
     # A surplus argument is marked, and may be a call itself.
     around = around if finding.code == "missing-argument" else around[:-1]
     for call in [node for node in around if isinstance(node, ast.Call)][-1:]:
-        for path, function, is_bound in _callees(side, finding.path, call):
+        if callee := Callees(side).of(finding.path, call):
+            path, function, is_bound = callee
             is_open = (_may_return_several(side, path, node) for node in _decorators(function))
             return any(is_open) and not _misfit(call, function, is_bound)
     return False
@@ -55,8 +57,10 @@ def is_misread(side: Side, finding: Finding) -> bool:
 
 def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
     head = changes.head
-    before = dict(_with_other_parameters(changes))
-    names = {function.name for function in before.values()}
+    changed, callees = list(_with_other_parameters(changes)), Callees(head)
+    before = {(new.path, new.line): old for old, new in changed}
+    names = {new.name for _, new in changed}
+    names |= {new.owner.name for _, new in changed if new.owner and new.name == "__init__"}
     for path in files if before else ():
         module = head.index.module(path)
         if not any(name in module.text for name in names) or not module.tree:
@@ -65,7 +69,8 @@ def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
         spellings = names | {alias.asname for alias in aliases}
         calls = (node for node in ast.walk(module.tree) if isinstance(node, ast.Call))
         for call in (call for call in calls if _word(call.func) in spellings):
-            for home, function, is_bound in _callees(head, path, call):
+            if callee := callees.of(path, call):
+                home, function, is_bound = callee
                 old, why = before.get((home, function.lineno)), _misfit(call, function, is_bound)
                 if old and why and not _misfit(call, old, is_bound):
                     code = next((c for w, c in _CODES.items() if w in why), "unknown-argument")
@@ -74,14 +79,14 @@ def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
                     yield Finding("type", code, "error", path, *span, message.replace("'", "`"))
 
 
-def _with_other_parameters(changes: Changes) -> Iterator[tuple[tuple[str, int], Function]]:
-    """Each such function's place in the head, with what it was. Its decorators are as they were."""
+def _with_other_parameters(changes: Changes) -> Iterator[tuple[Function, Defined]]:
+    """Each such function as it was and as it is, if its decorators are as they were."""
     for change in (c for c in changes.by_name() if isinstance(c, SignatureChanged)):
         match [*change.old.nodes, *change.new.nodes]:
             case [old, new] if isinstance(old, Function) and isinstance(new, Function):
                 was, now = ([atoms(node) for node in _decorators(f)] for f in (old, new))
                 if now and was == now:
-                    yield (change.new.path, new.lineno), old
+                    yield old, change.new
             case _:
                 pass
 
@@ -106,48 +111,6 @@ def _may_return_several(side: Side, path: str, decorator: ast.expr) -> bool:
         if returns_early and not function.returns:
             return True
     return False
-
-
-def _callees(side: Side, path: str, call: ast.Call) -> list[tuple[str, Function, bool]]:
-    """The one function that is called, if it is plain which, and whether it is given `self`."""
-    targets, is_of_instance = side.index.resolve(path, call.func), False
-    if targets == [None] and isinstance(call.func, ast.Attribute):
-        targets, is_of_instance = _method(side, path, call.func), True
-    match targets:
-        case [Symbol(home, Binding(node=function, scope=scope))] if isinstance(function, Function):
-            marks = set(map(last_name, function.decorator_list))
-            is_method = isinstance(scope.node, ast.ClassDef) and "staticmethod" not in marks
-            return [(home, function, is_method and (is_of_instance or "classmethod" in marks))]
-        case _:
-            return []
-
-
-def _method(side: Side, path: str, node: ast.Attribute) -> list[Target]:
-    for owner in _classes_of(side, path, node.value):
-        for above in Hierarchy(side).ancestry(owner).classes:
-            if bindings := above.scope.bindings.get(node.attr):
-                return [Symbol(above.path, binding) for binding in bindings]
-    return []
-
-
-def _classes_of(side: Side, path: str, value: ast.expr) -> list[Class]:
-    """The class of `Cart()`, of `self`, or of a name that is annotated or only ever given that."""
-    spelling = value.func if isinstance(value, ast.Call) else None
-    scope = side.index.scopes(path).around[value]
-    match scope.lookup(value.id) if isinstance(value, ast.Name) else []:
-        case [Binding("self", scope=method)] if method.parent:
-            owner = method.parent.node
-            return [Class(path, owner, side.index)] if isinstance(owner, ast.ClassDef) else []
-        case [Binding(node=node, value=given)]:
-            made = given.func if isinstance(given, ast.Call) else None
-            spelling = getattr(node, "annotation", None) or made
-        case _:
-            pass
-    match side.index.resolve(path, spelling) if spelling else []:
-        case [Symbol(home, Binding(node=ast.ClassDef() as owner))]:
-            return [Class(home, owner, side.index)]
-        case _:
-            return []
 
 
 def _misfit(call: ast.Call, function: Function, is_bound: bool) -> str:
