@@ -3,6 +3,7 @@
 import pytest
 from ty import find_ty_bin
 
+from diffproof.checks.types.differences import FEW_IMPORTERS
 from tests.support import assert_refused, install_program, make_venv
 
 KINDS = """
@@ -379,6 +380,16 @@ def test_a_decorator_hides_no_broken_caller_and_makes_up_none(repo, tool):
         assert lines(run.errors, "use.py") == broken
         assert lines(run.errors, "lib.py") == [25] * bool(broken)
     assert all(finding["cause"] for finding in run.findings)
+
+
+def test_a_broken_call_of_a_decorated_function_is_found_among_many_importers(repo):
+    bystanders = {f"other{number}.py": "import lib\n" for number in range(FEW_IMPORTERS + 1)}
+    account = "    class Account:\n        @logged\n        def __init__(self): ...\n"
+    callers = {"a.py": "import lib\nlib.send(1)\n", "b.py": "from lib import Account\nAccount()\n"}
+    repo.commit({"lib.py": DECORATED + account} | bystanders | callers)
+    repo.replace("lib.py", "send(to)", "send(to, cc)")
+    repo.replace("lib.py", "__init__(self)", "__init__(self, name)")
+    assert repo.check(only="type").errors == ["a.py:2", "b.py:2"]
 
 
 def test_an_argument_that_a_new_decorator_supplies_is_not_missed(repo):

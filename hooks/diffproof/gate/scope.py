@@ -169,6 +169,9 @@ class Reach:
         """The untouched files that can see a changed interface."""
         if all(checker.is_incremental for checker in self._settings.checkers):
             found = affected_files(self._job, self._sight, self._settings.pairs, self._changes)
+            for checker in self._settings.checkers:
+                amended = checker.files_to_amend(self._changes, self._sight)
+                found |= dict.fromkeys(amended, "it has a call that the change broke")
             # We judge imports ourselves too, as where only a stub is left of a module.
             return {**self._importers_of_come_or_gone, **found}
         if not self._places:

@@ -22,6 +22,8 @@ from diffproof.git.snapshot import Snapshot
 from diffproof.process import Completed, Runner
 from diffproof.project.environment import Environment
 from diffproof.project.layout import ToolHints
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.side import Side
 
 S = TypeVar("S", bound=ToolSettings, covariant=True)
@@ -97,6 +99,10 @@ class Checker(ABC, Generic[S]):
     def amended(self, findings: list[Finding], files: Sequence[str], job: Job) -> list[Finding]:
         """Its findings for these files, with any corrections that we make to the tool."""
         return findings
+
+    def files_to_amend(self, changes: Changes, graph: ImportGraph) -> set[str]:
+        """Files to which `amended` adds a finding, though the tool may see no difference there."""
+        return set()
 
     @cached_property
     def stops(self) -> dict[str, str]:

@@ -14,13 +14,15 @@ from diffproof.checks.job import Job, in_batches
 from diffproof.checks.types.optional_checker import OptionalChecker, as_toml, variables
 from diffproof.checks.types.ty import defaults, pyright_codes, rules
 from diffproof.checks.types.ty.comments import after_comments
-from diffproof.checks.types.ty.decorators import broken_calls, is_misread
+from diffproof.checks.types.ty.decorators import broken_calls, files_with_broken_calls, is_misread
 from diffproof.checks.types.ty.settings import EXCLUDED_BY_DEFAULT, TySettings, ty_settings
 from diffproof.finding import Finding, Severity
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.process import Runner
 from diffproof.project.manifest import is_package
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.module import Module
 from diffproof.tables import Table, dig, items, table_of
 
@@ -74,6 +76,10 @@ class Ty(OptionalChecker[TySettings]):
         kept = [finding for finding in settled if not is_misread(self.side, finding)]
         missed = broken_calls(job, files, kept) if self.side is job.head else []
         return list(filter(None, (after_comments(self.side, f) for f in [*kept, *missed])))
+
+    def files_to_amend(self, changes: Changes, graph: ImportGraph) -> set[str]:
+        is_amended = self.side is changes.head and not self.settings.files
+        return files_with_broken_calls(changes, graph) if is_amended else set()
 
     def is_local(self) -> bool:
         return not self.settings.folders("typeshed")

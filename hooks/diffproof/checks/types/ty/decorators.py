@@ -4,6 +4,7 @@ Most decorators pass their arguments on, so the function's own parameters are th
 """
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from inspect import Parameter, Signature
 
@@ -15,6 +16,7 @@ from diffproof.finding import Finding
 from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.kinds import SignatureChanged
 from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.import_graph import ImportGraph
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.scopes import defaults
 from diffproof.semantic.side import Side
@@ -38,6 +40,12 @@ def broken_calls(job: Job, files: Sequence[str], found: Sequence[Finding]) -> li
     return sorted(unknown, key=lambda finding: finding.place)
 
 
+def files_with_broken_calls(changes: Changes, graph: ImportGraph) -> set[str]:
+    homes = {new.path for _, new in changes.once(_with_other_parameters)}
+    users = graph.importers(homes).intersection(changes.head.layout.sources) if homes else ()
+    return {finding.path for finding in _broken_since(changes, sorted(users))}
+
+
 def is_misread(side: Side, finding: Finding) -> bool:
     """Whether ty took the function for the `decorate` that `@register.filter` may also return."""
     is_unnamed = " of " not in finding.message and "not callable" not in finding.message
@@ -57,16 +65,16 @@ def is_misread(side: Side, finding: Finding) -> bool:
 
 def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
     head = changes.head
-    changed, callees = list(_with_other_parameters(changes)), Callees(head)
+    changed, callees = changes.once(_with_other_parameters), Callees(head)
     before = {(new.path, new.line): old for old, new in changed}
-    names = {new.name for _, new in changed}
-    names |= {new.owner.name for _, new in changed if new.owner and new.name == "__init__"}
+    names = {d.owner.name if d.owner and d.name == "__init__" else d.name for _, d in changed}
+    mention = re.compile(rf"\b(?:{'|'.join(names)})(?:\s*[(),]| as )")
     for path in files if before else ():
         module = head.index.module(path)
-        if not any(name in module.text for name in names) or not module.tree:
+        if not mention.search(module.text) or not module.tree:
             continue
         aliases = (n for n in ast.walk(module.tree) if isinstance(n, ast.alias) and n.name in names)
-        spellings = names | {alias.asname for alias in aliases}
+        spellings = {"__init__", *names, *(alias.asname for alias in aliases)}
         calls = (node for node in ast.walk(module.tree) if isinstance(node, ast.Call))
         for call in (call for call in calls if _word(call.func) in spellings):
             if callee := callees.of(path, call):
@@ -79,16 +87,18 @@ def _broken_since(changes: Changes, files: Sequence[str]) -> Iterator[Finding]:
                     yield Finding("type", code, "error", path, *span, message.replace("'", "`"))
 
 
-def _with_other_parameters(changes: Changes) -> Iterator[tuple[Function, Defined]]:
+def _with_other_parameters(changes: Changes) -> list[tuple[Function, Defined]]:
     """Each such function as it was and as it is, if its decorators are as they were."""
+    found: list[tuple[Function, Defined]] = []
     for change in (c for c in changes.by_name() if isinstance(c, SignatureChanged)):
         match [*change.old.nodes, *change.new.nodes]:
             case [old, new] if isinstance(old, Function) and isinstance(new, Function):
                 was, now = ([atoms(node) for node in _decorators(f)] for f in (old, new))
                 if now and was == now:
-                    yield old, change.new
+                    found.append((old, change.new))
             case _:
                 pass
+    return found
 
 
 def _word(callee: ast.expr) -> str:
