@@ -13,6 +13,7 @@ from diffproof.git.diff import Diff
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.outline.model import RESULT, spoken
 from diffproof.semantic.outline.words import attributes_in, names_in
+from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function
 
 
@@ -40,7 +41,7 @@ def _within_reach(finding: Finding, reach: Reach, changes: Changes) -> Cause | N
     owners = {node.name for node in chain[:1] if isinstance(node, ast.ClassDef)}
     places = reach.places_behind(finding.path, names_in(text) | owners, attributes_in(text))
     named = set(re.findall(r"\w+", f"{finding.message} {module.line(finding.line)}"))
-    meant = [one for one in places if one[1].removesuffix(RESULT).rpartition(".")[2] in named]
+    meant = [each for each in places if each[1].removesuffix(RESULT).rpartition(".")[2] in named]
     match meant or places:
         case [(path, name)] if name:
             part = head.outline(path).parts.get(name)
@@ -57,21 +58,14 @@ def _on_the_way(finding: Finding, changes: Changes) -> Cause | None:
     for step in finding.steps:
         if changes.diff.wrote(step.path, [step.line]):
             return Cause(step.path, step.line, "the change wrote this step")
-    places = [finding]
-    for step in finding.steps:
-        text = changes.head.index.module(step.path).line(step.line)
-        start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
-        places.append(
-            replace(
-                finding,
-                path=step.path,
-                line=step.line,
-                end_line=step.line,
-                column=start,
-                end_column=end,
-            )
-        )
+    places = [finding, *(_placed_at(finding, changes.head, s.path, s.line) for s in finding.steps)]
     return next(filter(None, (find_cause(place, changes) for place in places)), None)
+
+
+def _placed_at(finding: Finding, side: Side, path: str, line: int) -> Finding:
+    text = side.index.module(path).line(line)
+    start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
+    return replace(finding, path=path, line=line, end_line=line, column=start, end_column=end)
 
 
 def _changed_settings(job: Job, diff: Diff, finding: Finding) -> Cause | None:

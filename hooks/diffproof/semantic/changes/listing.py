@@ -81,12 +81,16 @@ class Changes:
         """A file with its definitions, as the changes refer to them."""
         return self.once(_read, side, path)
 
-    def once(self, question: Callable[..., R], *arguments: Hashable) -> R:
-        """The answer of `question(self, *arguments)`, which is kept for the run."""
+    def once(self, question: Callable[..., R], *arguments: Hashable, key: Hashable = None) -> R:
+        """The answer of `question(self, *arguments)`, which is kept for the run.
+
+        A `key` stands in for the arguments, where many of them are known to give one answer.
+        """
+        key = question, key or arguments
         with self._lock:
-            if (question, arguments) not in self._answers:
-                self._answers[question, arguments] = question(self, *arguments)
-            return self._answers[question, arguments]
+            if key not in self._answers:
+                self._answers[key] = question(self, *arguments)
+            return self._answers[key]
 
     def _named(self, side: Side, path: str, qualified_name: str) -> Defined | None:
         found = self.module(side, path)
