@@ -1,8 +1,10 @@
 """The values that every check, the gate and the reports share."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from operator import attrgetter
 from typing import Literal, get_args
 
 from diffproof.decision import Decision
@@ -106,6 +108,17 @@ class Finding:
     @property
     def place(self) -> tuple[str, int, int]:
         return self.path, self.line, self.column
+
+
+def beyond(findings: Iterable[Finding], others: Iterable[Finding], *alike_in: str) -> list[Finding]:
+    """What is left once each of the others has taken the first that is alike in these fields."""
+    key = attrgetter(*alike_in)
+    takers, left = Counter(map(key, others)), list[Finding]()
+    for finding in findings:
+        takers[key(finding)] -= 1
+        if takers[key(finding)] < 0:
+            left.append(finding)
+    return left
 
 
 def where(at: Finding | Cause) -> str:

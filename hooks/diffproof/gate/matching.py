@@ -1,10 +1,10 @@
 """Pairing the head's findings with the base's, one to one. What is left over is new, or fixed."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from diffproof.finding import Finding
+from diffproof.finding import Finding, beyond
 from diffproof.gate.anchor import Anchor
 from diffproof.gate.edits import Edits
 from diffproof.gate.pairing import ALWAYS, Condition, Key, Pairing, equal, new_is, old_is
@@ -12,6 +12,7 @@ from diffproof.git.diff import Diff
 from diffproof.semantic.side import Side
 
 _UNDEFINED_NAME = ("F821", "reportUndefinedVariable", "name-defined", "unresolved-reference")
+_EXACTLY = ("code", "place", "message", "origin", "value_digest")
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,13 @@ class Match:
 
 
 def match(old: list[Finding], new: list[Finding], base: Side, head: Side, diff: Diff) -> Match:
-    # Most findings stand unchanged in untouched files, which then need no parsing.
-    def exact(finding: Finding) -> Hashable:
-        return finding.code, finding.place, finding.message, finding.origin, finding.value_digest
+    def anchors(side: Side, findings: list[Finding], others: list[Finding]) -> list[Anchor]:
+        # Most findings stand unchanged in untouched files, which then need no parsing.
+        unchanged = (other for other in others if other.path not in diff.changed)
+        rest = beyond(sorted(findings, key=lambda finding: finding.place), unchanged, *_EXACTLY)
+        return [Anchor(finding, side.index.module(finding.path)) for finding in rest]
 
-    def beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
-        unchanged = Counter(exact(other) for other in others if other.path not in diff.changed)
-        rest: list[Finding] = []
-        for finding in sorted(findings, key=lambda finding: finding.place):
-            unchanged[exact(finding)] -= 1
-            if unchanged[exact(finding)] < 0:
-                rest.append(finding)
-        return rest
-
-    matcher = _Matcher(
-        [Anchor(f, base.index.module(f.path)) for f in beyond(old, new)],
-        [Anchor(f, head.index.module(f.path)) for f in beyond(new, old)],
-        diff,
-    )
+    matcher = _Matcher(anchors(base, old, new), anchors(head, new, old), diff)
     if matcher.old and matcher.new:
         matcher.run(Edits(base, head, diff, matcher.old, matcher.new))
     fresh, fixed = ([anchor.finding for anchor in left] for left in (matcher.new, matcher.old))

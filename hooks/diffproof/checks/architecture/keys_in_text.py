@@ -4,13 +4,13 @@ Such files have no statements to match, so keys are counted. One is new if the c
 more often than they did.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from diffproof.checks.architecture.rules.hard_coded_secret import CODE, finding_of
 from diffproof.checks.job import Comparison, Job
-from diffproof.finding import Finding
+from diffproof.finding import Finding, beyond
 from diffproof.git import paths
 from diffproof.git.texts import texts
 from diffproof.git.tree import changed_paths
@@ -58,16 +58,8 @@ def _unpaired(findings: Iterable[Finding], others: Iterable[Finding]) -> list[Fi
     """Those that are left once each of the others has taken one with its key, the nearest first."""
     left, takers = list(findings), list(others)
     for likeness in (("path", "excerpt", "line"), ("path", "excerpt"), ("path",), ()):
-        waiting: dict[object, list[Finding]] = defaultdict(list)
         fields = ("value_digest", *likeness)
-        for taker in takers:
-            waiting[tuple(getattr(taker, name) for name in fields)].append(taker)
-        left = [
-            finding
-            for finding in left
-            if not ((alike := waiting[tuple(getattr(finding, n) for n in fields)]) and alike.pop())
-        ]
-        takers = [taker for alike in waiting.values() for taker in alike]
+        left, takers = beyond(left, takers, *fields), beyond(takers, left, *fields)
     return left
 
 
