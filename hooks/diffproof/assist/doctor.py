@@ -11,7 +11,7 @@ from diffproof.assist.installation import lacking_on_path
 from diffproof.assist.survey import survey
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
-from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
+from diffproof.checks.architecture.contracts.enforcement import enforcer
 from diffproof.checks.job import Job
 from diffproof.checks.lint import ruff_choices
 from diffproof.checks.types.checker import Checker
@@ -68,11 +68,11 @@ def _architecture(job: Job) -> Section:
         if rule.find and (rule.always_on or settings.preset or code in settings.rules)
     ]
     yield row("rules", f"{', '.join(on)}; {len(settings.conventions)} conventions")
-    declarations, graphs = declared_contracts(job.head.layout), Graphs()
+    declarations, enforce = declared_contracts(job.head.layout), enforcer(job)
     missing = [note.text for note in declarations.notes]
     for declared in declarations.contracts:
         try:
-            count = sum(f.severity == "error" for f in enforce(job, declared, graphs).head)
+            count = sum(f.severity == "error" for f in enforce(declared).head)
             state = f"broken in {count} places" if count else "kept"
         except SettingsError as error:
             state = "cannot be checked"

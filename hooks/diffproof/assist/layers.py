@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 from diffproof.checks.architecture.contracts import names
-from diffproof.checks.architecture.contracts.graph import Graph, build_graph, spread, tangles
+from diffproof.checks.architecture.contracts.graph import Graph, build_graph, tangles
 from diffproof.git import paths
+from diffproof.semantic.import_graph import spread
 from diffproof.semantic.side import Side
 
 _NOT_THE_PRODUCT = {"benchmarks", "doc", "docs", "examples", "scripts"}
@@ -42,7 +43,7 @@ def _layers(graph: Graph, package: str) -> list[str]:
         (part, owner[imported])
         for part, modules in parts.items()
         for reached in spread(graph.successors, modules, walls=owner)
-        for imported in graph.successors.get(reached, ())
+        for imported in graph.successors(reached)
         if owner.get(imported, part) != part
     }
     tangle = tangles(links)

@@ -4,7 +4,7 @@ It is read from the text and resolved as it is asked about, so a question costs 
 part of the repository that it concerns.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain
 from math import inf
@@ -15,6 +15,8 @@ from diffproof.semantic.module import Module
 from diffproof.semantic.resolver import Location
 from diffproof.semantic.search import Search
 from diffproof.semantic.side import Side
+
+Neighbours = Callable[[str], Iterable[str]]
 
 
 class ImportGraph:
@@ -36,11 +38,11 @@ class ImportGraph:
 
         The search ends early once it has more than `most`.
         """
-        return _closure(files, self.direct_importers, most)
+        return set(spread(self.direct_importers, files, most=most))
 
     def imports(self, files: Iterable[str]) -> set[str]:
         """These files, and all that they import through any number of others."""
-        return _closure(files, self.direct_imports)
+        return set(spread(self.direct_imports, files))
 
     def stems(self, importer: str, module: str, level: int) -> list[str]:
         """The modules that an import may mean."""
@@ -132,7 +134,7 @@ def sure_importers(side: Side, files: Iterable[str]) -> set[str]:
                 if any(module and module.file == path for module in modules):
                     yield user
 
-    return _closure(chain.from_iterable(map(step, files)), step)
+    return set(spread(step, chain.from_iterable(map(step, files))))
 
 
 def imported_links(side: Side) -> Iterator[str]:
@@ -144,16 +146,16 @@ def imported_links(side: Side) -> Iterator[str]:
             yield link
 
 
-def _closure(
-    start: Iterable[str], step: Callable[[str], Iterable[str]], most: float = inf
-) -> set[str]:
-    found = set(start)
-    pending = list(found)
-    while pending:
-        for path in step(pending.pop()):
-            if len(found) > most:
-                return found
-            if path not in found:
-                found.add(path)
-                pending.append(path)
-    return found
+def spread(
+    neighbours: Neighbours, starts: Iterable[str], walls: Container[str] = (), most: float = inf
+) -> dict[str, str | None]:
+    """Everything within reach, each with the step that leads back to a start by a shortest way."""
+    back: dict[str, str | None] = dict.fromkeys(sorted(starts))
+    for current in (queue := list(back)):
+        for neighbour in neighbours(current):
+            if len(back) > most:
+                return back
+            if neighbour not in back and neighbour not in walls:
+                back[neighbour] = current
+                queue.append(neighbour)
+    return back

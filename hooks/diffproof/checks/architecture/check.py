@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from diffproof.checks.architecture.catalogue import RULES
 from diffproof.checks.architecture.contracts.declared import declared_contracts
-from diffproof.checks.architecture.contracts.enforcement import Graphs, enforce
+from diffproof.checks.architecture.contracts.enforcement import enforcer
 from diffproof.checks.architecture.conventions import governs_a_module
 from diffproof.checks.architecture.keys_in_text import compare_keys
 from diffproof.checks.architecture.rule import Context
@@ -35,11 +35,11 @@ def check_architecture(job: Job) -> Outcome:
     outcome.add(Outcome({}, 0, compared=keys))
     outcome.compared.head.extend(moved)
     if job.scope != frozenset():
-        declarations, graphs = declared_contracts(job.head.layout), Graphs()
+        declarations, enforce = declared_contracts(job.head.layout), enforcer(job)
         outcome.notes += declarations.notes
         for declared in declarations.contracts:
             job.runner.checkpoint()
-            compared = enforce(job, declared, graphs)
+            compared = enforce(declared)
             # The head's version of an inherited contract may have found the same.
             known = {(f.code, f.place) for f in outcome.compared.head if declared.is_inherited}
             head = [f for f in compared.head if (f.code, f.place) not in known]

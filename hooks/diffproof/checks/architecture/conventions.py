@@ -4,17 +4,17 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 
 from diffproof.checks.architecture.contracts.names import covers
-from diffproof.checks.architecture.rule import Context, finding_at
+from diffproof.checks.architecture.rule import Context, Rule, finding_at
 from diffproof.config import Convention
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.semantic.classes import PYDANTIC_MODELS, Ancestry, Class, members
 from diffproof.semantic.index import External
 from diffproof.semantic.scopes import Binding
-from diffproof.semantic.syntax_tree import Function, last_name
+from diffproof.semantic.syntax_tree import Function, is_filler, last_name
 
 _NO_MEMBERS = {"ABC", "Generic", "NamedTuple", "Protocol", "TypedDict", "object"}
 _MAKES_FIELDS = {"dataclass", "define", "frozen", "mutable", "s"}
@@ -30,20 +30,26 @@ def breaches(
     judge = _Judge(context, convention, selects)
     for subject in context.classes:
         if judge.selects(subject) and (lineage := context.hierarchy.ancestry(subject)).complete:
-            for origin, findings in (
-                ("inherit", judge.inherits(subject, lineage)),
-                ("define", judge.defines(subject, lineage)),
-                ("async", judge.is_async(subject, lineage)),
-            ):
-                yield from (
-                    replace(finding, origin=origin + finding.origin) for finding in findings
-                )
+            yield from judge.inherits(subject)
+            yield from judge.defines(subject, lineage)
+            yield from judge.is_async(subject, lineage)
+
+
+def rule_for(
+    convention: Convention, documentation: str | None, selects: Callable[[Context, Class], bool]
+) -> Rule:
+    """A rule of ours that is a convention for the classes that it selects."""
+
+    def find(context: Context) -> Iterator[Finding]:
+        return breaches(context, convention, partial(selects, context))
+
+    return Rule(convention.code, documentation, find)
 
 
 def descends_from(context: Context, subject: Class, names: Iterable[str]) -> bool:
     """A bare name means any class so called; a dotted one, that very class. It may be `subject`."""
     lineage = context.hierarchy.ancestry(subject)
-    bare = {one.node.name for one in lineage.classes} | _bare(lineage.external)
+    bare = {each.node.name for each in lineage.classes} | _bare(lineage.external)
     return any(
         name in lineage.external
         or not set(context.hierarchy.named(name, subject.path)).isdisjoint(lineage.classes)
@@ -54,8 +60,12 @@ def descends_from(context: Context, subject: Class, names: Iterable[str]) -> boo
 
 
 def governs_a_module(context: Context, convention: Convention) -> bool:
-    modules = map(context.side.import_path.module_name, context.governed)
-    return any(covers(pattern, module) for module in modules for pattern in convention.modules)
+    return any(_governs(context, convention, path) for path in context.governed)
+
+
+def _governs(context: Context, convention: Convention, path: str) -> bool:
+    module = context.side.import_path.module_name(path)
+    return any(covers(pattern, module) for pattern in convention.modules)
 
 
 def is_test_class(subject: Class) -> bool:
@@ -70,15 +80,13 @@ class _Judge:
         self._convention = convention
         self.selects = selects or self._matches
 
-    def inherits(self, subject: Class, lineage: Ancestry) -> Iterator[Finding]:
+    def inherits(self, subject: Class) -> Iterator[Finding]:
         required = self._convention.must_inherit
         if not required or _is_protocol(subject) or descends_from(self._context, subject, required):
             return
         if subject not in self._above_required:
             names = " or ".join(f"`{name}`" for name in required)
-            yield self._finding(
-                subject, subject.node, f"`{subject.node.name}` must inherit {names}"
-            )
+            yield self._finding(subject, "inherit", f"`{subject.node.name}` must inherit {names}")
 
     def defines(self, subject: Class, lineage: Ancestry) -> Iterator[Finding]:
         if not self._convention.must_define or _may_have_hidden_members(lineage):
@@ -86,28 +94,26 @@ class _Judge:
         missing = [name for name in self._convention.must_define if not _has(lineage, name)]
         if missing and self._is_concrete(subject):
             names = ", ".join(f"`{name}`" for name in missing)
-            finding = self._finding(
-                subject, subject.node, f"`{subject.node.name}` must define {names}"
-            )
+            message = f"`{subject.node.name}` must define {names}"
             # One for each member, so that an old gap hides no new one. They are shown as one.
-            yield from (replace(finding, origin=f" {name}") for name in missing)
+            yield from (self._finding(subject, f"define {name}", message) for name in missing)
 
     def is_async(self, subject: Class, lineage: Ancestry) -> Iterator[Finding]:
         for name in self._convention.must_be_async:
-            owner = next((one for one in lineage.classes if name in one.scope.bindings), None)
+            owner = next((each for each in lineage.classes if name in each.scope.bindings), None)
             method = owner.scope.bindings[name][-1].node if owner else None
             if owner is None or not isinstance(method, ast.FunctionDef) or _may_be_awaited(method):
                 continue
             message = f"`{subject.node.name}.{name}` must be async"
             if owner == subject:
-                yield self._finding(subject, method, message)
+                yield self._finding(subject, "async", message, method)
             elif owner.index is subject.index and not any(
                 self.selects(above) and owner in self._context.hierarchy.ancestry(above).classes
                 for above in lineage.classes[1:]
                 if above.index is subject.index
             ):
                 message += f", but comes from `{owner.node.name}`"
-                yield self._finding(subject, subject.node, message)
+                yield self._finding(subject, "async", message)
 
     def _matches(self, subject: Class) -> bool:
         convention = self._convention
@@ -115,13 +121,9 @@ class _Judge:
             return False
         if not any(fnmatchcase(subject.node.name, pattern) for pattern in convention.classes):
             return False
-        module = self._context.side.import_path.module_name(subject.path)
-        is_covered = not convention.modules or any(
-            covers(one, module) for one in convention.modules
-        )
-        if not is_covered and not (
-            subject.path in self._context.departed and self._names_no_module
-        ):
+        has_departed = subject.path in self._context.departed
+        is_covered = not convention.modules or _governs(self._context, convention, subject.path)
+        if not (is_covered or (has_departed and self._names_no_module)):
             return False
         bases = convention.subclasses_of
         is_the_base = subject.node.name in _bare(bases)
@@ -129,7 +131,7 @@ class _Judge:
 
     def _is_concrete(self, subject: Class) -> bool:
         node = subject.node
-        declared = {last_name(one) for one in (*node.bases, *(k.value for k in node.keywords))}
+        declared = {last_name(base) for base in (*node.bases, *(k.value for k in node.keywords))}
         methods = [statement for statement in node.body if isinstance(statement, Function)]
         return not (
             node.name.lstrip("_").startswith(("Base", "Abstract"))
@@ -147,20 +149,24 @@ class _Judge:
     @cached_property
     def _bases(self) -> set[Class]:
         """Classes that others build on, and that may leave members to them."""
-        subjects = (one for one in self._context.classes if not paths.is_test(one.path))
-        return {b for one in subjects for b in self._context.hierarchy.ancestry(one).classes[1:]}
+        return self._above(c for c in self._context.classes if not paths.is_test(c.path))
 
     @cached_property
     def _above_required(self) -> set[Class]:
         """What the required base itself inherits could never inherit it."""
         names = _bare(self._convention.must_inherit)
-        required = (one for one in self._context.classes if one.node.name in names)
-        return {b for one in required for b in self._context.hierarchy.ancestry(one).classes[1:]}
+        return self._above(c for c in self._context.classes if c.node.name in names)
 
-    def _finding(self, subject: Class, node: ast.stmt, message: str) -> Finding:
+    def _above(self, classes: Iterable[Class]) -> set[Class]:
+        return {base for c in classes for base in self._context.hierarchy.ancestry(c).classes[1:]}
+
+    def _finding(
+        self, subject: Class, origin: str, message: str, node: ast.stmt | None = None
+    ) -> Finding:
         reason = f"\n  {self._convention.reason}" if self._convention.reason else ""
         module = subject.index.module(subject.path)
-        return finding_at(module, node, self._convention.code, message + reason)
+        finding = finding_at(module, node or subject.node, self._convention.code, message + reason)
+        return replace(finding, origin=origin)
 
 
 def _bare(names: Iterable[str]) -> set[str]:
@@ -169,13 +175,11 @@ def _bare(names: Iterable[str]) -> set[str]:
 
 def _is_protocol(subject: Class) -> bool:
     targets = (target for base in subject.node.bases for target in subject.resolve(base))
-    return any(isinstance(one, External) and one.name.endswith(".Protocol") for one in targets)
+    return any(isinstance(t, External) and t.name.endswith(".Protocol") for t in targets)
 
 
 def _decorators(node: Function | ast.ClassDef) -> set[str]:
-    return {
-        last_name(one.func if isinstance(one, ast.Call) else one) for one in node.decorator_list
-    }
+    return {last_name(d.func if isinstance(d, ast.Call) else d) for d in node.decorator_list}
 
 
 def _is_abstract(method: Function) -> bool:
@@ -183,27 +187,24 @@ def _is_abstract(method: Function) -> bool:
 
 
 def _may_have_hidden_members(lineage: Ancestry) -> bool:
-    read = {one.node.name for one in lineage.classes}
+    read = {each.node.name for each in lineage.classes}
     unread = _bare(lineage.external - set(PYDANTIC_MODELS)) - read - _NO_MEMBERS
     return bool(unread) or any(
-        "__getattr__" in one.scope.bindings or _decorators(one.node) - _ADDS_NOTHING
-        for one in lineage.classes
+        "__getattr__" in each.scope.bindings or _decorators(each.node) - _ADDS_NOTHING
+        for each in lineage.classes
     )
 
 
 def _has(lineage: Ancestry, name: str) -> bool:
     has_fields = not lineage.external.isdisjoint(PYDANTIC_MODELS) or any(
-        _decorators(one.node) & _MAKES_FIELDS for one in lineage.classes
+        _decorators(each.node) & _MAKES_FIELDS for each in lineage.classes
     )
 
     def provides(owner: Class, binding: Binding) -> bool:
         """An inherited declaration only promises the member."""
         if isinstance(binding.node, Function):
-            last = binding.node.body[-1]
-            is_stub = isinstance(last, ast.Pass) or (
-                isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant)
-            )
-            return not _is_abstract(binding.node) and not (is_stub and _is_protocol(owner))
+            is_stub = is_filler(binding.node.body[-1]) and _is_protocol(owner)
+            return not (is_stub or _is_abstract(binding.node))
         is_declaration = isinstance(binding.node, ast.AnnAssign) and binding.node.value is None
         return not is_declaration or has_fields or owner == lineage.classes[0]
 

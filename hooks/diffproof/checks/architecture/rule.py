@@ -10,7 +10,7 @@ from diffproof.config import Architecture
 from diffproof.finding import Finding, Severity
 from diffproof.process import Runner
 from diffproof.semantic.classes import Class, Hierarchy
-from diffproof.semantic.module import Module, Position
+from diffproof.semantic.module import Module
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, Located
 
@@ -43,7 +43,7 @@ class Context:
     def classes(self) -> list[Class]:
         """In scope or not, since the rules on classes weigh each against all others."""
         modules = self.modules(among=self.governed)
-        return [one for module in modules for one in self.hierarchy.classes_in(module.path)]
+        return [each for module in modules for each in self.hierarchy.classes_in(module.path)]
 
     def is_strict_about(self, code: str) -> bool:
         return self.settings.preset == "agents" or code in self.settings.rules
@@ -70,17 +70,10 @@ class Rule:
 def finding_at(
     module: Module, node: Located, code: str, message: str, severity: Severity = "error"
 ) -> Finding:
-    start, end = _name_of(module, node) if isinstance(node, Definition) else _extent(module, node)
+    start, end = module.start(node), module.end(node)
+    if isinstance(node, Definition):  # Only its name is marked.
+        keyword = "class" if isinstance(node, ast.ClassDef) else "def"
+        end = start
+        if name := re.search(rf"\b{keyword}\s+(\w+)", module.line(node.lineno)):
+            start, end = (node.lineno, name.start(1) + 1), (node.lineno, name.end(1) + 1)
     return Finding("architecture", code, severity, module.path, *start, *end, message)
-
-
-def _extent(module: Module, node: Located) -> tuple[Position, Position]:
-    return module.start(node), module.end(node)
-
-
-def _name_of(module: Module, node: Definition) -> tuple[Position, Position]:
-    keyword = "class" if isinstance(node, ast.ClassDef) else "def"
-    found = re.search(rf"\b{keyword}\s+(\w+)", module.line(node.lineno))
-    if found is None:
-        return module.start(node), module.start(node)
-    return (node.lineno, found.start(1) + 1), (node.lineno, found.end(1) + 1)

@@ -4,16 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from diffproof.checks.architecture.contracts.graph import (
-    Edge,
-    Graph,
-    adjacency,
-    spread,
-    tangles,
-    way_back,
-)
+from diffproof.checks.architecture.contracts.graph import Edge, Graph, adjacency, tangles, way_back
 from diffproof.checks.architecture.rule import Rule
 from diffproof.config import Contract
+from diffproof.semantic.import_graph import Neighbours, spread
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ def chains_between(
     for source, target in forbidden:
         before, after = onward[source], inward[target]
         for importer in before:
-            for imported in graph.successors.get(importer, ()):
+            for imported in graph.successors(importer):
                 if imported in after:
                     chain = partial(_through, before, after, (importer, imported))
                     complaint = f"`{source}` must not import `{target}`"
@@ -72,5 +66,5 @@ def _through(
     return chain if len(set(chain)) == len(chain) else []
 
 
-def _around(successors: Mapping[str, list[str]], link: Edge) -> list[str]:
+def _around(successors: Neighbours, link: Edge) -> list[str]:
     return [link[0], *reversed(way_back(spread(successors, [link[1]]), link[0]))]

@@ -43,13 +43,9 @@ def declared_contracts(layout: Layout) -> Declarations:
     found = Declarations()
     settings = layout.settings
     found.contracts += _our_own(settings.proposed or settings)
-    found.contracts += [
-        replace(
-            one, contract=one.contract.model_copy(update={"exhaustive": False}), is_inherited=True
-        )
-        for one in _our_own(settings)
-        if one not in found.contracts
-    ]
+    for declared in [each for each in _our_own(settings) if each not in found.contracts]:
+        contract = declared.contract.model_copy(update={"exhaustive": False})
+        found.contracts.append(replace(declared, contract=contract, is_inherited=True))
     for project in layout.projects.values():
         inside = paths.join(project.folder, "pyproject.toml")
         architecture = settings.for_path(inside).architecture

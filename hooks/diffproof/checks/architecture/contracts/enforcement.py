@@ -4,8 +4,9 @@ The gate's matcher cannot tell this. One added import can complete many old chai
 to blame. So the graphs of the sides are compared here.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from diffproof.checks.architecture.catalogue import CONTRACT_RULES
 from diffproof.checks.architecture.contracts import names
@@ -22,28 +23,27 @@ from diffproof.semantic.imports import Import
 from diffproof.semantic.side import Side
 
 
-class Graphs:
-    """The graph of each side that a contract sees, built once."""
+def enforcer(job: Job) -> Callable[[Declared], Comparison]:
+    """A function that holds the change to one contract. Contracts share the graphs they see."""
+    graph = cache(_graph)
 
-    def __init__(self) -> None:
-        self._built: dict[object, Graph] = {}
+    def enforce(declared: Declared) -> Comparison:
+        graphs = [graph(side, declared.folder, declared.root_packages) for side in job.sides]
+        return _Enforcement(job, declared, graphs).compare()
 
-    def of(self, side: Side, declared: Declared) -> Graph:
-        key = (side, declared.folder, declared.root_packages)
-        if key not in self._built:
-            # Where projects share a module name, the contract means its own.
-            files = sorted(
-                side.snapshot.sources,
-                key=lambda p: (
-                    side.layout.project_of(p).folder != declared.folder,
-                    not paths.is_within(p, declared.folder),
-                ),
-            )
-            if roots := declared.root_packages:
-                name = side.import_path.module_name
-                files = [p for p in files if any(names.is_inside(name(p), root) for root in roots)]
-            self._built[key] = build_graph(side, files)
-        return self._built[key]
+    return enforce
+
+
+def _graph(side: Side, folder: str, roots: Sequence[str] | None) -> Graph:
+    # Where projects share a module name, the contract means its own.
+    files = sorted(
+        side.snapshot.sources,
+        key=lambda p: (side.layout.project_of(p).folder != folder, not paths.is_within(p, folder)),
+    )
+    if roots:
+        name = side.import_path.module_name
+        files = [p for p in files if any(names.is_inside(name(p), root) for root in roots)]
+    return build_graph(side, files)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class _State:
 @dataclass(frozen=True)
 class _Base:
     state: _State
-    diff: Diff
     old_names: dict[str, str]
     """For each module of the head that was renamed, its name in `state`."""
 
@@ -66,21 +65,15 @@ class _Base:
         return self.old_names.get(edge[0], edge[0]), self.old_names.get(edge[1], edge[1])
 
 
-def enforce(job: Job, declared: Declared, graphs: Graphs) -> Comparison:
-    return _Enforcement(job, declared, graphs).compare()
-
-
 class _Enforcement:
-    def __init__(self, job: Job, declared: Declared, graphs: Graphs) -> None:
+    def __init__(self, job: Job, declared: Declared, graphs: Sequence[Graph]) -> None:
+        """`graphs` has one for each of the job's sides."""
         self._job = job
         self._declared = declared
         self._contract = declared.contract
         self._rule = CONTRACT_RULES[declared.contract.type]
-        self._head = self._state(graphs.of(job.head, declared))
-        self._bases = [
-            self._base(graphs.of(base, declared), diff)
-            for base, diff in zip(job.bases, job.diffs, strict=True)
-        ]
+        self._head = self._state(graphs[0])
+        self._bases = list(map(self._base, graphs[1:], job.diffs))
 
     def compare(self) -> Comparison:
         head = self._head
@@ -127,18 +120,14 @@ class _Enforcement:
             if (old := old_by_path.get(diff.old_path(path) or "")) and old != name
         }
         # When a whole layer was renamed, its old breaches are still the same ones.
-        arrived = [
-            n
-            for n in head.expand(self._rule.required(self._contract, head))
-            if n not in graph.modules
-        ]
+        arrived = set(head.expand(self._rule.required(self._contract, head))) - graph.modules
         carried = {
             old: name
             for name, old in old_names.items()
             if any(names.is_inside(name, package) for package in arrived)
         }
         old_names = {name: old for name, old in old_names.items() if old not in carried}
-        return _Base(self._state(graph.renamed(carried)), diff, old_names)
+        return _Base(self._state(graph.renamed(carried)), old_names)
 
     def _added(self, base: _Base) -> set[Edge]:
         """The imports on forbidden chains for which the change answers."""
@@ -193,14 +182,12 @@ class _Enforcement:
             f"  Contract {self._declared.label} in {self._declared.file}"
         )
         candidates = [
-            replace(
-                finding_at(module, found.statement, self._rule.code, message),
-                origin=f"{self._declared.label} {breach.edge[1]}",
-            )
+            finding_at(module, found.statement, self._rule.code, message)
             for found in state.graph.imports[breach.edge]
         ]
-        written = (one for one in candidates if side is self._job.head and self._job.wrote(one))
-        return next(written, candidates[0])
+        written = filter(self._job.wrote, candidates if side is self._job.head else ())
+        origin = f"{self._declared.label} {breach.edge[1]}"
+        return replace(next(written, candidates[0]), origin=origin)
 
     def _undeclared(self) -> Iterator[Finding]:
         known = {

@@ -1,12 +1,11 @@
 """The import graph as contracts see it: by dotted name, and with the statements of each edge."""
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from diffproof.checks.architecture.contracts import names
-from diffproof.semantic.import_graph import resolved_imports
+from diffproof.semantic.import_graph import Neighbours, resolved_imports, spread
 from diffproof.semantic.imports import Import
 from diffproof.semantic.side import Side
 
@@ -30,11 +29,11 @@ class Graph:
         return found
 
     @cached_property
-    def successors(self) -> dict[str, list[str]]:
+    def successors(self) -> Neighbours:
         return adjacency(self.imports)
 
     @cached_property
-    def predecessors(self) -> dict[str, list[str]]:
+    def predecessors(self) -> Neighbours:
         return adjacency((imported, importer) for importer, imported in self.imports)
 
     def expand(self, patterns: Iterable[str]) -> list[str]:
@@ -79,26 +78,11 @@ def build_graph(side: Side, paths: Iterable[str]) -> Graph:
     return Graph(files, imports)
 
 
-def adjacency(edges: Iterable[Edge]) -> dict[str, list[str]]:
+def adjacency(edges: Iterable[Edge]) -> Neighbours:
     result: dict[str, list[str]] = {}
     for start, end in sorted(edges):
         result.setdefault(start, []).append(end)
-    return result
-
-
-def spread(
-    neighbours: Mapping[str, list[str]], starts: Iterable[str], walls: Collection[str] = ()
-) -> dict[str, str | None]:
-    """Everything within reach, each with the step that leads back to a start by a shortest way."""
-    back: dict[str, str | None] = dict.fromkeys(sorted(starts))
-    pending = deque(back)
-    while pending:
-        current = pending.popleft()
-        for neighbour in neighbours.get(current, ()):
-            if neighbour not in back and neighbour not in walls:
-                back[neighbour] = current
-                pending.append(neighbour)
-    return back
+    return lambda node: result.get(node, ())
 
 
 def way_back(back: Mapping[str, str | None], module: str) -> list[str]:
@@ -113,17 +97,17 @@ def tangles(edges: Collection[Edge]) -> dict[str, str]:
     forwards, backwards = adjacency(edges), adjacency((end, start) for start, end in edges)
     finished: list[str] = []
     seen: set[str] = set()
-    for root in forwards:
-        stack = [] if root in seen else [(root, iter(forwards[root]))]
+    for root, _ in sorted(edges):
+        stack = [] if root in seen else [(root, iter(forwards(root)))]
         seen.add(root)
         while stack:
             node, rest = stack[-1]
-            if (child := next((one for one in rest if one not in seen), None)) is None:
+            if (child := next((each for each in rest if each not in seen), None)) is None:
                 finished.append(node)
                 stack.pop()
             else:
                 seen.add(child)
-                stack.append((child, iter(forwards.get(child, ()))))
+                stack.append((child, iter(forwards(child))))
     labels: dict[str, str] = {}
     for node in reversed(finished):
         if node not in labels:

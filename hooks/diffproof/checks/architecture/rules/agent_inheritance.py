@@ -10,19 +10,11 @@ class SearchAgent(BaseAgent): ...
 ```
 """
 
-from collections.abc import Iterator
+from functools import partial
 
 from diffproof.checks.architecture.agents import is_named
-from diffproof.checks.architecture.conventions import breaches
-from diffproof.checks.architecture.rule import Context, Rule
+from diffproof.checks.architecture.conventions import rule_for
 from diffproof.config import Convention
-from diffproof.finding import Finding
 
 _CONVENTION = Convention(code="ARCH001", must_inherit=("BaseAgent",))
-
-
-def _find(context: Context) -> Iterator[Finding]:
-    return breaches(context, _CONVENTION, lambda subject: is_named(context, subject, "Agent"))
-
-
-RULE = Rule(_CONVENTION.code, __doc__, _find)
+RULE = rule_for(_CONVENTION, __doc__, partial(is_named, kind="Agent"))

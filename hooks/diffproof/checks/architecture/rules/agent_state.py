@@ -11,7 +11,7 @@ exempt.
 import ast
 from collections.abc import Iterator
 
-from diffproof.checks.architecture.agents import is_agent
+from diffproof.checks.architecture.agents import is_of_kind
 from diffproof.checks.architecture.conventions import breaches, is_test_class
 from diffproof.checks.architecture.rule import Context, Rule
 from diffproof.config import Convention
@@ -23,7 +23,7 @@ _CONVENTION = Convention(code="ARCH003", must_inherit=("pydantic.BaseModel", "Ty
 
 
 def _find(context: Context) -> Iterator[Finding]:
-    agents = [one for one in context.classes if is_agent(context, one)]
+    agents = [each for each in context.classes if is_of_kind(context, each, "Agent")]
     agent_files = {agent.path for agent in agents}
     used = {node for agent in agents for node in _referred_to(agent)}
 

@@ -7,19 +7,17 @@ A plain `def` is accepted if it is annotated to return an awaitable, or has a de
 make it one.
 """
 
-from collections.abc import Iterator
-
-from diffproof.checks.architecture.agents import is_agent, is_tool
-from diffproof.checks.architecture.conventions import breaches
-from diffproof.checks.architecture.rule import Context, Rule
+from diffproof.checks.architecture.agents import is_of_kind
+from diffproof.checks.architecture.conventions import rule_for
+from diffproof.checks.architecture.rule import Context
 from diffproof.config import Convention
-from diffproof.finding import Finding
+from diffproof.semantic.classes import Class
 
 _CONVENTION = Convention(code="ARCH004", must_be_async=("run", "execute", "process", "handle"))
 
 
-def _find(context: Context) -> Iterator[Finding]:
-    return breaches(context, _CONVENTION, lambda c: is_agent(context, c) or is_tool(context, c))
+def _selects(context: Context, subject: Class) -> bool:
+    return is_of_kind(context, subject, "Agent") or is_of_kind(context, subject, "Tool")
 
 
-RULE = Rule(_CONVENTION.code, __doc__, _find)
+RULE = rule_for(_CONVENTION, __doc__, _selects)

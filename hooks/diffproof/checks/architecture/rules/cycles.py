@@ -40,15 +40,15 @@ def _between_siblings(contract: Contract, graph: Graph) -> Iterator[Breach]:
                 links.setdefault(package, {}).setdefault(siblings, []).append(edge)
         for package, between in sorted(links.items()):
             in_reach = 0 <= package.count(".") - ancestor.count(".") <= contract.depth
-            if package and in_reach and not any(names.is_inside(package, one) for one in skipped):
+            if package and in_reach and not any(names.is_inside(package, name) for name in skipped):
                 yield from cycles(between, f"Import cycle between the parts of `{package}`")
 
 
 def _siblings(edge: Edge) -> Edge | None:
     """The two packages, side by side, that hold the ends of an import."""
     importer, imported = (name.split(".") for name in edge)
-    for depth, (one, other) in enumerate(zip(importer, imported, strict=False), start=1):
-        if one != other:
+    for depth, (left, right) in enumerate(zip(importer, imported, strict=False), start=1):
+        if left != right:
             return ".".join(importer[:depth]), ".".join(imported[:depth])
     return None
 

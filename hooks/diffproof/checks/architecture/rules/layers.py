@@ -24,7 +24,7 @@ from diffproof.config import Contract
 
 def _breaches(contract: Contract, graph: Graph) -> Iterator[Breach]:
     for prefix in _prefixes(contract, graph):
-        levels = [[prefix + name.strip("()") for name in _names(one)] for one in contract.layers]
+        levels = [[prefix + name.strip("()") for name in _names(each)] for each in contract.layers]
         groups = {name: graph.within(name) for level in levels for name in level}
         for name, group in groups.items():  # A layer may be a part of another.
             group -= {m for other in groups if other.startswith(f"{name}.") for m in groups[other]}
@@ -59,7 +59,7 @@ def _required(contract: Contract, graph: Graph) -> Iterator[str]:
 
 
 def _prefixes(contract: Contract, graph: Graph) -> list[str]:
-    return [f"{one}." for one in graph.expand(contract.containers)] if contract.containers else [""]
+    return [f"{c}." for c in graph.expand(contract.containers)] if contract.containers else [""]
 
 
 def _names(layer: str) -> list[str]:

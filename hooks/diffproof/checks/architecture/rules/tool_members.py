@@ -7,21 +7,13 @@ A class is not concrete if it is a protocol, declares `ABC` or an abstract metho
 or `Abstract*`, or has a subclass outside the tests.
 """
 
-from collections.abc import Iterator
+from functools import partial
 
 from diffproof.checks.architecture.agents import is_named
-from diffproof.checks.architecture.conventions import breaches
-from diffproof.checks.architecture.rule import Context, Rule
+from diffproof.checks.architecture.conventions import rule_for
 from diffproof.config import Convention
-from diffproof.finding import Finding
 
 _CONVENTION = Convention(
     code="ARCH002", must_define=("name", "description", "parameters", "execute")
 )
-
-
-def _find(context: Context) -> Iterator[Finding]:
-    return breaches(context, _CONVENTION, lambda subject: is_named(context, subject, "Tool"))
-
-
-RULE = Rule(_CONVENTION.code, __doc__, _find)
+RULE = rule_for(_CONVENTION, __doc__, partial(is_named, kind="Tool"))
