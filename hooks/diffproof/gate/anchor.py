@@ -3,12 +3,11 @@
 import ast
 import hashlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from diffproof.finding import Finding
 from diffproof.semantic.module import Module
@@ -20,9 +19,6 @@ from diffproof.semantic.syntax_tree import (
     header_lines,
     qualified_name,
 )
-
-if TYPE_CHECKING:
-    from _hashlib import HASH
 
 _VARIABLE_PARTS = re.compile(r"Literal\[[^\]]*\]|\b\d+\b")
 
@@ -160,20 +156,16 @@ def _offsets(line: str) -> list[int]:
 
 def fingerprints(anchors: Iterable[Anchor]) -> dict[Finding, str]:
     """Ids that hold no line number. Findings that are alike in all else are numbered in order."""
-    seen: Counter[object] = Counter()
-    result: dict[Finding, str] = {}
-
-    @cache
-    def hashed(*parts: str) -> "HASH":
-        return hashlib.sha256("\0".join(parts).encode(errors="replace"))
-
+    alike: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     for anchor in sorted(anchors, key=lambda anchor: anchor.finding.place):
         # Without constants: a short password could be guessed from a hash of its line.
-        names = anchor.parsed_statement.without_constants
-        finding = anchor.finding
-        identity = (finding.code, finding.origin, finding.path, anchor.symbol, names)
-        seen[identity] += 1
-        numbered = hashed(*identity).copy()
-        numbered.update(str(seen[identity]).encode())
-        result[finding] = numbered.hexdigest()[:32]
+        finding, names = anchor.finding, anchor.parsed_statement.without_constants
+        alike[finding.code, finding.origin, finding.path, anchor.symbol, names].append(finding)
+    result: dict[Finding, str] = {}
+    for identity, findings in alike.items():
+        shared = hashlib.sha256("\0".join(identity).encode(errors="replace"))
+        for number, finding in enumerate(findings, start=1):
+            numbered = shared.copy()
+            numbered.update(str(number).encode())
+            result[finding] = numbered.hexdigest()[:32]
     return result

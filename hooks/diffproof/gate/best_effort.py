@@ -1,6 +1,6 @@
 """Steps whose failure must not cost the findings that are already in hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from diffproof.checks.job import gap_for
@@ -31,3 +31,15 @@ class BestEffort:
                 raise
             self.gaps.append(gap_for(error))
             return fallback
+
+    def collect(self, results: Iterable[R]) -> list[R]:
+        """What a generator gives before it crashes or outlasts the grace."""
+        done: list[R] = []
+
+        def step() -> None:
+            for result in results:
+                self._runner.checkpoint()
+                done.append(result)
+
+        self.run(step, None)
+        return done.copy()  # A step that was left behind may still add to it.

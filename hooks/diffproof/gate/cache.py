@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Generator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -52,11 +52,9 @@ def workspace(checkout: Path) -> Generator[Path]:
         lock.release()
 
 
-@contextmanager
-def shared_store(folder: Path) -> Generator[Store]:
+def shared_store(folder: Path) -> AbstractContextManager[Store]:
     """One for all repositories, beside their workspaces and as private as they."""
-    with closing(Store(folder.parent / "answers.sqlite3")) as store:
-        yield store
+    return closing(Store(folder.parent / "answers.sqlite3"))
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from diffproof.git.snapshot import Snapshot
 
 
 def in_cells(finding: Finding, head: Snapshot) -> Finding:
-    finding = replace(finding, cause=tuple(_cause(one, head) for one in finding.cause))
+    finding = replace(finding, cause=tuple(_cause(cause, head) for cause in finding.cause))
     notebook = None if finding.origin == IN_TEXT else head.notebook(finding.path)
     cell = notebook and notebook.cell_at(finding.line, finding.end_line)
     if not notebook or not cell:
         return finding
-    line, end_line = (notebook.file_line(cell.number, one) for one in (cell.line, cell.end_line))
+    line, end_line = (notebook.file_line(cell.number, at) for at in (cell.line, cell.end_line))
     return replace(finding, cell=cell, line=line, end_line=end_line)
 
 

@@ -22,14 +22,14 @@ def compare(job: Job, outcome: Outcome) -> Comparison:
         for base, diff in zip(job.bases, job.diffs, strict=True)
     ]
     new = Counter(head)
-    for one in matches:
-        new &= Counter(one.new)
-    fixed = min((one.fixed for one in matches), key=len, default=list[Finding]())
+    for each in matches:
+        new &= Counter(each.new)
+    fixed = min((each.fixed for each in matches), key=len, default=list[Finding]())
     return Comparison(
         head=[*head, *apply_choices(job.head, outcome.compared.head)],
         new=[*new.elements(), *apply_choices(job.head, outcome.compared.new)],
         fixed=[*fixed, *outcome.compared.fixed],
-        why_old={finding: why for one in matches for finding, why in one.why_old.items()},
+        why_old={finding: why for each in matches for finding, why in each.why_old.items()},
     )
 
 

@@ -1,6 +1,6 @@
 """From what each check came to, to the result. No failure on the way loses a finding."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from diffproof.checks.job import Comparison, Job
@@ -22,6 +22,7 @@ from diffproof.git import paths
 from diffproof.git.change import Change
 
 _QUOTING = (Gap.FAILED, Gap.UNREAD_FILE, Gap.UNUSABLE_SETTINGS)
+_THE_VERY_SAME = "The base has the very same finding."
 
 
 @dataclass
@@ -130,18 +131,14 @@ def _sift(
 def _explain(
     job: Job, reports: list[CheckReport], comparisons: list[Comparison], reported: list[Finding]
 ) -> list[Decision]:
-    old = (
-        (in_cells(finding, job.head.snapshot), why) for finding, why in _old(comparisons, reported)
-    )
-    return [*decisions.about_scope(job, reports), *decisions.about_old(old)]
-
-
-def _old(comparisons: list[Comparison], shown: list[Finding]) -> Iterator[tuple[Finding, str]]:
     new = {finding for each in comparisons for finding in each.new}
     reasons = {finding: why for each in comparisons for finding, why in each.why_old.items()}
-    for finding in shown:
-        if finding not in new:
-            yield finding, reasons.get(finding, "The base has the very same finding.")
+    old = (
+        (in_cells(finding, job.head.snapshot), reasons.get(finding, _THE_VERY_SAME))
+        for finding in reported
+        if finding not in new
+    )
+    return [*decisions.about_scope(job, reports), *decisions.about_old(old)]
 
 
 def _fold_syntax_into(

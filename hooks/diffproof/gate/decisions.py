@@ -50,6 +50,6 @@ def about_old(old: Iterable[tuple[Finding, str]]) -> Iterator[Decision]:
             f"Leave out {counted(len(findings), 'old finding')}",
             "low",
             reason,
-            some_of([f"{one.code} at {where(one)}" for one in in_order]),
+            some_of([f"{finding.code} at {where(finding)}" for finding in in_order]),
             impacts=(Impact("report", "They are counted as already there, and do not block"),),
         )

@@ -1,6 +1,6 @@
 """Completing new findings with what a reader needs: place in the diff, cause, excerpt and id."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from diffproof.checks.architecture.keys_in_text import IN_TEXT
@@ -48,7 +48,8 @@ def present(
                 value_digest="",  # It derives from a secret, and only the comparison needs it.
             )
         )
-    shown = _redacted(job, complete, effort)
+    shown = effort.collect(_redacted(job, complete))
+    shown += map(withheld, complete[len(shown) :])
     return effort.run(lambda: [in_cells(finding, job.head.snapshot) for finding in shown], shown)
 
 
@@ -76,29 +77,12 @@ def _causes(
     job: Job, scope: Scope, findings: Sequence[Finding]
 ) -> dict[Finding, tuple[Cause, ...]]:
     """As many as can be traced. A failure here leaves nothing unchecked, so it is no gap."""
-    causes: dict[Finding, tuple[Cause, ...]] = {}
-
-    def trace() -> None:
-        for finding in findings:
-            job.runner.checkpoint()
-            causes[finding] = cause_of(job, scope, finding)
-
-    BestEffort(job.runner, _GRACE_SECONDS_FOR_CAUSES).run(trace, None)
-    return causes.copy()
+    effort = BestEffort(job.runner, _GRACE_SECONDS_FOR_CAUSES)
+    return dict(effort.collect((finding, cause_of(job, scope, finding)) for finding in findings))
 
 
-def _redacted(job: Job, findings: Sequence[Finding], effort: BestEffort) -> list[Finding]:
-    done: list[Finding] = []
-
-    def redact() -> None:
-        redactor = Redactor(*job.sides)
-        for finding in findings:
-            job.runner.checkpoint()
-            done.append(redactor.redacted(finding))
-
-    effort.run(redact, None)
-    safe = done.copy()
-    return [*safe, *map(withheld, findings[len(safe) :])]
+def _redacted(job: Job, findings: Sequence[Finding]) -> Iterator[Finding]:
+    yield from map(Redactor(*job.sides).redacted, findings)
 
 
 def withheld(finding: Finding) -> Finding:

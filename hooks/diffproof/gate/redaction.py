@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from diffproof import masking
 from diffproof.checks.architecture.keys_in_text import IN_TEXT
@@ -23,10 +23,10 @@ class Redactor:
         """Files are shown as `side` has them. The secrets of the other sides are hidden too."""
         self._side = side
         self._sides = side, *others
-        self._lines: dict[str, list[str]] = {}
-        self._marked: dict[str, list[str]] = {}
-        self._excerpts: dict[tuple[str, int], str] = {}
-        self._masked: dict[str, str] = {}
+        self.masked = cache(self._masked)
+        self.masked_lines = cache(self._masked_lines)
+        self._masked_line = cache(self._mask_line)
+        self._less_literals = cache(self._mask_literals)
 
     @cached_property
     def secrets(self) -> KnownSecrets:
@@ -46,22 +46,15 @@ class Redactor:
             cause=tuple(replace(c, message=self.masked(c.message)) for c in finding.cause),
         )
 
-    def masked_lines(self, path: str) -> list[str]:
-        if path not in self._lines:
-            text = self._side.index.module(path).text
-            if self._is_encrypted(path):
-                return re.sub(r"\S", "*", text).split("\n")
-            self._lines[path] = self._less_values(text, "\n".join(self._less_literals(path))).split(
-                "\n"
-            )
-        return self._lines[path]
+    def _masked_lines(self, path: str) -> list[str]:
+        text = self._side.index.module(path).text
+        if self._is_encrypted(path):
+            return re.sub(r"\S", "*", text).split("\n")
+        return self._less_values(text, "\n".join(self._less_literals(path))).split("\n")
 
-    def masked(self, text: str) -> str:
+    def _masked(self, text: str) -> str:
         """A message or a program's output, which may quote any value, whole or in part."""
-        if text and text not in self._masked:
-            spans = [*self.secrets.spans(text), *self._random_spans(text)]
-            self._masked[text] = masking.mask(text, spans)
-        return self._masked.get(text, "")
+        return text and masking.mask(text, [*self.secrets.spans(text), *self._random_spans(text)])
 
     def _is_encrypted(self, path: str) -> bool:
         entry = self._side.snapshot.tree.get(path)
@@ -72,21 +65,18 @@ class Redactor:
             return ""
         if finding.origin == IN_TEXT:  # Its file may be too large to read whole.
             return self.masked(finding.excerpt)
-        path, number = place = finding.path, finding.line
-        if place not in self._excerpts:
-            shown = "".join(self._less_literals(path)[number - 1 : number])
-            line = self._side.index.module(path).line(number)
-            self._excerpts[place] = self._less_values(line, shown)
-        return self._excerpts[place]
+        return self._masked_line(finding.path, finding.line)
 
-    def _less_literals(self, path: str) -> list[str]:
+    def _mask_line(self, path: str, number: int) -> str:
+        shown = "".join(self._less_literals(path)[number - 1 : number])
+        return self._less_values(self._side.index.module(path).line(number), shown)
+
+    def _mask_literals(self, path: str) -> list[str]:
         """A file's lines, less the secrets that only their surroundings mark."""
-        if path not in self._marked:
-            module = self._side.index.module(path)
-            literals = hidden_literals(module) if path in self._side.snapshot.python_files else []
-            spans = (_within_quotes(module, span) for span in literals)
-            self._marked[path] = masking.mask(module.text, spans).split("\n")
-        return self._marked[path]
+        module = self._side.index.module(path)
+        literals = hidden_literals(module) if path in self._side.snapshot.python_files else []
+        spans = (_within_quotes(module, span) for span in literals)
+        return masking.mask(module.text, spans).split("\n")
 
     def _less_values(self, source: str, shown: str) -> str:
         """`shown` is the source with some of its secrets masked already."""

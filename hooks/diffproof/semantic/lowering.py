@@ -47,15 +47,10 @@ class _Lowering(libcst.CSTVisitor):
 
     def on_visit(self, node: libcst.CSTNode) -> bool:
         match node:
-            case libcst.FunctionDef(type_parameters=libcst.TypeParameters() as parameters):
-                self._drop_parameters(parameters)
-            case libcst.ClassDef(type_parameters=libcst.TypeParameters() as parameters):
-                self._drop_parameters(parameters)
             case libcst.TypeParameters():
+                self._drop_parameters(node)
                 return False
             case libcst.TypeAlias():
-                if node.type_parameters:
-                    self._drop_parameters(node.type_parameters)
                 start, name = self._range(node).start, self._range(node.name)
                 self._blank(CodeRange(start, name.end))
                 self._put(start.line, start.column, node.name.value)
