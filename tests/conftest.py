@@ -74,6 +74,12 @@ def without_node(monkeypatch, tmp_path):
     return programs
 
 
+@pytest.fixture
+def many_importers(monkeypatch):
+    """Ty is asked about the whole project, as it is when more than a few files import a change."""
+    monkeypatch.setattr("diffproof.checks.types.differences.FEW_IMPORTERS", 0)
+
+
 @pytest.fixture(params=["ty", "pyright"])
 def each_checker(request, repo):
     """The default, and the one that a project gets by configuring it."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.gate.test_scope import scope
+from tests.gate.test_scope import choose, scope
 
 HELPERS = """
 from typing import NoReturn
@@ -152,6 +152,7 @@ def test_the_default_scope_finds_what_the_exhaustive_one_finds(
 
 @pytest.mark.parametrize("name", EDITS)
 def test_the_user_is_in_scope_when_the_edit_is_the_only_one(repo, name):
+    repo.write(choose("pyright"))
     write(repo, [name])
     assert f"p_{name}/use.py" in scope(repo, "type")
 
@@ -200,7 +201,9 @@ if __name__ == "__main__":
         ("    cart()", "    cart().add(1)"),
     ],
 )
-def test_an_edit_that_can_hide_nothing_brings_in_no_other_file(repo, old, new):
+def test_an_edit_that_can_hide_nothing_brings_in_no_other_file(
+    repo, each_checker, many_importers, old, new
+):
     use = "from cart import LIMIT, cart\nc = cart()\nLIMIT, c.owner, c.size, c.add(1), c.count\n"
     repo.commit({"cart.py": CART, "use.py": use})
     repo.replace("cart.py", old, new)

@@ -170,6 +170,7 @@ def test_a_finding_that_depends_on_the_order_of_files_is_not_blamed(repo, monkey
         return outcome
 
     monkeypatch.setitem(CHECKS, "type", unsteady)
+    repo.write({"pyrightconfig.json": "{}"})
     repo.commit({"a.py": "X = 1\n", "b.py": "from a import X\n", "bystander.py": "y = 1\n"})
     repo.write({"a.py": "Y = 1\n"})
     assert repo.check("--exhaustive", only="type").errors == ["b.py:1"]

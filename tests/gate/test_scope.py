@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 
 from diffproof.checks.constraints.scope.selection import Selection
-from diffproof.checks.types import differences
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.gate.scope import EVERY_FILE, Scope
@@ -35,12 +34,6 @@ def scope(repo, check):
 
 def choose(tool):
     return {"diffproof.toml": f'type_checking.tool = "{tool}"'}
-
-
-@pytest.fixture
-def many_importers(monkeypatch):
-    """Ty is asked about the whole project, as it is when more than a few files import a change."""
-    monkeypatch.setattr(differences, "FEW_IMPORTERS", 0)
 
 
 def written(files):
