@@ -34,7 +34,7 @@ def review_locally(request: ReviewRequest, runner: Runner) -> tuple[Change, Revi
         operator = read_operator(
             sandbox=request.sandbox, model=request.model, api_base=request.api_base
         )
-        choices = Choices(request.gate, request.runs_tests, request.sandboxes_checks, request.fixes)
+        choices = Choices(request.gate, request.runs_tests, request.sandbox_checks, request.fixes)
         verbose = request.verbose
         with nullcontext() if verbose else progress(runner), agent_log(shown=verbose):
             # Before the trace's file is made, which would otherwise be part of the change.

@@ -7,6 +7,7 @@ from pathlib import Path
 from diffproof.finding import CHECK_NAMES
 
 FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
+_AddCommand = Callable[..., argparse.ArgumentParser]
 
 
 def _add_check_choices(parser: argparse.ArgumentParser, known: tuple[str, ...]) -> None:
@@ -64,7 +65,10 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 no new error, 1 new errors, 2 could not check.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
+
+    def add(name: str, about: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return commands.add_parser(name, parents=parents, help=about, description=about)
 
     project = argparse.ArgumentParser(add_help=False)
     project.add_argument("--python", metavar="PATH", help="the project's interpreter or virtualenv")
@@ -72,28 +76,20 @@ def build_parser() -> argparse.ArgumentParser:
     gate = argparse.ArgumentParser(add_help=False, parents=[project])
     _add_check_choices(gate, CHECK_NAMES)
 
-    about = "check a change; by default the work tree against HEAD"
-    check = commands.add_parser("check", parents=[gate], help=about, description=about)
-    check.set_defaults(command="check")
+    check = add("check", "check a change; by default the work tree against HEAD", gate)
     _add_change_choices(check)
     _add_output_choices(check, FORMATS)
-    _add_extra_commands(commands.add_parser, project)
-    _add_bot_commands(commands.add_parser)
+    _add_extra_commands(add, project)
+    _add_bot_commands(add)
 
-    about = "run as a git or pre-commit hook"
-    hook = commands.add_parser("hook", parents=[gate], help=about, description=about)
-    hook.set_defaults(command="hook")
+    hook = add("hook", "run as a git or pre-commit hook", gate)
     hook.add_argument("--push", action="store_true", help="read the refs of a push from stdin")
 
-    about = "show or stop the background process that keeps checks quick"
-    daemon = commands.add_parser("daemon", help=about, description=about)
-    daemon.set_defaults(command="daemon")
+    daemon = add("daemon", "show or stop the background process that keeps checks quick")
     daemon.add_argument("action", choices=("status", "stop"))
     daemon.add_argument("--all", action="store_true", help="those of every repository")
 
-    about = "add the hook and a settings block to this repository"
-    init = commands.add_parser("init", parents=[project], help=about, description=about)
-    init.set_defaults(command="init")
+    init = add("init", "add the hook and a settings block to this repository", project)
     switch = argparse.BooleanOptionalAction
     init.add_argument("--layers", action=switch, help="enforce the layers that it proposes")
     init.add_argument("--mypy", action=switch, help="check types with mypy")
@@ -101,31 +97,22 @@ def build_parser() -> argparse.ArgumentParser:
         "--replay", action=switch, help="show what the last 20 commits would have got"
     )
 
-    about = "propose annotations for parameters and returns, as a diff"
-    infer = commands.add_parser("infer", parents=[project], help=about, description=about)
-    infer.set_defaults(command="infer")
+    infer = add("infer", "propose annotations for parameters and returns, as a diff", project)
     infer.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="files or folders")
     infer.add_argument("--write", action="store_true", help="apply the diff instead of printing it")
 
-    about = "run the language server, on stdin and stdout; see docs/editors.md"
-    lsp = commands.add_parser("lsp", parents=[project], help=about, description=about)
-    lsp.set_defaults(command="lsp")
+    lsp = add("lsp", "run the language server, on stdin and stdout; see docs/editors.md", project)
     lsp.add_argument("--stdio", action="store_true", help="accepted, since some editors add it")
 
     about = "show the interpreter, roots, tools and settings that were found, and what is missing"
-    doctor = commands.add_parser("doctor", parents=[project], help=about, description=about)
-    doctor.set_defaults(command="doctor")
+    add("doctor", about, project)
 
-    about = "describe a rule, or all of diffproof's own"
-    explain = commands.add_parser("explain", help=about, description=about)
-    explain.set_defaults(command="explain")
+    explain = add("explain", "describe a rule, or all of diffproof's own")
     explain.add_argument("code", metavar="CODE", nargs="?")
     return parser
 
 
-def _add_extra_commands(
-    add: Callable[..., argparse.ArgumentParser], project: argparse.ArgumentParser
-) -> None:
+def _add_extra_commands(add: _AddCommand, project: argparse.ArgumentParser) -> None:
     running = argparse.ArgumentParser(add_help=False)
     running.add_argument(
         "--sandbox",
@@ -143,23 +130,18 @@ def _add_extra_commands(
     )
 
     about = "check a change, run its tests in a sandbox, and look for fixes; needs the extra `bot`"
-    review = add("review", parents=[reviewing], help=about, description=about)
-    review.set_defaults(command="review")
+    review = add("review", about, reviewing)
     _add_output_choices(review, (*FORMATS, "markdown"))
     review.add_argument("--report", metavar="FILE", type=Path, help="also write it as a web page")
     review.add_argument("--no-fixes", dest="fixes", action="store_false", help="look for none")
 
-    about = "review a change, and apply the fixes that were verified"
-    fix = add("fix", parents=[reviewing], help=about, description=about)
-    fix.set_defaults(command="fix", fixes=True, format="text", output=None, report=None)
+    fix = add("fix", "review a change, and apply the fixes that were verified", reviewing)
+    fix.set_defaults(fixes=True, format="text", output=None, report=None)
     fix.add_argument("--diff", action="store_true", help="print them instead")
 
-    about = "review the change that this CI job is for, and publish the result; see docs/ci.md"
-    add("ci", help=about, description=about).set_defaults(command="ci")
+    add("ci", "review the change that this CI job is for, and publish the result; see docs/ci.md")
 
-    about = "write a function from a specification, with a model"
-    generate = add("generate", parents=[running], help=about, description=about)
-    generate.set_defaults(command="generate")
+    generate = add("generate", "write a function from a specification, with a model", running)
     generate.add_argument("specification", metavar="SPEC", type=Path, help="JSON, YAML or TOML")
     generate.add_argument("--python", metavar="PATH", help="the interpreter or virtualenv to use")
     generate.add_argument(
@@ -174,22 +156,17 @@ def _add_extra_commands(
     generate.add_argument("--verbose", action="store_true", help="show the agent's steps")
 
 
-def _add_bot_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
-    about = "run the webhook bot for GitHub and GitLab; see docs/bot.md"
-    serve = add("serve", help=about, description=about)
-    serve.set_defaults(command="serve")
+def _add_bot_commands(add: _AddCommand) -> None:
+    serve = add("serve", "run the webhook bot for GitHub and GitLab; see docs/bot.md")
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--port", type=_port, default=8000, help="default: %(default)s")
     serve.add_argument(
         "--no-worker", dest="works", action="store_false", help="leave the jobs to `worker`"
     )
 
-    about = "run one more worker for the bot"
-    add("worker", help=about, description=about).set_defaults(command="worker")
+    add("worker", "run one more worker for the bot")
 
-    about = "issue a token for the bot's run page and API"
-    token = add("token", help=about, description=about)
-    token.set_defaults(command="token")
+    token = add("token", "issue a token for the bot's run page and API")
     token.add_argument(
         "repositories", metavar="REPOSITORY", nargs="+", help="OWNER/NAME, OWNER/* or *"
     )
@@ -197,12 +174,9 @@ def _add_bot_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
     token.add_argument("--name", help="whose it is, as reviews will say; by default, your login")
     token.add_argument("--expires", metavar="TIME", default="7d", help="default: %(default)s")
 
-    about = "fetch the editor of the bot's workbench from npm"
-    add("install-monaco", help=about, description=about).set_defaults(command="install-monaco")
+    add("install-monaco", "fetch the editor of the bot's workbench from npm")
 
-    about = "create the bot's GitHub App, in a browser"
-    create = add("create-app", help=about, description=about)
-    create.set_defaults(command="create-app")
+    create = add("create-app", "create the bot's GitHub App, in a browser")
     create.add_argument("--organization", metavar="NAME", help="its owner; by default, you")
     create.add_argument("--port", type=_port, default=0, help="on loopback; by default, a free one")
 

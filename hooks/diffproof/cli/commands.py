@@ -6,159 +6,96 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar, cast
 
 from diffproof.cli.arguments import build_parser
 from diffproof.cli.guard import run_stoppably
 from diffproof.errors import DiffproofError
 from diffproof.finding import CHECK_NAMES
+from diffproof.gate.options import Options
+from diffproof.git.selector import Selector
 from diffproof.process import Runner
 from diffproof.report.terminal import printable
 
-if TYPE_CHECKING:
-    from diffproof.cli.extension import ReviewRequest
-    from diffproof.gate.options import Options
-    from diffproof.git.selector import Selector
-
+T = TypeVar("T")
 _GIVE_A_VERDICT = ("check", "ci", "fix", "hook", "review")
 
 
 def run_command(arguments: Sequence[str], runner: Runner) -> int:
-    options = build_parser().parse_args(arguments)
-    command = partial(_COMMANDS[options.command], options, runner)
-    return run_stoppably(command, runner) if options.command in _GIVE_A_VERDICT else command()
+    given = build_parser().parse_args(arguments)
+    command = partial(_run, given, runner)
+    return run_stoppably(command, runner) if given.command in _GIVE_A_VERDICT else command()
 
 
-def _check(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.check import exit_code, run_check, write_report
+def _run(given: argparse.Namespace, runner: Runner) -> int:
+    options = _filled(Options, vars(given) | {"only": getattr(given, "only", None) or CHECK_NAMES})
+    match given.command:
+        case "check":
+            from diffproof.cli.check import exit_code, run_check, write_report
 
-    selector = _selector(options)
-    chosen = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
-    for_people = options.format == "text" and options.output is None
-    stream = sys.stdout if for_people else sys.stderr
-    result = run_check(selector, chosen, runner, stream if options.verbose else None)
-    return exit_code(result, lambda: write_report(result, options.format, options.output))
+            stream = sys.stdout if given.format == "text" and given.output is None else sys.stderr
+            result = run_check(_selector(given), options, runner, stream if given.verbose else None)
+            return exit_code(result, lambda: write_report(result, given.format, given.output))
+        case "hook":
+            from diffproof.cli.hook import run_hook
 
+            return run_hook(options, runner, push=given.push, verbose=given.verbose)
+        case "daemon":
+            from diffproof.cli.daemon import run_daemon
 
-def _review(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
+            run_daemon(stop=given.action == "stop", everywhere=given.all)
+        case "init":
+            from diffproof.cli.init import run_init
 
-    return load("review")(_review_request(options), runner)
+            run_init(options, runner, layers=given.layers, mypy=given.mypy, replay=given.replay)
+        case "infer":
+            from diffproof.assist.infer.solution import propose
+            from diffproof.cli.infer import run_infer
 
+            run_infer(options, runner, propose, write=given.write)
+        case "lsp":
+            from diffproof.cli.lsp import run_lsp
 
-def _fix(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
+            return run_lsp(given.python, given.config)
+        case "doctor":
+            _doctor(options, runner)
+        case "explain":
+            from diffproof.assist.explain import explain, rules_page
 
-    return load("fix")(_review_request(options), runner, diff=options.diff)
-
-
-def _ci(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    return load("ci")(runner)
-
-
-def _serve(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    return load("serve")(options.host, options.port, runner, works=options.works)
-
-
-def _worker(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    return load("worker")(runner)
-
-
-def _token(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    wanted = options.repositories, options.name, options.expires
-    return load("token")(*wanted, controls=options.control)
-
-
-def _install_monaco(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    return load("install-monaco")(runner)
-
-
-def _create_app(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import load
-
-    return load("create-app")(options.organization, options.port)
-
-
-def _generate(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.extension import GenerateRequest, load
-
-    given = {one.name: getattr(options, one.name) for one in fields(GenerateRequest)}
-    return load("generate")(GenerateRequest(**given), runner)
-
-
-def _review_request(options: argparse.Namespace) -> "ReviewRequest":
-    from diffproof.cli.extension import ReviewRequest
-
-    gate = replace(_gate_options(options), paths=options.paths, exhaustive=options.exhaustive)
-    return ReviewRequest(
-        _selector(options),
-        replace(gate, only=[name for name in gate.only if name in CHECK_NAMES] or ["syntax"]),
-        options.only is None or "test" in options.only,
-        options.sandbox,
-        options.sandbox_checks,
-        options.format,
-        options.output,
-        options.trace,
-        options.verbose,
-        options.fixes,
-        options.model,
-        options.api_base,
-        options.report,
-    )
-
-
-def _hook(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.hook import run_hook
-
-    return run_hook(_gate_options(options), runner, push=options.push, verbose=options.verbose)
-
-
-def _daemon(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.daemon import run_daemon
-
-    run_daemon(stop=options.action == "stop", everywhere=options.all)
+            print(explain(given.code, runner) if given.code else rules_page(), end="")
+        case _:
+            return _run_extension(given, options, runner)
     return 0
 
 
-def _init(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.init import run_init
+def _run_extension(given: argparse.Namespace, options: Options, runner: Runner) -> int:
+    from diffproof.cli.extension import GenerateRequest, ReviewRequest, load
 
-    run_init(
-        _gate_options(options),
-        runner,
-        layers=options.layers,
-        mypy=options.mypy,
-        replay=options.replay,
-    )
-    return 0
+    def review_request() -> ReviewRequest:
+        gate = replace(options, only=[n for n in options.only if n in CHECK_NAMES] or ["syntax"])
+        runs_tests = given.only is None or "test" in given.only
+        derived = {"selector": _selector(given), "gate": gate, "runs_tests": runs_tests}
+        return _filled(ReviewRequest, vars(given) | derived)
+
+    command = load(given.command)
+    match given.command:
+        case "review":
+            return command(review_request(), runner)
+        case "fix":
+            return command(review_request(), runner, diff=given.diff)
+        case "generate":
+            return command(_filled(GenerateRequest, vars(given)), runner)
+        case "serve":
+            return command(given.host, given.port, runner, works=given.works)
+        case "token":
+            return command(given.repositories, given.name, given.expires, controls=given.control)
+        case "create-app":
+            return command(given.organization, given.port)
+        case _:
+            return command(runner)
 
 
-def _infer(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.infer.solution import propose
-    from diffproof.cli.infer import run_infer
-
-    chosen = replace(_gate_options(options), paths=options.paths)
-    run_infer(chosen, runner, propose, write=options.write)
-    return 0
-
-
-def _lsp(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.cli.lsp import run_lsp
-
-    return run_lsp(options.python, options.config)
-
-
-def _doctor(options: argparse.Namespace, runner: Runner) -> int:
+def _doctor(options: Options, runner: Runner) -> None:
     from diffproof.assist.doctor import diagnose, without_extra
     from diffproof.cli.extension import MissingExtraError, load
 
@@ -166,49 +103,17 @@ def _doctor(options: argparse.Namespace, runner: Runner) -> int:
         sandboxes = load("doctor")(runner)
     except MissingExtraError:
         sandboxes = without_extra()
-    for line in diagnose(Path.cwd(), _gate_options(options), runner, sandboxes):
+    for line in diagnose(Path.cwd(), options, runner, sandboxes):
         print(printable(line))
-    return 0
 
 
-def _explain(options: argparse.Namespace, runner: Runner) -> int:
-    from diffproof.assist.explain import explain, rules_page
-
-    print(explain(options.code, runner) if options.code else rules_page(), end="")
-    return 0
-
-
-def _gate_options(options: argparse.Namespace) -> "Options":
-    from diffproof.gate.options import Options
-
-    only = getattr(options, "only", None) or Options.only
-    return Options(only, python=options.python, config=options.config)
-
-
-def _selector(options: argparse.Namespace) -> "Selector":
-    from diffproof.git.selector import Selector
-
-    if options.head and not (options.base or options.all):
+def _selector(given: argparse.Namespace) -> Selector:
+    if given.head and not (given.base or given.all):
         raise DiffproofError("--head needs something to be compared with", "Add --base REF.")
-    return Selector(options.staged, options.base, options.head, options.all)
+    return Selector(given.staged, given.base, given.head, given.all)
 
 
-_COMMANDS = {
-    "check": _check,
-    "ci": _ci,
-    "create-app": _create_app,
-    "daemon": _daemon,
-    "doctor": _doctor,
-    "explain": _explain,
-    "fix": _fix,
-    "generate": _generate,
-    "hook": _hook,
-    "infer": _infer,
-    "init": _init,
-    "install-monaco": _install_monaco,
-    "lsp": _lsp,
-    "review": _review,
-    "serve": _serve,
-    "token": _token,
-    "worker": _worker,
-}
+def _filled(kind: type[T], values: dict[str, Any]) -> T:
+    """An instance of a dataclass, from those values that are named as its fields are."""
+    names = {field.name for field in fields(cast(Any, kind))}
+    return kind(**{name: value for name, value in values.items() if name in names})

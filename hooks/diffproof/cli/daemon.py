@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from diffproof.decision import counted
 from diffproof.gate.daemon.address import UnavailableError, state_folder
 from diffproof.gate.daemon.client import SUPPORTED
 from diffproof.gate.daemon.identity import work_tree_around
@@ -30,6 +31,7 @@ def run_daemon(*, stop: bool, everywhere: bool) -> None:
 
 def _status(daemon: Daemon) -> str:
     state = daemon.state
-    runs = f"{state.runs} run{'s' * (state.runs != 1)} served"
     activity = f"{'busy' if state.busy else 'idle'} for {time.time() - state.last_used:.0f} s"
-    return f"{daemon.memory_bytes() / 2**20:.0f} MB, {runs}, {activity}"
+    return (
+        f"{daemon.memory_bytes() / 2**20:.0f} MB, {counted(state.runs, 'run')} served, {activity}"
+    )

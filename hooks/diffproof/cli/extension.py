@@ -7,7 +7,7 @@ from typing import Any
 
 from diffproof.errors import DiffproofError
 from diffproof.gate.options import Options
-from diffproof.git.change import Selector
+from diffproof.git.selector import Selector
 
 
 class MissingExtraError(DiffproofError):
@@ -20,7 +20,7 @@ class ReviewRequest:
     gate: Options
     runs_tests: bool
     sandbox: str | None
-    sandboxes_checks: bool
+    sandbox_checks: bool
     format: str
     output: Path | None
     trace: Path | None

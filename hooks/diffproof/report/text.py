@@ -33,11 +33,7 @@ def summary(result: Result) -> str:
     counts = Counter(finding.severity for finding in result.findings)
     new = "new " if result.compared else ""
     nouns = {"error": "error", "warning": "warning", "info": "hint"}
-    parts = [
-        f"{counts[severity]} {new}{nouns[severity]}{'s' * (counts[severity] != 1)}"
-        for severity in SEVERITIES
-        if counts[severity]
-    ]
+    parts = [counted(counts[level], new + nouns[level]) for level in SEVERITIES if counts[level]]
     failed = [check.name for check in result.checks if is_incomplete(check)]
     if not parts and result.verdict == "pass":
         parts.append(f"No {new}findings")
