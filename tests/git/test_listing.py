@@ -37,6 +37,7 @@ def test_a_tree_read_from_a_baseline_equals_the_full_listing(repo):
     }
     repo.git("commit", "-m", "second")
     assert list(listing.commit_tree(repository, "HEAD", baseline).items()) == list(index.items())
+    assert list(listing.commit_tree(repository, "HEAD").items()) == list(index.items())
 
 
 def test_a_staged_change_takes_five_git_calls(repo, monkeypatch):

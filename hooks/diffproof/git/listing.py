@@ -26,11 +26,12 @@ class Baseline:
     That is quicker than listing them too, and they share the entries of unchanged files.
     """
 
-    def __init__(self, repository: Repository, commit: str) -> None:
+    def __init__(self, repository: Repository, commit: str | None = None) -> None:
+        """With no commit it is the empty tree, which git knows even if it does not store it."""
         self._repository = repository
-        self._commit = commit
+        self._commit = commit or repository.git("hash-object", "-t", "tree", "--stdin").text
         self._entries: dict[str, Entry] = {}
-        for record in repository.records("ls-tree", "-r", "--full-tree", commit):
+        for record in repository.records("ls-tree", "-r", "--full-tree", commit) if commit else ():
             details, _, path = record.partition("\t")
             mode, _, blob = details.split()
             self._entries[path] = Entry(blob, mode, repository)
@@ -42,6 +43,7 @@ class Baseline:
 
     def index(self) -> tuple[dict[str, Entry], list[str]]:
         """What a commit would hold, and the paths with conflicts."""
+        self._repository.require_index()
         return self._patched("diff-index", "--cached", "--ita-invisible-in-index", self._commit)
 
     def _patched(self, command: str, *arguments: str) -> tuple[dict[str, Entry], list[str]]:
@@ -66,25 +68,18 @@ def commit_tree(repository: Repository, commit: str, baseline: Baseline | None =
 
 
 def index_tree(repository: Repository, baseline: Baseline | None = None) -> Tree:
-    repository.require_index()
-    tree, conflicted = baseline.index() if baseline else _index(repository)
+    tree, conflicted = (baseline or Baseline(repository)).index()
     if conflicted:
         raise DiffproofError(
             f"{conflicted[0]} has an unresolved merge conflict", "Resolve it, then `git add` it."
         )
-    if not baseline:
-        # `git add --intent-to-add` leaves an entry that a commit would not include.
-        promised = ("--name-only", "--ita-invisible-in-index", "--diff-filter=A")
-        for path in repository.records("diff-files", *promised):
-            tree.pop(path, None)
     return tree
 
 
 def work_tree(
     repository: Repository, baseline: Baseline | None = None, *, check_untracked: bool = True
 ) -> Tree:
-    repository.require_index()
-    tree, conflicted = baseline.index() if baseline else _index(repository)
+    tree, conflicted = (baseline or Baseline(repository)).index()
     touched = repository.records("diff-files", "--name-only", "--ignore-submodules=dirty")
     _refuse_too_much(repository.root, touched)
     for path in {*touched, *conflicted}:
@@ -132,19 +127,6 @@ def folder_tree(root: Path) -> Tree:
     return _on_disk(root, _walk(root, "", importable_only=False), context=False)
 
 
-def _index(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
-    tree: dict[str, Entry] = {}
-    conflicted: list[str] = []
-    for record in repository.records("ls-files", "--stage"):
-        details, path = record.split("\t", 1)
-        mode, blob, stage = details.split()
-        if stage == "0":
-            tree[path] = Entry(blob, mode, repository)
-        else:
-            conflicted.append(path)
-    return tree, conflicted
-
-
 def _is_large_and_same(repository: Repository, path: str, entry: Entry, staged: Entry) -> bool:
     """We know a file that is too large only by its time, and a changed one forbids a pass."""
     return (
@@ -179,14 +161,11 @@ def _refuse_too_much(root: Path, names: Iterable[str]) -> None:
 
 
 def _walk(root: Path, start: str, *, importable_only: bool) -> Iterator[str]:
+    is_wanted = _may_hold_modules if importable_only else _may_hold_source
     on_error = None if importable_only else _refuse_unreadable
     for current, folders, files in os.walk(root / start, onerror=on_error):
         here = Path(current)
-        if importable_only:
-            folders[:] = [name for name in folders if _may_hold_modules(here / name)]
-        else:
-            folders[:] = [name for name in folders if _may_hold_source(here / name)]
-        folders.sort()
+        folders[:] = sorted(name for name in folders if is_wanted(here / name))
         yield from ((here / name).relative_to(root).as_posix() for name in sorted(files))
 
 

@@ -1,5 +1,6 @@
 """Read-only questions to git."""
 
+import io
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -171,27 +172,28 @@ class Repository:
         return next((name for name in candidates if name and self.commit(name)), None)
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        sizes: dict[str, int] = {}
-        for line in self.git("cat-file", "--batch-check", stdin=_lines(ids)).text.splitlines():
-            blob, kind, *size = line.split()
-            if kind != "blob":
-                raise DiffproofError(
-                    f"git object {blob} is missing", "Run `git fetch`, then `git fsck`."
-                )
-            sizes[blob] = int(size[0])
-        return sizes
+        headers = self.git("cat-file", "--batch-check", stdin=_lines(ids)).text.splitlines()
+        return dict(map(_size_in, headers))
 
-    def blobs(self, ids: Iterable[str], max_bytes: int) -> dict[str, bytes]:
-        """The contents of those blobs that are within the size limit."""
-        sizes = {blob: size for blob, size in self.sizes(ids).items() if size <= max_bytes}
-        stream = self.git("cat-file", "--batch", stdin=_lines(sizes)).stdout
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        stream = io.BytesIO(self.git("cat-file", "--batch", stdin=_lines(ids)).stdout)
         contents: dict[str, bytes] = {}
-        position = 0
-        for blob, size in sizes.items():
-            start = stream.index(b"\n", position) + 1
-            contents[blob] = stream[start : start + size]
-            position = start + size + 1
+        for header in stream:
+            blob, size = _size_in(header.decode())
+            contents[blob] = stream.read(size)
+            stream.readline()
         return contents
+
+
+def missing_object(blob: str) -> DiffproofError:
+    return DiffproofError(f"git object {blob} is missing", "Run `git fetch`, then `git fsck`.")
+
+
+def _size_in(header: str) -> tuple[str, int]:
+    blob, kind, *size = header.split()
+    if kind != "blob":
+        raise missing_object(blob)
+    return blob, int(size[0])
 
 
 def _clone_and_work_tree(folder: Path, env: Mapping[str, str]) -> dict[str, str]:

@@ -4,8 +4,9 @@ import hashlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from diffproof.errors import DiffproofError
@@ -15,7 +16,6 @@ from diffproof.git.relevance import EXECUTABLE, FILE, LINK, may_be_read
 from diffproof.git.relevance import SUBMODULE as SUBMODULE
 from diffproof.git.repository import Repository
 
-_FEW_FILES = 20
 _BATCH_BYTES = 50_000_000
 
 
@@ -82,37 +82,20 @@ def changed_paths(base: Tree, head: Tree) -> set[str]:
 
 def read(tree: Tree, wanted: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
     """The contents of the wanted files, leaving out those past the size limit."""
-    contents: dict[str, bytes] = {}
-    in_git: dict[Path, list[str]] = defaultdict(list)
-    repositories: dict[Path, Repository] = {}
-    for path in wanted:
-        match store := tree[path].store:
-            case bytes():
-                if len(store) <= limit:
-                    contents[path] = store
-            case Path():
-                if store.stat().st_size <= limit:
-                    contents[path] = _read_file(store)
-            case Repository():
-                repositories[store.root] = store
-                in_git[store.root].append(path)
-    for root, stored in in_git.items():
-        blobs = repositories[root].blobs({tree[path].id for path in stored}, limit)
-        contents |= {path: blobs[tree[path].id] for path in stored if tree[path].id in blobs}
-    return contents
+    return _contents(tree, [path for path, size in _sizes(tree, wanted).items() if size <= limit])
 
 
-def read_in_batches(tree: Tree, wanted: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+def read_in_batches(tree: Tree, wanted: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
     """So that a whole repository is never in memory. None for a file past the size limit."""
-    sizes = _sizes(tree, wanted) if len(wanted) > _FEW_FILES else dict.fromkeys(wanted, 0)
+    sizes = _sizes(tree, wanted)
     batches: dict[int, list[str]] = defaultdict(list)
     total = 0
-    for path in wanted:
-        total += sizes[path] if sizes[path] <= MAX_FILE_BYTES else 0
+    for path, size in sizes.items():
+        total += size if size <= MAX_FILE_BYTES else 0
         batches[total // _BATCH_BYTES].append(path)
     limits.refuse_many_bytes(total)
     for batch in batches.values():
-        contents = read(tree, batch)
+        contents = _contents(tree, [path for path in batch if sizes[path] <= MAX_FILE_BYTES])
         yield from ((path, contents.get(path)) for path in batch)
 
 
@@ -120,27 +103,46 @@ def count_read(tree: Tree, among: Iterable[str]) -> int:
     return sum(path in tree and may_be_read(path, tree[path].mode) for path in among)
 
 
-def _sizes(tree: Tree, wanted: Iterable[str]) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    in_git: dict[Path, tuple[Repository, list[str]]] = {}
+def by_repository(tree: Tree, wanted: Iterable[str]) -> Iterable[tuple[Repository, list[str]]]:
+    """Those of the wanted files that git stores, so that each repository is asked only once."""
+    groups: dict[Path, tuple[Repository, list[str]]] = {}
     for path in wanted:
-        match store := tree[path].store:
-            case bytes():
-                sizes[path] = len(store)
-            case Path():
-                sizes[path] = store.stat().st_size
-            case Repository():
-                in_git.setdefault(store.root, (store, []))[1].append(path)
-    for repository, stored in in_git.values():
+        if isinstance(store := tree[path].store, Repository):
+            groups.setdefault(store.root, (store, []))[1].append(path)
+    return groups.values()
+
+
+def _sizes(tree: Tree, wanted: Iterable[str]) -> dict[str, int]:
+    sizes = dict.fromkeys(wanted, 0)
+    for path in sizes:
+        if not isinstance(store := tree[path].store, Repository):
+            sizes[path] = len(store) if isinstance(store, bytes) else store.stat().st_size
+    for repository, stored in by_repository(tree, sizes):
         by_blob = repository.sizes({tree[path].id for path in stored})
         sizes |= {path: by_blob[tree[path].id] for path in stored}
     return sizes
 
 
-def _read_file(file: Path) -> bytes:
+def _contents(tree: Tree, wanted: list[str]) -> dict[str, bytes]:
+    contents: dict[str, bytes] = {}
+    for path in wanted:
+        if not isinstance(store := tree[path].store, Repository):
+            contents[path] = store if isinstance(store, bytes) else _read_file(store)
+    for repository, stored in by_repository(tree, wanted):
+        blobs = repository.blobs({tree[path].id for path in stored})
+        contents |= {path: blobs[tree[path].id] for path in stored}
+    return contents
+
+
+def pieces_of(file: Path, size: int) -> Iterator[bytes]:
     try:
-        return file.read_bytes()
+        with file.open("rb") as stream:
+            yield from iter(partial(stream.read, size), b"")
     except OSError as error:
         raise DiffproofError(
             f"Cannot read {file}: {error.strerror}", "Make it readable, or have git ignore it."
         ) from error
+
+
+def _read_file(file: Path) -> bytes:
+    return b"".join(pieces_of(file, -1))
