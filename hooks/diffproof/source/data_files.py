@@ -22,20 +22,8 @@ from diffproof.source.secret_values import (
 )
 
 _SUFFIXES = {
-    *(
-        "json",
-        "jsonc",
-        "json5",
-        "jsonl",
-        "yaml",
-        "yml",
-        "toml",
-        "csv",
-        "tsv",
-        "xml",
-        "plist",
-        "sql",
-    ),
+    *("json", "jsonc", "json5", "jsonl", "yaml", "yml", "toml"),
+    *("csv", "tsv", "xml", "plist", "sql"),
     *("ini", "cfg", "conf", "config", "cnf", "env", "properties", "txt", "service"),
     *("tf", "tfvars", "hcl", "sh", "bash", "zsh", "ps1", "bat", "dockerfile"),
 }

@@ -79,20 +79,24 @@ class PasswordArguments:
 
     def _passed(self, call: ast.Call, namesakes: set[str]) -> Iterator[str]:
         """`namesakes` are the module's own functions that take no password."""
-        name = last_name(call.func) or ""
+        name = last_name(call.func)
         is_method = not isinstance(call.func, ast.Name)
         if name in namesakes and not is_method:
             return
         # A method such as `open` may be any class's, so its argument must look the part.
         is_sure = not is_method or _ABOUT_ACCESS.search(name)
         for position in self._positions_of(name, is_method=is_method):
-            match call.args[position : position + 1]:
-                case [ast.Constant(value=str() | bytes() as value)]:
-                    text = value if isinstance(value, str) else value.decode("latin-1")
-                    if is_sure or is_worth_hiding(text, Hint.NEARBY):
-                        yield from values_in(text, Hint.PASSWORD)
-                case _:
-                    pass
+            for text in map(literal_text, call.args[position : position + 1]):
+                if is_sure or is_worth_hiding(text, Hint.NEARBY):
+                    yield from values_in(text, Hint.PASSWORD)
+
+
+def literal_text(node: ast.expr | None) -> str:
+    """What a literal string or bytes holds, and "" for anything else."""
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return value if isinstance(value, str) else ""
 
 
 def temporary_tree(module: Module) -> ast.Module | None:

@@ -33,6 +33,7 @@ def secrets_of(sides: Sequence[Side]) -> KnownSecrets:
     """Of every side, since a value that the change removes may still be in use."""
     seen: set[tuple[str, str]] = set()
     values = {value for side in sides for value in _values(side, seen)}
+    values.update(_from_code(sides, "hidden values", hidden_values))
     parameters = _from_code(sides, "password parameters", password_parameters)
     arguments = PasswordArguments((name, position) for name, position in parameters)
     known = digest(arguments.parameters)
@@ -77,15 +78,11 @@ def _random_looking_names(module: Module) -> set[str]:
 
 
 def _values(side: Side, seen: set[tuple[str, str]]) -> Iterator[str]:
+    """Those in data files, and in any file that git encrypts."""
     snapshot, unread = side.snapshot, list[str]()
-
-    def kept(path: str, values: set[str]) -> set[str]:
-        side.store.put(_STORED, path, snapshot.tree[path].id, answer=sorted(values))
-        return values
-
     for path, entry in snapshot.tree.items():
         is_code = path in snapshot.python_files
-        is_wanted = is_code or entry.encrypted or data_files.holds_data(path)
+        is_wanted = entry.encrypted or (not is_code and data_files.holds_data(path))
         if (path, entry.id) in seen or not is_wanted:
             continue
         seen.add((path, entry.id))
@@ -94,13 +91,12 @@ def _values(side: Side, seen: set[tuple[str, str]]) -> Iterator[str]:
             yield from (v for m in found for v in values_in(m[1] or m[2] or m[3], Hint.PASSWORD))
         if (stored := side.store.get(_STORED, path, entry.id)) is not None:
             yield from stored
-        elif is_code:
-            yield from kept(path, hidden_values(side.index.module(path)))
-        else:
+        elif not is_code:
             unread.append(path)
     for path, pieces in texts(snapshot.tree, unread):
-        parts = (data_files.secret_values(path, part) for part in _parts(pieces))
-        yield from kept(path, set[str]().union(*parts))
+        values = set[str]().union(*(data_files.secret_values(path, p) for p in _parts(pieces)))
+        side.store.put(_STORED, path, snapshot.tree[path].id, answer=sorted(values))
+        yield from values
 
 
 def _parts(pieces: Iterator[str]) -> Iterator[str]:

@@ -5,16 +5,15 @@ import bisect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from diffproof import masking
 from diffproof.key_formats import known_keys
 from diffproof.masking import Span
 from diffproof.semantic.module import Module, Position
 from diffproof.semantic.scopes import defaults
-from diffproof.semantic.syntax_tree import Definition, Located, last_name
+from diffproof.semantic.syntax_tree import Definition, Located, is_filler, last_name
 from diffproof.source.data_files import values_by_line
-from diffproof.source.password_arguments import temporary_tree
+from diffproof.source.password_arguments import literal_text, temporary_tree
 from diffproof.source.secret_values import (
     Hint,
     hint_of,
@@ -34,8 +33,6 @@ _PAIR_NAME = re.compile(r"(?i)(?:^|_)(?:auth|creds|credentials|login)$")
 _PAIR_AHEAD = re.compile(
     r"""(?:auth|AUTH|creds|CREDS|login|LOGIN)["'\]]*\s*(?::[^=\n]{1,80})?[=:]\s*\("""
 )
-# For each module, since the sides of a change share those that are the same.
-_FOUND: WeakKeyDictionary[Module, list["Secret"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,7 @@ class Secret:
 
 def secrets_in(module: Module) -> list[Secret]:
     """Known key formats are found in the text, so also in a file that we cannot parse."""
-    if module not in _FOUND:
-        _FOUND[module] = _search(module)
-    return _FOUND[module]
+    return module.fact(_search)
 
 
 def _search(module: Module) -> list[Secret]:
@@ -88,7 +83,7 @@ def hidden_literals(module: Module) -> list[Span]:
     """The strings that are secrets. A search would miss those in pieces or with escapes."""
     places = [(secret.start, secret.end) for secret in secrets_in(module)]
     if (lines := _lines_with_strings(module)) and module.tree:
-        whole = (node for node, value in _hidden(module.tree, lines) if value == _text(node))
+        whole = (node for node, value in _hidden(module.tree, lines) if value == literal_text(node))
         places += ((module.start(node), module.end(node)) for node in whole)
     return [Span(module.offset_of(start), module.offset_of(end)) for start, end in places]
 
@@ -110,16 +105,13 @@ def _lines_with_strings(module: Module) -> list[int]:
 
 
 def _hidden(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str]]:
-    prose: set[ast.expr] = set()
     for node in _nodes_on(tree, lines):
-        if isinstance(node, ast.Expr):
-            prose.add(node.value)
         for name, value in (*_named_values(node), *_compared(node)):
             if hint := hint_of(name):
                 yield from _hidden_under(name, hint, value)
             if _PAIR_NAME.search(name) and isinstance(value, ast.Tuple) and len(value.elts) == 2:
                 yield from _hidden_under("", Hint.PASSWORD, value.elts[1])
-        if isinstance(node, ast.Constant) and node not in prose and (text := _text(node)):
+        if isinstance(node, ast.Constant) and (text := literal_text(node)):
             inner = values_by_line(text) if re.match(r"\s*\{\s*\"", text) else values_in(text)
             yield from ((node, value) for value in inner)
 
@@ -132,7 +124,7 @@ def _hidden_under(name: str, hint: Hint, value: ast.expr) -> Iterator[tuple[ast.
                 yield from _hidden_under("", inner, item)
         case ast.Dict(keys, values):
             for key, item in zip(keys, values, strict=True):
-                label = _text(key) or ""
+                label = literal_text(key)
                 yield from _hidden_under(label, hint_within(hint, name, label), item)
         case ast.BoolOp(values=options):
             yield from (found for option in options for found in _hidden_under(name, hint, option))
@@ -140,7 +132,7 @@ def _hidden_under(name: str, hint: Hint, value: ast.expr) -> Iterator[tuple[ast.
             yield from _hidden_under(name, hint, text)
         case _:
             for literal in _literals(value):
-                yield from ((literal, text) for text in values_in(_text(literal) or "", hint))
+                yield from ((literal, text) for text in values_in(literal_text(literal), hint))
 
 
 def _compared(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
@@ -152,7 +144,7 @@ def _compared(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
 
 
 def _nodes_on(tree: ast.Module, lines: list[int]) -> Iterator[ast.AST]:
-    """The nodes that reach over any of these lines, parents first."""
+    """The nodes that reach over any of these lines, parents first. Docstrings are only prose."""
     pending: list[ast.AST] = [tree]
     while pending:
         node = pending.pop()
@@ -160,25 +152,23 @@ def _nodes_on(tree: ast.Module, lines: list[int]) -> Iterator[ast.AST]:
             nearest = bisect.bisect_left(lines, node.lineno)
             if nearest == len(lines) or lines[nearest] > (node.end_lineno or node.lineno):
                 continue
-        yield node
-        pending.extend(ast.iter_child_nodes(node))
+        if not is_filler(node):
+            yield node
+            pending.extend(ast.iter_child_nodes(node))
 
 
 def _suspects(tree: ast.Module, lines: list[int]) -> Iterator[tuple[ast.expr, str, str, bool]]:
     """Each with its value, a description, and whether it is certain."""
-    prose: set[ast.expr] = set()
     for node in _nodes_on(tree, lines):
-        if isinstance(node, ast.Expr):
-            prose.add(node.value)
         for name, value in _named_values(node):
             if masking.is_telling_name(name):
                 for literal in _literals(value):
-                    text = _text(literal) or ""
+                    text = literal_text(literal)
                     if keys := known_keys(text):
                         yield literal, keys[0].value, keys[0].kind, True  # Written in pieces.
                     elif masking.is_plausible_secret(text.strip()):
                         yield literal, text, f"the value of `{name}`", False
-        if isinstance(node, ast.Constant) and node not in prose and (value := _url_secret(node)):
+        if isinstance(node, ast.Constant) and (value := _url_secret(node)):
             yield node, value, "a credential in a URL", False
 
 
@@ -194,9 +184,9 @@ def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
         case ast.arguments():
             yield from defaults(node).items()
         case ast.Dict(keys, values):
-            yield from ((_text(key) or "", value) for key, value in zip(keys, values, strict=True))
+            yield from ((literal_text(key), value) for key, value in zip(keys, values, strict=True))
         case ast.Call(func, [key, value]) if last_name(func) in _LOOKUPS:
-            yield _text(key) or "", value
+            yield literal_text(key), value
         case _:
             pass
 
@@ -206,7 +196,7 @@ def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr
         case (ast.Name(id=name) | ast.Attribute(attr=name), _):
             yield name, value
         case (ast.Subscript(slice=key), _):
-            yield _text(key) or "", value
+            yield literal_text(key), value
         case (ast.Tuple(elts=targets), ast.Tuple(elts=values)):
             for inner_target, inner_value in zip(targets, values, strict=False):
                 yield from _assigned(inner_target, inner_value)
@@ -233,25 +223,15 @@ def _literals(value: ast.expr) -> Iterator[ast.expr]:
 
 
 def _url_secret(node: ast.Constant) -> str | None:
-    text = _text(node) or ""
+    text = literal_text(node)
     if "://" not in text:
         return None
     for found in masking.URL_PASSWORD.finditer(text):
         password = found["value"]
-        if (
-            len(password) >= 6
-            and not masking.is_placeholder(password)
-            and password != found["user"]
-        ):
+        is_made_up = masking.is_placeholder(password) or password == found["user"]
+        if len(password) >= 6 and not is_made_up:
             return password
     for found in masking.URL_PARAMETER.finditer(text):
         if masking.is_telling_name(found["name"]) and masking.is_plausible_secret(found["value"]):
             return found["value"]
     return None
-
-
-def _text(node: ast.expr | None) -> str | None:
-    value = node.value if isinstance(node, ast.Constant) else None
-    if isinstance(value, bytes):
-        return value.decode("latin-1")
-    return value if isinstance(value, str) else None
