@@ -3,8 +3,7 @@
 import ast
 from string import ascii_uppercase
 
-from diffproof.assist.infer.hints import alternatives
-from diffproof.assist.infer.proposal import Generic, Hint, OneOf
+from diffproof.assist.infer.proposal import Generic, Hint, OneOf, alternatives
 from diffproof.assist.infer.solution import propose_for
 from diffproof.editor.analyst import Sitting
 from diffproof.editor.text import from_protocol

@@ -41,13 +41,11 @@ def read_toml(snapshot: Snapshot, path: str) -> Table:
 def read_ini(
     snapshot: Snapshot, path: str, *, must_parse: bool = False
 ) -> dict[str, dict[str, str]]:
+    if path not in snapshot:
+        return {}
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(
-            (snapshot.settings_text if must_parse else snapshot.text)(path)
-            if path in snapshot
-            else ""
-        )
+        parser.read_string(snapshot.settings_text(path) if must_parse else snapshot.text(path))
     except configparser.Error as error:
         if must_parse:
             problem = " ".join(error.message.replace("'<string>'", "it").split())

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from diffproof.assist.infer.hints import parts
 from diffproof.assist.infer.namespace import UnspellableError
-from diffproof.assist.infer.proposal import Generic, Proposal
+from diffproof.assist.infer.proposal import Generic, Proposal, parts
 from diffproof.assist.infer.reflection import Reflection
 from diffproof.assist.infer.signature import annotation_insertions, is_unannotated
 from diffproof.assist.infer.spelling import Speller

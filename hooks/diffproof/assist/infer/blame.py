@@ -8,8 +8,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from diffproof.assist.infer.annotator import Candidate
-from diffproof.assist.infer.hints import parts
-from diffproof.assist.infer.proposal import Named
+from diffproof.assist.infer.proposal import Named, parts
 from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.reading import fault_of
 from diffproof.finding import Finding
@@ -116,7 +115,7 @@ class Blame:
         if fault_of(error).kind is not Kind.WRONG_ARGUMENT or not pairs:
             return []
         call, given = pairs[-1]
-        name = last_name(call.func) or ""
+        name = last_name(call.func)
         resolved = self._functions(error.path, call.func)
         certain = [candidate for where in resolved for candidate in self._of(*where)]
         built = [c for c in self._by_name.get("__init__", []) if _owner(c) == name]
@@ -180,10 +179,9 @@ class Blame:
         found: dict[str, list[tuple[str, Binding]]] = defaultdict(list)
         for path in sorted({candidate.path for candidate in self._candidates}):
             for node, scope in self._index.scopes(path).opened_by.items():
-                for name, bindings in (
-                    members(scope).items() if isinstance(node, ast.ClassDef) else ()
-                ):
-                    found[name] += [(path, binding) for binding in bindings]
+                if isinstance(node, ast.ClassDef):
+                    for name, bindings in members(scope).items():
+                        found[name] += [(path, binding) for binding in bindings]
         return found
 
 

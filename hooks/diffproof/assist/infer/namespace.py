@@ -3,7 +3,6 @@
 import ast
 import builtins
 import keyword
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from diffproof.assist.infer import standard_library
 from diffproof.assist.infer.preamble import NewImport, Preamble
 from diffproof.assist.infer.proposal import Named
 from diffproof.git import paths
-from diffproof.project.manifest import PythonVersion, is_package
+from diffproof.project.manifest import is_package
 from diffproof.semantic.imports import imports_of
 from diffproof.semantic.index import External, Symbol, Target
 from diffproof.semantic.resolver import Location
@@ -43,10 +42,9 @@ class Reference:
 
 
 class Namespace:
-    def __init__(self, side: Side, path: str, python: PythonVersion) -> None:
+    def __init__(self, side: Side, path: str) -> None:
         self._side = side
         self._path = path
-        self._python = python
         self._module = side.index.module(path)
         self._top = self._module.scopes.module
         self.preamble = Preamble(self._module)
@@ -85,9 +83,9 @@ class Namespace:
             if not self._bindings(name, place.scope) and name not in self._submodules:
                 return Reference(name, evaluable=True)
         is_shadowed = self._side.index.finder.find(self._path, Imported(module)) is not None
-        dependable = standard_library.is_dependable(module, name, self._python) and not is_shadowed
+        dependable = standard_library.is_dependable(module, name) and not is_shadowed
         found: list[Reference] = []
-        for dotted in standard_library.synonyms(f"{module}.{name}", self._python):
+        for dotted in standard_library.synonyms(f"{module}.{name}"):
             owner, _, member = dotted.rpartition(".")
             found += self._names_for(External(dotted), place)
             found += (
@@ -135,7 +133,7 @@ class Namespace:
         """The import that reaches a file of the repository, in the style of this file."""
         if paths.is_test(path) and not paths.is_test(self._path):
             raise UnspellableError  # Tests are rarely installed with the code.
-        stem = re.sub(r"(/__init__)?\.pyi?$", "", path)
+        stem = paths.stem(path)
         absolute = [Imported(self._side.import_path.module_name(path))]
         relative: list[Imported] = []
         for level, folder in enumerate(paths.ancestors(self._path), start=1):

@@ -66,18 +66,14 @@ def _of_one(walk: Walk, value: Value, depth: int) -> Type:
         case Collection() if depth < _DEEPEST and cls is not range:
             items = sequences.items_of(walk, value)
             if cls is tuple and (parts := sequences.listed(walk, items)):
-                return Applied(
-                    classes.kind_of(cls),
-                    tuple(full_type(walk, one, depth + 1) for one in parts),
-                    True,
-                )
+                columns = tuple(full_type(walk, part, depth + 1) for part in parts)
+                return Applied(classes.kind_of(cls), columns, fixed=True)
             return Applied(classes.kind_of(cls), (element_type(walk, items, depth),))
         case Mapping() if depth < _DEEPEST:
             keys = element_type(walk, mappings.view(walk, value, lambda key, _: key), depth)
             values = element_type(walk, mappings.view(walk, value, lambda _, one: one), depth)
-            return Applied(
-                classes.kind_of(cls), (keys,) if cls.__name__ == "Counter" else (keys, values)
-            )
+            arguments = (keys,) if cls.__name__ == "Counter" else (keys, values)
+            return Applied(classes.kind_of(cls), arguments)
         case _:
             return classes.plain(cls)
 
@@ -88,9 +84,8 @@ def simplified(type_: Type) -> Type:
     others: list[Type] = []
     for member in members(type_):
         if isinstance(member, Applied):
-            by_kind.setdefault(classes.kind_of(str) if member == TEXT else member.kind, []).append(
-                member
-            )
+            kind = classes.kind_of(str) if member == TEXT else member.kind
+            by_kind.setdefault(kind, []).append(member)
         else:
             others.append(member)
     integer, real, boolean = map(classes.kind_of, (int, float, bool))
@@ -108,9 +103,8 @@ def _merged(kind: Kind, each: list[Applied]) -> Applied:
         return Applied(kind)
     fixed = all(one.fixed and len(one.arguments) == len(each[0].arguments) for one in each)
     rows = [(element(one),) if one.fixed and not fixed else one.arguments for one in each]
-    return Applied(
-        kind, tuple(simplified(union(column)) for column in zip(*rows, strict=False)), fixed
-    )
+    columns = zip(*rows, strict=False)
+    return Applied(kind, tuple(simplified(union(column)) for column in columns), fixed)
 
 
 def hint_of(type_: Type, known: Classes, generic: dict[Variable, int]) -> Hint | None:
@@ -133,9 +127,5 @@ def hint_of(type_: Type, known: Classes, generic: dict[Variable, int]) -> Hint |
     if cls is None:
         return Named(kind.name, "collections.abc", arguments=arguments) if arguments else None
     module = next((name for name, own in _MODULES.items() if kind.name in own), cls.__module__)
-    return Named(
-        kind.name,
-        module,
-        arguments=arguments,
-        variadic=cls is tuple and bool(arguments) and not type_.fixed,
-    )
+    variadic = cls is tuple and bool(arguments) and not type_.fixed
+    return Named(kind.name, module, arguments=arguments, variadic=variadic)

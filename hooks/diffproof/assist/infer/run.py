@@ -90,11 +90,8 @@ def _annotations(candidates: Iterable[Candidate]) -> int:
 def _files(change: Change, side: Side, given: Path) -> list[str]:
     """The files under a path that can be annotated. There must be one."""
     [folder] = repository_paths(change, [given])
-    files = [
-        p
-        for p in side.layout.sources
-        if paths.is_within(p, folder) and not p.endswith((".pyi", ".ipynb"))
-    ]
+    within = (path for path in side.layout.sources if paths.is_within(path, folder))
+    files = [path for path in within if not path.endswith((".pyi", ".ipynb"))]
     if not files:
         raise DiffproofError(
             f"{given} holds no Python source to annotate",

@@ -118,7 +118,7 @@ class _Solution:
             self._tie_to_overridden(path, node)
 
     def called(self, walk: Walk, function: Function, arguments: dict[str, Value]) -> None:
-        if function.node in self.targets:
+        if isinstance(function.node, syntax_tree.Function) and function.node in self.targets:
             for name in self._open_parameters(function.path, function.node):
                 self._flows(full_type(walk, arguments[name]), (function.node, name))
 
@@ -176,9 +176,7 @@ class _Solution:
                 if hint := observed.hint_of(type_, self._program.classes, self._generic[node]):
                     yield Proposal(path, node.lineno, None if name == _RESULT else name, hint)
 
-    def _open_parameters(self, path: str, node: ast.AST) -> list[str]:
-        if not isinstance(node, syntax_tree.Function):
-            return []
+    def _open_parameters(self, path: str, node: syntax_tree.Function) -> list[str]:
         spec = node.args
         listed = [one for one in parameters(spec) if one not in (spec.vararg, spec.kwarg)]
         is_static = any(syntax_tree.last_name(one) == "staticmethod" for one in node.decorator_list)
@@ -233,9 +231,8 @@ class _Solution:
                 one for field, one in fields if field == "__iter__" and isinstance(one, Variable)
             }
             asked = {field for field, _ in fields}
-            if (
-                len(members(self._parameter((node, name)))) == 1 and self._is_uniform(variable)
-            ) or (node, name) in self._tested:
+            is_single = len(members(self._parameter((node, name)))) == 1
+            if (is_single and self._is_uniform(variable)) or (node, name) in self._tested:
                 continue
             if not asked and variable in variables(result) and name not in defaults(node.args):
                 generic[variable], settled[node, name] = len(generic), variable
@@ -246,12 +243,8 @@ class _Solution:
             ):
                 kind = observed.ITERABLE if asked == {"__iter__"} else observed.SEQUENCE
                 generic[element], settled[node, name] = len(generic), Applied(kind, (element,))
-        if (
-            generic.keys() == set(variables(result))
-            and generic
-            and ANYTHING not in members(result)
-            and not node.returns
-        ):
+        hands_all_back = generic and generic.keys() == set(variables(result))
+        if hands_all_back and ANYTHING not in members(result) and not node.returns:
             self._settled |= settled | {(node, _RESULT): simplified(result)}
         else:
             generic.clear()

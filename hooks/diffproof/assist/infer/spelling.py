@@ -5,9 +5,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from diffproof.assist.infer.hints import alternatives
 from diffproof.assist.infer.namespace import Namespace, Place, Reference, UnspellableError
-from diffproof.assist.infer.proposal import Generic, Hint, Named
+from diffproof.assist.infer.proposal import Generic, Hint, Named, alternatives
 from diffproof.assist.infer.standard_library import GENERIC_BUILTINS, TYPING_ALIASES, UNION_OPERATOR
 from diffproof.checks.ruff import groups_of
 from diffproof.project.manifest import PythonVersion
@@ -27,7 +26,7 @@ class Speller:
     def __init__(self, side: Side, path: str) -> None:
         self._module = side.index.module(path)
         self._python = _oldest_python(side, path)
-        self._namespace = Namespace(side, path, self._python)
+        self._namespace = Namespace(side, path)
         self._postponed = any(one.imported == _POSTPONED for one in imports_of(self._module))
         self._variables: dict[ast.AST, dict[int, str]] = {}
 

@@ -13,16 +13,6 @@ _DEPENDABLE_MODULES = {
     *("argparse", "builtins", "collections", "collections.abc", "datetime", "decimal", "enum"),
     *("fractions", "io", "logging", "numbers", "os", "pathlib", "re", "typing", "uuid"),
 }
-_ADDED_IN: dict[str, PythonVersion] = {
-    "collections.abc.Buffer": (3, 12),
-    "io.Reader": (3, 14),
-    "io.Writer": (3, 14),
-    "typing.Literal": (3, 8),
-    "typing.LiteralString": (3, 11),
-    "typing.Never": (3, 11),
-    "typing.Self": (3, 11),
-    "typing.SupportsIndex": (3, 8),
-}
 _ABSTRACT = {name: name for name in dir(collections.abc) if name[0] != "_" and name in dir(typing)}
 _ABSTRACT["Set"] = "AbstractSet"
 
@@ -47,13 +37,10 @@ TYPING_ALIASES = {
 _SYNONYMS = {f"collections.abc.{name}": f"typing.{alias}" for name, alias in _ABSTRACT.items()}
 
 
-def is_dependable(module: str, name: str, python: PythonVersion) -> bool:
-    is_there = python >= _ADDED_IN.get(f"{module}.{name}", (3, 0))
-    return module in _DEPENDABLE_MODULES and not name.startswith("_") and is_there
+def is_dependable(module: str, name: str) -> bool:
+    return module in _DEPENDABLE_MODULES and not name.startswith("_")
 
 
-def synonyms(dotted_name: str, python: PythonVersion) -> list[str]:
+def synonyms(dotted_name: str) -> list[str]:
     """The names that are as good as this one in an annotation, itself first."""
-    newer = [new for new, old in _SYNONYMS.items() if old == dotted_name]
-    older = [_SYNONYMS[dotted_name]] if dotted_name in _SYNONYMS else []
-    return [dotted_name, *older, *(newer if python >= GENERIC_BUILTINS else [])]
+    return [dotted_name, _SYNONYMS[dotted_name]] if dotted_name in _SYNONYMS else [dotted_name]
