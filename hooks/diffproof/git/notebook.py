@@ -85,7 +85,7 @@ class Notebook:
         """Where lines of the script stand in their cell."""
         for cell in reversed(self._cells):
             if line >= cell.start - 1:
-                edges = (max(1, one - cell.start + 1) for one in (line, end_line))
+                edges = (max(1, edge - cell.start + 1) for edge in (line, end_line))
                 return Cell(cell.number, *edges)
         return None
 

@@ -54,7 +54,7 @@ def as_data(result: Result) -> dict[str, object]:
 def _finding(finding: Finding) -> object:
     example = finding.counterexample
     return _fields(finding, _FINDING_FIELDS) | {
-        "cause": [_fields(one, _CAUSE_FIELDS) for one in finding.cause],
+        "cause": [_fields(cause, _CAUSE_FIELDS) for cause in finding.cause],
         "steps": list(map(asdict, finding.steps)),
         "counterexample": example and asdict(example) | {"inputs": dict(example.inputs)},
         "reproduced": bool(finding.exception),

@@ -12,7 +12,7 @@ Patch = Mapping[SourceFile, bytes]
 
 
 def unified_diff(patch: Patch, context: int = 3) -> bytes:
-    return b"".join(line for one in patch.items() for line in _file_diff(*one, context))
+    return b"".join(line for pair in patch.items() for line in _file_diff(*pair, context))
 
 
 def write_patch(patch: Patch) -> None:

@@ -49,7 +49,7 @@ class SourceFile:
         newline = ends[0][0] if ends else "\n"
         pieces: list[str] = []
         copied = 0
-        for insertion in sorted(insertions, key=lambda one: one.position):
+        for insertion in sorted(insertions, key=lambda insertion: insertion.position):
             line, column = insertion.position
             offset = line_starts[line - 1] + column - 1
             pieces += [self._text[copied:offset], insertion.text.replace("\n", newline)]

@@ -56,7 +56,7 @@ class Annotator:
             source, key = self._sources[path], frozenset(chosen)
             if key not in self._contents:
                 speller = Speller(self._side, path)
-                insertions = [new for one in chosen for new in self._insertions(one, speller)]
+                insertions = [new for c in chosen for new in self._insertions(c, speller)]
                 self._contents[key] = source.with_insertions([*speller.needs(), *insertions])
             patch[source] = self._contents[key]
         return patch
@@ -86,7 +86,7 @@ class Annotator:
                 insertions = self._insertions(candidate, speller)
             except UnspellableError:
                 continue
-            if all(source.can_hold(one.text) for one in insertions):
+            if all(source.can_hold(insertion.text) for insertion in insertions):
                 found.append(candidate)
         return found
 
@@ -94,9 +94,9 @@ class Annotator:
         module, function = self._side.index.module(candidate.path), candidate.function
         return [
             insertion
-            for one in candidate.proposals
+            for proposal in candidate.proposals
             for insertion in annotation_insertions(
-                module, function, one.parameter, speller.annotation(one.hint, function)
+                module, function, proposal.parameter, speller.annotation(proposal.hint, function)
             )
         ]
 

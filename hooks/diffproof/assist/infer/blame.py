@@ -37,7 +37,7 @@ class Blame:
     def suspects(self, error: Finding, reach: int) -> list[Candidate]:
         """The candidates in the nearest `reach` rings that have any, the likeliest first."""
         rings = islice(filter(None, self._rings(error)), reach)
-        return list(dict.fromkeys(one for ring in rings for one in ring))
+        return list(dict.fromkeys(suspect for ring in rings for suspect in ring))
 
     def nearby(self, error: Finding, files: int) -> list[Candidate]:
         """All in the error's own file, then in those that mention most of the types in it."""
@@ -47,8 +47,8 @@ class Blame:
             text = self._index.module(path).text
             return path != error.path, sum(name not in text for name in names), path
 
-        nearest = sorted({one.path for one in self._candidates}, key=distance)[:files]
-        return [one for path in nearest for one in self._candidates if one.path == path]
+        nearest = sorted({candidate.path for candidate in self._candidates}, key=distance)[:files]
+        return [c for path in nearest for c in self._candidates if c.path == path]
 
     def _rings(self, error: Finding) -> Iterator[list[Candidate]]:
         path = error.path
@@ -71,15 +71,15 @@ class Blame:
         for function in reversed([node for node in chain if isinstance(node, Function)]):
             yield self._of(path, function)
         words = (quoted.rpartition(".")[2] for quoted in _QUOTED.findall(error.message))
-        yield [one for word in words for one in self._by_name.get(word, [])]
+        yield [c for word in words for c in self._by_name.get(word, [])]
 
     def _implicit(self, error: Finding) -> list[Candidate]:
         """Special methods are called without being named, but the message may name their class."""
         words = set(re.findall(r"\w+", error.message))
         return [
-            one
-            for one in self._candidates
-            if one.function.name.startswith("__") and _owner(one) in words
+            candidate
+            for candidate in self._candidates
+            if candidate.function.name.startswith("__") and _owner(candidate) in words
         ]
 
     def _needing(self, path: str, imported: ast.AST) -> list[Candidate]:
@@ -110,7 +110,7 @@ class Blame:
         """The annotation that a value was refused by."""
         if fault_of(error).kind is Kind.WRONG_RETURN:
             functions = [node for node in chain if isinstance(node, Function)]
-            return [one for f in functions[-1:] for one in _for(self._of(error.path, f), None)]
+            return [c for f in functions[-1:] for c in _for(self._of(error.path, f), None)]
         pairs = [(call, given) for call, given in pairwise(chain) if isinstance(call, ast.Call)]
         if fault_of(error).kind is not Kind.WRONG_ARGUMENT or not pairs:
             return []
@@ -142,7 +142,7 @@ class Blame:
                 yield from _for(self._of(holder, binding.node), None)
                 if binding.node.returns is None:
                     exits = (n for n in ast.walk(binding.node) if isinstance(n, _EXITS))
-                    yield from ((holder, one) for one in exits)
+                    yield from ((holder, exit_) for exit_ in exits)
             elif isinstance(binding.node, ast.arg) and isinstance(binding.scope.node, Function):
                 yield from _for(self._of(holder, binding.scope.node), binding.name)
             elif not isinstance(binding.node, ast.ClassDef):
@@ -152,11 +152,11 @@ class Blame:
         """What a name stands for. Without types, an attribute may be any class's."""
         scope = self._index.scopes(path).around[node]
         bound = scope.lookup(node.id) if isinstance(node, ast.Name) else []
-        if local := [one for one in bound if one.scope.parent and not one.imported]:
+        if local := [binding for binding in bound if binding.scope.parent and not binding.imported]:
             return [(path, binding) for binding in local]
         targets = self._index.resolve(path, node)
         if any(targets) or not isinstance(node, ast.Attribute):
-            return [(one.path, one.binding) for one in targets if isinstance(one, Symbol)]
+            return [(found.path, found.binding) for found in targets if isinstance(found, Symbol)]
         owner = (
             class_of_receiver(scope, node.value.id) if isinstance(node.value, ast.Name) else None
         )
@@ -166,13 +166,13 @@ class Blame:
 
     def _functions(self, path: str, callee: ast.expr) -> list[tuple[str, Function]]:
         found = self._bindings(path, callee) if last_name(callee) else []
-        return [(holder, one.node) for holder, one in found if isinstance(one.node, Function)]
+        return [(holder, b.node) for holder, b in found if isinstance(b.node, Function)]
 
     def _of(self, path: str, function: Function) -> list[Candidate]:
         """By name, since the added imports have moved the lines."""
         name = self._index.scopes(path).opened_by[function].qualified_name
         namesakes = self._by_name.get(function.name, [])
-        return [one for one in namesakes if (one.path, one.qualified_name) == (path, name)]
+        return [c for c in namesakes if (c.path, c.qualified_name) == (path, name)]
 
     @cached_property
     def _members(self) -> dict[str, list[tuple[str, Binding]]]:
@@ -186,7 +186,7 @@ class Blame:
 
 
 def _for(candidates: list[Candidate], parameter: str | None) -> list[Candidate]:
-    return [one for one in candidates if any(p.parameter == parameter for p in one.proposals)]
+    return [c for c in candidates if any(p.parameter == parameter for p in c.proposals)]
 
 
 def _taker(callee: Candidate, call: ast.Call, argument: ast.AST) -> str:

@@ -89,8 +89,8 @@ class Namespace:
             owner, _, member = dotted.rpartition(".")
             found += self._names_for(External(dotted), place)
             found += (
-                Reference(f"{one.text}.{member}", one.evaluable and dependable)
-                for one in self._names_for(External(owner), place)
+                Reference(f"{name.text}.{member}", name.evaluable and dependable)
+                for name in self._names_for(External(owner), place)
             )
         best = _best(found) or self._import(module, name, typing_only=not dependable)
         return replace(best, is_class=dependable)
@@ -103,7 +103,7 @@ class Namespace:
         if not found and (module := self._side.index.finder.find(self._path, self._route(path))):
             # In an import cycle, the module may be only half run.
             names = self._names_for(module, place)
-            found = [Reference(f"{one.text}.{outer.name}", evaluable=False) for one in names]
+            found = [Reference(f"{name.text}.{outer.name}", evaluable=False) for name in names]
         best = _best(found)
         if best is None:
             route = self._route(path)
@@ -111,8 +111,8 @@ class Namespace:
             best = self._import(module_name, outer.name, typing_only=True)
         decorators = outer.node.decorator_list if isinstance(outer.node, ast.ClassDef) else []
         is_class = not inner and all(
-            last_name(one.func if isinstance(one, ast.Call) else one) in _KEEP_THE_CLASS
-            for one in decorators
+            last_name(node.func if isinstance(node, ast.Call) else node) in _KEEP_THE_CLASS
+            for node in decorators
         )
         return Reference(best.text + inner, best.evaluable, is_class)
 
@@ -120,7 +120,7 @@ class Namespace:
         """The class that has a name of its own, and the attributes that lead on from it."""
         scopes = self._side.index.scopes(path).opened_by.values()
         classes = (scope for scope in scopes if isinstance(scope.node, ast.ClassDef))
-        scope = next((one for one in classes if one.qualified_name == qualified_name), None)
+        scope = next((inner for inner in classes if inner.qualified_name == qualified_name), None)
         while scope and scope.parent and isinstance(scope.parent.node, ast.ClassDef):
             scope = scope.parent
         if scope and scope.parent and isinstance(scope.node, ast.ClassDef):
@@ -142,7 +142,7 @@ class Namespace:
                 in_package = is_package(self._side.snapshot, folder)
                 relative.append(Imported(name, level if in_package else 0))
                 break
-        is_relative = any(one.imported.level for one in imports_of(self._module))
+        is_relative = any(found.imported.level for found in imports_of(self._module))
         for route in [*relative, *absolute] if is_relative else [*absolute, *relative]:
             found = self._side.index.finder.find(self._path, route)
             parts = route.module.split(".") if route.module else []
@@ -162,13 +162,13 @@ class Namespace:
             names.append(target.binding.name)  # It may come with a star.
         for name in dict.fromkeys(names):
             bindings = self._bindings(name, place.scope)
-            if bindings and all(self._meaning(one) == [target] for one in bindings):
-                yield Reference(name, any(self.is_defined(one, place) for one in bindings))
-        for one in self._dotted_imports:
-            bindings = place.scope.lookup(one.name.partition(".")[0])
+            if bindings and all(self._meaning(binding) == [target] for binding in bindings):
+                yield Reference(name, any(self.is_defined(binding, place) for binding in bindings))
+        for dotted in self._dotted_imports:
+            bindings = place.scope.lookup(dotted.name.partition(".")[0])
             is_module = all(isinstance(binding.node, ast.Import) for binding in bindings)
-            if is_module and self._meaning(one) == [target]:
-                yield Reference(one.name, self.is_defined(one, place))
+            if is_module and self._meaning(dotted) == [target]:
+                yield Reference(dotted.name, self.is_defined(dotted, place))
 
     def _bindings(self, name: str, scope: Scope) -> list[Binding]:
         if found := scope.lookup(name):
@@ -178,7 +178,7 @@ class Namespace:
             for star in self._top.star_imports
             if self._side.index.finder.find(self._path, star) and not name.startswith("_")
         )
-        return [one for one in starred if any(self._meaning(one))]
+        return [binding for binding in starred if any(self._meaning(binding))]
 
     def _meaning(self, binding: Binding) -> list[Target]:
         if not binding.imported:  # A variable that holds a class is not a type.
@@ -207,7 +207,7 @@ class Namespace:
             return True
         for path in (self._path, *self._star_importers):
             scopes = self._side.index.scopes(path)
-            bindings = [b for one in scopes.opened_by.values() for b in one.bindings.get(name, [])]
+            bindings = [b for s in scopes.opened_by.values() for b in s.bindings.get(name, [])]
             if any(binding.imported != meaning for binding in bindings):
                 return True
             # A name that is used and never bound comes from a star import, or is put in from afar.
@@ -226,10 +226,10 @@ class Namespace:
     def _dotted_imports(self) -> list[Binding]:
         """`import a.b` binds `a`, but also makes `a.b` a name."""
         return [
-            Binding(one.alias.name, self._top, one.statement, imported=one.imported)
-            for one in imports_of(self._module)
-            if isinstance(one.statement, ast.Import) and not one.deferred
-            if "." in one.alias.name and not one.alias.asname
+            Binding(found.alias.name, self._top, found.statement, imported=found.imported)
+            for found in imports_of(self._module)
+            if isinstance(found.statement, ast.Import) and not found.deferred
+            if "." in found.alias.name and not found.alias.asname
         ]
 
     @cached_property
@@ -254,4 +254,4 @@ class Namespace:
 
 
 def _best(references: list[Reference]) -> Reference | None:
-    return min(references, key=lambda one: (not one.evaluable, "." in one.text), default=None)
+    return min(references, key=lambda ref: (not ref.evaluable, "." in ref.text), default=None)

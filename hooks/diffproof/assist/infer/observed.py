@@ -39,17 +39,19 @@ _MODULES = {"pathlib": ("Path",), "io": ("StringIO", "BytesIO")}
 
 
 def full_type(walk: Walk, value: Value, depth: int = 0) -> Type:
-    return union(_of_one(walk, one, depth) for _, one in walk.options(value))
+    return union(_of_one(walk, option, depth) for _, option in walk.options(value))
 
 
 def element_type(walk: Walk, items: Items, depth: int = 0) -> Type:
     """What is known. The later turns of a loop add elements that are not, but are likely alike."""
-    values = (one.element(inputs.count(walk)) if isinstance(one, Run) else one for _, one in items)
-    found = union(full_type(walk, one, depth + 1) for one in values)
-    known = union(one for one in members(found) if one != ANYTHING)
+    values = (
+        item.element(inputs.count(walk)) if isinstance(item, Run) else item for _, item in items
+    )
+    found = union(full_type(walk, value, depth + 1) for value in values)
+    known = union(member for member in members(found) if member != ANYTHING)
     is_sure = all(
-        isinstance(one, Run) or ANYTHING not in members(full_type(walk, one, depth + 1))
-        for _, one in items
+        isinstance(item, Run) or ANYTHING not in members(full_type(walk, item, depth + 1))
+        for _, item in items
     )
     return known if is_sure and known != NOTHING else found
 
@@ -71,7 +73,7 @@ def _of_one(walk: Walk, value: Value, depth: int) -> Type:
             return Applied(classes.kind_of(cls), (element_type(walk, items, depth),))
         case Mapping() if depth < _DEEPEST:
             keys = element_type(walk, mappings.view(walk, value, lambda key, _: key), depth)
-            values = element_type(walk, mappings.view(walk, value, lambda _, one: one), depth)
+            values = element_type(walk, mappings.view(walk, value, lambda _, value: value), depth)
             arguments = (keys,) if cls.__name__ == "Counter" else (keys, values)
             return Applied(classes.kind_of(cls), arguments)
         case _:
@@ -95,14 +97,14 @@ def simplified(type_: Type) -> Type:
         return not above.isdisjoint(by_kind) or (kind is integer and real in by_kind)
 
     merged = [_merged(kind, each) for kind, each in by_kind.items() if not is_covered(kind)]
-    return union([*others, *sorted(merged, key=lambda one: one == NONE)])
+    return union([*others, *sorted(merged, key=lambda member: member == NONE)])
 
 
 def _merged(kind: Kind, each: list[Applied]) -> Applied:
-    if any(not one.arguments for one in each):
+    if any(not type_.arguments for type_ in each):
         return Applied(kind)
-    fixed = all(one.fixed and len(one.arguments) == len(each[0].arguments) for one in each)
-    rows = [(element(one),) if one.fixed and not fixed else one.arguments for one in each]
+    fixed = all(type_.fixed and len(type_.arguments) == len(each[0].arguments) for type_ in each)
+    rows = [(element(type_),) if type_.fixed and not fixed else type_.arguments for type_ in each]
     columns = zip(*rows, strict=False)
     return Applied(kind, tuple(simplified(union(column)) for column in columns), fixed)
 
@@ -111,7 +113,7 @@ def hint_of(type_: Type, known: Classes, generic: dict[Variable, int]) -> Hint |
     """None if it says nothing, or nothing that a reader would want."""
     parts = members(type_)
     if len(parts) != 1:
-        hints = [hint_of(one, known, generic) for one in parts]
+        hints = [hint_of(part, known, generic) for part in parts]
         is_short = 0 < len(parts) <= _MOST_MEMBERS + (NONE in parts)
         return OneOf(tuple(filter(None, hints))) if is_short and all(hints) else None
     if isinstance(type_, Variable):
@@ -121,7 +123,7 @@ def hint_of(type_: Type, known: Classes, generic: dict[Variable, int]) -> Hint |
     kind = type_.kind
     if own := known.by_kind.get(kind):
         return Named(own.scope.qualified_name, path=own.path)
-    hints = [hint_of(one, known, generic) for one in type_.arguments]
+    hints = [hint_of(inner, known, generic) for inner in type_.arguments]
     arguments = tuple(filter(None, hints)) if all(hints) else ()
     cls = classes.class_of(kind)
     if cls is None:

@@ -45,14 +45,14 @@ class Preamble:
 
     @property
     def needs_guard(self) -> bool:
-        return self._guarded is None and any(one.typing_only for one in self.imports)
+        return self._guarded is None and any(new.typing_only for new in self.imports)
 
     def insertions(self, guard: str) -> Iterator[Insertion]:
         """`guard` is how the file can say `TYPE_CHECKING`, if that is needed."""
-        plain = [one for one in self.imports if not one.typing_only]
-        guarded = [one for one in self.imports if one.typing_only]
+        plain = [new for new in self.imports if not new.typing_only]
+        guarded = [new for new in self.imports if new.typing_only]
         paragraphs: list[str] = []
-        if any(_key_of(one)[0] == _STANDARD for one in takewhile(_is_import, self._leading)):
+        if any(_key_of(node)[0] == _STANDARD for node in takewhile(_is_import, self._leading)):
             yield from self._among(self._leading, plain)
         elif plain and not all(map(_is_future, self._leading)):
             yield self._first_section(plain)
@@ -74,24 +74,24 @@ class Preamble:
         old = list(takewhile(_is_import, block))
         indent = self._indent_of(block[0])
         for key, group in _grouped(new).items():
-            same = [one for one in old if _key_of(one) == key]
+            same = [node for node in old if _key_of(node) == key]
             if same and (extension := self._extension(same[0], group)):
                 yield from extension
                 continue
-            earlier = [one for one in old if _key_of(one) <= key]
+            earlier = [node for node in old if _key_of(node) <= key]
             line = self._line_after(earlier[-1]) if earlier else block[0].lineno
             yield Insertion((line, 1), _statements(group, indent))
 
     def _first_section(self, new: list[NewImport]) -> Insertion:
         """The standard library's imports, above those of others."""
-        first = next(one for one in self._leading if not _is_future(one))
+        first = next(node for node in self._leading if not _is_future(node))
         before = (
             "\n" if _is_future(self._leading[0]) and self._module.line(first.lineno - 1) else ""
         )
         return Insertion((first.lineno, 1), f"{before}{_statements(new)}\n")
 
     def _extension(self, statement: ast.stmt, new: list[NewImport]) -> list[Insertion]:
-        members = sorted((one.member for one in new if one.member), key=_member_order)
+        members = sorted((added.member for added in new if added.member), key=_member_order)
         if not isinstance(statement, ast.ImportFrom) or statement.names[0].name == "*":
             return []
         width = len(self._module.line(statement.lineno)) + sum(len(name) + 2 for name in members)
@@ -129,7 +129,7 @@ class Preamble:
         return start if line == 1 else line
 
     def _missing_blank_lines(self) -> str:
-        following = next(one for one in self._body if one.lineno >= self.end)
+        following = next(node for node in self._body if node.lineno >= self.end)
         lines = self._module.lines[self.end - 1 : following.lineno]
         present = len(list(takewhile(lambda line: not line.strip(), lines)))
         return "\n" * ((2 if isinstance(following, Definition) else 1) - present)
@@ -138,7 +138,7 @@ class Preamble:
         return re.split(r"[^ \t]", self._module.line(statement.lineno))[0]
 
     def _indent_unit(self) -> str:
-        blocks = (one.body for one in self._body if isinstance(one, Definition))
+        blocks = (node.body for node in self._body if isinstance(node, Definition))
         return next(filter(None, (self._indent_of(block[0]) for block in blocks)), "    ")
 
 
@@ -146,7 +146,7 @@ def _only_imports(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.If | ast.Try):
         inner = list(statements(statement))
         has_import = any(map(_is_import, inner))
-        return has_import and not any(isinstance(one, Definition) for one in inner)
+        return has_import and not any(isinstance(node, Definition) for node in inner)
     return _is_import(statement)
 
 
@@ -187,8 +187,8 @@ def _member_order(name: str) -> tuple[bool, bool, str]:
 
 def _grouped(imports: Iterable[NewImport]) -> dict[_Key, list[NewImport]]:
     groups: dict[_Key, list[NewImport]] = {}
-    for one in imports:
-        groups.setdefault(_key(one.module, one.member is not None), []).append(one)
+    for new in imports:
+        groups.setdefault(_key(new.module, new.member is not None), []).append(new)
     return dict(sorted(groups.items()))
 
 
@@ -196,7 +196,7 @@ def _statements(imports: list[NewImport], indent: str = "") -> str:
     lines: list[str] = []
     for (_, is_from, module), group in _grouped(imports).items():
         members = ", ".join(
-            sorted((one.member or "" for one in group if is_from), key=_member_order)
+            sorted((new.member or "" for new in group if is_from), key=_member_order)
         )
         lines.append(f"from {module} import {members}" if is_from else f"import {module}")
     return "".join(f"{indent}{line}\n" for line in lines)

@@ -57,5 +57,5 @@ def alternatives(hint: Hint) -> list[Named | Generic]:
     """The members of a union, flat and distinct, with None last."""
     if not isinstance(hint, OneOf):
         return [hint]
-    flat = dict.fromkeys(one for member in hint.members for one in alternatives(member))
-    return sorted(flat, key=lambda one: one == Named("None"))
+    flat = dict.fromkeys(part for member in hint.members for part in alternatives(member))
+    return sorted(flat, key=lambda part: part == Named("None"))

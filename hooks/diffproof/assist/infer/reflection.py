@@ -73,14 +73,14 @@ class Reflection:
         nodes = list(ast.walk(decorator))
         functions = [node for node in nodes if isinstance(node, Function)]
         carriers = {function.name for function in functions[1:]}
-        carriers |= {first.arg for one in functions for first in parameters(one.args)[:1]}
-        carriers -= {"self", "cls", "args"} - {one.arg for one in decorator.args.args}
+        carriers |= {first.arg for inner in functions for first in parameters(inner.args)[:1]}
+        carriers -= {"self", "cls", "args"} - {arg.arg for arg in decorator.args.args}
         users = [used for function in functions for used in function.decorator_list]
         for node in nodes:
             if isinstance(node, ast.Attribute | ast.Constant) and _word(node) in _ATTRIBUTES:
                 return False
             if isinstance(node, ast.Call) and last_name(node.func) not in carriers:
-                passed = {one.id for one in _arguments(node) if isinstance(one, ast.Name)}
+                passed = {arg.id for arg in _arguments(node) if isinstance(arg, ast.Name)}
                 users += [node] if passed & carriers else []
         return all(self._is_harmless(path, user) for user in users)
 

@@ -12,6 +12,7 @@ from diffproof.assist.infer.verification import verified
 from diffproof.assist.survey import survey
 from diffproof.checks.types.choice import choose_bundled
 from diffproof.checks.types.program import checker_of
+from diffproof.config import TypeChecker
 from diffproof.errors import DiffproofError
 from diffproof.gate.cache import cache_folder
 from diffproof.gate.options import Options
@@ -52,7 +53,7 @@ def infer(
         proposals = propose(side, files, runner)
         annotator = Annotator(side, sources)
         candidates = annotator.candidates(proposals)
-        tools = sorted({choose_bundled(side.layout, path).tool for path in files})
+        tools: list[TypeChecker] = sorted({choose_bundled(side.layout, p).tool for p in files})
         trials = Trials(job, Environments(change, runner, options.python, cache_folder()), tools)
         redactor = Redactor(side)
         hopeful = _showable(candidates, annotator, redactor) if as_diff else candidates

@@ -15,7 +15,7 @@ _COMMENT_OR_CLOSING = re.compile(r"#.*|\)(?=[\s\\]*:)")
 def is_unannotated(function: Function, parameter: str | None) -> bool:
     if parameter is None:
         return function.returns is None
-    return any(one.arg == parameter and not one.annotation for one in parameters(function.args))
+    return any(arg.arg == parameter and not arg.annotation for arg in parameters(function.args))
 
 
 def annotation_insertions(
@@ -23,7 +23,7 @@ def annotation_insertions(
 ) -> list[Insertion]:
     if parameter is None:
         return [_after_parameters(module, function, f" -> {annotation}")]
-    node = next(one for one in parameters(function.args) if one.arg == parameter)
+    node = next(arg for arg in parameters(function.args) if arg.arg == parameter)
     end = module.offset_of(module.end(node))
     space = " " if module.text[end] == "=" else ""
     insertions = [Insertion(module.end(node), f": {annotation}{space}")]
@@ -38,5 +38,5 @@ def _after_parameters(module: Module, function: Function, text: str) -> Insertio
     # From past the last default, since a string in it could look like the end.
     start = max(map(module.end, parts), default=module.start(function))
     found = _COMMENT_OR_CLOSING.finditer(module.text, module.offset_of(start))
-    closing = next(one for one in found if one[0] == ")")
+    closing = next(match for match in found if match[0] == ")")
     return Insertion(module.position_at(closing.end()), text)

@@ -53,8 +53,10 @@ _RESULT = "return"
 
 def propose(side: Side, files: Sequence[str], runner: Runner) -> list[Proposal]:
     analysis = Analysis(side.index, side.layout.sources)
-    entries = [(path, one) for path in side.layout.sources for one in analysis.entries(path)]
-    return _solve(analysis, entries, [(p, one) for p, one in entries if p in set(files)], runner)
+    entries = [(path, entry) for path in side.layout.sources for entry in analysis.entries(path)]
+    return _solve(
+        analysis, entries, [(p, entry) for p, entry in entries if p in set(files)], runner
+    )
 
 
 def propose_for(
@@ -142,7 +144,7 @@ class _Solution:
         if self._program.is_generator(path, entry):
             walk.frame.yields = sequences.of_values(walk, list, [])
         result = walk.run(given)
-        self._tested |= {(entry, name) for name, one in given.items() if one.tested}
+        self._tested |= {(entry, name) for name, value in given.items() if value.tested}
         found: Type = ANYTHING
         with suppress(OverBudgetError):
             if result and walk.path != NEVER and not shapes.is_placeholder(entry):
@@ -163,7 +165,7 @@ class _Solution:
                     self._settled[node, name] = self._parameter((node, name))
         generic = {(node, _RESULT) for node, own in self._generic.items() if own}
         self._settled |= {
-            slot: simplified(one) for slot, one in seen.items() if slot not in generic
+            slot: simplified(type_) for slot, type_ in seen.items() if slot not in generic
         }
 
     def proposals(self) -> Iterator[Proposal]:
@@ -178,10 +180,10 @@ class _Solution:
 
     def _open_parameters(self, path: str, node: syntax_tree.Function) -> list[str]:
         spec = node.args
-        listed = [one for one in parameters(spec) if one not in (spec.vararg, spec.kwarg)]
-        is_static = any(syntax_tree.last_name(one) == "staticmethod" for one in node.decorator_list)
+        listed = [arg for arg in parameters(spec) if arg not in (spec.vararg, spec.kwarg)]
+        is_static = any(syntax_tree.last_name(d) == "staticmethod" for d in node.decorator_list)
         has_receiver = self._program.owner_of(path, node) is not None and not is_static
-        return [one.arg for one in listed[has_receiver:] if one.annotation is None]
+        return [arg.arg for arg in listed[has_receiver:] if arg.annotation is None]
 
     def _arguments(
         self, walk: InferringWalk, function: Function, node: syntax_tree.Function
@@ -209,7 +211,7 @@ class _Solution:
     def _parameter(self, slot: _Slot) -> Type:
         variable = self._variables[slot]
         given = members(self._given.solution(variable))
-        known = simplified(union(one for one in given if one not in (ANYTHING, NONE)))
+        known = simplified(union(member for member in given if member not in (ANYTHING, NONE)))
         if slot in self._tested and (ANYTHING in given or len(members(known)) < 2):
             return ANYTHING  # It takes several classes, and we have not seen them all.
         if known == NOTHING:
@@ -224,12 +226,10 @@ class _Solution:
             variable = self._variables[node, name]
             fields = [
                 field
-                for one in self.uses.upper_bounds(variable)
-                for field in (one.fields if isinstance(one, Record) else [("", one)])
+                for use in self.uses.upper_bounds(variable)
+                for field in (use.fields if isinstance(use, Record) else [("", use)])
             ]
-            elements = {
-                one for field, one in fields if field == "__iter__" and isinstance(one, Variable)
-            }
+            elements = {t for field, t in fields if field == "__iter__" and isinstance(t, Variable)}
             asked = {field for field, _ in fields}
             is_single = len(members(self._parameter((node, name)))) == 1
             if (is_single and self._is_uniform(variable)) or (node, name) in self._tested:
@@ -256,7 +256,7 @@ class _Solution:
 
     def _is_generic(self, node: ast.AST, name: str) -> bool:
         own = variables(self._settled.get((node, name), ANYTHING))
-        return any(one in self._generic[node] for one in own)
+        return any(part in self._generic[node] for part in own)
 
     def _tie_to_overridden(self, path: str, node: syntax_tree.Function) -> None:
         """A method must take what the one that it overrides takes."""
@@ -272,8 +272,7 @@ class _Solution:
         """And a method's result covers those of its overrides."""
         owner = self._program.owner_of(path, node)
         below = self._program.survey.descendants(owner) if owner and node.name != "__init__" else ()
-        overrides = (one.node for cls in below for one in cls.bindings(node.name))
-        results = [
-            self._settled.get((one, _RESULT), ANYTHING) for one in overrides if one in self.targets
-        ]
+        overrides = (found.node for cls in below for found in cls.bindings(node.name))
+        inferred = (method for method in overrides if method in self.targets)
+        results = [self._settled.get((method, _RESULT), ANYTHING) for method in inferred]
         return simplified(union([result, *results]))

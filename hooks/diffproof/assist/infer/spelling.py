@@ -27,7 +27,7 @@ class Speller:
         self._module = side.index.module(path)
         self._python = _oldest_python(side, path)
         self._namespace = Namespace(side, path)
-        self._postponed = any(one.imported == _POSTPONED for one in imports_of(self._module))
+        self._postponed = any(found.imported == _POSTPONED for found in imports_of(self._module))
         self._variables: dict[ast.AST, dict[int, str]] = {}
 
     def annotation(self, hint: Hint, function: Function) -> str:
@@ -57,8 +57,8 @@ class Speller:
             form = Named("Optional" if is_optional else "Union", "typing", arguments=arguments)
             return self._class(form, function)
         spelt = [self._spell(member, function) for member in members]
-        text = " | ".join(dict.fromkeys(one.text for one in spelt))
-        return Reference(text, all(one.evaluable and one.is_class for one in spelt))
+        text = " | ".join(dict.fromkeys(part.text for part in spelt))
+        return Reference(text, all(part.evaluable and part.is_class for part in spelt))
 
     def _class(self, named: Named, function: Function) -> Reference:
         if named == _NONE:
@@ -71,10 +71,10 @@ class Speller:
         usable = Named(alias, "typing") if alias and not self._has(GENERIC_BUILTINS) else named
         origin = self._namespace.refer(usable, place)
         arguments = [self._spell(argument, function) for argument in named.arguments]
-        texts = [one.text for one in arguments] + ["..."] * named.variadic
+        texts = [part.text for part in arguments] + ["..."] * named.variadic
         # Many classes are generic only in their stubs.
         takes_arguments = alias is not None or (named.module == "typing" and not is_ours)
-        evaluable = takes_arguments and all(one.evaluable for one in (origin, *arguments))
+        evaluable = takes_arguments and all(part.evaluable for part in (origin, *arguments))
         return Reference(f"{origin.text}[{', '.join(texts)}]", evaluable)
 
     def _has(self, feature: PythonVersion) -> bool:

@@ -35,7 +35,7 @@ class Trials:
     def run(self, patch: Patch) -> tuple[Side, list[Finding]]:
         """The patched side, which lasts until the next run, and the findings that it adds."""
         base, scratch = self._job.head, self._job.scratch
-        files = tree.overlaid(base.snapshot.tree, {one.path: new for one, new in patch.items()})
+        files = tree.overlaid(base.snapshot.tree, {file.path: new for file, new in patch.items()})
         snapshot = Snapshot(files, scratch / "annotated", base.snapshot.root.name)
         [head] = open_sides([snapshot], [self._environments], base.layout.settings, tool_hints)
         diff = Diff(base.snapshot, snapshot)

@@ -27,9 +27,9 @@ class Uses(Solver):
 
 def from_uses(uses: Sequence[Type], own: Sequence[Class]) -> Type:
     """The one class that can take them all."""
-    names = {name for one in uses if isinstance(one, Record) for name, _ in one.fields}
+    names = {name for use in uses if isinstance(use, Record) for name, _ in use.fields}
     public = {name for name in names if not name.startswith("__")}
-    if not public and not any(isinstance(one, Applied) for one in uses):
+    if not public and not any(isinstance(use, Applied) for use in uses):
         return ANYTHING
     fitting = [
         cls for cls in _BUILTINS if public <= set(dir(cls)) and fits(classes.plain(cls), uses)
@@ -38,7 +38,7 @@ def from_uses(uses: Sequence[Type], own: Sequence[Class]) -> Type:
     if fitting or not public:
         return classes.plain(fitting[0]) if len(fitting) == 1 else ANYTHING
     having = [
-        cls for cls in own if all(any(one.mentions(name) for one in cls.lineage) for name in public)
+        cls for cls in own if all(any(c.mentions(name) for c in cls.lineage) for name in public)
     ]
     roots = [cls for cls in having if not any(base in having for base in cls.lineage[1:])]
     return Applied(roots[0].kind) if len(roots) == 1 and len(public) > 1 else ANYTHING

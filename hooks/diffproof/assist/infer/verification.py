@@ -27,7 +27,7 @@ def verified(
     while hopeful and search.runs < _MOST_RUNS:
         search.admit(hopeful)
         settled = search.held_back().union(search.kept)
-        hopeful = [one for one in candidates if one not in settled]
+        hopeful = [candidate for candidate in candidates if candidate not in settled]
     return search.kept
 
 
@@ -60,8 +60,8 @@ class _Search:
                 untraced += 1
             for error, suspects in found.items():
                 groups[keys[error]] = list(dict.fromkeys([*suspects, *groups.get(keys[error], [])]))
-            dropped = {one for suspects in found.values() for one in suspects}
-            hopeful = [one for one in hopeful if one not in dropped]
+            dropped = {suspect for suspects in found.values() for suspect in suspects}
+            hopeful = [candidate for candidate in hopeful if candidate not in dropped]
         self._groups += groups.values()
 
     def held_back(self) -> set[Candidate]:
