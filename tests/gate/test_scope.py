@@ -3,11 +3,9 @@
 import textwrap
 import tomllib
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
 
-from diffproof.checks.constraints.scope.selection import Selection
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.gate.scope import EVERY_FILE, Scope
@@ -127,16 +125,6 @@ def test_only_the_users_of_a_changed_interface_are_type_checked(repo, old, new, 
     repo.commit(SHOP | choose("pyright"))
     repo.replace("shop/cart.py", old, new)
     assert sorted(scope(repo, "type").keys() - {"shop/cart.py"}) == users
-
-
-def test_a_changed_body_brings_its_callers_into_the_constraint_check(repo):
-    repo.commit(SHOP)
-    repo.replace("shop/cart.py", "self.count * tax", "self.count // tax")
-    with job_of(repo) as job:
-        selection = Selection(replace(job, scope=frozenset(["shop/cart.py"])))
-        assert selection.files(job.head) == ["shop/cart.py", "totals.py"]
-        assert selection.holds(job.head, "shop/cart.py", "Cart.total")
-        assert not selection.holds(job.head, "shop/cart.py", "Cart.weight")
 
 
 def test_verbose_says_why_each_file_was_checked(repo):

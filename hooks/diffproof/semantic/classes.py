@@ -1,16 +1,23 @@
 """Classes and what they inherit, across modules and into installed packages."""
 
 import ast
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import TypeVar
 
 from diffproof.project.environment import Environment
 from diffproof.semantic.index import External, Index, Symbol, Target
 from diffproof.semantic.library import LibraryFinder, read_installed
+from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Binding, Scope
+from diffproof.semantic.search import Search
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import statements
+from diffproof.semantic.syntax_tree import last_name, statements
+
+C = TypeVar("C")
 
 # Bases that we know without reading them, whether or not they are installed.
 PYDANTIC_MODELS = (
@@ -20,6 +27,7 @@ PYDANTIC_MODELS = (
     "pydantic.v1.BaseModel",
     "pydantic_settings.BaseSettings",
 )
+_BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
 
 @dataclass(frozen=True)
@@ -34,15 +42,13 @@ class Class:
 
     def resolve(self, node: ast.expr) -> list[Target]:
         """What a base or decorator stands for, with its arguments left off."""
-        while isinstance(node, ast.Subscript):
-            node = node.value
-        return self.index.resolve(self.path, node)
+        return self.index.resolve(self.path, _bare(node))
 
 
 @dataclass
 class Ancestry:
     classes: list[Class] = field(default_factory=list[Class])
-    """The class itself, then every ancestor that could be read, each before its own bases."""
+    """The class itself, then every ancestor that could be read, in the order of resolution."""
     external: set[str] = field(default_factory=set[str])
     """The names under which ancestors from outside the repository were imported."""
     complete: bool = True
@@ -53,7 +59,7 @@ class Hierarchy:
     def __init__(self, side: Side) -> None:
         self._side = side
         self._libraries: dict[Environment, Index] = {}
-        self._ancestries: dict[Class, Ancestry] = {}
+        self._ancestries: dict[tuple[Class, Environment], Ancestry] = {}
 
     def classes_in(self, path: str) -> Iterator[Class]:
         index = self._side.index
@@ -71,29 +77,31 @@ class Hierarchy:
         return self._classes(self._side.index, self._side.index.lookup(seen_from, name), seen_from)
 
     def ancestry(self, start: Class) -> Ancestry:
-        if start not in self._ancestries:
-            result = Ancestry()
-            try:
-                self._visit(start, result, {start}, start.path)
-            except RecursionError:
-                result = Ancestry([start], complete=False)
-            self._ancestries[start] = result
-        return self._ancestries[start]
+        try:
+            return self._ancestry(start, start.path, frozenset())
+        except RecursionError:
+            return Ancestry([start], complete=False)
 
-    def _visit(self, current: Class, result: Ancestry, seen: set[Class], origin: str) -> None:
-        for base in reversed(current.node.bases):
-            for target in current.resolve(base):
+    def _ancestry(self, cls: Class, origin: str, below: frozenset[Class]) -> Ancestry:
+        key = cls, self._side.layout.project_of(origin).environment
+        if key not in self._ancestries:
+            result, orders = Ancestry(), list[list[Class]]()
+            for target in (t for base in bases_of(cls.node) for t in cls.resolve(base)):
                 if isinstance(target, External):
                     result.external.add(target.name)
                     if _is_well_known(target.name):
                         continue
-                parents = self._classes(current.index, [target], origin)
-                result.complete &= bool(parents) and parents != [current]
-                for parent in parents:
-                    if parent not in seen:
-                        seen.add(parent)
-                        self._visit(parent, result, seen, origin)
-        result.classes.insert(0, current)
+                parents = self._classes(cls.index, [target], origin)
+                result.complete &= bool(parents) and parents != [cls]
+                for parent in (p for p in parents if p != cls and p not in below):
+                    above = self._ancestry(parent, origin, below | {cls})
+                    result.external |= above.external
+                    result.complete &= above.complete
+                    orders.append(above.classes)
+            inherited = linearised(orders) or chain.from_iterable(orders)
+            result.classes = list(dict.fromkeys([cls, *inherited]))
+            self._ancestries[key] = result
+        return self._ancestries[key]
 
     def _classes(self, index: Index, targets: list[Target], origin: str) -> list[Class]:
         found: list[Class] = []
@@ -114,6 +122,68 @@ class Hierarchy:
             finder = LibraryFinder([*environment.site_packages, *outside])
             self._libraries[environment] = Index(read_installed, finder)
         return self._libraries[environment]
+
+
+def bases_of(node: ast.ClassDef) -> list[ast.expr]:
+    """Its bases, without their type arguments."""
+    return list(map(_bare, node.bases))
+
+
+def linearised(orders: Sequence[Sequence[C]]) -> list[C] | None:
+    """The ancestors of a class, from those of each base: C3. None if Python would refuse it."""
+    if len(orders) == 1:
+        return list(orders[0])
+    queues = [*orders, [order[0] for order in orders]]
+    merged: list[C] = []
+    while queues := [queue for queue in queues if queue]:
+        heads = (queue[0] for queue in queues)
+        head = next((head for head in heads if all(head not in q[1:] for q in queues)), None)
+        if head is None:
+            return None
+        merged.append(head)
+        queues = [queue[1:] if queue[0] == head else queue for queue in queues]
+    return merged
+
+
+def descendants(
+    search: Search, name: str, as_heir: Callable[[str, ast.ClassDef], C | None]
+) -> Iterator[C]:
+    """The classes below one of this name, found by the names of their bases.
+
+    `as_heir` confirms each. They come one at a time, since each may cost a parse.
+    """
+    names, seen = [name], set[ast.ClassDef]()
+    for parent in names:
+        for module in modules_with_base(search, parent):
+            for node in module.derived(_by_base, module).get(parent, ()):
+                if node not in seen and (heir := as_heir(module.path, node)):
+                    seen.add(node)
+                    names += [] if node.name in names else [node.name]
+                    yield heir
+
+
+def modules_with_base(search: Search, word: str) -> Iterator[Module]:
+    """Those that have the word among the bases of a class, going by their text."""
+    return (module for module in search.modules_with(word) if word in module.fact(_words_in_bases))
+
+
+def _words_in_bases(module: Module) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_BASES.findall(module.text))))
+
+
+def _by_base(module: Module) -> dict[str, list[ast.ClassDef]]:
+    found: dict[str, list[ast.ClassDef]] = {}
+    for node in module.scopes.opened_by:
+        if isinstance(node, ast.ClassDef):
+            for base in bases_of(node):
+                found.setdefault(last_name(base), []).append(node)
+    return found
+
+
+def _bare(node: ast.expr) -> ast.expr:
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return node
 
 
 def members(scope: Scope) -> dict[str, list[Binding]]:

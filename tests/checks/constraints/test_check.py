@@ -104,13 +104,13 @@ def test_a_tightened_bound_is_reported_at_the_call_with_its_counterexample(repo)
     }
 
 
-def test_what_pyright_sees_too_is_shown_once(repo):
+def test_what_the_type_checker_sees_too_is_shown_once(repo):
     repo.commit({"app.py": ""})
     repo.write({"app.py": 'def label():\n    return "#" + 1\n'})
     assert repo.check(only="constraint").codes == ["CON001"]
-    assert repo.check(only="type,constraint").codes == ["reportOperatorIssue"]
+    assert repo.check(only="type,constraint").codes == ["unsupported-operator"]
     repo.write({"labels.py": LABELS.replace("(number)", "(number: str)"), "app.py": caller("1")})
-    assert repo.check(only="type,constraint").codes == ["reportArgumentType"]
+    assert repo.check(only="type,constraint").codes == ["invalid-argument-type"]
 
 
 @pytest.mark.parametrize(

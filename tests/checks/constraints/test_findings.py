@@ -112,7 +112,7 @@ def test_the_walk_goes_on_after_a_statement_whose_conditions_multiply():
     analysis, _ = analyse(source)
     entry = analysis.entries("app.py")[-1]
     assert [alarm.code for alarm in analysis.alarms("app.py", entry)] == ["CON001"]
-    assert analysis.silences.cut_short == [("app.py", entry)]
+    assert analysis.walked("app.py", entry).cut_short
 
 
 FLAGGED = {

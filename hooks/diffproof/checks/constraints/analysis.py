@@ -13,6 +13,7 @@ from diffproof.checks.constraints.flow.kinds import type_of
 from diffproof.checks.constraints.flow.recursion import Fixpoints
 from diffproof.checks.constraints.flow.walker import Walker
 from diffproof.checks.constraints.program.program import Program
+from diffproof.checks.constraints.program.reads import Read
 from diffproof.checks.constraints.solver.guards import OverBudgetError
 from diffproof.checks.constraints.solver.witness import UndecidedError
 from diffproof.checks.constraints.verdict import is_feasible, judge
@@ -25,23 +26,25 @@ MOST_CALLERS = 8
 
 
 @dataclass
-class Silences:
-    """What was left unjudged."""
+class Walked:
+    """What came of one entry's own walk, before its callers and callees have had their say."""
 
+    alarms: list[Alarm] = field(default_factory=list[Alarm])
+    declared: list[Alarm] = field(default_factory=list[Alarm])
+    """Those about its declared bounds, which stand whoever calls it."""
+    reads: set[Read] = field(default_factory=set[Read])
     unknown_calls: int = 0
     skipped_calls: int = 0
-    undecided: list[tuple[str, ast.AST]] = field(default_factory=list[tuple[str, ast.AST]])
-    cut_short: list[tuple[str, ast.AST]] = field(default_factory=list[tuple[str, ast.AST]])
+    undecided: bool = False
+    cut_short: bool = False
 
 
 class Analysis:
     def __init__(self, index: Index, sources: Collection[str], generosity: int = 1) -> None:
         self._generosity = generosity
         self.program = Program(index, sources)
-        self.silences = Silences()
-        self.failing_callees: dict[ast.AST, str] = {}
-        """Functions in which a caller's walk saw a failure, each with its file."""
         self._fixpoints = Fixpoints(self.program)
+        self._walked: dict[ast.AST, Walked] = {}
         self._standing: dict[ast.AST, list[Alarm]] = {}
 
     def entries(self, path: str) -> list[ast.AST]:
@@ -55,16 +58,15 @@ class Analysis:
 
     def alarms(self, path: str, entry: ast.AST) -> list[Alarm]:
         """An alarm that a callee raises by itself is left to that callee."""
-        try:
-            if isinstance(entry, ast.ClassDef):
-                return list(declared_bounds.of_class(self.program, path, entry))
-            found = [one for one in self._stand(path, entry) if not self._is_callees(entry, one)]
-            if isinstance(entry, Function):
-                found += declared_bounds.of_function(self.program, path, entry)
-        except RecursionError:
-            self.silences.cut_short.append((path, entry))
-            return []
-        return found
+        own = [alarm for alarm in self._stand(path, entry) if not self._is_callees(entry, alarm)]
+        return own + self.walked(path, entry).declared
+
+    def walked(self, path: str, entry: ast.AST) -> Walked:
+        if entry not in self._walked:
+            walked = Walked()
+            _, walked.reads = self.program.reads.during(lambda: self._fill(walked, path, entry))
+            self._walked[entry] = walked
+        return self._walked[entry]
 
     def walker(self, path: str, entry: ast.AST) -> Walker:
         walk = Walker(self.program, self._fixpoints, path, entry)
@@ -81,31 +83,34 @@ class Analysis:
 
     def _stand(self, path: str, entry: ast.AST) -> list[Alarm]:
         if entry not in self._standing:
-            alarms = self._judged(path, entry)
+            alarms = self.walked(path, entry).alarms
             if isinstance(entry, Function) and any(one.site for one in alarms):
                 callers = list(self._caller_walks(path, entry))
                 alarms = [one for one in alarms if not self._is_averted(entry, one, callers)]
             self._standing[entry] = alarms
         return self._standing[entry]
 
-    def _judged(self, path: str, entry: ast.AST) -> list[Alarm]:
-        walk = self.walker(path, entry)
-        walk.run()
-        walk.guards.allow_more()
-        alarms: list[Alarm] = []
+    def _fill(self, walked: Walked, path: str, entry: ast.AST) -> None:
         try:
-            alarms.extend(self._failures(path, entry, walk))
-            alarms.extend(() if walk.seen.cut_short else dead_branches(walk))
+            if isinstance(entry, ast.ClassDef):
+                walked.declared += declared_bounds.of_class(self.program, path, entry)
+                return
+            if isinstance(entry, Function):
+                walked.declared += declared_bounds.of_function(self.program, path, entry)
+            walk = self.walker(path, entry)
+            walk.run()
+            walk.guards.allow_more()
+            seen = walk.seen
+            walked.unknown_calls, walked.skipped_calls = seen.unknown_calls, seen.calls_skipped
+            walked.cut_short = seen.cut_short
+            walked.alarms.extend(self._failures(walked, walk))
+            walked.alarms.extend(() if seen.cut_short else dead_branches(walk))
         except UndecidedError:
-            self.silences.undecided.append((path, entry))
+            walked.undecided = True
         except (OverBudgetError, RecursionError):
-            walk.seen.cut_short = True
-        self.silences.unknown_calls += walk.seen.unknown_calls
-        self.silences.skipped_calls += walk.seen.calls_skipped
-        self.silences.cut_short += [(path, entry)] if walk.seen.cut_short else []
-        return alarms
+            walked.cut_short = True
 
-    def _failures(self, path: str, entry: ast.AST, walk: Walker) -> Iterator[Alarm]:
+    def _failures(self, walked: Walked, walk: Walker) -> Iterator[Alarm]:
         """One for each operation, class of value, and call of the entry's that leads there."""
         trials: Counter[object] = Counter()
         for failure in walk.seen.failures:
@@ -113,11 +118,10 @@ class Analysis:
             made = type_of(culprit) if culprit and failure.problem.nature == "type" else None
             key = failure.node, made, stack[1].call if len(stack) > 1 else None
             trials[key] += 1
-            self.failing_callees |= {frame.node: frame.path for frame in stack[1:2]}
             try:
                 verdict = judge(walk, failure) if trials[key] <= _MOST_TRIALS else None
             except UndecidedError:
-                self.silences.undecided.append((path, entry))
+                walked.undecided = True
                 continue
             if verdict:
                 trials[key] = _MOST_TRIALS

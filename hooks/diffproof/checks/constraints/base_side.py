@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from diffproof.checks.constraints import findings
 from diffproof.checks.constraints.analysis import Analysis
-from diffproof.checks.constraints.scope.selection import Selection
+from diffproof.checks.constraints.records import Records
+from diffproof.checks.constraints.selection.selection import Selection
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
 from diffproof.git.diff import Diff
@@ -15,18 +16,12 @@ _SECOND_LOOK = 8
 
 
 def old_findings(
-    job: Job,
-    base: Side,
-    diff: Diff,
-    analysis: Analysis,
-    found: findings.Found,
-    selection: Selection,
+    job: Job, records: Records, diff: Diff, found: findings.Found, selection: Selection
 ) -> list[Finding]:
-    """`analysis` is the base's, and `found` the head's."""
+    """`records` are the base's, and `found` the head's."""
+    base = records.side
     files = _needed(job, selection.files(base), diff, found)
-    old = list(
-        findings.of_side(job, base, analysis, files, lambda one: selection.holds(base, *one))
-    )
+    old = findings.of_units(job, records, selection.units(base, files))
     overlooked = _overlooked(job, base, diff, found, [finding for _, finding in old])
     return [_told_apart(job, base, diff, *one, found) for one in old] + overlooked
 
@@ -74,9 +69,13 @@ def _overlooked(
     }
     analysis = Analysis(base.index, base.layout.sources, generosity=_SECOND_LOOK)
     overlooked: list[Finding] = []
-    for _, finding in findings.of_side(
-        job, base, analysis, sorted({path for path, _ in entries}), entries.__contains__
-    ):
+    nodes = (
+        (path, node)
+        for path in {path for path, _ in entries}
+        for node in analysis.entries(path)
+        if (path, analysis.program.scope_of(path, node).qualified_name) in entries
+    )
+    for _, finding in findings.of_entries(job, base, analysis, nodes):
         if lacking[finding.message] and finding not in old:
             lacking[finding.message] -= 1
             overlooked.append(finding)

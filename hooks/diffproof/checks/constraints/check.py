@@ -1,80 +1,84 @@
 """The constraint check."""
 
-import ast
 from collections.abc import Iterator
 from itertools import product
 
 from diffproof.checks.constraints import base_side, findings
-from diffproof.checks.constraints.analysis import Analysis, Silences
-from diffproof.checks.constraints.scope.selection import Selection
+from diffproof.checks.constraints.backlog import Backlog
+from diffproof.checks.constraints.records import Records, Summary, Unit
+from diffproof.checks.constraints.selection.selection import Selection
 from diffproof.checks.job import Job, Outcome
 from diffproof.decision import listed
 from diffproof.finding import Gap, Note
+from diffproof.semantic.syntax_tree import Definition
 
 
 def check_constraints(job: Job) -> Outcome:
-    selection = Selection(job)
-    analyses = {side: Analysis(side.index, side.layout.sources) for side in job.sides}
+    is_stored = not (job.exhaustive or job.afresh)
+    records = {
+        side: Records(
+            side, job.runner.checkpoint, reads=is_stored, writes=is_stored and side is job.head
+        )
+        for side in job.sides
+    }
+    head, selection = records[job.head], Selection(job, records)
+    job.kept.get(Backlog).job = job if is_stored else None
+
+    def on_the_head(files: list[str]) -> findings.Found:
+        return findings.of_units(job, head, selection.units(job.head, files))
 
     def with_the_bases(found: findings.Found, files: list[str]) -> Outcome:
         outcome = Outcome({job.head: [finding for _, finding in found]}, len(files))
         for base, diff in zip(job.bases, job.diffs, strict=True):
-            old = base_side.old_findings(job, base, diff, analyses[base], found, selection)
-            outcome.findings[base] = old
+            outcome.findings[base] = base_side.old_findings(
+                job, records[base], diff, found, selection
+            )
         return outcome
 
-    # The changed files come first, since their callers can take far longer.
+    # What was edited comes first, since its callers can take far longer.
     changed = list(filter(job.touched, selection.files(job.head)))
-    if early := _walk(job, analyses[job.head], selection, changed):
+    if early := on_the_head(changed):
         job.hand_over(with_the_bases(early, changed))
-    found = _on_the_head(job, analyses[job.head], selection)
-    files = selection.files(job.head)
+    selection.follow_change()
+    while True:
+        files = selection.files(job.head)
+        found, units = on_the_head(files), head.of(selection.units(job.head, files))
+        alarmed = (unit for unit, record in units.items() if record.summary.has_alarm)
+        if not selection.add_sites([*alarmed, *(findings.site(job.head, f) for _, f in found)]):
+            break
     outcome = with_the_bases(found, files)
     outcome.reasons = selection.reasons
-    outcome.notes += _notes(job, analyses[job.head].silences)
+    outcome.notes += _notes(job, {unit: record.summary for unit, record in units.items()})
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome
 
 
-def _walk(job: Job, analysis: Analysis, selection: Selection, files: list[str]) -> findings.Found:
-    head = job.head
-    return list(findings.of_side(job, head, analysis, files, lambda e: selection.holds(head, *e)))
-
-
-def _on_the_head(job: Job, analysis: Analysis, selection: Selection) -> findings.Found:
-    """The selection grows by what the walks show to be at stake. No entry is walked twice."""
-    while True:
-        found = _walk(job, analysis, selection, selection.files(job.head))
-        callees = (
-            (path, analysis.program.scope_of(path, node).qualified_name)
-            for node, path in analysis.failing_callees.items()
-        )
-        if not selection.grow(callees, (finding for _, finding in found)):
-            return found
-
-
-def _is_written(job: Job, path: str, entry: ast.AST) -> bool:
-    if not isinstance(entry, ast.stmt):
+def _is_written(job: Job, path: str, entry: str) -> bool:
+    if not job.touched(path) or not entry:
         return job.touched(path)
-    lines = range(entry.lineno, (entry.end_lineno or entry.lineno) + 1)
-    return all(diff.wrote(path, lines) for diff in job.diffs)
+    scopes = job.head.index.scopes(path).opened_by.items()
+    nodes = (n for n, s in scopes if isinstance(n, Definition) and s.qualified_name == entry)
+    spans = (range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in nodes)
+    return any(all(diff.wrote(path, lines) for diff in job.diffs) for lines in spans)
 
 
-def _notes(job: Job, silences: Silences) -> Iterator[Note]:
+def _notes(job: Job, summaries: dict[Unit, Summary]) -> Iterator[Note]:
     counts = (
-        (silences.unknown_calls, "calls of unknown code"),
-        (silences.skipped_calls, "calls past the budget"),
+        (sum(summary.unknown_calls for summary in summaries.values()), "calls of unknown code"),
+        (sum(summary.skipped_calls for summary in summaries.values()), "calls past the budget"),
     )
     if parts := [f"{what}: {count}" for count, what in counts if count]:
         yield Note(f"Nothing is concluded from {'; '.join(parts)}.")
+    cut_short = [(path, entry) for (path, _), s in summaries.items() for entry in s.cut_short]
+    undecided = [(path, entry) for (path, _), s in summaries.items() for entry in s.undecided]
     reasons = {
-        "being too large or too deeply nested": silences.cut_short,
-        "with questions that Z3 left open": silences.undecided,
+        "being too large or too deeply nested": cut_short,
+        "with questions that Z3 left open": undecided,
     }
     for (why, entries), is_touched in product(reasons.items(), (True, False)):
         names = [
-            f"{path}:{getattr(entry, 'name', 'top level')}"
+            f"{path}:{entry.rpartition('.')[2] or 'top level'}"
             for path, entry in entries
             if _is_written(job, path, entry) == is_touched
         ]

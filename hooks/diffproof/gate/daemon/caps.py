@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+import psutil
+
 from diffproof.gate.daemon.registry import Daemon, living
+
+_GROWTH_OF_A_COPY = 200 * 2**20
 
 
 def make_room(folder: Path, most_daemons: int) -> bool:
@@ -28,3 +32,9 @@ def fit_in_memory(own: Daemon, most_bytes: int) -> bool:
             daemon.stop()
             excess -= sizes[daemon]
     return True
+
+
+def has_room_for_a_copy(own: Daemon, most_bytes: int) -> bool:
+    """A copy shares most of its pages with the daemon, but each of them counts twice."""
+    held = sum(daemon.memory_bytes() for daemon in living(own.socket.parent))
+    return held + psutil.Process().memory_info().rss + _GROWTH_OF_A_COPY <= most_bytes

@@ -1,6 +1,7 @@
 """The daemon's life: serve one run at a time, tidy up in between, and know when to go."""
 
 import gc
+import importlib
 import os
 import signal
 import socket
@@ -9,10 +10,10 @@ import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from select import select
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from diffproof.checks.warm import Warm
-from diffproof.gate.daemon.caps import fit_in_memory
+from diffproof.gate.daemon.caps import fit_in_memory, has_room_for_a_copy
 from diffproof.gate.daemon.limits import read_limits
 from diffproof.gate.daemon.protocol import (
     HEARTBEAT_SECONDS,
@@ -24,7 +25,10 @@ from diffproof.gate.daemon.protocol import (
 )
 from diffproof.gate.daemon.registry import Daemon, kill
 from diffproof.gate.daemon.stall import StallWatch
-from diffproof.gate.daemon.work import Work, import_ahead
+from diffproof.gate.daemon.work import Work
+
+if TYPE_CHECKING:
+    from diffproof.checks.constraints.backlog import Backlog
 
 _WATCH_SECONDS = 1.0
 _CLOSE_SECONDS = 2.0
@@ -40,6 +44,7 @@ class Server:
         self._warm = Warm()
         self._limits = read_limits()
         self._work: Work | None = None
+        self._backlog: Backlog | None = None
         self._swept = True
 
     def serve(self) -> NoReturn:
@@ -68,6 +73,8 @@ class Server:
 
     def _serve_client(self) -> bool:
         """Returns whether the daemon can go on."""
+        if self._backlog:
+            self._backlog.close()
         with closing(Channel(self._listener.accept()[0])) as channel:
             work = self._begin(channel)
             if work is None:
@@ -153,12 +160,22 @@ class Server:
     def _rest(self) -> None:
         if self._daemon.state.busy:  # The client that started us never came.
             self._note(busy=False)
-        import_ahead()
+        self._walk_ahead()
         if not self._swept and self._idle_seconds() > _SWEEP_AFTER_SECONDS:
             gc.unfreeze()  # Some of what earlier runs left has become garbage since.
             gc.collect()
             gc.freeze()
             self._swept = True
+
+    def _walk_ahead(self) -> None:
+        """This also imports the constraint check, so that no later run waits for that."""
+        importlib.import_module("diffproof.checks.constraints.check")
+        from diffproof.checks.constraints.backlog import Backlog
+
+        self._backlog = backlog = self._warm.get(Backlog)
+        if backlog.is_due() and has_room_for_a_copy(self._daemon, self._limits.memory_bytes):
+            with suppress(OSError):  # There is no room for another process.
+                backlog.start()
 
     def _exit(self) -> NoReturn:
         try:

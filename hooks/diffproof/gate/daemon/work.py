@@ -1,6 +1,5 @@
 """One run inside the daemon, on a thread of its own and in its client's surroundings."""
 
-import importlib
 import os
 import socket
 import threading
@@ -48,11 +47,6 @@ class Work:
             self.is_clean = not is_faulty and self.runner.join(_UNWIND_SECONDS)
             if not is_faulty or (isinstance(outcome, Result) and outcome.verdict == "fail"):
                 self.answer = Answer(outcome, self.runner.budget)
-
-
-def import_ahead() -> None:
-    """What the gate imports only when it is needed, so that no later run waits for it."""
-    importlib.import_module("diffproof.checks.constraints.check")
 
 
 @contextmanager

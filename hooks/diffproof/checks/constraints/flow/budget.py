@@ -64,7 +64,8 @@ def _steps(walk: Walk, function: Function, most: int) -> int:
             whole - budget.callee_steps, _FOR_SHORT_CALLS * (budget.callee_steps < 2 * whole)
         )
     steps = min(most * budget.generosity, left)
-    return steps if shapes.length(function.node) * _STEPS_PER_STATEMENT <= steps else 0
+    fits = walk.program.fits(function.path, function.node, steps // _STEPS_PER_STATEMENT)
+    return steps if fits else 0
 
 
 def _is_known(value: Value) -> bool:

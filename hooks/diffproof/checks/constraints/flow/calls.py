@@ -70,7 +70,7 @@ def call(walk: Walk, callee: Value, arguments: Arguments) -> Value:
 def _call(walk: Walk, callee: Value, arguments: Arguments, *, overridable: bool) -> Value:
     match callee:
         case NativeMethod(Instance() as record, "_asdict" | "model_dump") if (
-            not arguments.values and record.cls.has_plain_dump
+            not arguments.values and walk.program.has_plain_dump(record.cls)
         ):
             return construction.as_dict(walk, record, deep=record.cls.flavour == "pydantic")
         case NativeMethod(Instance() as record, "_replace"):

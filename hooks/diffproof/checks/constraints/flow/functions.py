@@ -97,7 +97,7 @@ def refined(walk: Walk, value: Value, declared: Declared) -> Value:
 def run_body(walk: Walk, function: Function, bound: dict[str, Value]) -> Value:
     """In the walk's current frame."""
     node, frame = function.node, walk.frame
-    scope = walk.program.scope_of(function.path, node)
+    scope = walk.program.enter(function.path, node)
     cells = {name: Cell(walk.clock, [(walk.path, value)]) for name, value in bound.items()}
     walk.environment = Environment(function.path, scope, function.closure, cells)
     frame.arguments = bound

@@ -160,7 +160,7 @@ def _object(
     if isinstance(cls, Class):
         instance = Instance(cls, source)
         instance.shared = not source.free
-        instance.tested = not exact and any(walk.program.survey.descendants(cls))
+        instance.tested = not exact and walk.program.survey.is_subclassed(cls)
         return instance
     if cls in classes.MAPPINGS:
         unseen = Unknown(source)

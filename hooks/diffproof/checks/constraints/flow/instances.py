@@ -52,7 +52,9 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
     if role == "class":
         return Bound(value, Arguments([owner]), overridable=not owner.exact)
     if role == "data":
-        is_set = owner.cls.is_set_on_class(name) or walk.program.survey.is_configured(owner.cls)
+        is_set = owner.cls.is_set_on_class(name) or walk.program.survey.is_configured(
+            owner.cls.name
+        )
         return Unknown(AMBIENT) if is_set else _settled(walk, owner, value)
     return value if role in ("method", "static") else Unknown(AMBIENT)
 
@@ -130,8 +132,7 @@ def _unwritten(walk: Walk, instance: Instance, name: str) -> Value:
     cls = instance.cls
     supplier = cls.find(name)
     is_new = instance.built and not instance.shared
-    field = walk.program.fields(cls).get(name)
-    if not is_new and field and cls.flavour != "plain":
+    if not is_new and cls.flavour != "plain" and (field := walk.program.fields(cls).get(name)):
         is_kept = not cls.assignments(name) or cls.flavour == "pydantic"
         source = instance.source.part(f"@.{name}") if is_kept else instance.source.hidden()
         return inputs.part_of(
@@ -174,7 +175,7 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
         return False
     if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
         return False
-    if survey.is_set_from_outside(name) and any(survey.is_given(one, name) for one in cls.lineage):
+    if survey.is_set_from_outside(name) and any(survey.is_given(c.name, name) for c in cls.lineage):
         return False
     if is_new:
         return True

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Hashable
-from itertools import chain
 
 from diffproof.checks.constraints.flow import inputs, numbers, sequences
 from diffproof.checks.constraints.flow.kinds import class_of
@@ -136,11 +135,11 @@ def _known_instance(walk: Walk, value: Value, cls: type | Class) -> bool | None:
         own = value.cls
         if own.inherits(cls):
             return True
-        below = () if value.exact else walk.program.survey.descendants(own)
         is_nominal = cls in classes.MODELLED if isinstance(cls, type) else _is_nominal(cls)
-        may_be = any(one.inherits(cls) or not one.is_readable for one in chain([own], below))
         is_subclass = isinstance(cls, Class) and cls.inherits(own) and not value.exact
-        return False if is_nominal and not may_be and not is_subclass else None
+        if not is_nominal or is_subclass or not own.is_readable:
+            return None
+        return None if not value.exact and walk.program.survey.may_also_be(own, cls) else False
     real = class_of(value)
     if real is None or (value.maybe_bytes and cls in classes.TEXTS):
         is_function = isinstance(value, Function | Bound)

@@ -22,13 +22,10 @@ class Fixpoints:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._solved: dict[_Call, Type] = {}
 
     def result(self, function: Function, arguments: dict[str, Type]) -> Type:
         call = _call(function, arguments)
-        if call not in self._solved:
-            self._solved[call] = _System(self._program).solve(call)
-        return self._solved[call]
+        return self._program.reads.remembered(call, lambda: _System(self._program).solve(call))
 
 
 class _System:

@@ -180,7 +180,11 @@ def _fill_registry(walk: Walk, symbol: Symbol, container: Collection | Mapping) 
     """Run the decorators that fill it, if that is all that happens to it."""
     is_empty = not (container.items if isinstance(container, Collection) else container.entries)
     is_global = symbol.binding.scope.parent is None
-    functions = registries.registered(walk.program, symbol) if is_empty and is_global else []
+    functions = (
+        registries.registered(walk.program, symbol.path, symbol.binding.name)
+        if is_empty and is_global
+        else []
+    )
     if not functions:
         walk.escape(container)
         return
@@ -198,7 +202,7 @@ def _is_table(walk: Walk, path: str, binding: Binding, value: Collection | Mappi
     if value.cls in (tuple, frozenset):
         return True
     is_filled = value.items if isinstance(value, Collection) else value.entries
-    is_read = bool(is_filled) and binding.name not in shapes.handed_out(binding.scope.module.node)
+    is_read = bool(is_filled) and not walk.program.is_handed_out(path, binding)
     return is_read and not walk.program.survey.is_changed_elsewhere(binding.name)
 
 

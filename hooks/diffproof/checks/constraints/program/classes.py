@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import pydantic
 
 from diffproof.checks.constraints.library import classes as library
 from diffproof.checks.constraints.program.names import Names, is_stub
 from diffproof.checks.constraints.solver.types import Kind
-from diffproof.semantic.classes import PYDANTIC_MODELS
+from diffproof.semantic.classes import PYDANTIC_MODELS, bases_of, linearised
 from diffproof.semantic.index import External, Symbol
-from diffproof.semantic.scopes import Binding
+from diffproof.semantic.scopes import Binding, Scope
 
 Flavour = Literal["plain", "dataclass", "pydantic", "namedtuple", "enum", "structural"]
 
@@ -46,15 +46,30 @@ _FLAVOURS: dict[str, tuple[Flavour, type]] = {
 }
 _VALIDATING = re.compile(r"validate_assignment\W+True")
 _RECLASSING = re.compile(r"\.__class__\s*=[^=]")
-_SERIALISING = re.compile(r"(?i)serializ|exclude|alias")
 _SET_ON_CLASS = re.compile(r"\bcls\.(\w+)\b(?=[^\n(]*=)")
+_DYNAMIC_WORDS = ("etattr", "vars(", "__dict__", "extra")  # Far quicker than the pattern.
 _DYNAMIC = re.compile(r"\b(setattr|vars)\(|__(dict|getattr|getattribute|setattr)__|\bextra\s*=")
 
 
-def telling_words(text: str) -> object:
-    """All that `Class` concludes from the text of a class, rather than from its syntax."""
-    patterns = _VALIDATING, _RECLASSING, _SERIALISING, _DYNAMIC
-    return [bool(one.search(text)) for one in patterns], set(_SET_ON_CLASS.findall(text))
+class Traits(NamedTuple):
+    """What the body of a class says about all its members alike."""
+
+    remakes_instances: bool
+    validates_assignments: bool
+    is_dynamic: bool
+
+
+def traits(scope: Scope, text: str) -> Traits:
+    has_hook = not scope.bindings.keys().isdisjoint(("__new__", "__init_subclass__"))
+    return Traits(
+        has_hook or (".__class__" in text and bool(_RECLASSING.search(text))),
+        "validate_assignment" in text and bool(_VALIDATING.search(text)),
+        any(word in text for word in _DYNAMIC_WORDS) and bool(_DYNAMIC.search(text)),
+    )
+
+
+def set_on_class(text: str) -> list[str]:
+    return _SET_ON_CLASS.findall(text) if "cls." in text else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +89,21 @@ class Class:
         self.magical = False
         """A decorator, a metaclass or `__new__` may have made anything of it."""
         self._classes = classes
-        self._suppliers: dict[tuple[str, Class | None], Ancestor | None] = {}
+        self._reads = classes.names.reads
 
     def __repr__(self) -> str:
-        return self.name
+        return f"{self.path}:{self.scope.qualified_name}"
 
     def inherit(self) -> None:
         outer = self.scope.parent or self.scope
         names = self._classes.names
-        bases = [base for node in self.node.bases for base in self._base(node)]
+        self._reads.within("name", self.path, outer, self.name)
+        bases = [base for node in bases_of(self.node) for base in self._base(node)]
         # SQLModel does not validate a table's rows.
         if self.flavour == "pydantic" and any(k.arg == "table" for k in self.node.keywords):
             self.flavour, bases = "plain", list[Ancestor]([Foreign()])
-        self.order = [self, *_linearised(bases)]
+        above = linearised([base.order if isinstance(base, Class) else [base] for base in bases])
+        self.order = [self, *([Foreign()] if above is None else above)]
         decorators = [
             names.external(self.path, outer, node.func if isinstance(node, ast.Call) else node)
             for node in self.node.decorator_list
@@ -97,8 +114,7 @@ class Class:
         self.magical = (
             any(name not in _INERT_DECORATORS for name in decorators)
             or any(names.external(self.path, outer, one) != "abc.ABCMeta" for one in metaclasses)
-            or not self.scope.bindings.keys().isdisjoint(("__new__", "__init_subclass__"))
-            or _RECLASSING.search(self.text) is not None
+            or self.traits.remakes_instances
             or any(isinstance(base, Class) and base.magical for base in bases)
         )
 
@@ -113,9 +129,9 @@ class Class:
     @cached_property
     def is_dynamic(self) -> bool:
         """Whether its code sets or serves attributes by computed names."""
-        return any(_DYNAMIC.search(one.text) for one in self.lineage)
+        return any(owner.traits.is_dynamic for owner in self.lineage)
 
-    @cached_property
+    @property
     def compares_by_value(self) -> bool:
         """Such a dataclass cannot be hashed."""
         is_plain = self.flavour == "dataclass" and self.is_readable and not self._options
@@ -123,8 +139,8 @@ class Class:
 
     @cached_property
     def validates_assignments(self) -> bool:
-        texts = (one.text for one in self.lineage)
-        return self.flavour == "pydantic" and any(map(_VALIDATING.search, texts))
+        is_declared = any(owner.traits.validates_assignments for owner in self.lineage)
+        return self.flavour == "pydantic" and is_declared
 
     @cached_property
     def is_frozen(self) -> bool:
@@ -137,7 +153,7 @@ class Class:
     def is_ordered(self) -> bool:
         return "order" in self._options
 
-    @cached_property
+    @property
     def has_plain_constructor(self) -> bool:
         """For a record: whether its constructor does just what its fields and validators say."""
         hook = self.find("__post_init__")
@@ -150,10 +166,6 @@ class Class:
         )
 
     @cached_property
-    def has_plain_dump(self) -> bool:
-        return not any(_SERIALISING.search(one.text) for one in self.lineage)
-
-    @cached_property
     def _options(self) -> set[str | None]:
         decorators = (node for one in self.lineage for node in one.node.decorator_list)
         return {k.arg for node in decorators if isinstance(node, ast.Call) for k in node.keywords}
@@ -162,6 +174,10 @@ class Class:
     def text(self) -> str:
         lines = self._classes.names.index.module(self.path).lines
         return "\n".join(lines[self.node.lineno - 1 : self.node.end_lineno])
+
+    @cached_property
+    def traits(self) -> Traits:
+        return traits(self.scope, self.text)
 
     @cached_property
     def kind(self) -> Kind:
@@ -173,26 +189,30 @@ class Class:
 
     def find(self, name: str, after: "Class | None" = None) -> "Ancestor | None":
         """The ancestor that supplies a member. `after` is where `super()` starts."""
-        if (name, after) not in self._suppliers:
+
+        def look() -> Ancestor | None:
             order = self.order[self.order.index(after) + 1 if after else 0 :]
-            suppliers = (one for one in (*order, object) if _supplies(one, name))
-            self._suppliers[name, after] = next(suppliers, None)
-        return self._suppliers[name, after]
+            return next((above for above in (*order, object) if _supplies(above, name)), None)
+
+        return self._reads.remembered((self, name, after), look)
 
     def bindings(self, name: str) -> list[Binding]:
+        self._read(name)
         return [one for one in self.scope.bindings.get(name, ()) if not is_stub(one)]
 
     def assignments(self, name: str) -> "list[tuple[Class, Binding]]":
         """Where methods assign the attribute."""
-        found = ((one, one.scope.instance_attributes.get(name, ())) for one in self.lineage)
+        holders = (owner for owner in self.lineage if owner.mentions(name))
+        found = ((owner, owner.scope.instance_attributes.get(name, ())) for owner in holders)
         return [(owner, binding) for owner, bindings in found for binding in bindings]
 
     def is_set_on_class(self, name: str) -> bool:
-        return self.is_dynamic or any(
-            name in _SET_ON_CLASS.findall(one.text) for one in self.lineage
-        )
+        for owner in self.lineage:
+            owner._read(name)
+        return self.is_dynamic or any(name in set_on_class(owner.text) for owner in self.lineage)
 
     def mentions(self, name: str) -> bool:
+        self._read(name)
         return name in self.scope.bindings or name in self.scope.instance_attributes
 
     def inherits(self, other: "Class | type") -> bool:
@@ -201,8 +221,10 @@ class Class:
         real = (one for one in self.order if isinstance(one, type))
         return other is object or any(issubclass(one, other) for one in real)
 
+    def _read(self, member: str) -> None:
+        self._reads.within("name", self.path, self.scope, member)
+
     def _base(self, node: ast.expr) -> "Iterator[Ancestor]":
-        node = node.value if isinstance(node, ast.Subscript) else node
         target = self._classes.names.of(self.path, self.scope.parent or self.scope, node)
         name = target.name if isinstance(target, External) else ""
         real = library.named(name)
@@ -225,13 +247,20 @@ class Classes:
     def __init__(self, names: Names) -> None:
         self.names = names
         self.by_kind: dict[Kind, Class] = {}
-        self._known: dict[ast.ClassDef, Class] = {}
+        self._under_way: dict[ast.ClassDef, Class] = {}
 
     def at(self, path: str, node: ast.ClassDef) -> Class:
-        if node not in self._known:
-            self._known[node] = Class(path, node, self)
-            self._known[node].inherit()
-        return self._known[node]
+        """It reads the header of each ancestor. Members are read as they are asked for."""
+
+        def read() -> Class:
+            cls = self._under_way[node] = Class(path, node, self)
+            try:
+                cls.inherit()
+            finally:
+                del self._under_way[node]
+            return cls
+
+        return self._under_way.get(node) or self.names.reads.remembered(node, read)
 
     def named_by(self, target: object) -> Class | None:
         if isinstance(target, Symbol) and isinstance(target.binding.node, ast.ClassDef):
@@ -247,18 +276,3 @@ def _supplies(ancestor: Ancestor, name: str) -> bool:
     if name in vars(object):
         return ancestor is object or getattr(ancestor, name) is not getattr(object, name)
     return library.has(ancestor, name)
-
-
-def _linearised(bases: list[Ancestor]) -> list[Ancestor]:
-    """C3, as Python does it."""
-    queues = [list(base.order) if isinstance(base, Class) else [base] for base in bases]
-    queues.append(list(bases))
-    order: list[Ancestor] = []
-    while queues := [queue for queue in queues if queue]:
-        heads = (queue[0] for queue in queues)
-        head = next((one for one in heads if all(one not in q[1:] for q in queues)), None)
-        if head is None:
-            return [Foreign()]
-        order.append(head)
-        queues = [queue[1:] if queue[0] is head else queue for queue in queues]
-    return order

@@ -99,14 +99,11 @@ class Declarations:
     def __init__(self, classes: Classes) -> None:
         self._classes = classes
         self._names = classes.names
-        self._known: dict[ast.expr, Declared] = {}
 
     def read(self, path: str, scope: Scope, node: ast.expr | None) -> Declared:
         if node is None:
             return ANY
-        if node not in self._known:
-            self._known[node] = self._read(path, scope, node, 0)
-        return self._known[node]
+        return self._names.reads.remembered((scope, node), lambda: self._read(path, scope, node, 0))
 
     def is_field(self, path: str, scope: Scope, node: ast.expr | None) -> bool:
         return (

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +14,7 @@ _FIELD_VALIDATORS = ("field_validator", "validator")
 _MODEL_VALIDATORS = ("model_validator", "root_validator")
 _REWRITING = re.compile(r"alias|str_|use_enum_values|validate_default|coerce|env_|\*\*")
 _REUSED_VALIDATOR = re.compile(r"=\s*(?:\w+\.)?(?:field_|model_)?validator\(")
+_SERIALISING = re.compile(r"(?i)serializ|exclude|alias")
 _HOOKS = ("__init__", "__post_init__", "model_post_init")
 
 
@@ -76,6 +77,28 @@ def read_fields(cls: Class, declarations: Declarations) -> dict[str, Field]:
             if "*" in names or name in names:
                 fields[name] = replace(field, validated=True, rewritten=field.rewritten or is_early)
     return fields
+
+
+def has_plain_dump(cls: Class) -> bool:
+    return not any(_SERIALISING.search(owner.text) for owner in cls.lineage)
+
+
+def deciding_parts(node: ast.ClassDef, text_of: Callable[[ast.stmt], str]) -> list[object]:
+    """All of a class that this module looks at. Of an ordinary method, that is only its name."""
+
+    def is_ordinary(method: Function) -> bool:
+        names = (last_name(getattr(part, "func", part)) for part in method.decorator_list)
+        return method.name not in _HOOKS and not any("validator" in name for name in names)
+
+    text = text_of(node)
+    return [
+        [bool(pattern.search(text)) for pattern in (_SERIALISING, _REUSED_VALIDATOR)],
+        *(
+            part.name if isinstance(part, Function) and is_ordinary(part) else text_of(part)
+            for part in node.body
+            if not isinstance(part, ast.Expr)
+        ),
+    ]
 
 
 def _is_configured(owner: Class) -> bool:

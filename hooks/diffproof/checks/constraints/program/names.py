@@ -5,7 +5,8 @@ import builtins
 import math
 import operator
 
-from diffproof.semantic.index import External, Index, Symbol, Target
+from diffproof.checks.constraints.program.reads import RecordingIndex
+from diffproof.semantic.index import External, Symbol, Target
 from diffproof.semantic.scopes import Binding, Scope
 from diffproof.semantic.syntax_tree import Function, dotted_name, last_name
 
@@ -33,15 +34,15 @@ _SAME_AS = {"typing_extensions": "typing", "pydantic.v1": "pydantic", "pydantic.
 
 
 class Names:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: RecordingIndex) -> None:
         self.index = index
-        self._numbers: dict[Binding, int | float | None] = {}
-        self._targets: dict[tuple[Scope, str], Target] = {}
+        self.reads = index.reads
+        self._under_way: set[Binding] = set()
 
     def target(self, path: str, scope: Scope, name: str) -> Target:
-        if (scope, name) not in self._targets:
-            self._targets[scope, name] = only(self.index.resolve_in(path, scope, name))
-        return self._targets[scope, name]
+        return self.reads.remembered(
+            (scope, name), lambda: only(self.index.resolve_in(path, scope, name))
+        )
 
     def of(self, path: str, scope: Scope, node: ast.expr) -> Target:
         name = dotted_name(node)
@@ -71,18 +72,18 @@ class Names:
                 return getattr(builtins, name)(*known) if is_plain and name in _FUNCTIONS else None
             case _:
                 match self.of(path, scope, self._without_value(path, scope, node)):
-                    case Symbol(home, binding) if value := assigned_value(binding):
-                        if binding not in self._numbers:
-                            self._numbers[binding] = None  # Ends a cycle.
-                            known = (
-                                self.number(home, binding.scope, value)
-                                if is_static(binding)
-                                else None
-                            )
-                            self._numbers[binding] = known
-                        return self._numbers[binding]
+                    case Symbol(home, binding) if binding not in self._under_way:
+                        return self.reads.remembered(binding, lambda: self._assigned(home, binding))
                     case _:
                         return None
+
+    def _assigned(self, path: str, binding: Binding) -> int | float | None:
+        value = assigned_value(binding) if is_static(binding) else None
+        self._under_way.add(binding)
+        try:
+            return self.number(path, binding.scope, value) if value else None
+        finally:
+            self._under_way.remove(binding)
 
     def _without_value(self, path: str, scope: Scope, node: ast.expr) -> ast.expr:
         """`Level.HIGH` for `Level.HIGH.value`."""

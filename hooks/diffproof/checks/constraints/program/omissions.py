@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.program import Program
 from diffproof.git import paths
+from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import defaults
 from diffproof.semantic.syntax_tree import last_name
 
@@ -19,7 +20,19 @@ class Omission:
 
 def find(program: Program, cls: Class, attribute: str) -> Omission | None:
     """Only where the new instance is handed on at once, so that its maker cannot fill the gap."""
-    return program.remembered((find, cls, attribute), lambda: _search(program, cls, attribute))
+    read = "omitted", cls.path, cls.scope.qualified_name, attribute
+    return program.reads.asked(read, lambda: _search(program, cls, attribute), cls)
+
+
+def handed_on(module: Module) -> set[tuple[str, int, tuple[str | None, ...]]]:
+    """The calls whose results are passed on at once: each name, with the arguments it is given."""
+    nodes = () if paths.is_test(module.path) else module.scopes.around
+    calls = (part for node in nodes if isinstance(node, ast.Call) for part in node.args)
+    return {
+        (last_name(call.func), len(call.args), tuple(keyword.arg for keyword in call.keywords))
+        for call in calls
+        if isinstance(call, ast.Call) and last_name(call.func)
+    }
 
 
 def _search(program: Program, cls: Class, attribute: str) -> Omission | None:

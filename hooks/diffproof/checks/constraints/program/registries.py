@@ -11,12 +11,13 @@ from diffproof.semantic.syntax_tree import Function, last_name
 _MOST_REGISTERED = 12
 
 
-def registered(program: Program, container: Symbol) -> list[Symbol]:
-    """The functions whose decorator adds them to it. None if other code changes it too."""
-    name = container.binding.name
-    return program.remembered(
-        (registered, container), lambda: _search(program, container.path, name)
-    )
+def registered(program: Program, path: str, name: str) -> list[Symbol]:
+    """The functions whose decorator adds them to a variable. None if other code changes it too."""
+    read = "registered", path, name, ""
+    functions = program.reads.asked(read, lambda: _search(program, path, name))
+    for function in functions:
+        program.reads.add("name", function.path, function.binding.name)
+    return functions
 
 
 def _search(program: Program, path: str, name: str) -> list[Symbol]:

@@ -66,6 +66,17 @@ def is_placeholder(function: Code) -> bool:
             return any(last_name(one) == "abstractmethod" for one in function.decorator_list)
 
 
+def from_outside(function: ast.FunctionDef | ast.AsyncFunctionDef, text: str) -> object:
+    """All that a walk may use of a function's body without entering it, its length aside."""
+    may_manage = "yield" in text or "contextmanager" in text or function.name.endswith("exit__")
+    inside = traits(function) if may_manage else None
+    return (
+        is_placeholder(function),
+        isinstance(function.body[-1], ast.Return | ast.Assign),
+        inside and (inside.yields, inside.handles, inside.returns_value),
+    )
+
+
 @_per_node
 def is_annotated(function: Code) -> bool:
     if isinstance(function, ast.Lambda) or function.returns is None:

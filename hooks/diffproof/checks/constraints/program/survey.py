@@ -8,18 +8,17 @@ from functools import cached_property
 from typing import TypeVar
 
 from diffproof.checks.constraints.program.classes import Class, Classes
+from diffproof.checks.constraints.program.reads import Question, Read
+from diffproof.semantic.classes import descendants
 from diffproof.semantic.module import Module
 from diffproof.semantic.search import Search
-from diffproof.semantic.syntax_tree import last_name
 
 R = TypeVar("R")
 
 _STORE = re.compile(r"\.(?<!\bself\.)(\w+)\s*(?:[-+*/|&]?=(?!=)|,[\w., ]*=(?!=))")
 _SETATTR = re.compile(r"(?:setattr|patch\.object)\([^,()]+,\s*[\"'](\w+)")
 _CHANGE = r"(?:\[.*\]\s*\W?=(?!=)|\s*[+|]=|\.(?:append|extend|insert|add|update|setdefault|pop)\()"
-ANY_OWNER = _SET, _CHANGED = "<set>", "<changed>"
 _LONGEST_NAME = 60
-_BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 
 
 class Survey:
@@ -27,102 +26,125 @@ class Survey:
         self._classes = classes
         self._index = classes.names.index
         self._sources = sources
+        self._reads = classes.names.reads
         self._descendants: dict[Class, list[Class]] = {}
-        self._stored: dict[str, set[str]] = {}
-        self._changed: dict[str, bool] = {}
-        self._subclassing: dict[str, list[str]] = {}
-        self._redefined: dict[tuple[Class, str], bool] = {}
 
     def is_set_from_outside(self, attribute: str) -> bool:
         """Whether any code assigns an attribute of this name other than through `self`."""
-        return bool(self._owners(attribute))
+        return self._reads.asked(("set", "", "", attribute), lambda: any(self._owners(attribute)))
 
-    def is_given(self, cls: Class, attribute: str) -> bool:
-        """Whether any code adds the attribute to the class after its definition."""
-        return cls.name in self._owners(attribute)
+    def is_given(self, class_name: str, attribute: str) -> bool:
+        """Whether any code adds the attribute to such a class after its definition."""
+        return self._reads.asked(
+            ("given", "", class_name, attribute),
+            lambda: any(class_name in owners for owners in self._owners(attribute)),
+        )
 
-    def is_configured(self, cls: Class) -> bool:
-        """Whether any code sets attributes of this class by computed names."""
-        return cls.name in self._configured
+    def is_configured(self, class_name: str) -> bool:
+        """Whether any code sets attributes of such a class by computed names."""
+        return self._reads.asked(
+            ("configured", "", class_name, ""),
+            lambda: any(class_name in names for _, names in self._facts(_configured, "setattr")),
+        )
 
     def is_changed_elsewhere(self, name: str) -> bool:
         """Whether any file changes a container of this name."""
-        if name not in self._changed:
-            pattern = re.compile(rf"\b{re.escape(name)}{_CHANGE}")
-            texts = (module.text for module in self._search.modules_with(name))
-            self._changed[name] = any(map(pattern.search, texts))
-        return self._changed[name]
 
-    def descendants(self, cls: Class) -> Iterator[Class]:
-        """One at a time, since each may cost a parse, and most questions end with the first few."""
-        if cls in self._descendants:
-            yield from self._descendants[cls]
-            return
-        found: dict[Class, None] = {}
-        pending = [cls]
-        while pending:
-            parent = pending.pop()
-            for path, node in self._with_base(parent.name):
-                child = self._classes.at(path, node)
-                if child is not cls and child not in found and parent in child.order:
-                    found[child] = None
-                    pending.append(child)
-                    yield child
-        self._descendants[cls] = list(found)
+        def look() -> bool:
+            pattern = re.compile(rf"\b{re.escape(name)}{_CHANGE}")
+            return any(pattern.search(module.text) for module in self._search.modules_with(name))
+
+        return self._reads.asked(("changed", "", "", name), look)
+
+    def is_subclassed(self, cls: Class) -> bool:
+        return self._about("subclassed", cls, "", lambda: any(self.descendants(cls)))
 
     def is_redefined_below(self, cls: Class, name: str) -> bool:
         """Whether a subclass, or a class that one mixes in, has a member of this name."""
-        if (cls, name) not in self._redefined:
-            self._redefined[cls, name] = any(
-                not one.is_readable
-                or any(a.mentions(name) for a in one.lineage if a not in cls.order)
-                for one in self.descendants(cls)
-            )
-        return self._redefined[cls, name]
+
+        def redefines(below: Class) -> bool:
+            others = (owner for owner in below.lineage if owner not in cls.order)
+            return not below.is_readable or any(owner.mentions(name) for owner in others)
+
+        return self._about(
+            "redefined", cls, name, lambda: any(map(redefines, self.descendants(cls)))
+        )
+
+    def mixed_in(self, cls: Class) -> list[Class | type] | None:
+        """The unrelated classes that its subclasses also inherit. None if that may be any."""
+
+        def look() -> list[Class | type] | None:
+            found: dict[Class | type, None] = {}
+            for below in self.descendants(cls):
+                if not below.is_readable:
+                    return None
+                for above in below.order:
+                    is_below = isinstance(above, Class) and cls in above.order
+                    if isinstance(above, Class | type) and not is_below and above not in cls.order:
+                        found[above] = None
+            return list(found)
+
+        return self._about("mixed in", cls, "", look)
+
+    def may_also_be(self, cls: Class, other: Class | type) -> bool:
+        """Whether an instance of some subclass may be one of an unrelated class."""
+        mixed_in = self.mixed_in(cls)
+        return mixed_in is None or any(
+            above.inherits(other)
+            if isinstance(above, Class)
+            else isinstance(other, type) and issubclass(above, other)
+            for above in mixed_in
+        )
+
+    def descendants(self, cls: Class) -> Iterator[Class]:
+        """Most questions end with the first few, so no more are looked for than are asked for."""
+
+        def as_heir(path: str, node: ast.ClassDef) -> Class | None:
+            below = self._classes.at(path, node)
+            return below if below is not cls and cls in below.order else None
+
+        if cls in self._descendants:
+            yield from self._descendants[cls]
+            return
+        found: list[Class] = []
+        for heir in descendants(self._search, cls.name, as_heir):
+            found.append(heir)
+            yield heir
+        self._descendants[cls] = found
 
     def files_naming(self, name: str) -> Iterator[str]:
         """With `(` at the end of the name, only those that call or define it."""
         modules = self._search.modules_with(name.removesuffix("("))
         return (module.path for module in modules if name in module.text)
 
-    def _with_base(self, name: str) -> Iterator[tuple[str, ast.ClassDef]]:
-        if name not in self._subclassing:
-            found = self._facts(words_in_bases, name)
-            self._subclassing[name] = [path for path, words in found if name in words]
-        for path in self._subclassing[name]:
-            for node in self._index.scopes(path).opened_by:
-                if isinstance(node, ast.ClassDef) and name in map(_base_name, node.bases):
-                    yield path, node
-
     def _facts(self, question: Callable[[Module], R], word: str) -> Iterator[tuple[str, R]]:
         return ((one.path, one.fact(question)) for one in self._search.modules_with(word))
 
-    def _owners(self, attribute: str) -> set[str]:
-        """For an attribute that is assigned, the last names before its dot."""
-        if attribute not in self._stored:
-            found = self._facts(_stores, attribute)
-            self._stored[attribute] = {o for _, stores in found for o in stores.get(attribute, ())}
-        return self._stored[attribute]
+    def _about(self, question: Question, cls: Class, detail: str, look: Callable[[], R]) -> R:
+        return self._reads.asked((question, cls.path, cls.scope.qualified_name, detail), look, cls)
 
-    @cached_property
-    def _configured(self) -> set[str]:
-        return {name for _, names in self._facts(_configured, "setattr") for name in names}
+    def _owners(self, attribute: str) -> Iterator[set[str]]:
+        """In each file that assigns the attribute, the last names before its dot."""
+        found = self._facts(_stores, attribute)
+        return (stores[attribute] for _, stores in found if attribute in stores)
 
     @cached_property
     def _search(self) -> Search:
         return self._index.search(self._sources)
 
 
-def interference(module: Module) -> set[tuple[str, str]]:
-    """What a survey learns from a file, subclasses aside: a class or `ANY_OWNER`, and a name."""
-    stores = module.fact(_stores)
-    given = ((owner, name) for name, owners in stores.items() for owner in owners)
-    return {
-        *((_SET, name) for name in stores),
-        *((_CHANGED, name) for name in re.findall(rf"\b(\w+)(?={_CHANGE})", module.text)),
-        *((owner, name) for owner, name in given if owner.lstrip("_")[:1].isupper()),
-        *((owner, "setattr") for owner in module.fact(_configured)),
-    }
+def answered_by(module: Module) -> set[Read]:
+    """The questions about names to which this file alone makes the answer yes."""
+    found: set[Read] = {("changed", "", "", name) for name in module.fact(_changed)}
+    found.update(("configured", "", owner, "") for owner in module.fact(_configured))
+    for name, owners in module.fact(_stores).items():
+        found.add(("set", "", "", name))
+        found.update(("given", "", owner, name) for owner in owners)
+    return found
+
+
+def _changed(module: Module) -> set[str]:
+    return set(re.findall(rf"\b(\w++)(?={_CHANGE})", module.text))
 
 
 def _stores(module: Module) -> dict[str, set[str]]:
@@ -138,11 +160,3 @@ def _stores(module: Module) -> dict[str, set[str]]:
 
 def _configured(module: Module) -> set[str]:
     return set(re.findall(r"setattr\((\w+),", module.text))
-
-
-def words_in_bases(module: Module) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(_BASES.findall(module.text))))
-
-
-def _base_name(base: ast.expr) -> str:
-    return last_name(base.value if isinstance(base, ast.Subscript) else base)

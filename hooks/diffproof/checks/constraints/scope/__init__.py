@@ -1,1 +1,0 @@
-"""The entries whose alarms a change can alter."""

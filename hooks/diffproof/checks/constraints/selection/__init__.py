@@ -1,0 +1,1 @@
+"""Finding the entries whose walks read a change, by working outwards from it."""
