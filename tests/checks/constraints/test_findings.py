@@ -39,6 +39,34 @@ def test_sqlmodel_validates_all_but_tables():
     assert alarm.node.lineno > 11
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right", "outcome"),
+    [
+        ("sizes=[n]", "sizes=[n + 1]", "n=0 gives sizes[i]=0, not above gt=0"),
+        ("sizes=[1, 2, 3]", "sizes=[1, 2]", "len(sizes)=3, above max_length=2"),
+        ("units=n", "units=n * 5", "n=1 gives units=1, against multiple_of=5"),
+    ],
+)
+def test_elements_lengths_and_multiples_are_held_against_their_bounds(wrong, right, outcome):
+    [alarm] = alarms(f"""
+        from typing import Annotated
+        from pydantic import BaseModel, Field, PositiveInt
+        class Order(BaseModel):
+            sizes: list[PositiveInt] = Field(default_factory=list, max_length=2)
+            units: int = Field(default=5, multiple_of=5)
+        def place(n: Annotated[int, Field(ge=0, le=4)]):
+            return Order({right}), Order({wrong})
+    """)
+    assert alarm.message.endswith(outcome)
+
+
+@pytest.mark.parametrize(("subject", "pattern"), [("(1, %s)", "[_, x]"), ("{1: %s}", "{1: x}")])
+def test_a_pattern_binds_the_part_that_it_matches(subject, pattern):
+    source = f"match {subject}:\n    case {pattern}:\n        x.upper()"
+    assert codes(source % "None") == ["CON001"]
+    assert codes(source % "'a'") == []
+
+
 def test_a_type_finding_lists_the_steps_of_its_value():
     [alarm] = alarms("""
         def find(rows, key):

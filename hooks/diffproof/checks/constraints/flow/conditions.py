@@ -44,7 +44,8 @@ def comparison(walk: Walk, node: ast.Compare) -> tuple[Guard, list[Value]]:
     guards, seen = walk.guards, [walk.evaluate(node.left)]
     holds, settled = ALWAYS, NEVER
     for op, operand in zip(node.ops, node.comparators, strict=True):
-        settled = guards.either(settled, walk.restrict(holds))
+        if holds != ALWAYS:
+            settled = guards.either(settled, walk.restrict(holds))
         seen.append(walk.evaluate(operand))
         walk.node = node
         holds = guards.both(holds, operators.compare(walk, op, seen[-2], seen[-1]))

@@ -73,7 +73,8 @@ def hand_over(walk: Walk, *values: Value) -> None:
 
 
 def escape(walk: Walk, *values: Value) -> None:
-    pending, seen = list(values), set[Value]()
+    pending = list(values)
+    seen: set[Value] = set()
     while pending:
         if (one := pending.pop()) not in seen:
             seen.add(one)

@@ -182,7 +182,8 @@ class Walk(ABC):
         return left
 
     def rejoin(self, *paths: Guard) -> None:
-        self.path = self.guards.any_of((self.path, *paths))
+        for guard in paths:
+            self.path = self.guards.either(self.path, guard)
 
     def call_method(self, receiver: Value, name: str, *values: Value) -> Value:
         return self.call(self.attribute(receiver, name), Arguments(list(values)))
