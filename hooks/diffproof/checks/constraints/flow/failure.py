@@ -27,7 +27,7 @@ class Problem:
 
     @property
     def error(self) -> str:
-        return self.raised.__name__ if isinstance(self.raised, type) else str(self.raised)
+        return self.raised.__name__ if isinstance(self.raised, type) else self.raised.name
 
 
 @dataclass(eq=False, repr=False, slots=True)
