@@ -47,8 +47,6 @@ def test_one_commits_head_is_the_next_ones_base(repo, asked):
     assert sorted(asked) == [("base", "cart.py"), ("head", "cart.py")]
 
     repo.commit()
-    repo.replace("prices.py", "def label(item: str)", "def label(item: bytes)")
-    repo.commit()  # Never checked, but cart.py sees nothing of it.
     asked.clear()
     repo.replace("cart.py", '"b"', "1")
     run = repo.check(only="type")

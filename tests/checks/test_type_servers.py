@@ -226,7 +226,7 @@ def test_the_number_of_servers_is_capped(repo, asker, monkeypatch):
 def test_pyrights_identity_follows_its_settings_and_nothing_else(repo, asker):
     def same_on_both_sides():
         with asker.job() as job:
-            return len({programs_of(side, ["a.py"])[0].identity for side in job.sides}) == 1
+            return len({programs_of(side, ["a.py"])[0].checker.identity for side in job.sides}) == 1
 
     repo.commit({"a.py": "", "pyproject.toml": "[project]\nversion = '1'\n[tool.pyright]\n"})
     repo.replace("pyproject.toml", "'1'", "'2'")

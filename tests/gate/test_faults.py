@@ -26,7 +26,7 @@ OWN_STEPS = {
     "lint": ("cli/", "git/", "project/", "gate/", "report/", "process", "store", "checks/lint"),
     "architecture": ("checks/architecture/", "source/", "semantic/"),
     "constraint": ("checks/constraints/",),
-    "type": ("checks/types/", "checks/reach/", "gate/scope", "gate/causes", "gate/attribution"),
+    "type": ("checks/types/", "gate/scope", "gate/causes", "gate/attribution"),
 }
 
 

@@ -5,18 +5,17 @@ from functools import cached_property
 from itertools import chain
 
 from diffproof.checks.job import Job
-from diffproof.checks.reach.graph import Place
-from diffproof.checks.reach.propagation import explained
-from diffproof.checks.reach.sight import Sight
-from diffproof.checks.reach.suspects import suspects
 from diffproof.checks.types.differences import affected_files
 from diffproof.checks.types.django import users_of_lost_attributes
+from diffproof.checks.types.reach.graph import Graph, Place
+from diffproof.checks.types.reach.propagation import explained
+from diffproof.checks.types.reach.suspects import suspects
 from diffproof.finding import CheckName
 from diffproof.gate.options import Options
 from diffproof.gate.settings_change import SettingsChange
 from diffproof.git import paths
 from diffproof.semantic.changes.listing import Changes
-from diffproof.semantic.import_graph import imported_links
+from diffproof.semantic.import_graph import ImportGraph, imported_links
 from diffproof.semantic.outline.model import REACH, RESULT, spoken_place
 
 Reasons = Mapping[str, str]
@@ -87,8 +86,8 @@ class Reach:
 
     def places_behind(self, path: str, names: Iterable[str], members: Iterable[str]) -> list[Place]:
         """The changed definitions that these words of a file lead to."""
-        graph = self._sight.graph(follows_returns=self._follows_returns)
-        reached = graph.reach([graph.mentions(path, names, members)]) if self._places else {}
+        graph = self._graph
+        reached = graph.reach([graph.mentions(path, names, members)], self._places)
         places = [place for place in self._places if place in reached]
         # One edit changes every later part of the same way, and often the name's own part too.
         own = [place for place in places if not place[1].endswith(REACH)]
@@ -109,7 +108,7 @@ class Reach:
 
     @cached_property
     def _importers_of_come_or_gone(self) -> Reasons:
-        users = chain.from_iterable(map(self._sight.direct_importers, self._come_or_gone))
+        users = chain.from_iterable(map(self._imports.direct_importers, self._come_or_gone))
         return dict.fromkeys(users, "it imports a module that came or went")
 
     @cached_property
@@ -131,7 +130,7 @@ class Reach:
 
     @cached_property
     def _follows_returns(self) -> bool:
-        return any(checker.follows_returns for checker in self._settings.checkers)
+        return any(checker.follows_returns() for checker in self._settings.checkers)
 
     @cached_property
     def _for_types(self) -> Reasons:
@@ -140,16 +139,20 @@ class Reach:
         found |= self._users
         if not all(checker.is_local() for checker in self._settings.checkers):
             why = "it imports a changed file, and the type checker's settings look past interfaces"
-            found = dict.fromkeys(self._sight.importers(self.files), why) | found
+            found = dict.fromkeys(self._imports.importers(self.files), why) | found
         if governed := list(self._settings.under_other_type_settings()):
             why = "the type checker's settings changed"
-            found = dict.fromkeys(self._sight.importers(governed), why) | found
+            found = dict.fromkeys(self._imports.importers(governed), why) | found
         return found
 
     @cached_property
-    def _sight(self) -> Sight:
+    def _imports(self) -> ImportGraph:
         extra = {root for checker in self._settings.checkers for root in checker.extra_roots()}
-        return Sight(self._job, self._sides, extra)
+        return ImportGraph(self._sides, extra)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return Graph(self._job, self._imports, follows_returns=self._follows_returns)
 
     @cached_property
     def _places(self) -> list[Place]:
@@ -168,17 +171,17 @@ class Reach:
     def _users(self) -> Reasons:
         """The untouched files that can see a changed interface."""
         if all(checker.is_incremental for checker in self._settings.checkers):
-            found = affected_files(self._job, self._sight, self._settings.pairs, self._changes)
+            found = affected_files(self._job, self._imports, self._settings.pairs, self._changes)
             for checker in self._settings.checkers:
-                amended = checker.files_to_amend(self._changes, self._sight)
+                amended = checker.files_to_amend(self._changes, self._imports)
                 found |= dict.fromkeys(amended, "it has a call that the change broke")
             # We judge imports ourselves too, as where only a stub is left of a module.
             return {**self._importers_of_come_or_gone, **found}
         if not self._places:
             return {}
-        guessed = suspects(self._sight, self._places)
+        guessed = suspects(self._graph, self._places)
         candidates = sorted(guessed.intersection(self._head.layout.sources) - self._diff.changed)
-        graph = self._sight.graph(follows_returns=self._follows_returns)
+        graph = self._graph
         unreadable = [path for path in candidates if not self._head.outline(path).readable]
         goals = [*self._places, *((path, "") for path in unreadable)]
         reached = graph.reach([graph.start(path) for path in candidates], goals)

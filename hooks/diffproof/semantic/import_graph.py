@@ -32,13 +32,15 @@ class ImportGraph:
         self.versions = cache(self._versions)
         self.files_of = cache(self._files_of)
         self.direct_imports = cache(self._direct_imports)
+        self.direct_importers = cache(self._all_direct_importers)
 
     def importers(self, files: Iterable[str], most: float = inf) -> set[str]:
         """These files, and all that import them through any number of others.
 
         The search ends early once it has more than `most`.
         """
-        return set(spread(self.direct_importers, files, most=most))
+        step = self.direct_importers if most == inf else self._direct_importers
+        return set(spread(step, files, most=most))
 
     def imports(self, files: Iterable[str]) -> set[str]:
         """These files, and all that they import through any number of others."""
@@ -92,7 +94,10 @@ class ImportGraph:
             self._loaded[key] = found
         return self._loaded[key]
 
-    def direct_importers(self, path: str) -> Iterator[str]:
+    def _all_direct_importers(self, path: str) -> list[str]:
+        return sorted(set(self._direct_importers(path)))
+
+    def _direct_importers(self, path: str) -> Iterator[str]:
         """One at a time, since a search may end early. A file's stub counts too."""
         stem = paths.stem(path)
         word = paths.name(stem).removesuffix("-stubs")

@@ -1,15 +1,12 @@
 """Asking the type checker no more than is needed, and nothing twice."""
 
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from operator import attrgetter
 
 from diffproof.checks.job import Job
-from diffproof.checks.reach.sight import Sight
 from diffproof.checks.types.program import Program
 from diffproof.finding import Finding
-from diffproof.semantic.import_graph import imported_links
 from diffproof.semantic.side import Side
 
 Ask = Callable[[Program], list[Finding]]
@@ -37,7 +34,7 @@ def gather(job: Job, programs: Sequence[Program], ask: Ask) -> dict[Side, list[F
         return found
 
     def recall(program: Program) -> list[Finding]:
-        return ask(program) if program.checker.is_incremental else _recalled(job, program, ask)
+        return ask(program) if program.checker.is_incremental else _recalled(program, ask)
 
     changed = {path for diff in job.diffs for path in diff.changed}
     first = job.scope if len(job.scope) <= _FEW_FILES else changed
@@ -66,30 +63,15 @@ def _narrowed(programs: Sequence[Program], files: Collection[str]) -> list[Progr
     return [program for program in narrowed if program.files]
 
 
-def _recalled(job: Job, program: Program, ask: Ask) -> list[Finding]:
-    store, tree = program.side.store, program.side.snapshot.tree
-    setting = "types", program.identity, program.environment.stamp
-    texts = {path: (*setting, path, tree[path].id) for path in program.files}
-    with ThreadPoolExecutor(1) as pool:
-        # With no text that was seen before, the tool need not wait for the digests.
-        digests = pool.submit(_digests, job, program)
-        known = {
-            path: rows
-            for path, text in texts.items()
-            if store.get(*text) and (rows := store.get(*text, digests.result()[path])) is not None
-        }
-        missing = [path for path in program.files if path not in known]
-        fresh = ask(replace(program, files=missing)) if missing else []
-    for path in filter(program.may_store, missing):
-        rows = [_STORED(finding) for finding in fresh if finding.path == path]
-        store.put(*texts[path], answer=True)
-        store.put(*texts[path], digests.result()[path], answer=rows)
+def _recalled(program: Program, ask: Ask) -> list[Finding]:
+    checker, store = program.checker, program.side.store
+    key = "types", checker.identity, checker.environment.stamp, program.side.snapshot.digest
+    known = {path: rows for path in program.files if (rows := store.get(*key, path)) is not None}
+    missing = [path for path in program.files if path not in known]
+    fresh = ask(replace(program, files=missing)) if missing else []
+    rows_of: dict[str, list[object]] = {path: [] for path in missing}
+    for finding in fresh:
+        rows_of.get(finding.path, []).append(_STORED(finding))
+    for path in rows_of.keys() - checker.provisional:
+        store.put(*key, path, answer=rows_of[path])
     return [*fresh, *(Finding("type", *row) for rows in known.values() for row in rows)]
-
-
-def _digests(job: Job, program: Program) -> dict[str, str]:
-    snapshot = program.side.snapshot
-    if program.is_local and not any(imported_links(program.side)):
-        sight = Sight(job, [program.side], program.extra_roots)
-        return sight.digests(program.files, follows_returns=program.follows_returns)
-    return dict.fromkeys(program.files, snapshot.digest)

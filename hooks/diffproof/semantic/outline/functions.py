@@ -1,19 +1,18 @@
-"""What functions add to an outline: signatures, results, attributes and bodies."""
+"""What functions add to an outline: signatures, results and attributes."""
 
 import ast
 import bisect
 import re
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 from diffproof.semantic.outline.drafts import Drafts, qualified
 from diffproof.semantic.outline.flow import Chain
-from diffproof.semantic.outline.model import RESULT, Routine, is_special
+from diffproof.semantic.outline.model import RESULT, is_special
 from diffproof.semantic.outline.slices import Slicer, Store, is_inferred
-from diffproof.semantic.outline.words import Source, attributes_in
+from diffproof.semantic.outline.words import Source
 from diffproof.semantic.scopes import defaults, parameters
-from diffproof.semantic.syntax_tree import Definition, Function, header, last_name, statements
-from diffproof.store import digest
+from diffproof.semantic.syntax_tree import Definition, Function, last_name, statements
 
 _CLASS_OBJECTS = re.compile(r"[Tt]ype\[([^\]]*)")
 _NEEDS_ITS_VALUE = re.compile(r"Final|ClassVar")
@@ -38,9 +37,6 @@ class Functions:
                 if stores := list(slicer.stores()):
                     self._stores(name.rpartition(".")[0], function, slicer, stores)
                     self._ways_to(name.rpartition(".")[0], function, slicer, stores, chain)
-
-    def routines(self) -> dict[str, Routine]:
-        return {name: self._routine(found) for name, found in self._functions.items()}
 
     def read(self, node: Function, owner: str, guards: str, after: str) -> None:
         """`after` names the part of the last statement that may keep it from being defined."""
@@ -150,28 +146,6 @@ class Functions:
         annotation = self._source.of(node.annotation) if isinstance(node, ast.AnnAssign) else ""
         return "" if _NEEDS_ITS_VALUE.search(annotation) else annotation
 
-    def _routine(self, found: Sequence[tuple[Function, Slicer]]) -> Routine:
-        whole = "\n".join(self._source.whole(node) for node, _ in found)
-        headers = "\n".join(self._source.header(node) for node, _ in found)
-        values = [*_CLASS_OBJECTS.findall(headers)]
-        for node, _ in found:
-            values += map(self._source.of, (*node.decorator_list, *defaults(node.args).values()))
-            values.append(self._source.lines(node.body[0].lineno, node.end_lineno or 0))
-        shapes = [
-            (slicer.yields, isinstance(n.body[-1], ast.Return | ast.Assign), _filler_at_end(n))
-            for n, slicer in found
-        ]
-        return Routine(
-            digest(whole),
-            digest(headers, shapes),
-            min(slicer.length for _, slicer in found),
-            all(_is_annotated(node) for node, _ in found),
-            [_decorator_name(one) for node, _ in found for one in node.decorator_list],
-            self._drafts.names_of_module("\n".join(values)),
-            self._drafts.names_of_module("\n".join(self._annotations(node) for node, _ in found)),
-            sorted(attributes_in(whole)),
-        )
-
 
 def type_parameters(node: Definition) -> list[ast.expr]:
     return getattr(node, "type_params", [])
@@ -198,27 +172,3 @@ def _hollow_kind(node: ast.stmt) -> str:
             return f"raise {error and last_name(error)}"
         case _:
             return ""
-
-
-def _is_filler(node: ast.stmt) -> bool:
-    match node:
-        case ast.Pass() | ast.Expr(ast.Constant()):
-            return True
-        case ast.Raise():
-            return any(last_name(one) == "NotImplementedError" for one in header(node))
-        case _:
-            return False
-
-
-def _filler_at_end(node: Function) -> str:
-    last = node.body[-1]
-    return type(last).__name__ if len(node.body) < 3 and _is_filler(last) else ""
-
-
-def _is_annotated(node: Function) -> bool:
-    named = (one.annotation or one.arg in ("self", "cls") for one in parameters(node.args))
-    return node.returns is not None and all(named)
-
-
-def _decorator_name(node: ast.expr) -> str:
-    return last_name(node.func if isinstance(node, ast.Call) else node)

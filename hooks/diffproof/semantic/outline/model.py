@@ -12,8 +12,6 @@ RESULT = "()"
 REACH = "?"
 """Ends the name of a part that decides whether, and knowing what, a type checker gets to where a
 name is bound. With `#` and a number before it, the part is one statement on that way."""
-BODY = "{}"
-"""Ends the name of a routine, where it stands for its body. No outline has such a part."""
 CONSTRUCTORS = ("__init__", "__new__")
 _ENUM_HOOKS = ("_generate_next_value_", "_ignore_", "_missing_", "_name_", "_value_")
 
@@ -30,21 +28,6 @@ class Part(NamedTuple):
     attributes: Sequence[str]
 
 
-class Routine(NamedTuple):
-    """A function or method with its body. The one called "" is the rest of the module."""
-
-    digest: str
-    shape: str
-    """A digest of what a caller can tell without running it."""
-    length: int
-    """In statements."""
-    annotated: bool
-    decorators: Sequence[str]
-    values: Sequence[str]
-    types: Sequence[str]
-    attributes: Sequence[str]
-
-
 class ClassOutline(NamedTuple):
     bases: Sequence[str]
     members: Sequence[str]
@@ -56,7 +39,6 @@ class Outline(NamedTuple):
     parts: dict[str, Part]
     """By qualified name."""
     classes: dict[str, ClassOutline]
-    routines: dict[str, Routine]
     imports: dict[str, list[tuple[str, int, str | None]]]
     """For each name, the module, level and member that it is bound to, in any scope."""
     loads: Sequence[tuple[str, int]]
@@ -72,16 +54,15 @@ class Outline(NamedTuple):
 
     @classmethod
     def restored(cls, stored: list[Any]) -> "Outline":
-        parts, classes, routines, *rest = stored
+        parts, classes, *rest = stored
         return cls(
             {name: Part(*row) for name, row in parts.items()},
             {name: ClassOutline(*row) for name, row in classes.items()},
-            {name: Routine(*row) for name, row in routines.items()},
             *rest,
         )
 
 
-EMPTY = Outline({}, {}, {}, {}, (), (), (), (), ())
+EMPTY = Outline({}, {}, {}, (), (), (), (), ())
 UNREADABLE = EMPTY._replace(readable=False)
 
 
@@ -102,7 +83,7 @@ def spoken(part: str) -> str:
         return f"what leads up to {spoken(name)}"
     if part.endswith(FIELDS):
         return f"the fields of {part.rpartition('.')[0]}"
-    return f"the result of {part}" if part.endswith(RESULT) else part.replace(BODY, "()")
+    return f"the result of {part}" if part.endswith(RESULT) else part
 
 
 def spoken_place(path: str, part: str) -> str:

@@ -18,7 +18,6 @@ from diffproof.semantic.outline.model import (
     UNREADABLE,
     ClassOutline,
     Outline,
-    Routine,
 )
 from diffproof.semantic.outline.slices import is_inferred, starts_container, targets_of
 from diffproof.semantic.outline.words import Source, attributes_in, names_in
@@ -60,8 +59,6 @@ class _Reader:
         self._classes: dict[str, list[ast.ClassDef]] = defaultdict(list)
         self._variables: set[str] = {"__all__"}
         self._containers: set[str] = set()
-        self._rest: list[str] = []
-        """What runs when the module is imported."""
 
     def outline(self) -> Outline:
         self._block(self._tree.body, "", "")
@@ -75,22 +72,9 @@ class _Reader:
             self._drafts.add_reach(FLOW, 1, directives)
         classes = [one for one in self._definitions if isinstance(one, ast.ClassDef)]
         merging = (self._bases(one) for one in classes if len(one.bases) > 1)
-        routines = self._functions.routines()
-        rest = "\n".join(self._rest)
-        routines[""] = Routine(
-            digest(rest),
-            "",
-            0,
-            False,
-            (),
-            self._drafts.names_of_module(rest),
-            (),
-            sorted(attributes_in(rest)),
-        )
         return Outline(
             parts=self._drafts.parts(),
             classes={name: self._class_outline(name) for name in self._classes},
-            routines=routines,
             imports={name: list(found) for name, found in self._drafts.imports.items()},
             loads=list(self._importing.loads),
             stars=self._drafts.stars,
@@ -107,7 +91,6 @@ class _Reader:
                     self._drafts.bind(owner, name, node.lineno, guards, text, values=guards + text)
             if isinstance(node, Function):
                 self._functions.read(node, owner, guards, before)
-                self._rest.append("\n".join(map(self._source.of, node.decorator_list)))
             elif isinstance(node, ast.ClassDef):
                 self._class(node, owner, guards)
             elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -139,7 +122,6 @@ class _Reader:
 
     def _statement(self, node: ast.stmt, owner: str, guards: str) -> None:
         own = self._source.header(node)
-        self._rest.append(own)
         text = guards + own
         if not owner and self._exports(node, guards):
             return
@@ -208,7 +190,6 @@ class _Reader:
         values = guards + "\n".join(map(self._source.of, others))
         self._drafts.bind(owner, node.name, node.lineno, guards, text, values=values, types=text)
         self._classes[name].append(node)
-        self._rest.append(values + self._bases(node))
         self._block(node.body, name, "")
 
     def _bases(self, node: ast.ClassDef) -> str:

@@ -17,9 +17,9 @@ from diffproof.store import digest
 
 _VARIABLE = re.compile(r"(?<![\w.])([^\W\d]\w*)(?:\.(\w+))?")
 _KEYWORDS = frozenset(keyword.kwlist)
-EMPTY_CONTAINER = r"(?:\[\]|\{\}|[\w.]+\((?:list|set|dict)?\))"
+_EMPTY_CONTAINER = r"(?:\[\]|\{\}|[\w.]+\((?:list|set|dict)?\))"
 # Type checkers learn what such a container holds from what is done with it later.
-_EMPTY = re.compile(rf"=\s*{EMPTY_CONTAINER}\s*(?:#.*)?$")
+_EMPTY = re.compile(rf"=\s*{_EMPTY_CONTAINER}\s*(?:#.*)?$")
 _QUALIFIERS = ("Final", "ClassVar")
 _CONTAINERS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _BLOCK = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match)
@@ -79,7 +79,6 @@ class Slicer:
         self._receiver = self._parameters[0].arg if owner and self._parameters else None
         self._owners = {self._receiver, owner.rpartition(".")[2]} if owner else set[str]()
         self._nested = [[top, *statements(top)] for top in function.body]
-        self.length = sum(map(len, self._nested))
 
     @cached_property
     def yields(self) -> bool:

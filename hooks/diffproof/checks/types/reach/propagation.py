@@ -22,10 +22,10 @@ class Edges(NamedTuple):
 def propagate(
     edges_of: Callable[[Node], Edges],
     starts: Sequence[Collection[Node]],
-    goals: Iterable[Node] | None = None,
+    goals: Iterable[Node],
 ) -> dict[Node, int]:
-    """With `goals`, the bits are right for those only. Most of the graph leads to none of them."""
-    if goals is not None and len(starts) > 1:
+    """The bits are right for the goals only. Most of the graph leads to none of them."""
+    if len(starts) > 1:
         live = _spread(edges_of, [{node for nodes in starts for node in nodes}])
         useful = _leading_to(edges_of, live, goals)
         starts = [useful.keys() & nodes for nodes in starts]
