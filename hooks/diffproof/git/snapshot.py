@@ -105,7 +105,7 @@ class Snapshot:
     @cached_property
     def digest(self) -> str:
         """Of every path and its content."""
-        return digest("\0".join([*self.tree, *(entry.id for entry in self.tree.values())]))
+        return digest("\0".join(sorted(f"{path} {e.mode} {e.id}" for path, e in self.tree.items())))
 
     @cached_property
     def settings_files(self) -> list[str]:
