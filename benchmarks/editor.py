@@ -104,6 +104,7 @@ def _seconds(client: Any, root: Path, target: Target, kind: str, *, server: str)
 def _measure(root: Path, targets: list[Target], server: str, *kinds: str) -> dict[str, list[float]]:
     with TemporaryDirectory() as cache:
         os.environ |= {"DIFFPROOF_CACHE_DIR": cache, "VIRTUAL_ENV": str(root / ".venv")}
+        os.environ["PYRIGHT_PYTHON_IGNORE_WARNINGS"] = "1"  # Or it looks online for a newer one.
         with _client.serving(*_SERVERS[server]) as client:
             options = _TY_OPTIONS if server == "ty" else {}
             client.initialize(root, capabilities=_PULLING, **options)
