@@ -4,11 +4,13 @@ import os
 import shlex
 import shutil
 import signal
+import sqlite3
 import stat
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -331,3 +333,24 @@ def test_a_signal_gets_what_the_daemon_has_found_so_far(broken, state):
         said = client.communicate(timeout=60)[0].decode()
     assert (client.returncode, "The daemon served" in said) == (1, True)
     assert said.endswith("1 new error, NOT CHECKED: lint\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def test_it_walks_ahead_while_idle_and_gives_way_to_a_run(broken, state, tmp_path, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_CACHE_DIR", str(tmp_path / "own"))
+    functions = "".join(f"def f{n}(x):\n    return f{n // 2}([x, {n}])\n" for n in range(200))
+    broken.write({"a.py": None})
+    broken.commit({f"m{number}.py": functions for number in range(200)})
+    broken.write({"a.py": "print(missing)\n"})
+    check(broken, "--only=lint,constraint")
+    [daemon] = living(state)
+
+    def stored():
+        with closing(sqlite3.connect(next((tmp_path / "own").rglob("answers.sqlite3")))) as store:
+            return store.execute("SELECT count(*) FROM answers").fetchone()[0]
+
+    wait_until(lambda: stored() > 1000)
+    [copy] = daemon.family()[1:]
+    assert copy.nice() == 19
+    check(broken, "--only=lint,constraint")
+    assert not copy.is_running()

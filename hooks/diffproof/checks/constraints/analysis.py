@@ -151,17 +151,20 @@ class Analysis:
         except (UndecidedError, OverBudgetError, RecursionError):
             return True
 
+    def callers(self, name: str, *, with_tests: bool) -> Iterator[tuple[str, ast.AST]]:
+        """The entry around each call of this name, whatever the name stands for."""
+        for file in self.program.survey.files_naming(f"{name}("):
+            if with_tests or not paths.is_test(file):
+                for node, scope in self.program.index.scopes(file).around.items():
+                    if isinstance(node, ast.Call) and last_name(node.func) == name:
+                        while scope.parent and not isinstance(scope.node, Function):
+                            scope = scope.parent
+                        yield file, scope.node
+
     def _caller_walks(self, path: str, entry: Function) -> Iterator[Walker]:
         callers: dict[ast.AST, str] = {}
-        for file in self.program.survey.files_naming(f"{entry.name}("):
-            if paths.is_test(file) and not paths.is_test(path):
-                continue
-            for node, scope in self.program.index.scopes(file).around.items():
-                if isinstance(node, ast.Call) and last_name(node.func) == entry.name:
-                    while scope.parent and not isinstance(scope.node, Function):
-                        scope = scope.parent
-                    callers[scope.node] = file
-            callers.pop(entry, None)
+        for file, caller in self.callers(entry.name, with_tests=paths.is_test(path)):
+            callers |= {} if caller is entry else {caller: file}
             if len(callers) > MOST_CALLERS:
                 return
         for caller, file in callers.items():

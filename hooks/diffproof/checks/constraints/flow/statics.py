@@ -140,8 +140,7 @@ def at_import(walk: Walk, path: str, scope: Scope, action: Callable[[], Value]) 
 def expression(walk: Walk, path: str, scope: Scope, node: ast.expr) -> Value:
     if shapes.size(node) > _LARGEST_EXPRESSION:
         return Unknown(AMBIENT)
-    calls = [one for one in ast.walk(node) if isinstance(one, ast.Call)]
-    if all(walk.program.names.external(path, scope, one.func) for one in calls):
+    if walk.program.names.calls_only_outside(path, scope, node):
         return at_import(walk, path, scope, lambda: walk.evaluate(node))
     made = walk.program.names.of(path, scope, node.func) if isinstance(node, ast.Call) else None
     if (cls := walk.program.classes.named_by(made)) and cls.is_readable:

@@ -53,6 +53,11 @@ class Names:
         target = self.of(path, scope, node)
         return target.name if isinstance(target, External) else ""
 
+    def calls_only_outside(self, path: str, scope: Scope, node: ast.AST) -> bool:
+        """Only then is a variable's value worked out, since no code of ours has a hand in it."""
+        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+        return all(self.external(path, scope, call.func) for call in calls)
+
     def number(self, path: str, scope: Scope, node: ast.expr) -> int | float | None:
         """The value of arithmetic on literals and on names that are assigned once."""
         match node:

@@ -22,7 +22,7 @@ from diffproof.semantic.scopes import Scope
 from diffproof.semantic.syntax_tree import Function, dotted_name
 
 ANYWHERE = ""
-"""The path of a name that stands for every attribute and variable with its word."""
+"""The path of a name that stands for every attribute with its word."""
 _EMPTY = r"(?:\{\s*\}|\[\s*\]|[\w.\[\], ]+\(\w*\))"
 
 
@@ -129,8 +129,15 @@ class Alterations:
             or (is_record and self._has_fields(name))
         ):
             yield name
+        for word in sorted(self._set_on_class(name.path)) if defined.kind == "class" else ():
+            if ("name", name.path, member := f"{name.name}.{word}", "") in self:
+                yield Name(name.path, member)
         if name.owner and name.word == "__init__":
             yield from self._omitted(name.owner)
+
+    def _set_on_class(self, path: str) -> set[str]:
+        modules = (side.program.index.module(path) for side in self._sides)
+        return {word for module in modules for word in module.fact(_set_on_class)}
 
     def _is_table(self, defined: Defined) -> bool:
         """Whether it is a container that began or ceased to be handed out."""
@@ -145,8 +152,7 @@ class Alterations:
             named = list(self._mentions.defining("class", owner)) if owner else []
             if (named or question in ("set", "changed")) and self._flips(*read):
                 yield from [Name(ANYWHERE, word)] if word else (part.of for part in named)
-        for word in sorted(old.fact(_set_on_class) ^ new.fact(_set_on_class)):
-            yield Name(ANYWHERE, word)
+                yield from () if owner else self._mentions.variables(word)
         # A registry is followed only while no other file names it.
         for word in sorted((_words(old) ^ _words(new)) | new.fact(_empty)):
             holders = self._mentions.search.modules_with(word)

@@ -11,6 +11,8 @@ from diffproof.git import paths
 
 _WIDEST_RING = 12
 _DEEPEST_RING = 4
+_POPULAR = 24
+"""A class that more files name is known all over."""
 
 
 class Holders:
@@ -47,7 +49,7 @@ class Holders:
 
     def naming(self) -> Iterator[list[Part]]:
         """All that name the class, unless it is known all over, and then their callers."""
-        if len(self._near) <= 2 * _WIDEST_RING:
+        if len(self._near) <= _POPULAR:
             parts = self._of(self._heirs, None)
             yield code_of(parts)
             yield from map(code_of, rings(self._mentions, parts, frozenset()))
@@ -61,11 +63,18 @@ class Holders:
             self._supply(self._of([n for n in names if self._mentions.is_rare(n.word)], None))
             yield self._among(reached)
 
+    @property
+    def _needs_subclasses(self) -> bool:
+        """A rare member's users are found by its word, so a popular class need not be traced."""
+        is_popular = len(self._mentions.files_with(self._owner.word)) > _POPULAR
+        is_special = self._member.startswith("__")
+        return is_special or not (is_popular and self._mentions.is_rare(self._member))
+
     @cached_property
     def _family(self) -> dict[Name, bool]:
         """The class and its subclasses, each with whether it inherits the member."""
         family = {self._owner: True}
-        pending = [self._owner]
+        pending = [self._owner] if self._needs_subclasses else []
         for parent in pending:
             for child in self._mentions.subclasses(parent):
                 if child not in family:

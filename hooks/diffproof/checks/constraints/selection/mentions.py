@@ -18,6 +18,7 @@ _FEW_FILES = 8
 _SPACE = " \t\n\\"
 _LOOK_BACK = 120
 _RESULT = re.compile(r"\b(?:return|yield)\b *(?!None\b)[^\s#]")
+_MAY_BE_TARGET = re.compile(r"[^.]\w+[ ,:][^\n]*=|[^.]\w+=")
 _ASSIGNED = re.compile(r"\w+ *=[^=]")
 
 
@@ -88,18 +89,26 @@ class Mentions:
     def of_member(self, word: str, files: Iterable[str]) -> list[Part]:
         return [part for path in files for part in self.of_member_in(path, word)]
 
-    def of_word(self, word: str) -> list[Part]:
-        found = (self._parts(path, self._offsets(path, word)) for path in self.files_with(word))
-        return [part for parts in found for part in parts]
+    def variables(self, word: str) -> list[Name]:
+        """The modules' variables of this name."""
+        names = (Name(path, word) for path in self.files_with(word))
+        return [name for name in names if self._may_assign(*name) and self.has(name, "value")]
 
     def defining(
         self, keyword: Literal["def", "class"], word: str, files: Iterable[str] | None = None
     ) -> Iterator[Part]:
         """The parts in which a function or class of this name is defined."""
         for path in self.files_with(word) if files is None else files:
-            text = self._text(path)
-            found = self._offsets(path, word) if keyword in text else ()
-            yield from self._parts(path, [at for at in found if _before(text, at) == keyword])
+            yield from self._parts(path, self.definitions(keyword, word, path))
+
+    def definitions(self, keyword: Literal["def", "class"], word: str, path: str) -> list[int]:
+        text = self._text(path)
+        found = (at for at in self._offsets(path, word) if text[at - 1] in _SPACE)
+        return [at for at in found if _before(text, at) == keyword]
+
+    def calls(self, path: str, word: str) -> bool:
+        text = self._text(path)
+        return any(text[at + len(word)] == "(" for at in self._uses(path, word))
 
     def has(self, name: Name, role: Role) -> bool:
         return bool(name.path) and Part(name, role) in self._defined(name.path).get(name.owner, ())
@@ -173,6 +182,10 @@ class Mentions:
         own = [part for part in bare if part.role != "body" and part.of.owner]
         parts = self._parts(path, [at for at in uses if _is_attribute(text, at)])
         return list(dict.fromkeys([*parts, *own]))
+
+    def _may_assign(self, path: str, word: str) -> bool:
+        text = self._text(path)
+        return any(_MAY_BE_TARGET.match(text, at - 1) for at in self._offsets(path, word))
 
     def _uses(self, path: str, word: str) -> list[int]:
         text = self._text(path)

@@ -19,8 +19,10 @@ from diffproof.checks.constraints.selection.alterations import ANYWHERE, Alterat
 from diffproof.checks.constraints.selection.holders import Holders, code_of, rings
 from diffproof.checks.constraints.selection.mentions import Mentions, Name, Part
 
-_ALLOWANCE, _ALLOWANCE_PER_NAME = 30, 3
+_ALLOWANCE, _ALLOWANCE_PER_NAME = 30, 1
 """Each unit that is visited on a doubtful lead takes one, and so does each ring."""
+_WIDEST_UNTRIED, _SAMPLE = 200, 50
+"""An indirect lead to more units than the first is tried on so many, before all are visited."""
 # Syntax calls these, but a walk enters them only where the code spells them out.
 _ENTERED_BY_NAME = {
     *("repr", "str", "format", "hash", "eq", "ne", "del", "get", "set", "getattr", "setattr"),
@@ -102,14 +104,24 @@ class Search:
         further = self._rings(lead)
         nearest = next(further)
         self._doubtful.append((lead, further))
-        return nearest
+        return nearest if self._causes[lead] == name else self._tried(lead, nearest)
+
+    def _tried(self, lead: Lead, parts: list[Part]) -> list[Part]:
+        """A word such as `get` leads all over the repository, and mostly to something else."""
+        if len(parts) <= _WIDEST_UNTRIED:
+            return parts
+        sample = code_of(parts[:: len(parts) // _SAMPLE])
+        self._visit([(lead, part) for part in sample])
+        if any(part.unit in self.met and self._has_read(part, lead.name) for part in sample):
+            return parts
+        return [part for part in parts if part.of.path == lead.name.path]
 
     def _rings(self, lead: Lead) -> Iterator[list[Part]]:
         """Who may come upon it: first those that name it, and then ever further ones."""
         name, mentions = lead.name, self._mentions
         inside = code_of(mentions.members(name)) if mentions.has(name, "bases") else []
         if name.path == ANYWHERE:
-            yield (parts := mentions.of_word(name.word))
+            yield (parts := mentions.of_member(name.word, mentions.files_with(name.word)))
             yield from map(code_of, rings(mentions, parts, frozenset()))
         elif name.owner is None:
             yield mentions.of_name(name) + inside
@@ -141,7 +153,7 @@ class Search:
         if not (word.startswith("__") and word.endswith("__")):
             return False
         if not lead.by_running:
-            return word not in ("__repr__", "__str__")
+            return word not in ("__repr__", "__str__", "__slots__", "__doc__")
         classes = classes_named(self._records.analysis.program, *owner)
         return word[2:-2] not in _ENTERED_BY_NAME and not all(cls.magical for cls in classes)
 
@@ -154,11 +166,22 @@ class Search:
                 self.met[unit] = cause
             if unit[1] and (unit in self.met or _may_run(record, lead.name)):
                 self._add(Lead(Name(*unit), by_running=True), cause, is_sure=unit in self.met)
-        # No walk is made of a variable or a header, so whoever reads one may read what it names.
         for lead, part in found:
-            is_declaration = part.role in ("bases", "attribute")
-            if part.role not in ("body", "code") and not (is_declaration and lead.by_running):
+            if self._passes_on(lead, part):
                 self._add(Lead(part.of, lead.by_running), self._causes[lead], is_sure=is_sure)
+
+    def _passes_on(self, lead: Lead, part: Part) -> bool:
+        """A variable or a header has no walk of its own, so its readers may read what it names."""
+        if not lead.by_running or part.role in ("body", "code"):
+            return part.role not in ("body", "code")
+        owner = lead.name.owner
+        if part.role != "value" or (owner and self._is_implicit(owner, lead)):
+            return part.role in ("decorator", "signature", "value")
+        path, program = part.of.path, self._records.analysis.program
+        return any(
+            program.names.calls_only_outside(path, binding.scope, binding.node)
+            for binding in program.index.scopes(path).bindings_named(part.of.name)
+        )
 
     def _is_met(self, read: Read) -> bool:
         return read in self._wanted or read in self._alterations

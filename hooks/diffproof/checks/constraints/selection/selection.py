@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from diffproof.checks.constraints.analysis import MOST_CALLERS
+from diffproof.checks.constraints.program.reads import unit_of
 from diffproof.checks.constraints.records import Records, Unit
 from diffproof.checks.constraints.selection.alterations import Alterations
 from diffproof.checks.constraints.selection.mentions import Mentions
@@ -13,6 +15,9 @@ from diffproof.checks.constraints.selection.spans import text_of
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.semantic.side import Side
+
+_CALL = re.compile(r"(?<!def )\b(\w++)\(")
+_FEW = 2
 
 
 class Selection:
@@ -87,37 +92,38 @@ class Selection:
 
     def _callees(self) -> Iterator[tuple[Unit, str]]:
         """Whether a function's own alarm stands depends on how its few callers fare in it."""
-        called: dict[str, dict[bool, str]] = {}
+        called: dict[tuple[str, bool], str] = {}
         for path, name in self._units:
-            for word in self._called_by(path, name):
-                called.setdefault(word, {}).setdefault(paths.is_test(path), path)
-        for word, callers in called.items():
+            texts = {text_of(side, path, name) for side in self._job.sides}
+            if not (name or len(texts) > 1 or self._was_visited((path, name))):
+                continue  # Only the file's functions changed.
+            for word in sorted(set(_CALL.findall(" ".join(texts)))):
+                # Tests do not count as callers of other code.
+                for in_tests in (True,) if paths.is_test(path) else (True, False):
+                    called.setdefault((word, in_tests), path)
+        for (word, in_tests), caller in called.items():
             self._job.runner.checkpoint()
-            files = self._mentions.files_with(word)
-            # Tests do not count as callers of other code.
-            if caller := callers.get(False):
-                others = [path for path in files if not paths.is_test(path)]
-                yield from self._defining(word, others, others, caller)
-            tests = [path for path in files if paths.is_test(path)]
-            yield from self._defining(word, tests, files, next(iter(callers.values())))
+            for unit in self._with_few_callers(word, in_tests=in_tests):
+                yield unit, f"{caller} calls {word}"
 
-    def _called_by(self, path: str, name: str) -> set[str]:
-        sides = (
-            self._job.sides if any(path in d.changed for d in self._job.diffs) else [self._job.head]
-        )
-        texts = (text_of(side, path, name) for side in sides)
-        return set(re.findall(r"(?<!def )\b(\w+)\(", " ".join(texts)))
+    def _was_visited(self, unit: Unit) -> bool:
+        return any(unit in search.visited for _, search in self._searches)
 
-    def _defining(
-        self, word: str, homes: list[str], users: list[str], caller: str
-    ) -> Iterator[tuple[Unit, str]]:
-        """The functions of this name, if either side may have few calls of it."""
-        count, texts = 0, self._job.head.index.module
-        for path in users if homes else ():
-            text = texts(path).text
-            is_call = re.search(rf"{word}\((?<!\w{word}\()(?<!def {word}\()", text) is not None
-            count += is_call and not self._job.touched(path)
-            if count > MOST_CALLERS + 1:
-                return
-        for part in self._mentions.defining("def", word, homes):
-            yield part.unit, f"{caller} calls {word}"
+    def _with_few_callers(self, word: str, *, in_tests: bool) -> list[Unit]:
+        """The functions of this name whose alarm the callers on some base may have averted."""
+        files = [f for f in self._mentions.files_with(word) if in_tests or not paths.is_test(f)]
+        others = (f for f in files if not self._job.touched(f) and self._mentions.calls(f, word))
+        if next(islice(others, MOST_CALLERS + 1, None), None):
+            return []
+        alike = (path for path in files if paths.is_test(path) == in_tests)
+        homes = [path for path in alike if self._mentions.definitions("def", word, path)]
+        if sum(len(self._mentions.definitions("def", word, path)) for path in homes) <= _FEW:
+            return [part.unit for part in self._mentions.defining("def", word, homes)]
+        # Every caller must have got hold of it, so any one of them tells namesakes apart.
+        held: set[Unit] = set()
+        for base in (self._records[side] for side in self._job.bases):
+            for path, entry in islice(base.analysis.callers(word, with_tests=in_tests), 1):
+                caller = path, unit_of(base.analysis.program.scope_of(path, entry))
+                held.update(read[1:3] for read in base.of([caller])[caller].answers)
+        parts = self._mentions.defining("def", word, {path for path, _ in held}.intersection(homes))
+        return sorted(part.unit for part in parts if part.unit in held)

@@ -31,15 +31,16 @@ def spans_of(side: Side, path: str) -> list[Span]:
 
 def text_of(side: Side, path: str, unit: str) -> str:
     """Of a function, or with no name, of all but the functions' bodies."""
-    lines = side.index.module(path).text.split("\n")
+    lines = side.index.module(path).lines
     bodies = [span for span in spans_of(side, path) if span[2] == "body"]
     if unit:
         return "\n".join(
             line for a, b, _, name in bodies if name == unit for line in lines[a - 1 : b]
         )
+    lines = lines.copy()
     for first, last, _, _ in bodies:
-        lines[first:last] = [""] * (last - first)
-    return "\n".join(lines)
+        lines[first - 1 : last] = [""] * (last - first + 1)
+    return "\n".join(filter(None, lines))
 
 
 def _spans(module: Module, block: ast.AST, prefix: str) -> Iterator[Span]:
