@@ -9,7 +9,7 @@ from diffproof.errors import SettingsError
 
 Table = Mapping[str, Any]
 # Every side of every run reads the same few files, several times each.
-_MOST_REMEMBERED = 32
+_MOST_REMEMBERED = 512
 
 
 @lru_cache(_MOST_REMEMBERED)

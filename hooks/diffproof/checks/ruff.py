@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,7 @@ def also_excluding(patterns: Sequence[str]) -> str:
     return f"--config=extend-exclude={json.dumps(patterns, ensure_ascii=False)}"
 
 
+@cache
 def bundled_ruff() -> Path:
     try:
         return Path(find_ruff_bin())

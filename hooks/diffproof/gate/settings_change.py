@@ -10,7 +10,7 @@ from diffproof.checks.types.program import checker_of
 from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.diff import Diff
-from diffproof.project.manifest import read_toml
+from diffproof.project.manifest import is_package, read_toml
 from diffproof.semantic.side import Side
 from diffproof.tables import dig
 
@@ -30,12 +30,37 @@ class SettingsChange:
     def roots_differ(self) -> bool:
         before, after = (
             {
-                folder: (side.import_path.search_roots(project), project.environment)
+                folder: (
+                    self._is_at_stake(folder) and side.import_path.search_roots(project),
+                    project.environment,
+                )
                 for folder, project in side.layout.projects.items()
             }
             for side in self._sides
         )
         return before != after
+
+    def _is_at_stake(self, folder: str) -> bool:
+        """Whether a project's roots may differ. Samples can make a hundred, none of them touched."""
+        return self._edited_projects is None or folder in self._edited_projects
+
+    @cached_property
+    def _edited_projects(self) -> set[str] | None:
+        """None if the change holds more than code that other projects cannot tell from outside."""
+        base, head = (side.snapshot for side in self._sides)
+        named = {
+            file for side in self._sides for h in side.layout.hints.values() for file in h.files
+        }
+        if self.files or base.folders != head.folders or not named.isdisjoint(self._diff.changed):
+            return None
+        code = self._diff.changed & (base.python_files | head.python_files)
+        for folder in map(paths.parent, base.python_files ^ head.python_files):
+            is_inner = is_package(base, folder) and is_package(head, folder)
+            if not is_inner or folder in self._head.layout.projects:
+                return None
+        if "setup.py" in map(paths.name, code):
+            return None
+        return {side.layout.project_of(path).folder for side in self._sides for path in code}
 
     @cached_property
     def ruff_options_differ(self) -> bool:
@@ -89,7 +114,13 @@ class SettingsChange:
         def differ(before: AnyChecker, after: AnyChecker) -> bool:
             return (before.identity, before.environment) != (after.identity, after.environment)
 
-        pairs = filter(None, self.pairs.values())
+        layout = self._head.layout
+        pairs = (
+            pair
+            for folder, pair in self.pairs.items()
+            if pair
+            and (self.roots_differ or self._is_at_stake(layout.project_of(f"{folder}/").folder))
+        )
         sources = (path for checker in self.checkers for path in checker.settings.files)
         if self._diff.changed.isdisjoint(sources) and not any(starmap(differ, pairs)):
             return

@@ -1,8 +1,8 @@
 """Where each project finds its imports: its own roots, other projects, or the environment."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence, Set
+from functools import cache, cached_property
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -11,6 +11,8 @@ from diffproof.git import paths
 from diffproof.project.environment import Environment
 from diffproof.project.layout import Layout, Project
 from diffproof.project.manifest import is_package
+
+_NO_NAMES = frozenset[str]()
 
 
 class ImportPath:
@@ -29,6 +31,9 @@ class ImportPath:
         self._work_trees = work_trees
         self._search_roots: dict[Project, tuple[str, ...]] = {}
         self._installed: dict[Environment, set[str]] = {}
+        self.installed_copies = cache(self._installed_copies)
+        self._editable_roots = cache(self._linked_roots)
+        self.outside_folders = cache(self._outside_folders)
 
     def search_roots(self, project: Project) -> tuple[str, ...]:
         """The folders in which the project's absolute imports are found, in order."""
@@ -44,9 +49,9 @@ class ImportPath:
         inner = paths.relative(path, max(holders, key=len, default=""))
         return (paths.stem(inner) or "__init__").replace("/", ".")
 
-    def names_in(self, root: str) -> set[str]:
+    def names_in(self, root: str) -> Set[str]:
         """The top-level names that can be imported from a folder."""
-        return self._names_by_folder.get(root, set())
+        return self._names_by_folder.get(root, _NO_NAMES)
 
     def is_installed(self, name: str, environment: Environment) -> bool:
         """Whether the standard library or a third party provides this top-level name."""
@@ -67,7 +72,7 @@ class ImportPath:
         parts = {part.partition(".")[0] for path in sources for part in path.split("/")}
         return self._imported_names(sources) - parts - sys.stdlib_module_names
 
-    def installed_copies(self, environment: Environment) -> set[Path]:
+    def _installed_copies(self, environment: Environment) -> set[Path]:
         names = {
             project.manifest.name
             for side in self.sides
@@ -76,7 +81,7 @@ class ImportPath:
         }
         return environment.copies_of(self._work_trees[0], names)
 
-    def outside_folders(self, environment: Environment) -> list[Path]:
+    def _outside_folders(self, environment: Environment) -> list[Path]:
         """What the environment's .pth files add, less what leads into a checkout of ours."""
         return [
             f for f in environment.linked_folders if self._as_own_folder(f, environment) is None
@@ -112,17 +117,33 @@ class ImportPath:
         roots = [*project.manifest.source_roots, *extra]
         return [root for root in roots if root in self._snapshot.folders]
 
+    def _linked_roots(self, environment: Environment) -> list[str]:
+        roots = (self._as_own_folder(folder, environment) for folder in environment.linked_folders)
+        return [root for root in roots if root is not None]
+
+    @cached_property
+    def _source_roots(self) -> set[str]:
+        manifests = (project.manifest for project in self._layout.projects.values())
+        return {root for manifest in manifests for root in manifest.source_roots}
+
+    @cached_property
+    def _offered_names(self) -> set[str]:
+        """The top-level names of all projects."""
+        return set[str]().union(*map(self.names_in, self._source_roots))
+
     def _borrowed_roots(self, project: Project) -> list[str]:
         """The roots of other projects, and of editable installs, that this project imports."""
-        editable = [
-            root
-            for folder in project.environment.linked_folders
-            if (root := self._as_own_folder(folder, project.environment)) is not None
-        ]
+        editable = self._editable_roots(project.environment)
+        own = self._own_roots(project)
+        if self._source_roots.union(editable).issubset(own):
+            return []
+        imported = self._imported_names(self._files_by_project.get(project, []))
+        offered = self._offered_names.union(*map(self.names_in, editable))
+        if not (sought := (imported & offered) - self._owned_names(project)):
+            return []
         wanted = project.manifest.dependencies
         others = [other for other in self._layout.projects.values() if other is not project]
         declared = [other for other in others if other.manifest.name in wanted.names]
-        own = self._own_roots(project)
         # From the surest source to the least sure; the first that has a name supplies it.
         tiers = [
             [root for other in declared for root in other.manifest.source_roots],
@@ -131,11 +152,8 @@ class ImportPath:
             [root for other in others for root in other.manifest.source_roots],
         ]
         tiers = [[root for root in dict.fromkeys(tier) if root not in own] for tier in tiers]
-        if not any(tiers):
-            return []
-        owned = self._owned_names(project)
         borrowed: list[str] = []
-        for name in sorted(self._imported_names(self._files_by_project.get(project, [])) - owned):
+        for name in sorted(sought):
             for tier in tiers:
                 holders = [root for root in tier if name in self.names_in(root)]
                 shared = all(self._is_namespace(root, name) for root in holders)

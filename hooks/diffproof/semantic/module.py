@@ -54,16 +54,21 @@ class Module:
         return self.remembered(question, lambda: question(self))
 
     def remembered(self, key: object, answer: Callable[[], R]) -> R:
-        with self._lock:
-            if key not in self._facts:
-                self._facts[key] = answer()
-            return self._facts[key]
+        if key not in self._facts:
+            with self._lock:
+                if key not in self._facts:
+                    self._facts[key] = answer()
+        return self._facts[key]
 
     def derived(self, question: Callable[[H], R], part: H) -> R:
         """Ask once about a node or a line. The answer is forgotten with the tree."""
         if (question, part) not in self._derived:
             self._derived[question, part] = question(part)
         return self._derived[question, part]
+
+    def or_a_copy(self) -> "Module":
+        """To parse in passing: a tree that nobody else has asked for is not worth its memory."""
+        return self if self.last_used else Module(self.path, self.text)
 
     def forget_tree(self) -> None:
         """Only between runs: the next tree will have other nodes."""

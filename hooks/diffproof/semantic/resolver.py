@@ -4,6 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from diffproof.git import paths
 from diffproof.project.import_path import ImportPath
@@ -114,7 +115,16 @@ class RepositoryFinder(Finder):
         names_in = self._import_path.names_in
         return paths.name(stem) in names_in(paths.parent(stem)) or bool(names_in(stem))
 
+    @cached_property
+    def _all_names(self) -> set[str]:
+        """Of every module and folder. Most imports are of others, and need no search."""
+        folders = self._snapshot.folders
+        names = {paths.name(folder).removesuffix("-stubs") for folder in folders if folder}
+        return names.union(*map(self._import_path.names_in, folders))
+
     def _possible_top_levels(self, importer: str, name: str, extra: Sequence[str]) -> list[str]:
+        if name not in self._all_names:
+            return []
         key = paths.parent(importer), name, extra
         if key not in self._tops:
             lineage = self._layout.project_of(importer).lineage
@@ -126,7 +136,7 @@ class RepositoryFinder(Finder):
                 for root in dict.fromkeys([*extra, *roots])
                 for ending in ("", "-stubs")
             )
-            self._tops[key] = list(filter(self.exists, stems)) if name else []
+            self._tops[key] = list(filter(self.exists, stems))
         return self._tops[key]
 
     def _top_level(self, importer: str, name: str) -> Location | None:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.discovery import Environments
@@ -19,6 +20,8 @@ from diffproof.semantic.outline.reading import read_outline
 from diffproof.semantic.resolver import RepositoryFinder
 from diffproof.semantic.search import Search
 from diffproof.store import Store
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +41,25 @@ class Side:
     def outline(self, path: str) -> Outline:
         if path not in self.snapshot.python_files:
             return EMPTY
+        return self.stored_fact(path, "outline", read_outline, Outline.restored)
+
+    def stored_fact(
+        self, path: str, name: str, read: Callable[[Module], R], restore: Callable[[Any], R]
+    ) -> R:
+        """A fact about a file's text that is worth keeping on disk as well as in memory.
+
+        `name` tells it from all others, and `restore` makes it again from its JSON.
+        """
         module = self.index.module(path)
 
-        def fetch() -> Outline:
-            key = "outline", sys.version_info[:2], path, self.snapshot.tree[path].id
-            if stored := self.store.get(*key):
-                return Outline.restored(stored)
-            # From a copy, since a tree that nobody else has asked for is not worth its memory.
-            outline = read_outline(module if module.last_used else Module(path, module.text))
-            self.store.put(*key, answer=outline)
-            return outline
+        def fetch() -> R:
+            key = name, sys.version_info[:2], path, self.snapshot.tree[path].id
+            if (stored := self.store.get(*key)) is not None:
+                return restore(stored)
+            self.store.put(*key, answer=(answer := read(module.or_a_copy())))
+            return answer
 
-        return module.remembered(read_outline, fetch)
+        return module.remembered(name, fetch)
 
 
 def open_sides(

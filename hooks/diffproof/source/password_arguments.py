@@ -32,7 +32,7 @@ _STRING_FIRST = re.compile(r"""(?:\s|#.{0,200})*+[bru]?["']""")
 def password_parameters(module: Module) -> set[Parameter]:
     signatures = " ".join(_SIGNATURE.findall(module.text))
     names = (name for name, _ in masking.names_with_telling_words(signatures))
-    if Hint.PASSWORD not in map(hint_of, names) or not (tree := temporary_tree(module)):
+    if Hint.PASSWORD not in map(hint_of, names) or not (tree := module.or_a_copy().tree):
         return set()
     return _password_parameters(tree)
 
@@ -57,7 +57,7 @@ class PasswordArguments:
             self._positions[name].append(position)
 
     def values_in(self, module: Module) -> set[str]:
-        if not self._may_pass(module.text) or not (tree := temporary_tree(module)):
+        if not self._may_pass(module.text) or not (tree := module.or_a_copy().tree):
             return set()
         calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
         own = {name for name, _ in _signatures(tree)}
@@ -97,11 +97,6 @@ def literal_text(node: ast.expr | None) -> str:
     if isinstance(value, bytes):
         return value.decode("latin-1")
     return value if isinstance(value, str) else ""
-
-
-def temporary_tree(module: Module) -> ast.Module | None:
-    """From a copy, since a tree that nobody else has asked for is not worth its memory."""
-    return (module if module.last_used else Module(module.path, module.text)).tree
 
 
 def _signatures(tree: ast.Module) -> Iterator[tuple[str, list[ast.arg]]]:

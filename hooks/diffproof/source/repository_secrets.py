@@ -17,7 +17,6 @@ from diffproof.source import data_files
 from diffproof.source.password_arguments import (
     PasswordArguments,
     password_parameters,
-    temporary_tree,
 )
 from diffproof.source.secret_values import Hint, values_in
 from diffproof.source.secrets import hidden_values
@@ -37,7 +36,7 @@ def secrets_of(sides: Sequence[Side]) -> KnownSecrets:
     parameters = _from_code(sides, "password parameters", password_parameters)
     arguments = PasswordArguments((name, position) for name, position in parameters)
     known = digest(arguments.parameters)
-    values.update(_from_code(sides, "password arguments", arguments.values_in, known))
+    values.update(_from_code(sides, f"password arguments {known}", arguments.values_in))
     return KnownSecrets(values, _Vocabulary(sides[0]).holds)
 
 
@@ -47,7 +46,7 @@ def random_looking_names(sides: Sequence[Side]) -> set[str]:
 
 
 def _from_code(
-    sides: Sequence[Side], kind: str, read: Callable[[Module], Iterable[Any]], *inputs: str
+    sides: Sequence[Side], kind: str, read: Callable[[Module], Iterable[Any]]
 ) -> Iterator[Any]:
     """What `read` finds in each version of each Python file. The answers are stored."""
     versions = {
@@ -55,17 +54,14 @@ def _from_code(
         for side in reversed(sides)
         for path in side.snapshot.python_files
     }
-    for (path, blob), side in versions.items():
-        if (found := side.store.get(kind, path, blob, *inputs)) is None:
-            found = sorted(read(side.index.module(path)))
-            side.store.put(kind, path, blob, *inputs, answer=found)
-        yield from found
+    for (path, _), side in versions.items():
+        yield from side.stored_fact(path, kind, lambda module: sorted(read(module)), list[Any])
 
 
 def _random_looking_names(module: Module) -> set[str]:
     """None of a file that does not parse, where a string may have lost its quotes."""
     words = set(filter(is_random_word, re.findall(r"[A-Za-z0-9]{12,}", module.text)))
-    if not words or not (tree := temporary_tree(module)):
+    if not words or not (tree := module.or_a_copy().tree):
         return set()
     fields = (
         value

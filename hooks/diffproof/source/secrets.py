@@ -13,7 +13,7 @@ from diffproof.semantic.module import Module, Position
 from diffproof.semantic.scopes import defaults
 from diffproof.semantic.syntax_tree import Definition, Located, is_filler, last_name
 from diffproof.source.data_files import values_by_line
-from diffproof.source.password_arguments import literal_text, temporary_tree
+from diffproof.source.password_arguments import literal_text
 from diffproof.source.secret_values import (
     Hint,
     hint_of,
@@ -71,7 +71,7 @@ def hidden_values(module: Module) -> set[str]:
     values = {*keys_and_url_passwords(module.text), *keyword_passwords(module.text)}
     values |= password_shaped(module.text)
     if lines := _lines_with_strings(module):
-        if tree := temporary_tree(module):
+        if tree := module.or_a_copy().tree:
             values.update(value for _, value in _hidden(tree, lines))
         else:
             quoted = (module.text[s.start : s.end] for s in masking.secret_spans(module.text))

@@ -236,7 +236,7 @@ class Namespace:
     def _submodules(self) -> set[str]:
         """They share a package's namespace."""
         is_init = paths.name(self._path) == "__init__.py"
-        return self._side.import_path.names_in(paths.parent(self._path)) if is_init else set()
+        return set(self._side.import_path.names_in(paths.parent(self._path)) if is_init else ())
 
     @cached_property
     def _star_importers(self) -> list[str]:

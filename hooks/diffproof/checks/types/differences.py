@@ -4,8 +4,9 @@ An incremental checker can go over a whole project again in less time than it ta
 which files see a changed interface, and its answer needs no model of how it infers.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 
 from diffproof.checks.job import Job
 from diffproof.checks.types.checker import AnyChecker
@@ -41,22 +42,26 @@ def affected_files(
     def pair_in(folder: str) -> Pair | None:
         return pairs[folder] if folder in pairs else pair_in(paths.parent(folder))
 
-    by_folder: dict[str, list[str]] = {}
+    by_folder: dict[str, list[str]] = defaultdict(list)
     for path in job.head.layout.sources:
-        by_folder.setdefault(paths.parent(path), []).append(path)
-    differing_under = cache(partial(_differing, job))
+        by_folder[paths.parent(path)].append(path)
+    projects: dict[Pair | None, list[str]] = defaultdict(list)
+    for folder, files in by_folder.items():
+        projects[pair_in(folder)] += files
     found: dict[str, str] = {}
     unreported: set[str] = set()
-    for folder, files in by_folder.items():
-        if (pair := pair_in(folder)) is None:
+    # The largest first, since only a few projects get a server.
+    for pair, files in sorted(projects.items(), key=lambda item: -len(item[1])):
+        if pair is None:
             continue
-        differing = differing_under(*pair)
+        differing = _differing(job, *pair) if len(files) > FEW_IMPORTERS else None
         for path in files:
             if differing is None or not pair[1].suits_a_server([path]):
                 unreported.add(path)
             elif path in differing:
                 found[path] = f"the change alters what {pair[1].name} finds in it"
-    if unreported:
+    # Often these are a few samples, and import next to nothing.
+    if not graph.imports(unreported).isdisjoint(changed):
         found |= dict.fromkeys(unreported & graph.importers(changed), imports_it)
     return found
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ty import find_ty_bin
@@ -48,14 +48,13 @@ class Ty(OptionalChecker[TySettings]):
             return f"{code}: A syntax error, as ty reports it.\n"
         if ours := ", ".join(pyright_codes.standing_for(code)):
             return f"In comments and settings, {code} also covers such faults under ty's {ours}.\n"
-        done = runner.run([find_ty_bin(), "explain", "rule", "--", code], cwd=Path.cwd())
+        done = runner.run([_our_ty(), "explain", "rule", "--", code], cwd=Path.cwd())
         theirs = " or ".join(pyright_codes.listed_for(code))
         about = f"{code} is a rule of ty. Pyright reports such faults as {theirs}."
         return None if done.returncode else f"{about}\n\n{done.stdout.decode()}"
 
     def our_copy(self) -> tuple[list[str | Path], Path] | None:
-        program = Path(find_ty_bin())
-        return [program], program
+        return [_our_ty()], _our_ty()
 
     def covers(self, path: str) -> bool:
         skips_scripts = dig(self.settings.options, "src", "exclude-scripts")
@@ -85,7 +84,9 @@ class Ty(OptionalChecker[TySettings]):
         return not self.settings.folders("typeshed")
 
     def extra_roots(self) -> tuple[str, ...]:
-        return tuple(self._existing(self.settings.folders("extra-paths")) + self._roots())
+        return tuple(
+            self._existing(self.settings.folders("extra-paths") + self.settings.folders("root"))
+        )
 
     def suits_a_server(self, files: Sequence[str]) -> bool:
         # Its server passes over other extensions, and gives a script settings of its own.
@@ -193,6 +194,11 @@ class Ty(OptionalChecker[TySettings]):
             "environment": environment,
             "src": {"respect-ignore-files": False, "exclude": everything},
         }
+
+
+@cache
+def _our_ty() -> Path:
+    return Path(find_ty_bin())
 
 
 def _has_script_metadata(module: Module) -> bool:
