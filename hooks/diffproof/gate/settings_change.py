@@ -28,29 +28,24 @@ class SettingsChange:
 
     @cached_property
     def roots_differ(self) -> bool:
-        before, after = (
-            {
-                folder: (
-                    self._is_at_stake(folder) and side.import_path.search_roots(project),
-                    project.environment,
-                )
-                for folder, project in side.layout.projects.items()
-            }
-            for side in self._sides
-        )
+        def roots(side: Side, folder: str) -> object:
+            project = side.layout.projects[folder]
+            found = side.import_path.search_roots(project) if self._is_at_stake(folder) else ()
+            return found, project.environment
+
+        before, after = ({f: roots(side, f) for f in side.layout.projects} for side in self._sides)
         return before != after
 
     def _is_at_stake(self, folder: str) -> bool:
-        """Whether a project's roots may differ. Samples can make a hundred, none of them touched."""
+        """Whether a project's roots may differ. Tests may hold a hundred sample projects."""
         return self._edited_projects is None or folder in self._edited_projects
 
     @cached_property
     def _edited_projects(self) -> set[str] | None:
         """None if the change holds more than code that other projects cannot tell from outside."""
         base, head = (side.snapshot for side in self._sides)
-        named = {
-            file for side in self._sides for h in side.layout.hints.values() for file in h.files
-        }
+        hints = (hints for side in self._sides for hints in side.layout.hints.values())
+        named = {file for each in hints for file in each.files}
         if self.files or base.folders != head.folders or not named.isdisjoint(self._diff.changed):
             return None
         code = self._diff.changed & (base.python_files | head.python_files)
@@ -114,13 +109,11 @@ class SettingsChange:
         def differ(before: AnyChecker, after: AnyChecker) -> bool:
             return (before.identity, before.environment) != (after.identity, after.environment)
 
-        layout = self._head.layout
-        pairs = (
-            pair
-            for folder, pair in self.pairs.items()
-            if pair
-            and (self.roots_differ or self._is_at_stake(layout.project_of(f"{folder}/").folder))
-        )
+        def is_at_stake(folder: str) -> bool:
+            project = self._head.layout.project_of(f"{folder}/")
+            return self.roots_differ or self._is_at_stake(project.folder)
+
+        pairs = (pair for folder, pair in self.pairs.items() if pair and is_at_stake(folder))
         sources = (path for checker in self.checkers for path in checker.settings.files)
         if self._diff.changed.isdisjoint(sources) and not any(starmap(differ, pairs)):
             return

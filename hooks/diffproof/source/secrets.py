@@ -89,10 +89,11 @@ def hidden_literals(module: Module) -> list[Span]:
 
 
 def _telling_lines(module: Module) -> list[int]:
-    hints = (masking.TELLING_WORD, masking.URL_PASSWORD)
-    return sorted(
-        {module.position_at(m.start())[0] for h in hints for m in h.finditer(module.text)}
-    )
+    # The pattern is slow, so it gets only the lines that the plain search picks.
+    near = {module.position_at(end)[0] for _, end in masking.names_with_telling_words(module.text)}
+    named = (line for line in near if masking.TELLING_WORD.search(module.line(line)))
+    urls = masking.URL_PASSWORD.finditer(module.text)
+    return sorted({*named, *(module.position_at(url.start())[0] for url in urls)})
 
 
 def _lines_with_strings(module: Module) -> list[int]:

@@ -84,9 +84,8 @@ class Ty(OptionalChecker[TySettings]):
         return not self.settings.folders("typeshed")
 
     def extra_roots(self) -> tuple[str, ...]:
-        return tuple(
-            self._existing(self.settings.folders("extra-paths") + self.settings.folders("root"))
-        )
+        named = self.settings.folders("extra-paths") + self.settings.folders("root")
+        return tuple(self._existing(named))
 
     def suits_a_server(self, files: Sequence[str]) -> bool:
         # Its server passes over other extensions, and gives a script settings of its own.
