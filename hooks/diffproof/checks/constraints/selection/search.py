@@ -21,6 +21,7 @@ from diffproof.checks.constraints.selection.mentions import Mentions, Name, Part
 
 _ALLOWANCE, _ALLOWANCE_PER_NAME = 30, 1
 """Each unit that is visited on a doubtful lead takes one, and so does each ring."""
+_FEW = 6
 _WIDEST_UNTRIED, _SAMPLE = 200, 50
 """An indirect lead to more units than the first is tried on so many, before all are visited."""
 # Syntax calls these, but a walk enters them only where the code spells them out.
@@ -78,11 +79,22 @@ class Search:
             lead, further = self._doubtful.popleft()
             if (parts := next(further, None)) is not None:
                 self._allowance -= 1
-                cost = len({part.unit for part in parts} - self.visited.keys())
-                if cost <= self._allowance:
-                    self._allowance -= cost
+                if self._affords(lead, parts):
                     self._visit([(lead, part) for part in parts], is_sure=False)
                     self._doubtful.append((lead, further))
+
+    def _affords(self, lead: Lead, parts: list[Part]) -> bool:
+        """A ring that is too wide for the allowance is tried on a few, and is free if they read."""
+        fresh = {part.unit: part for part in parts if part.unit not in self.visited}
+        is_narrow = len(fresh) <= self._allowance
+        self._allowance -= len(fresh) if is_narrow else _FEW
+        return is_narrow or self._bears_out(lead, list(fresh.values()), _FEW)
+
+    def _bears_out(self, lead: Lead, parts: list[Part], count: int) -> bool:
+        """Whether any of an evenly spread sample comes upon the change by way of the lead."""
+        sample = code_of(parts[:: -(-len(parts) // count)]) if parts else []
+        self._visit([(lead, part) for part in sample])
+        return any(part.unit in self.met and self._has_read(part, lead.name) for part in sample)
 
     def _add(self, lead: Lead, cause: Name, *, is_sure: bool = True) -> None:
         if is_sure and lead not in self._followed:
@@ -104,17 +116,11 @@ class Search:
         further = self._rings(lead)
         nearest = next(further)
         self._doubtful.append((lead, further))
-        return nearest if self._causes[lead] == name else self._tried(lead, nearest)
-
-    def _tried(self, lead: Lead, parts: list[Part]) -> list[Part]:
-        """A word such as `get` leads all over the repository, and mostly to something else."""
-        if len(parts) <= _WIDEST_UNTRIED:
-            return parts
-        sample = code_of(parts[:: len(parts) // _SAMPLE])
-        self._visit([(lead, part) for part in sample])
-        if any(part.unit in self.met and self._has_read(part, lead.name) for part in sample):
-            return parts
-        return [part for part in parts if part.of.path == lead.name.path]
+        # A word such as `get` leads all over the repository, and mostly to something else.
+        is_wide = len(nearest) > _WIDEST_UNTRIED and self._causes[lead] != name
+        if is_wide and not self._bears_out(lead, nearest, _SAMPLE):
+            return [part for part in nearest if part.of.path == name.path]
+        return nearest
 
     def _rings(self, lead: Lead) -> Iterator[list[Part]]:
         """Who may come upon it: first those that name it, and then ever further ones."""
