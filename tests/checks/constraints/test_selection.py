@@ -405,3 +405,13 @@ def test_every_item_is_done_whatever_becomes_of_a_copy(monkeypatch, fate):
     assert len({pid for _, pid in results.values()}) == (2 if fate == "works" else 1)
     with pytest.raises(ProcessLookupError):
         os.kill(forks_made[0].pid, 0)
+
+
+def test_a_change_to_a_very_deep_hierarchy_is_checked(repo):
+    chain = "".join(f"class C{n + 1}(C{n}): ...\n" for n in range(400))
+    repo.write({"use.py": using("noise().upper()")})
+    repo.commit({"lib.py": f"class C0:\n    pass\n{chain}{NOISE}"})
+    repo.replace("lib.py", "pass", "def __len__(self): ...")
+    repo.replace("lib.py", *TO_NONE)
+    run = repo.check(only="constraint")
+    assert (run.statuses, run.errors) == ({"constraint": "ran"}, ["use.py:3"])

@@ -8,17 +8,20 @@ import gc
 import os
 import signal
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
+
+from diffproof.semantic.module import quiet_parser
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_COPIES = 3
 _LEAST_ITEMS_EACH = 100
+_MOST_SILENT_SECONDS = 120
+"""Then a copy ends by itself, so that one which hangs cannot outlive a killed parent for long."""
 
 
 def can_fork() -> bool:
@@ -34,13 +37,14 @@ class Fork(Generic[R]):
         reader, writer = os.pipe()
         self._results = Connection(reader, writable=False)
         with closing(Connection(writer, readable=False)) as sender:
-            with warnings.catch_warnings(action="ignore"):
+            with quiet_parser():  # Its lock is then free in the copy, and Python's warning unseen.
                 self.pid = os.fork()
             if not self.pid:
                 try:
                     _leave_parent(keeping=writer)
                     for result in produce():
                         sender.send(result)
+                        signal.alarm(_MOST_SILENT_SECONDS)
                 finally:
                     os._exit(0)
 
@@ -61,8 +65,9 @@ class Fork(Generic[R]):
 def _leave_parent(keeping: int) -> None:
     """Whoever waits for one of the parent's pipes or locks must not wait for us too."""
     gc.disable()  # The parent's garbage is not ours to close, and a scan would copy every page.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
+    signal.alarm(_MOST_SILENT_SECONDS)
     for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {keeping}:
         with suppress(OSError):
             os.close(descriptor)

@@ -46,8 +46,6 @@ class Records:
         self.side = side
         self.analysis = Analysis(side.index, side.layout.sources)
         self.answers = Answers(self.analysis.program)
-        self.walked = 0
-        """How many units were not found in the store."""
         self._checkpoint = checkpoint
         self._reads, self._writes = reads, writes
         self._known: dict[Unit, Record] = {}
@@ -70,7 +68,6 @@ class Records:
         walks = zip(missing, map(self._walk, missing), strict=True)
         for unit, record in walks if alone else on_all_cores(self._walk, missing):
             self._checkpoint()
-            self.walked += 1
             self._keep(unit, record)
         return {unit: self._known[unit] for unit in wanted}
 

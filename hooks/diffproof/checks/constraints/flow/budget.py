@@ -24,11 +24,6 @@ _FOR_SHORT_CALLS = 60
 _STEPS_PER_STATEMENT = 5
 
 
-def may_enter(length: int, *, is_checked: bool) -> bool:
-    """Whether any call could get the steps for a function of so many statements."""
-    return length * _STEPS_PER_STATEMENT <= (_PER_CHECKED_CALL if is_checked else _PER_CALL)
-
-
 def has_news(function: Function, arguments: Arguments) -> bool:
     """Whether the call tells the callee anything that its own walk does not know."""
     if function.closure or any(map(_is_known, arguments.values)):

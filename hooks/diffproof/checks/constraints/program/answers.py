@@ -1,7 +1,7 @@
 """The answer to each question that a walk may ask, as a digest that can be stored and compared."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from diffproof.checks.constraints.program import classes, fields, omissions, registries, shapes
@@ -76,10 +76,12 @@ class Answers:
                 return mixed_in and sorted(map(repr, mixed_in))
 
 
-def classes_named(program: Program, path: str, name: str) -> Iterator[Class]:
-    for scope in _scopes_named(program.index.module(path), name):
-        if isinstance(scope.node, ast.ClassDef):
-            yield program.classes.at(path, scope.node)
+def classes_named(program: Program, path: str, name: str) -> list[Class]:
+    nodes = (scope.node for scope in _scopes_named(program.index.module(path), name))
+    try:
+        return [program.classes.at(path, node) for node in nodes if isinstance(node, ast.ClassDef)]
+    except RecursionError:  # No walk gets through so many ancestors either.
+        return []
 
 
 def version(module: Module) -> str:

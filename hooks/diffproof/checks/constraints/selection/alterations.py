@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 
 from diffproof.checks.constraints.program import classes, omissions, survey
 from diffproof.checks.constraints.program.answers import ABOUT_ONE_FILE, NO, Answers, classes_named
@@ -23,6 +22,7 @@ from diffproof.semantic.syntax_tree import Function, dotted_name
 
 ANYWHERE = ""
 """The path of a name that stands for every attribute with its word."""
+_READ_WITH_CONTEXT = ("class", "variable", "attribute")
 _EMPTY = r"(?:\{\s*\}|\[\s*\]|[\w.\[\], ]+\(\w*\))"
 
 
@@ -69,13 +69,15 @@ class Alterations:
 
     def because_of(self, name: Name) -> Iterator[Name]:
         """If it is a class with other ancestors than before: what those lose or gain by it."""
-        before, after = ([*classes_named(side.program, *name)] for side in self._sides)
+        before, after = (classes_named(side.program, *name) for side in self._sides)
         if list(map(_ancestry, before)) == list(map(_ancestry, after)):
             return
         for cls in (*before, *after):
             is_mixed = any(len(owner.node.bases) > 1 for owner in cls.lineage)
             owners = cls.lineage if is_mixed else [cls]
-            yield from self._overridden([cls], {m for c in owners for m in _members(c.scope)})
+            yield from self._overridden(
+                cls.lineage[1:], {m for c in owners for m in _members(c.scope)}
+            )
             for above in cls.lineage[1:]:
                 owner = above.path, above.scope.qualified_name
                 flips = (
@@ -108,7 +110,7 @@ class Alterations:
         for defined in pending:
             if defined and defined.kind in ("module", "class"):
                 pending += defined.members.values()
-        others = (d for d in pending if d and (d.kind in ("class", "variable") or _is_excused(d)))
+        others = (d for d in pending if d and (d.kind in _READ_WITH_CONTEXT or _is_excused(d)))
         return list({(d.qualified_name, d.kind): d for d in (*changed, *others)}.values())
 
     def _of_definition(self, defined: Defined) -> Iterator[Name]:
@@ -118,8 +120,7 @@ class Alterations:
         if defined.kind == "class":
             yield from self.because_of(name)
         if name.owner and self._comes_or_goes(name.word, owners := self._classes(name.owner)):
-            below = (heir for cls in owners for heir in self._descendants(cls))
-            yield from self._overridden(chain(owners, below), {name.word})
+            yield from self._overridden(self._relatives(owners), {name.word})
         if _outermost(defined) not in (None, name.name):
             return  # What a function defines is part of its body.
         is_record = defined.kind == "class" and ("fields", name.path, name.name, "") in self
@@ -191,9 +192,15 @@ class Alterations:
                 files += [m.file for m in modules if m and m.file and m.file not in files]
             yield from (Name(path, w) for f in files[1:] for w in index.scopes(f).module.bindings)
 
-    def _overridden(self, below: Iterable[Class], members: set[str]) -> Iterator[Name]:
+    def _relatives(self, same: list[Class]) -> Iterator[Class]:
+        """The ancestors of a class on either side, and those of any class that mixes it in."""
+        for cls in same:
+            below = self._descendants(cls)
+            yield from {a for heir in (cls, *below) for a in heir.lineage}.difference(below, same)
+
+    def _overridden(self, above: Iterable[Class], members: set[str]) -> Iterator[Name]:
         asked = sorted(filter(self._matters, members))
-        above = (owner for cls in below for owner in cls.lineage[1:]) if asked else ()
+        above = above if asked else ()
         for path, owner in sorted({(cls.path, cls.scope.qualified_name) for cls in above}):
             for member in asked:
                 if self._flips("redefined", path, owner, member):
@@ -224,7 +231,10 @@ class Alterations:
     def _descendants(self, cls: Class) -> list[Class]:
         """Those of the head."""
         same = classes_named(self._head.program, cls.path, cls.scope.qualified_name)
-        return [below for own in same for below in self._head.program.survey.descendants(own)]
+        try:
+            return [below for own in same for below in self._head.program.survey.descendants(own)]
+        except RecursionError:
+            return []
 
     def _flips(self, question: Question, path: str, name: str, detail: str = "") -> bool:
         read = question, path, name, detail
