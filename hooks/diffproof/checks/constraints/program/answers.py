@@ -104,7 +104,7 @@ def _by_name(module: Module) -> dict[str, list[Scope]]:
     return found
 
 
-def _text(module: Module, node: Located) -> str:
+def text_of(module: Module, node: Located) -> str:
     first = node.decorator_list[:1] if isinstance(node, Definition) else []
     return "\n".join(module.lines[(first or [node])[0].lineno - 1 : node.end_lineno])
 
@@ -123,7 +123,7 @@ def _name(module: Module, qualified_name: str, _: str) -> object:
     for scope in _scopes_named(module, owner):
         if isinstance(scope.node, ast.ClassDef):
             assigned = map(_assigned, scope.instance_attributes.get(name, ()))
-            text = _text(module, scope.node)
+            text = text_of(module, scope.node)
             found += [list(dict.fromkeys(assigned)), name in classes.set_on_class(text)]
         if not isinstance(scope.node, Function):
             found += [_binding(module, binding) for binding in scope.bindings.get(name, ())]
@@ -135,12 +135,12 @@ def _binding(module: Module, binding: Binding) -> object:
     if binding.imported:
         return binding.imported
     if isinstance(node, Function):
-        return home, _header(module, node), shapes.from_outside(node, _text(module, node))
+        return home, _header(module, node), shapes.from_outside(node, text_of(module, node))
     if isinstance(node, ast.ClassDef):
         scope = module.scopes.opened_by[node]
-        return home, _header(module, node), classes.traits(scope, _text(module, node))
+        return home, _header(module, node), classes.traits(scope, text_of(module, node))
     if assigned_value(binding):
-        return home, _text(module, node), "globals()" in module.text
+        return home, text_of(module, node), "globals()" in module.text
     return is_stub(binding)
 
 
@@ -154,7 +154,7 @@ def _assigned(binding: Binding) -> object:
 
 def _body(module: Module, name: str, _: str) -> object:
     nodes = (scope.node for scope in _scopes_named(module, name))
-    return [_text(module, node) for node in nodes if isinstance(node, Definition)] or module.text
+    return [text_of(module, node) for node in nodes if isinstance(node, Definition)] or module.text
 
 
 def _fits(module: Module, name: str, most: str) -> object:
@@ -165,8 +165,8 @@ def _fits(module: Module, name: str, most: str) -> object:
 
 def _fields(module: Module, name: str, _: str) -> object:
     nodes = (scope.node for scope in _scopes_named(module, name))
-    text_of = partial(_text, module)
-    return [fields.deciding_parts(n, text_of) for n in nodes if isinstance(n, ast.ClassDef)]
+    of_node = partial(text_of, module)
+    return [fields.deciding_parts(n, of_node) for n in nodes if isinstance(n, ast.ClassDef)]
 
 
 def _handed_out(module: Module, name: str, _: str) -> object:

@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from diffproof.checks.constraints.program import classes, omissions, survey
-from diffproof.checks.constraints.program.answers import ABOUT_ONE_FILE, NO, Answers, classes_named
+from diffproof.checks.constraints.program.answers import (
+    ABOUT_ONE_FILE,
+    NO,
+    Answers,
+    classes_named,
+    text_of,
+)
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.reads import Question, Read
 from diffproof.checks.constraints.program.shapes import names_used
@@ -18,6 +24,7 @@ from diffproof.semantic.imports import imports_of
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Scope
+from diffproof.semantic.search import normalised
 from diffproof.semantic.syntax_tree import Function, dotted_name
 
 ANYWHERE = ""
@@ -144,7 +151,8 @@ class Alterations:
         """Whether it is a container that began or ceased to be handed out."""
         values = [getattr(node, "value", None) for node in defined.nodes]
         may_be = any(not isinstance(value, ast.Constant | ast.Name | None) for value in values)
-        return may_be and ("handed out", defined.path, defined.qualified_name, "") in self
+        is_named = may_be and defined.name in self._changes.once(_edited_words, defined.path)
+        return is_named and ("handed out", defined.path, defined.qualified_name, "") in self
 
     def _of_text(self, old: Module, new: Module) -> Iterator[Name]:
         """What the survey and the classes find by pattern."""
@@ -254,8 +262,17 @@ def _outermost(defined: Defined) -> str | None:
 
 def _is_excused(defined: Defined) -> bool:
     """Whether it may hold a comment that silences a finding."""
-    spans = ((n.lineno - 1, n.end_lineno) for n in defined.nodes if isinstance(n, ast.stmt))
-    return any("ignore" in "".join(defined.module.lines[first:last]) for first, last in spans)
+    return "ignore" in _text(defined)
+
+
+def _text(defined: Defined) -> str:
+    nodes = (node for node in defined.nodes if isinstance(node, ast.stmt))
+    return "\n".join(text_of(defined.module, node) for node in nodes)
+
+
+def _edited_words(changes: Changes, path: str) -> set[str]:
+    edited = (d for change in changes.in_file(path) for d in (change.old, change.new) if d)
+    return set(re.findall(r"\w+", normalised("\n".join(map(_text, edited)))))
 
 
 def _ancestry(cls: Class) -> object:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from diffproof.checks.constraints.selection.spans import Role, spans_of, text_of
+from diffproof.checks.constraints.selection.spans import Role, spans_of, unit_text
 from diffproof.git import paths
 from diffproof.semantic.classes import modules_with_base
 from diffproof.semantic.imports import named_modules
@@ -108,7 +108,7 @@ class Mentions:
 
     def calls(self, path: str, word: str) -> bool:
         text = self._text(path)
-        return any(text[at + len(word)] == "(" for at in self._uses(path, word))
+        return any(not _is_defined(text, at) for at in _occurrences(text, word, "("))
 
     def has(self, name: Name, role: Role) -> bool:
         return bool(name.path) and Part(name, role) in self._defined(name.path).get(name.owner, ())
@@ -129,7 +129,7 @@ class Mentions:
         """Whether other code can get from it what it mentions."""
         if part.role not in ("body", "signature") or part.of.word == "__init__":
             return True
-        return _RESULT.search(text_of(self._side, *part.of)) is not None
+        return _RESULT.search(unit_text(self._side, *part.of)) is not None
 
     def _files_with(self, word: str) -> list[str]:
         return [module.path for module in self.search.modules_with(word)]
@@ -192,14 +192,7 @@ class Mentions:
         return [at for at in self._offsets(path, word) if not _is_defined(text, at)]
 
     def _find(self, path: str, word: str) -> list[int]:
-        text, found = self._text(path), list[int]()
-        at = text.find(word)
-        while at > 0:
-            around = text[at - 1], text[at + len(word)]
-            if not any(letter.isalnum() or letter == "_" for letter in around):
-                found.append(at)
-            at = text.find(word, at + len(word))
-        return found
+        return list(_occurrences(self._text(path), word))
 
     def _parts(self, path: str, offsets: list[int]) -> list[Part]:
         text, parts = self._text(path), dict[Part, None]()
@@ -238,6 +231,19 @@ def _padded(module: Module) -> str:
     return f"\n{normalised(module.text)}\n"
 
 
+def _occurrences(text: str, word: str, ending: str = "") -> Iterator[int]:
+    """Far quicker than a pattern, which would have to be compiled for each word."""
+    at = text.find(word + ending)
+    while at > 0:
+        if not (_is_letter(text[at - 1]) or _is_letter(text[at + len(word)])):
+            yield at
+        at = text.find(word + ending, at + len(word))
+
+
+def _is_letter(character: str) -> bool:
+    return character.isalnum() or character == "_"
+
+
 def _may_import_all(module: Module) -> bool:
     return re.search(r"import[\s\\]*\*", module.text) is not None
 
@@ -263,7 +269,7 @@ def _before(text: str, offset: int) -> str:
     """The word that stands before a place, with only space between."""
     before = text[max(0, offset - _LOOK_BACK) : offset].rstrip(_SPACE)
     start = len(before)
-    while start and (before[start - 1].isalnum() or before[start - 1] == "_"):
+    while start and _is_letter(before[start - 1]):
         start -= 1
     return before[start:]
 

@@ -11,7 +11,7 @@ from diffproof.checks.constraints.records import Records, Unit
 from diffproof.checks.constraints.selection.alterations import Alterations
 from diffproof.checks.constraints.selection.mentions import Mentions
 from diffproof.checks.constraints.selection.search import Search
-from diffproof.checks.constraints.selection.spans import text_of
+from diffproof.checks.constraints.selection.spans import unit_text
 from diffproof.checks.job import Job
 from diffproof.git import paths
 from diffproof.semantic.side import Side
@@ -94,7 +94,7 @@ class Selection:
         """Whether a function's own alarm stands depends on how its few callers fare in it."""
         called: dict[tuple[str, bool], str] = {}
         for path, name in self._units:
-            texts = {text_of(side, path, name) for side in self._job.sides}
+            texts = {unit_text(side, path, name) for side in self._job.sides}
             if not (name or len(texts) > 1 or self._was_visited((path, name))):
                 continue  # Only the file's functions changed.
             for word in sorted(set(_CALL.findall(" ".join(texts)))):

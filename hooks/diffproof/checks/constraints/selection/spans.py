@@ -29,7 +29,7 @@ def spans_of(side: Side, path: str) -> list[Span]:
     return module.remembered(spans_of, fetch)
 
 
-def text_of(side: Side, path: str, unit: str) -> str:
+def unit_text(side: Side, path: str, unit: str) -> str:
     """Of a function, or with no name, of all but the functions' bodies."""
     lines = side.index.module(path).lines
     bodies = [span for span in spans_of(side, path) if span[2] == "body"]
