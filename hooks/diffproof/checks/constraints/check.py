@@ -49,6 +49,9 @@ def check_constraints(job: Job) -> Outcome:
     outcome = with_the_bases(found, files)
     outcome.reasons = selection.reasons
     outcome.notes += _notes(job, {unit: record.summary for unit, record in units.items()})
+    if selection.has_leads_left:
+        text = "Only the nearer indirect callers were tried. --exhaustive tries them all."
+        outcome.notes.append(Note(text))
     touched = (job.head.index.module(path) for path in files if job.touched(path))
     outcome.unread = {module.path for module in touched if module.tree is None}
     return outcome

@@ -83,6 +83,11 @@ class Search:
                     self._visit([(lead, part) for part in parts], is_sure=False)
                     self._doubtful.append((lead, further))
 
+    @property
+    def has_leads_left(self) -> bool:
+        """After `run`: whether the allowance ended before the doubtful leads did."""
+        return self._allowance <= 0 and bool(self._doubtful)
+
     def _affords(self, lead: Lead, parts: list[Part]) -> bool:
         """A ring that is too wide for the allowance is tried on a few, and is free if they read."""
         fresh = {part.unit: part for part in parts if part.unit not in self.visited}

@@ -50,6 +50,10 @@ class Selection:
     def reasons(self) -> dict[str, str]:
         return {path: reason for (path, _), reason in reversed(self._units.items())}
 
+    @property
+    def has_leads_left(self) -> bool:
+        return any(search.has_leads_left for _, search in self._searches)
+
     def files(self, side: Side) -> list[str]:
         scope = self._job.scope if self._takes_whole_files else frozenset(self.reasons)
         return replace(self._job, scope=scope).files(side, "constraint")
