@@ -81,6 +81,15 @@ def against_pyright(trials: CommitTrials) -> Rows:
     yield _faster(tail, theirs, 20)
 
 
+def after_a_rest(trials: CommitTrials) -> Rows:
+    timings, theirs = trials.warm_after_a_rest, _seconds(_PYRIGHT, trials.bare_pyright)
+    median = _seconds(f"After a rest, median commit of {trials.name}", timings)
+    yield _faster(median, _seconds(_TY, trials.bare_ty), 2)
+    yield _faster(median, theirs, 60)
+    tail = _seconds(f"After a rest, 90th percentile of {trials.name}", timings, 90)
+    yield _faster(tail, theirs, 20)
+
+
 def with_pyright(trials: CommitTrials) -> Rows:
     label = f"Warm hook with pyright chosen, median commit of {trials.name}"
     ours = _seconds(label, trials.warm_with_pyright)
@@ -115,6 +124,7 @@ def interfaces(trials: EditTrials) -> Rows:
 ON_COMMITS: dict[str, Callable[[CommitTrials], Rows]] = {
     "ty": against_ty,
     "pyright": against_pyright,
+    "rested": after_a_rest,
     "with-pyright": with_pyright,
     "memory": memory,
     "no-python": no_python,

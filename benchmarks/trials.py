@@ -5,11 +5,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from benchmarks.baselines import Baselines
 from benchmarks.edits import Edit, seeded_edits
@@ -20,6 +23,7 @@ from benchmarks.replay import python_commits
 from benchmarks.scratch import check_out, clone, git, repository_from, stage
 
 _START_UP_RUNS = 21
+_QUIET_SECONDS = 3
 # A run that is cut short must not pass for a fast one.
 _NO_LIMITS = "commit_budget_seconds = 3600\ntimeout_seconds = 3600\n"
 
@@ -90,6 +94,17 @@ class CommitTrials(Trials):
     @cached_property
     def warm(self) -> list[Timing]:
         return self._warm("warm", "")
+
+    @cached_property
+    def warm_after_a_rest(self) -> list[Timing]:
+        """The daemon first finishes what it does while idle, as it would between real commits."""
+        with invoker(self.plan.command, daemon=True) as diffproof:
+            hook = ["hook", *self._options()]
+            stage(self._clone, self._history[0])
+            diffproof.run(self._clone, hook)
+            if status := diffproof.status(self._clone):
+                _wait_until_quiet(psutil.Process(status.pid))
+            return self._record("rested", self._replay(diffproof, hook, lambda: None))
 
     @cached_property
     def warm_with_pyright(self) -> list[Timing]:
@@ -240,6 +255,19 @@ class EditTrials(Trials):
         git(self._copy, "add", edit.path)
         run = diffproof.run(self._copy, ["hook", *self._options()])
         return _timing(f"{edit.path}: {edit.summary}", run, warm=diffproof.daemon)
+
+
+def _wait_until_quiet(daemon: psutil.Process) -> None:
+    def cpu_seconds() -> float:
+        """A child's time passes to its parent when it ends."""
+        with suppress(psutil.NoSuchProcess):
+            return sum(sum(each.cpu_times()[:4]) for each in (daemon, *daemon.children()))
+        return math.nan
+
+    before = -math.inf
+    while not (now := cpu_seconds()) - before < 0.1:
+        before = now
+        time.sleep(_QUIET_SECONDS)
 
 
 def _timing(change: str, run: Run, *, warm: bool) -> Timing:

@@ -167,6 +167,7 @@ export interface CheckReport {
   notes: Note[];
   out_of_time: boolean;
   reasons: [string, string][];
+  choices: string[];
 }
 /**
  * A remark of a check. `Gap.note` makes those that tell of something unchecked.

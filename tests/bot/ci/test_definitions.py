@@ -82,7 +82,7 @@ def test_the_actions_steps_review_a_test_merge_with_no_input(pull, forge, machin
     outputs = {name: expanded(one["value"]) for name, one in action["outputs"].items()}
     assert Path(outputs.pop("report")).is_file()
     assert outputs.pop("page") == expanded(keeping["with"]["path"])
-    assert "Argument missing" in Path(expanded(keeping["with"]["path"])).read_text()
+    assert "No argument provided" in Path(expanded(keeping["with"]["path"])).read_text()
     assert outputs == {"verdict": "fail", "errors": "1", "warnings": "0", "fixes": "0"}
 
 
@@ -123,7 +123,7 @@ def test_the_component_runs_under_gitlab_ci_local(request, pull, forge, machine)
     report = build / "gl-code-quality-report.json"
     assert [issue["location"]["path"] for issue in json.loads(report.read_text())] == ["api.py"]
     kept = pull.checkout.root / ".gitlab-ci-local/artifacts/diffproof/diffproof-report.html"
-    assert "Argument missing" in kept.read_text()
+    assert "No argument provided" in kept.read_text()
     return None
 
 

@@ -1,11 +1,9 @@
 """Which lines of a file belong to which definition. It is stored, to spare the parsing."""
 
 import ast
-import sys
 from collections.abc import Iterator
 from typing import Literal
 
-from diffproof.checks.constraints.program.answers import version
 from diffproof.semantic.module import Module
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, Function, header, header_lines, statements
@@ -17,16 +15,11 @@ Span = tuple[int, int, Role, str]
 
 
 def spans_of(side: Side, path: str) -> list[Span]:
-    module = side.index.module(path)
+    return side.stored_fact(path, "spans", _all_spans, list[Span]) if path in side.snapshot else []
 
-    def fetch() -> list[Span]:
-        key = "spans", sys.version_info[:2], module.fact(version)
-        if (spans := side.store.get(*key)) is None:
-            spans = list(_spans(module, module.tree, "")) if module.tree else []
-            side.store.put(*key, answer=spans)
-        return spans
 
-    return module.remembered(spans_of, fetch)
+def _all_spans(module: Module) -> list[Span]:
+    return list(_spans(module, module.tree, "")) if module.tree else []
 
 
 def unit_text(side: Side, path: str, unit: str) -> str:
