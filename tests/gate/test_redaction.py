@@ -227,3 +227,10 @@ def test_a_clean_run_does_not_look_for_secrets(repo, monkeypatch):
     repo.write({"a.py": "x = 1\n"})
     monkeypatch.delattr("diffproof.gate.redaction.secrets_of")
     assert repo.check(only="lint,architecture").code == 0
+
+
+def test_a_path_in_a_cause_stays_readable(repo):
+    library = "def connect():\n    return 1\n"
+    repo.commit({"app/api/v1/db.py": library, "use.py": "from app.api.v1.db import connect\n"})
+    repo.write({"app/api/v1/db.py": None, "app/api/v2/db.py": library})
+    assert "app/api/v1/db.py was moved to app/api/v2/db.py" in repo.run("check", "--only=type").out

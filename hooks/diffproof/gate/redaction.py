@@ -83,7 +83,11 @@ class Redactor:
         return masking.mask(shown, [*self.secrets.whole(source), *self._random_spans(source)])
 
     def _random_spans(self, text: str) -> Iterator[Span]:
-        return masking.random_spans(text, lambda word: word in self._names)
+        """The path of a file in the repository is no secret, however random it looks."""
+        spans = list(masking.random_spans(text, lambda word: word in self._names))
+        words = re.finditer(r"[\w./-]+", text) if spans else ()
+        files = [w for w in words if any(w[0].rstrip(".") in s.snapshot for s in self._sides)]
+        return (s for s in spans if not any(w.start() <= s.start < s.end <= w.end() for w in files))
 
     def _counterexample(self, finding: Finding) -> Counterexample | None:
         """The name of an input may quote a key."""

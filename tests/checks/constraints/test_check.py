@@ -199,3 +199,12 @@ def test_hard_input_ends_with_a_note_and_the_rest_is_checked(folder, name):
     run = folder.check("--all", only="constraint")
     assert (run.statuses, run.errors) == ({"constraint": "ran"}, ["labels.py:2"])
     assert note in " ".join(run.notes)
+
+
+def test_an_assignment_to_a_namesake_does_not_decide_whether_a_crash_is_old(repo):
+    config = "class Config:\n    def load(self):\n        self.timeout = 5\n"
+    use = "\n\ndef report():\n    return Config().timeout\n"
+    given = "\n\nConfig.timeout = 3\n"
+    repo.commit({"conn.py": config + use, "cli.py": config + given + use})
+    repo.write({"cli.py": config + use})
+    assert repo.check(only="constraint").errors == ["cli.py:7"]

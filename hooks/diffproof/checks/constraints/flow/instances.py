@@ -25,6 +25,7 @@ from diffproof.checks.constraints.library import classes
 from diffproof.checks.constraints.program import omissions
 from diffproof.checks.constraints.program.classes import Class
 from diffproof.checks.constraints.program.declarations import ANY, Declared
+from diffproof.checks.constraints.program.survey import spellings
 from diffproof.checks.constraints.solver.guards import ALWAYS
 from diffproof.semantic.syntax_tree import Function as FunctionNode
 from diffproof.semantic.syntax_tree import dotted_name
@@ -52,9 +53,8 @@ def of_class(walk: Walk, owner: ClassObject, name: str) -> Value:
     if role == "class":
         return Bound(value, Arguments([owner]), overridable=not owner.exact)
     if role == "data":
-        is_set = owner.cls.is_set_on_class(name) or walk.program.survey.is_configured(
-            owner.cls.name
-        )
+        configured = map(walk.program.survey.is_configured, spellings(owner.cls))
+        is_set = owner.cls.is_set_on_class(name) or any(configured)
         return Unknown(AMBIENT) if is_set else _settled(walk, owner, value)
     return value if role in ("method", "static") else Unknown(AMBIENT)
 
@@ -175,7 +175,8 @@ def _lacks(walk: Walk, instance: Instance, name: str, is_new: bool) -> bool:
         return False
     if cls.flavour in ("pydantic", "namedtuple", "enum") and name.startswith("_"):
         return False
-    if survey.is_set_from_outside(name) and any(survey.is_given(c.name, name) for c in cls.lineage):
+    given = (survey.is_given(word, name) for above in cls.lineage for word in spellings(above))
+    if survey.is_set_from_outside(name) and any(given):
         return False
     if is_new:
         return True

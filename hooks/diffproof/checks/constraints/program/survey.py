@@ -10,6 +10,7 @@ from typing import TypeVar
 from diffproof.checks.constraints.program.classes import Class, Classes
 from diffproof.checks.constraints.program.reads import Question, Read
 from diffproof.semantic.classes import descendants
+from diffproof.semantic.imports import named_modules
 from diffproof.semantic.module import Module
 from diffproof.semantic.search import Search
 
@@ -152,11 +153,27 @@ def _stores(module: Module) -> dict[str, set[str]]:
     text = module.text
     for found in _STORE.finditer(text):
         before = text[max(0, found.start() - _LONGEST_NAME) : found.start()]
-        owners[found[1]].add(re.split(r"\W", before)[-1])
+        word = re.split(r"\W", before)[-1]
+        owners[found[1]].add(word if before.endswith(f".{word}") else _spelling(module, word))
     for name in _SETATTR.findall(text):
         owners[name].add("")
     return owners
 
 
 def _configured(module: Module) -> set[str]:
-    return set(re.findall(r"setattr\((\w+),", module.text))
+    return {_spelling(module, word) for word in re.findall(r"setattr\((\w+),", module.text)}
+
+
+def spellings(cls: Class) -> tuple[str, str]:
+    """Those under which the survey may have found the class."""
+    return cls.name, f"{cls.path}:{cls.name}"
+
+
+def _spelling(module: Module, word: str) -> str:
+    """A file's own class goes with its path, so that it says nothing of a namesake elsewhere."""
+    return f"{module.path}:{word}" if word in module.fact(_own_classes) else word
+
+
+def _own_classes(module: Module) -> set[str]:
+    imported = {name.rpartition(".")[2] for name, _ in module.fact(named_modules)}
+    return set(re.findall(r"(?m)^class (\w+)", module.text)) - imported

@@ -158,7 +158,9 @@ class Alterations:
         """What the survey and the classes find by pattern."""
         for read in sorted(old.fact(survey.answered_by) ^ new.fact(survey.answered_by)):
             question, _, owner, word = read
-            named = list(self._mentions.defining("class", owner)) if owner else []
+            named = (
+                list(self._mentions.defining("class", owner.rpartition(":")[2])) if owner else []
+            )
             if (named or question in ("set", "changed")) and self._flips(*read):
                 yield from [Name(ANYWHERE, word)] if word else (part.of for part in named)
                 yield from () if owner else self._mentions.variables(word)
