@@ -79,7 +79,7 @@ def _run(job: Job, groups: list[Group]) -> _Run:
     rejections: list[tuple[Ruff, SettingsRejectedError]] = []
     for ruff, doubt in choices:
         try:
-            results = [_lint_side(job, ruff, group, settings) for group in groups]
+            results = job.runner.map(partial(_lint_side, job, ruff, heads=settings), groups)
             return _Run(ruff, False, results, doubt)
         except SettingsRejectedError as error:
             rejections.append((ruff, error))

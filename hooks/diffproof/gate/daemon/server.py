@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from contextlib import closing, suppress
@@ -49,7 +50,10 @@ class Server:
 
     def serve(self) -> NoReturn:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        gc.set_threshold(100_000, 20)  # Syntax trees last; scanning them in a run is wasted time.
+        # Syntax trees last, so scanning them in a run is wasted time. Most runs end before this.
+        gc.set_threshold(700_000, 20)
+        # A thread that drives git, ruff or a server should not wait long for one that computes.
+        sys.setswitchinterval(0.001)
         try:
             while self._is_wanted():
                 if not select([self._listener], [], [], _WATCH_SECONDS)[0]:
