@@ -62,6 +62,11 @@ def named_modules(module: Module) -> set[tuple[str, int]]:
     return found
 
 
+def may_import_all(module: Module) -> bool:
+    """Whether its text holds a star import."""
+    return re.search(r"import[\s\\]*\*", module.text) is not None
+
+
 def _imported(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> Imported:
     if isinstance(statement, ast.Import):
         return Imported(alias.name)

@@ -20,6 +20,7 @@ from diffproof.checks.architecture.rule import Context, Rule, finding_at
 from diffproof.checks.job import Job
 from diffproof.finding import Finding
 from diffproof.semantic.import_graph import ImportGraph
+from diffproof.semantic.imports import may_import_all
 from diffproof.semantic.index import External, Index, Symbol, Target
 from diffproof.semantic.module import Module
 from diffproof.semantic.search import normalised
@@ -27,7 +28,6 @@ from diffproof.semantic.side import Side
 
 _CODE = "SEC001"
 _BUILTINS = ("eval", "exec", "compile", "__import__")
-_PASSES_THEM_ON = re.compile(r"builtins|import[\s\\]*\*")
 
 
 def distant_callers(job: Job) -> set[str]:
@@ -52,7 +52,7 @@ def distant_callers(job: Job) -> set[str]:
 def _may_rebind(module: Module) -> bool:
     scopes = module.scopes.opened_by.values() if _any_of(_BUILTINS).search(module.text) else ()
     binds = any(name in scope.bindings for scope in scopes for name in _BUILTINS)
-    return binds or bool(_PASSES_THEM_ON.search(module.text))
+    return binds or "builtins" in module.text or module.fact(may_import_all)
 
 
 def _find(context: Context) -> Iterator[Finding]:

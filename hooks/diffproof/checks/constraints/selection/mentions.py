@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from diffproof.checks.constraints.selection.spans import Role, spans_of, unit_text
 from diffproof.git import paths
 from diffproof.semantic.classes import modules_with_base
-from diffproof.semantic.imports import named_modules
+from diffproof.semantic.imports import may_import_all, named_modules
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Imported
 from diffproof.semantic.search import normalised
@@ -163,7 +163,7 @@ class Mentions:
 
     @cached_property
     def _star_importers(self) -> list[Module]:
-        return [m for m in self.search.modules_with("import") if m.fact(_may_import_all)]
+        return [m for m in self.search.modules_with("import") if m.fact(may_import_all)]
 
     def _through(self, modules: set[str], path: str, word: str, uses: list[int]) -> list[int]:
         """Where it is an attribute of one of these modules. A rare word may be one of anything."""
@@ -242,10 +242,6 @@ def _occurrences(text: str, word: str, ending: str = "") -> Iterator[int]:
 
 def _is_letter(character: str) -> bool:
     return character.isalnum() or character == "_"
-
-
-def _may_import_all(module: Module) -> bool:
-    return re.search(r"import[\s\\]*\*", module.text) is not None
 
 
 def _imports_by_member(module: Module) -> dict[str, list[Imported]]:

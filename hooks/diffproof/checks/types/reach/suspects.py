@@ -3,13 +3,13 @@
 It follows words backwards and resolves none, so it holds too many files but never too few.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
 from diffproof.checks.types.reach.graph import Graph, Place
 from diffproof.semantic.import_graph import ImportGraph
+from diffproof.semantic.imports import may_import_all
 from diffproof.semantic.module import Module
 from diffproof.semantic.outline.model import FLOW, REACH, RESULT, Outline
 from diffproof.semantic.outline.words import attributes_in
@@ -48,7 +48,7 @@ def _uses(imports: ImportGraph, path: str, name: str, among: set[str]) -> Iterat
     naming = imports.search.modules_with(name)
     files = {module.path for module in naming}
     for importer in imports.direct_importers(path):
-        if importer in files or any(m.fact(_has_star) for m in imports.versions(importer)):
+        if importer in files or any(m.fact(may_import_all) for m in imports.versions(importer)):
             yield importer, f"import {name}"
     if dotted := {m.path for m in naming if m.path in among and name in m.fact(_attributes)}:
         yield from ((holder, f".{name}") for holder in dotted & imports.importers([path]))
@@ -76,7 +76,3 @@ def _parts_by_word(outline: Outline) -> dict[str, list[str]]:
 
 def _attributes(module: Module) -> set[str]:
     return attributes_in(module.text)
-
-
-def _has_star(module: Module) -> bool:
-    return bool(re.search(r"import[\s\\]*\*", module.text))
