@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import psutil
 
-_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.1
 
 
 @dataclass
 class Peak:
-    """Resident memory, so a page that two processes share counts twice."""
+    """Resident memory. On Linux, a page that several processes share is divided among them."""
 
     megabytes: float = 0.0
     _roots: set[psutil.Process] = field(default_factory=set[psutil.Process])
@@ -30,7 +30,8 @@ class Peak:
         total = 0
         for process in family:
             with suppress(psutil.Error):
-                total += process.memory_info().rss
+                held = process.memory_full_info()
+                total += getattr(held, "pss", held.rss)
         self.megabytes = max(self.megabytes, total / 2**20)
 
 

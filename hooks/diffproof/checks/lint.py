@@ -79,8 +79,7 @@ def _run(job: Job, groups: list[Group]) -> _Run:
     rejections: list[tuple[Ruff, SettingsRejectedError]] = []
     for ruff, doubt in choices:
         try:
-            results = job.runner.map(partial(_lint_side, job, ruff, heads=settings), groups)
-            return _Run(ruff, False, results, doubt)
+            return _Run(ruff, False, _lint_sides(job, ruff, groups), doubt)
         except SettingsRejectedError as error:
             rejections.append((ruff, error))
     bundled = Ruff(bundled_ruff(), job.runner)
@@ -143,6 +142,16 @@ def ruff_choices(job: Job, project: Project, *, configured: bool) -> list[tuple[
 
     choices = [(ruff, doubt(ruff.version())) for ruff in programs]
     return sorted(choices, key=lambda choice: choice[1] is not None)
+
+
+def _lint_sides(job: Job, ruff: Ruff, groups: list[Group]) -> list[tuple[Group, list[Finding]]]:
+    """Unless fixed findings are counted, the bases matter only if the head has any."""
+    lint = partial(_lint_side, job, ruff, heads=groups[0].settings)
+    first = groups if job.counts_fixed else [group for group in groups if group.side is job.head]
+    results = job.runner.map(lint, first)
+    if any(findings for _, findings in results):
+        results += job.runner.map(lint, groups[len(first) :])
+    return results
 
 
 def _lint_side(

@@ -42,6 +42,8 @@ _SETTINGS_COMPLAINT = re.compile(
     r"(?i)failed to (parse|load|read)|required version|unexpected argument|invalid value"
     r"|unknown (rule|field)|was removed|have been removed|not allowed|toml|glob|configuration"
 )
+_LAUNCHER_BYTES = 1_000_000
+_VERSIONS: dict[object, str] = {}
 
 
 class SettingsRejectedError(DiffproofError):
@@ -125,8 +127,14 @@ class Ruff:
     runner: Runner
 
     def version(self) -> str:
+        status = self.program.stat()
+        build = self.program, status.st_size, status.st_ctime_ns
+        if build in _VERSIONS:
+            return _VERSIONS[build]
         output = self._call(["--version"], self.program.parent).decode(errors="replace")
         if found := re.search(r"\d+\.\d+\.\d+", output):
+            # A small file is a launcher, which may start another ruff tomorrow.
+            _VERSIONS.update({build: found[0]} if status.st_size > _LAUNCHER_BYTES else {})
             return found[0]
         raise self._crashed("it did not give its version")
 

@@ -191,7 +191,7 @@ class ImportPath:
         )
 
     def _imported_names(self, files: Iterable[str]) -> set[str]:
-        return {name for path in files for name in self._imported_by(path)}
+        return set[str]().union(*map(self._imported_by, files))
 
     @cached_property
     def _files_by_project(self) -> dict[Project, list[str]]:

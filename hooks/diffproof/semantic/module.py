@@ -2,14 +2,12 @@
 
 import ast
 import bisect
-import io
 import re
 import threading
 import time
-import tokenize
 import warnings
 from collections.abc import Callable, Collection, Generator, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -22,6 +20,10 @@ H = TypeVar("H", bound=Hashable)
 Position = tuple[int, int]
 """A line and a column, in characters, both from 1."""
 
+# `tokenize` would do, but takes as long as all else that a commit asks of a file.
+_STRING_OR_COMMENT = re.compile(
+    r"""#[^\r\n]*|(\"{3}|'{3})(?:[^\\]|\\.)*?\1|(["'])(?:[^\\\n]|\\.)*?\2""", re.DOTALL
+)
 _NOQA = re.compile(r"(?i)#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?")
 _WARNINGS_LOCK = threading.Lock()
 
@@ -93,12 +95,8 @@ class Module:
     @cached_property
     def comments(self) -> dict[int, str]:
         """The comment on each line that has one."""
-        found: dict[int, str] = {}
-        with suppress(tokenize.TokenError, SyntaxError):
-            for token in tokenize.generate_tokens(io.StringIO(self.text).readline):
-                if token.type == tokenize.COMMENT:
-                    found[token.start[0]] = token.string
-        return found
+        found = (m for m in _STRING_OR_COMMENT.finditer(self.text) if m[0][0] == "#")
+        return {self.position_at(comment.start())[0]: comment[0] for comment in found}
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 1 <= number <= len(self.lines) else ""

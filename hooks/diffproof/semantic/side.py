@@ -1,7 +1,7 @@
 """Everything known about one side of a change."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -84,5 +84,10 @@ def open_sides(
     return sides
 
 
-def _top_level_imports(read: Callable[[str], Module], path: str) -> Iterator[str]:
-    return (name.partition(".")[0] for name, level in read(path).fact(named_modules) if not level)
+def _top_level_imports(read: Callable[[str], Module], path: str) -> frozenset[str]:
+    return read(path).fact(_top_level_names)
+
+
+def _top_level_names(module: Module) -> frozenset[str]:
+    absolute = (name for name, level in module.fact(named_modules) if not level)
+    return frozenset(name.partition(".")[0] for name in absolute)

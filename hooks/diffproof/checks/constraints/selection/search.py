@@ -171,10 +171,12 @@ class Search:
     def _visit(self, found: list[tuple[Lead, Part]], *, is_sure: bool = True) -> None:
         visits = dict.fromkeys((lead, part.unit) for lead, part in found if _is_walked(lead, part))
         self.visited |= self._records.of({unit for _, unit in visits})
+        tried: set[Unit] = set()
         for lead, unit in visits:
             cause, record = self._causes[lead], self.visited[unit]
-            if unit not in self.met and any(map(self._is_met, record.answers)):
+            if unit not in self.met and unit not in tried and self._has_met(record):
                 self.met[unit] = cause
+            tried.add(unit)
             if unit[1] and (unit in self.met or _may_run(record, lead.name)):
                 self._add(Lead(Name(*unit), by_running=True), cause, is_sure=unit in self.met)
         for lead, part in found:
@@ -194,8 +196,9 @@ class Search:
             for binding in program.index.scopes(path).bindings_named(part.of.name)
         )
 
-    def _is_met(self, read: Read) -> bool:
-        return read in self._wanted or read in self._alterations
+    def _has_met(self, record: Record) -> bool:
+        reads = record.answers
+        return not self._wanted.isdisjoint(reads) or any(map(self._alterations.__contains__, reads))
 
 
 def _is_walked(lead: Lead, part: Part) -> bool:
