@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from diffproof.decision import Decision, counted
-from diffproof.finding import CheckReport, Finding, Result
+from diffproof.finding import CheckReport, Difference, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
 Origin = Literal["ruff", "diffproof", "agent", "person"]
@@ -33,6 +33,39 @@ class TestReport:
     results: tuple[TestResult, ...] = ()
     """The tests that there is something to say about."""
     sandbox: str | None = None
+
+
+@dataclass(frozen=True)
+class FunctionResult:
+    """What running both sides showed of one changed function."""
+
+    name: str
+    path: str
+    line: int
+    status: Literal["same", "differs", "intended", "unreached", "not_compared"]
+    """`intended` differs only as the head's tests assert. `not_compared` was reached, but no call
+    could be made, or observed, on both sides."""
+    inputs: int = 0
+    """How many were compared."""
+    example: Difference | None = None
+
+
+@dataclass(frozen=True)
+class BehaviorReport:
+    check: CheckReport
+    findings: tuple[Finding, ...] = ()
+    functions: tuple[FunctionResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class CoverageReport:
+    check: CheckReport
+    findings: tuple[Finding, ...] = ()
+    statements: int = 0
+    """That the change wrote, outside the tests."""
+    statements_run: int = 0
+    mutants: int = 0
+    mutants_caught: int = 0
 
 
 @dataclass(frozen=True, order=True)

@@ -219,6 +219,16 @@ Size = Annotated[str, AfterValidator(_valid_size)]
 EnvironmentChoice = Literal["auto", "own", "build"]
 
 
+class Behavior(Section):
+    """A review [runs changed code on both sides](behavior.md), with the same inputs."""
+
+    enabled: bool = True
+    max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 1500
+    """How many inputs to give each side, over all changed functions of a project."""
+    budget_seconds: Seconds = 60
+    """For trying them on one side. Past it, the inputs that are left go untried."""
+
+
 class Sandbox(Section):
     """[Where a review runs the tests](sandbox.md). The limits apply to each run of them."""
 
@@ -327,6 +337,7 @@ class Settings(Section):
     architecture: Architecture = Field(default_factory=Architecture)
     constraints: Constraints = Field(default_factory=Constraints)
     sandbox: Sandbox = Field(default_factory=Sandbox)
+    behavior: Behavior = Field(default_factory=Behavior)
     auto_fix: AutoFix = Field(default_factory=AutoFix)
     lsp: Lsp = Field(default_factory=Lsp)
 

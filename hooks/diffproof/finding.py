@@ -10,13 +10,15 @@ from typing import Literal, get_args
 from diffproof.decision import Decision
 
 CheckName = Literal["syntax", "type", "lint", "architecture", "constraint"]
-Source = CheckName | Literal["test"]
-"""A static check, or the tests that a review runs."""
+ReviewCheck = Literal["test", "behavior", "coverage"]
+"""One that runs the project's code, and so only in a review."""
+Source = CheckName | ReviewCheck
 Severity = Literal["error", "warning", "info"]
 Status = Literal["ran", "skipped", "failed"]
 Verdict = Literal["pass", "fail", "incomplete"]
 
 CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+REVIEW_CHECKS: tuple[ReviewCheck, ...] = get_args(ReviewCheck)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
@@ -57,6 +59,19 @@ class Counterexample:
     inputs: tuple[tuple[str, int | float], ...]
     """Parts of its parameters, such as `stock.on_hand` or `len(rows)`, and their values."""
     error: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One call that does something else on the head than on the base. All of it is masked."""
+
+    function: str
+    call: str
+    before: str
+    after: str
+    """Both go on from the call, as in "returned `0`" and "returns `499`"."""
+    test: str = ""
+    """The source of a pytest test that passed on the base and failed on the head."""
 
 
 @dataclass(frozen=True, order=True)
@@ -100,6 +115,7 @@ class Finding:
     """The tool's own safe fix. It is neither verified nor masked, and so is never shown."""
     cell: Cell | None = None
     """In a notebook. The columns are then those of the code, and not of the JSON around it."""
+    difference: Difference | None = None
 
     @property
     def lines(self) -> range:

@@ -42,14 +42,22 @@ class Bench:
         self._provisioner = provisioner
         self._workshop = workshop
 
-    def patched(self, contents: Mapping[str, bytes]) -> "Bench":
-        """With other contents for some files, in the same environment."""
+    def patched(self, contents: Mapping[str, bytes | None], label: str = "fix") -> "Bench":
+        """With these files, or without them if None, in the same environment."""
         twin, entries = copy.copy(self), self.side.snapshot.tree
-        twin.label = "fix"
-        twin._files = self._files | {
-            f"{self._code}/{path}": _file(content, entries[path].mode)
-            for path, content in contents.items()
-        }
+        twin.label, twin._files = label, dict(self._files)
+        for path, content in contents.items():
+            twin._files.pop(name := f"{self._code}/{path}", None)
+            if content is not None:
+                twin._files[name] = _file(content, entries[path].mode if path in entries else "")
+        return twin
+
+    def with_tests_of(self, other: "Bench") -> "Bench":
+        """This side's code under the other side's tests, with their conftests and data."""
+        twin, start = copy.copy(self), len(self._code) + 1
+        own = {name: f for name, f in self._files.items() if not paths.is_test(name[start:])}
+        tests = {name: f for name, f in other._files.items() if paths.is_test(name[start:])}
+        twin._files = own | tests
         return twin
 
     def step(self, name: str, command: str | Sequence[str], **variables: str) -> Step:

@@ -38,6 +38,8 @@ class Choices:
     waivers: tuple[Waiver, ...] = ()
     model_refusal: str = ""
     """Why no model may be asked this time."""
+    is_refactor: bool = False
+    """The change claims to alter no behaviour, so every difference is an error."""
 
     def waiver_for(self, finding: Finding) -> Waiver | None:
         if stops_parsing(finding):  # The rest of its file went unchecked.

@@ -17,6 +17,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+import diffproof_running
 import pytest
 
 LONGEST_TEXT = 4000
@@ -139,7 +140,9 @@ class Recorder:
         self.current = {"id": name, "line": line, "outcome": "passed"}
         self.record("started", id=name, line=line)
         self.watcher.start()
+        diffproof_running.test = name
         yield
+        diffproof_running.test = ""
         self.record("result", **self.current, lines_run=self.watcher.stop())
 
     @pytest.hookimpl(hookwrapper=True)

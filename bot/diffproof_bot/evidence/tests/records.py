@@ -92,6 +92,8 @@ class Run:
     """Where a command only names the tests that fail."""
     cut_short: str = ""
     hit_limit: bool = False
+    outputs: dict[str, bytes] = field(default_factory=dict[str, bytes])
+    """What the request's extensions wrote."""
 
     def with_outcome(self, outcome: str) -> list[Case]:
         return [case for case in self.cases.values() if case.outcome == outcome]

@@ -41,6 +41,8 @@ class Request:
     distances: Mapping[str, int] = field(default_factory=dict[str, int])
     watched: Mapping[str, Sequence[int]] = field(default_factory=dict[str, Sequence[int]])
     attempt: int = 0
+    extensions: Mapping[str, File] = field(default_factory=dict[str, File])
+    """Files for a folder on Python's path, by name. See `inside/sitecustomize.py`."""
 
 
 def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
@@ -54,6 +56,9 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
     }
     files = {
         f"plugins/{_RECORDER}.py": script(f"{_RECORDER}.py"),
+        "startup/sitecustomize.py": script("sitecustomize.py"),
+        "startup/diffproof_running.py": script("diffproof_running.py"),
+        **{f"startup/{name}": file for name, file in request.extensions.items()},
         "tools/probe.py": script("probe.py"),
         "request.json": File(json.dumps(order, default=list).encode()),
     }
@@ -62,6 +67,9 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
         purpose, _steps(bench, request), files, tests=count, attempt=request.attempt
     )
     run = read_records(outcome.files, bench.root, bench.project.folder)
+    run.outputs = {
+        name: text for name, text in outcome.files.items() if not name.endswith(".jsonl")
+    }
     _read_ending(run, outcome, bench)
     return run
 
@@ -76,6 +84,8 @@ def _steps(bench: Bench, request: Request) -> list[Step]:
         steps.append(bench.step("imports", command, **seed))
     if request.runs_tests:
         recording = {"PYTEST_PLUGINS": _RECORDER, "DIFFPROOF_REQUEST": f"{bench.home}/request.json"}
+        path = [f"{bench.home}/startup", bench.settings.variables.get("PYTHONPATH")]
+        recording["PYTHONPATH"] = ":".join(filter(None, path))
         command = bench.settings.test_command or ["python", "-m", "pytest", "-q", "--tb=short"]
         steps.append(bench.step(_TESTS, command, **seed, **recording))
     return steps

@@ -1,0 +1,11 @@
+"""Python imports this as it starts, before any of the project's code and under any test runner.
+
+It imports each module beside it whose name begins with `diffproof_start_`.
+"""
+
+import importlib
+import os
+
+for name in sorted(os.listdir(os.path.dirname(__file__))):
+    if name.startswith("diffproof_start_") and name.endswith(".py"):
+        importlib.import_module(name[:-3])
