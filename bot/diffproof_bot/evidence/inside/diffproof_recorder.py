@@ -10,11 +10,9 @@ import json
 import os
 import re
 import sys
-import threading
 import traceback
 from collections.abc import Generator
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import diffproof_running
@@ -37,44 +35,8 @@ def end_of(text: str, length: int = LONGEST_TEXT) -> str:
     return f"...{text[-length:]}" if len(text) > length else text
 
 
-class Watcher:
-    """Notes which of the request's watched lines are run."""
-
-    def __init__(self, request: dict[str, Any]) -> None:
-        self.root: str = request["root"]
-        self.watched = {f"{self.root}/{p}": set(lines) for p, lines in request["watched"].items()}
-        self.lines_run: dict[tuple[str, int], None] = {}
-        self.earlier = sys.gettrace()
-
-    def start(self) -> None:
-        self.lines_run = {}
-        if self.watched:
-            self.earlier = sys.gettrace()
-            sys.settrace(self.on_call)
-            threading.settrace(self.on_call)  # A web framework's test client serves on threads.
-
-    def stop(self) -> list[tuple[str, int]]:
-        """The latest comes last."""
-        if self.watched:
-            sys.settrace(self.earlier)
-        return [(file[len(self.root) + 1 :], number) for file, number in list(self.lines_run)]
-
-    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        return self.on_line if frame.f_code.co_filename in self.watched else None
-
-    def on_line(self, frame: FrameType, event: str, _: object) -> Any:
-        place = frame.f_code.co_filename, frame.f_lineno
-        if event == "line" and place[1] in self.watched[place[0]]:
-            self.lines_run.pop(place, None)
-            self.lines_run[place] = None
-        return self.on_line
-
-
 class Recorder:
-    def __init__(
-        self, request: dict[str, Any], watcher: Watcher, config: pytest.Config, runs_tests: bool
-    ) -> None:
-        self.watcher = watcher
+    def __init__(self, request: dict[str, Any], config: pytest.Config, runs_tests: bool) -> None:
         self.request = request
         self.config = config
         self.runs_tests = runs_tests
@@ -120,7 +82,7 @@ class Recorder:
         every = {self.id_of(item) for item in items}
         yield
         self.ids = {item.nodeid: self.id_of(item) for item in items}
-        self.record("collected", ids=list(self.ids.values()), lines_run=self.watcher.stop())
+        self.record("collected", ids=list(self.ids.values()))
         self.record("deselected", ids=list(every.difference(self.ids.values())))
         if self.request["tests"] is not None:
             wanted = set(self.request["tests"])
@@ -139,11 +101,10 @@ class Recorder:
         name, line = self.ids.get(item.nodeid) or self.id_of(item), (item.location[1] or 0) + 1
         self.current = {"id": name, "line": line, "outcome": "passed"}
         self.record("started", id=name, line=line)
-        self.watcher.start()
-        diffproof_running.test = name
+        diffproof_running.set_test(name)
         yield
-        diffproof_running.test = ""
-        self.record("result", **self.current, lines_run=self.watcher.stop())
+        diffproof_running.set_test("")
+        self.record("result", **self.current)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
@@ -224,16 +185,14 @@ def reason_for_skip(report: Any) -> str:
     return start_of(str(report.longrepr[2] if type(reason) is tuple else reason))
 
 
-STARTED: list[tuple[dict[str, Any], Watcher]] = []
+STARTED: list[dict[str, Any]] = []
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests() -> None:
-    """Before any conftest has imported the code that is watched."""
+    """Before any conftest has had a chance to clear the environment."""
     if "DIFFPROOF_REQUEST" in os.environ:
-        request = json.loads(Path(os.environ["DIFFPROOF_REQUEST"]).read_bytes())
-        STARTED.append((request, Watcher(request)))
-        STARTED[-1][1].start()
+        STARTED.append(json.loads(Path(os.environ["DIFFPROOF_REQUEST"]).read_bytes()))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -247,7 +206,7 @@ def pytest_configure(config: pytest.Config) -> None:
         os.environ.pop("PYTEST_PLUGINS", None)
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
-    recorder = Recorder(*STARTED.pop(), config, runs_tests)
+    recorder = Recorder(STARTED.pop(), config, runs_tests)
     config.pluginmanager.register(recorder)
     if hasattr(pytest, "Stash"):  # Before pytest 7, all is collected, and then deselected.
         config.pluginmanager.register(Ignorer(recorder))

@@ -1,4 +1,18 @@
 """What the recorder tells the extensions of a run."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+
 test = ""
 """The id of the test that is under way. It is empty while the tests are collected."""
+listeners: list[Callable[[str], None]] = []
+"""Each is called with the new value of `test`."""
+
+
+def set_test(name: str) -> None:
+    """A recorder calls this with a test's id before the test, and with "" after it."""
+    global test
+    test = name
+    for listener in listeners:
+        listener(name)

@@ -13,6 +13,7 @@ from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.verdict import forbids_a_pass
 from diffproof.store import digest
+from diffproof_bot.evidence.coverage.watched import lines_to_watch
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests import nearness
 from diffproof_bot.evidence.tests.findings import findings_for, shown_error
@@ -118,7 +119,8 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     if not (suite.has_tests or imports):
         return
     distances = nearness.distances(suites.import_graph, suites.changed) if job.diffs else {}
-    request = Request(None, None, imports, suite.has_tests, suite.ignored, distances)
+    watched = lines_to_watch(job)
+    request = Request(None, None, imports, suite.has_tests, suite.ignored, distances, watched)
     first = seen.run_first(suite, request)
     if order := _order(first, distances):
         suites.workshop.tracer.decide(order)
@@ -126,7 +128,7 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     counts = Counter[str](case.outcome for case in tests) + Counter(passed=first.unlisted_passes)
     tally.counts += counts
     tally.files |= {case.path for case in tests if case.path in job.head.snapshot}
-    trial = Trial(suite, first, nearness.changed_lines(job.diffs[0]) if job.diffs else {})
+    trial = Trial(suite, first)
     try:
         judged = trial.judgements(first.with_outcome("failed"))
         if suite.bases and first.saw_pytest and not first.cut_short:

@@ -12,6 +12,7 @@ from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.git import paths
 from diffproof_bot.evidence.tests.excuses import excuse_for
+from diffproof_bot.evidence.tests.nearness import changed_lines
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Case, Place, stem_of
 
@@ -34,7 +35,9 @@ def findings_for(
     job: Job, broken: Sequence[Case], redactor: Redactor, seen: Observations
 ) -> Iterator[Finding]:
     by_place: dict[object, list[_Placed]] = defaultdict(list)
-    for one in (_placed(job, case) for case in broken):
+    by_file = changed_lines(job.diffs[0]) if job.diffs and broken else {}
+    changed = {(path, line) for path, lines in by_file.items() for line in lines}
+    for one in (_placed(job, case, changed) for case in broken):
         by_place[one.place, excuse_for(job, one.case)].append(one)
     by_cause: dict[object, list[list[_Placed]]] = defaultdict(list)
     for key, group in by_place.items():
@@ -60,7 +63,7 @@ def shown_error(case: Case, redactor: Redactor) -> str:
     )
 
 
-def _placed(job: Job, case: Case) -> _Placed:
+def _placed(job: Job, case: Case, changed: set[Place]) -> _Placed:
     snapshot = job.head.snapshot
     frames = [place for place in reversed(case.frames) if _exists(job, place)]
     written = [(path, line) for path, line in frames if job.diffs and _wrote(job, path, line)]
@@ -73,9 +76,7 @@ def _placed(job: Job, case: Case) -> _Placed:
     )
     if written and not paths.is_test(place[0]):
         return _Placed(case, place, ())
-    ran = [
-        one for one in reversed(case.lines_run) if _exists(job, one) and not paths.is_test(one[0])
-    ]
+    ran = [place for place in reversed(case.lines_run) if place in changed]
     apart = [(path, line) for path, line in ran if (path, line + 1) not in ran]
     return _Placed(case, place, tuple(apart[:_MOST_CAUSES]))
 

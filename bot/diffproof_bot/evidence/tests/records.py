@@ -70,7 +70,6 @@ class _Record:
     line: int = 1
     output: str = ""
     status: int = 0
-    lines_run: tuple[Place, ...] = ()
 
 
 _RECORD, _CASE = TypeAdapter(_Record), TypeAdapter(Case)
@@ -84,7 +83,9 @@ class Run:
     unfinished: dict[str, int] = field(default_factory=dict[str, int])
     """The tests that were under way when it ended, with their lines."""
     lines_run: set[Place] = field(default_factory=set[Place])
-    """Of those that were watched, while the tests were collected."""
+    """Of those that were watched, outside any recorded test, as when the tests were collected."""
+    unwatched: set[str] = field(default_factory=set[str])
+    """Watched files that ran as scripts, where their lines cannot be seen."""
     saw_pytest: bool = False
     status: int | None = None
     """pytest's, if it came to its end."""
@@ -133,7 +134,6 @@ def _take(run: Run, data: object, root: str, folder: str) -> None:
     match record.event:
         case "collected":
             run.collected.update(record.ids)
-            run.lines_run.update(record.lines_run)
         case "deselected":
             run.deselected.update(record.ids)
         case "started":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
 from diffproof_bot.evidence.bench import SETUP, Bench, script
+from diffproof_bot.evidence.tests.lines import Watch
 from diffproof_bot.evidence.tests.records import (
     COMMAND,
     IMPORT,
@@ -40,6 +41,7 @@ class Request:
     ignored: Sequence[str] = ()
     distances: Mapping[str, int] = field(default_factory=dict[str, int])
     watched: Mapping[str, Sequence[int]] = field(default_factory=dict[str, Sequence[int]])
+    """Lines by file. When a statement starts, all of its watched lines count as run."""
     attempt: int = 0
     extensions: Mapping[str, File] = field(default_factory=dict[str, File])
     """Files for a folder on Python's path, by name. See `inside/sitecustomize.py`."""
@@ -49,16 +51,16 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
     order = {
         "root": bench.root,
         "out": bench.out,
-        **{
-            name: getattr(request, name)
-            for name in ("files", "tests", "ignored", "distances", "watched")
-        },
+        **{name: getattr(request, name) for name in ("files", "tests", "ignored", "distances")},
     }
+    watch = Watch(request.watched)
+    extensions = {**watch.extensions(bench), **request.extensions}
     files = {
         f"plugins/{_RECORDER}.py": script(f"{_RECORDER}.py"),
         "startup/sitecustomize.py": script("sitecustomize.py"),
+        "startup/diffproof_rewriting.py": script("diffproof_rewriting.py"),
         "startup/diffproof_running.py": script("diffproof_running.py"),
-        **{f"startup/{name}": file for name, file in request.extensions.items()},
+        **{f"startup/{name}": file for name, file in extensions.items()},
         "tools/probe.py": script("probe.py"),
         "request.json": File(json.dumps(order, default=list).encode()),
     }
@@ -71,6 +73,7 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
         name: text for name, text in outcome.files.items() if not name.endswith(".jsonl")
     }
     _read_ending(run, outcome, bench)
+    watch.read_into(run)
     return run
 
 

@@ -1,6 +1,6 @@
 """Which of the head's failures the change is to blame for."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from diffproof.errors import DiffproofError
@@ -35,10 +35,9 @@ def at_base(test: str, diff: Diff | None) -> str:
 
 
 class Trial:
-    def __init__(self, suite: Suite, first: Run, watched: Mapping[str, Sequence[int]]) -> None:
+    def __init__(self, suite: Suite, first: Run) -> None:
         self._suite = suite
         self._first = first
-        self._watched = watched
         self._reruns = suite.head.settings.reruns
         self._judged: dict[str, Judgement] = {}
 
@@ -90,17 +89,13 @@ class Trial:
 
     def _persisting(self, cases: list[Case], runs: int, company: Company) -> list[Case]:
         for attempt in range(1, runs + 1):
-            # Tracing is slow and can change a result, so it is left to the last run.
-            request = Request(attempt=attempt, watched=self._watched if attempt == runs else {})
+            # No line is watched here, so a failure that a probe caused does not persist.
+            request = Request(attempt=attempt)
             again = self._outcomes(self._suite.head, None, cases, request, company)
             for case in cases:
                 if case.id in again and again[case.id] is None:
                     self._judge(case, "flaky", "It failed at the head, and then passed there.")
-            cases = [
-                replace(case, lines_run=failure.lines_run)
-                for case in cases
-                if (failure := again.get(case.id))
-            ]
+            cases = [case for case in cases if again.get(case.id)]
         return self._absent_from_bases(cases, self._reruns + 1, company)
 
     def _absent_from_bases(self, cases: list[Case], runs: int, company: Company) -> list[Case]:

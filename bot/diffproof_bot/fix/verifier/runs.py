@@ -84,7 +84,10 @@ class Runs:
         """A flaky test passes by chance, so it is neither mended nor evidence."""
         passing = [case for case in after.with_outcome("passed") if self._fate(case) != "flaky"]
         proof.passed += after.unlisted_passes + sum(not c.id.endswith(IMPORT) for c in passing)
-        proof.lines_run.update(after.lines_run, *(case.lines_run for case in passing))
+        proof.lines_run.update(*(case.lines_run for case in passing))
+        # Where no test is recorded, the lines of those that fail cannot be told from the rest.
+        if not any(case.is_from_output for case in after.with_outcome("failed")):
+            proof.lines_run.update(after.lines_run)
         for old in before.with_outcome("failed"):
             new = after.case_for(old.id, set())
             # A file that is collected again, or a command's test, has no record of its own.
@@ -108,7 +111,7 @@ class Runs:
             raise RefusalError(self._redactor.masked(after.cut_short))
         known = {case.id for case in before.with_outcome("failed")}
         fresh = {c.id: c for c in after.with_outcome("failed") if c.id not in known}
-        judged = Trial(suite, after, {}).judgements(list(fresh.values()))
+        judged = Trial(suite, after).judgements(list(fresh.values()))
         for judgement in judged:
             if judgement.status == "flaky":
                 self._fates[self._shown_id(judgement.case)] = "flaky"

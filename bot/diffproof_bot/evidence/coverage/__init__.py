@@ -1,0 +1,1 @@
+"""The `coverage` check: which changed code the tests ran, and whether they would notice a fault."""
