@@ -58,13 +58,13 @@ class Changes:
 
     def successor(self, path: str, qualified_name: str = "") -> Renamed | Moved | None:
         """What became of a definition or a module of the base, if it was renamed or moved."""
-        old, new = (self._named(side, path, qualified_name) for side in (self.base, self.head))
+        old, new = (self.named(side, path, qualified_name) for side in (self.base, self.head))
         is_gone = old and not (new and new.kind == old.kind)
         return self.once(_successors).found.get(old) if old and is_gone else None
 
     def counterpart(self, path: str, qualified_name: str = "") -> Defined | None:
         """What a definition of the base is in the head, wherever it or its owner went."""
-        old, new = (self._named(side, path, qualified_name) for side in (self.base, self.head))
+        old, new = (self.named(side, path, qualified_name) for side in (self.base, self.head))
         is_gone = old and not (new and new.kind == old.kind)
         return self.once(_successors).counterpart(old) if old and is_gone else new
 
@@ -92,7 +92,8 @@ class Changes:
                 self._answers[key] = question(self, *arguments)
             return self._answers[key]
 
-    def _named(self, side: Side, path: str, qualified_name: str) -> Defined | None:
+    def named(self, side: Side, path: str, qualified_name: str) -> Defined | None:
+        """A definition of either side, as the changes refer to it."""
         found = self.module(side, path)
         for name in filter(None, qualified_name.split(".")):
             found = found and found.members.get(name)
