@@ -27,7 +27,8 @@ from diffproof_bot.fix.agent.draft import Draft
 from diffproof_bot.fix.candidate import Candidate, RefusalError
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.operator import read_operator
-from diffproof_bot.review import stages
+from diffproof_bot.review.stages.check import static_result
+from diffproof_bot.review.stages.test import report_on_tests
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
@@ -83,8 +84,8 @@ def judge(root: Path, name: str, sources: list[str], python: Path) -> list[str]:
     choices, tracer = Choices(Options(python=str(python))), Tracer(name, MemoryStore())
     with open_job(change, read_settings(change, None), str(python), runner) as job:
         context = Context(change, job, choices, read_operator(), tracer)
-        static = stages.check(context)
-        tests = stages.test(context, static)
+        static = static_result(context)
+        tests = report_on_tests(context, static)
         if not tests.findings:
             return [f"no finding: {' '.join(note.text for note in tests.check.notes)}"] * 2
         verifier = Verifier(context, static, tests)

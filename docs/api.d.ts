@@ -7,6 +7,7 @@ export type Models =
   | AgentWorkStatusData
   | Alternative
   | Artifact
+  | BehaviorReport
   | Cause
   | Caveat
   | Cell
@@ -14,10 +15,10 @@ export type Models =
   | CollaborationEventData
   | ControlRequest
   | Counterexample
+  | CoverageReport
   | CurrentState
   | Decision
   | DecisionCreatedEvent
-  | Difference
   | Edit
   | End
   | ErrorOccurredEvent
@@ -27,6 +28,7 @@ export type Models =
   | Finding
   | Fix
   | FixReport
+  | FunctionResult
   | Gap
   | Handoff
   | Ignored
@@ -64,6 +66,8 @@ export type Models =
   | Usage
   | Waiver
   | WebSocketErrorEvent
+  | CallDifference
+  | Difference
   | ServerToClientEvents
   | ClientToServerEvents;
 export type JsonValue = any;
@@ -100,7 +104,7 @@ export interface Acknowledgement {
 }
 export interface AgentStatusUpdateEvent {
   agentId: string;
-  agentType: "check" | "test" | "reproduce" | "fix" | "report";
+  agentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
   status: "pending" | "in_progress" | "completed" | "failed" | "skipped";
   currentTask: string;
   progress: number;
@@ -117,7 +121,7 @@ export interface AgentStatusUpdateEvent {
 }
 export interface AgentWorkStatusData {
   agentId: string;
-  agentType: "check" | "test" | "reproduce" | "fix" | "report";
+  agentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
   status: "pending" | "in_progress" | "completed" | "failed" | "skipped";
   currentTask: string;
   progress: number;
@@ -136,31 +140,14 @@ export interface Artifact {
   name: string;
   url: string;
 }
-export interface Cause {
-  path: string;
-  line: number;
-  message: string;
-  only_annotated: boolean;
-  cell: Cell | null;
-}
-/**
- * Where lines of a notebook's file stand in their cell. All cells count, from 1.
- */
-export interface Cell {
-  number: number;
-  line: number;
-  end_line: number;
-}
-/**
- * Something in a pull request that alters what the checks report.
- */
-export interface Caveat {
-  path: string;
-  line: number;
-  message: string;
+export interface BehaviorReport {
+  check: CheckReport;
+  findings: Finding[];
+  functions: FunctionResult[];
 }
 export interface CheckReport {
-  name: "syntax" | "type" | "lint" | "architecture" | "constraint" | "test";
+  name:
+    "syntax" | "type" | "lint" | "architecture" | "constraint" | "test" | "behavior" | "coverage";
   status: "ran" | "skipped" | "failed";
   files: number;
   seconds: number;
@@ -178,25 +165,56 @@ export interface Note {
   kind: Gap | null;
   subjects: string[];
 }
-export interface CollaborationEventData {
-  sessionId: string;
-  timestamp: string;
-  metadata: {
-    [k: string]: JsonValue;
-  };
-  eventId: string;
-  sourceAgentId: string;
-  sourceAgentType: "check" | "test" | "reproduce" | "fix" | "report";
-  targetAgentId: string;
-  targetAgentType: "check" | "test" | "reproduce" | "fix" | "report";
-  collaborationType:
-    "data_transfer" | "dependency_trigger" | "validation_request" | "approval_request";
-  dataType: string;
-  dataSummary: string;
+/**
+ * One problem. Lines and columns count characters from 1; the end column is exclusive.
+ */
+export interface Finding {
+  check:
+    "syntax" | "type" | "lint" | "architecture" | "constraint" | "test" | "behavior" | "coverage";
+  code: string;
+  severity: "error" | "warning" | "info";
+  path: string;
+  line: number;
+  column: number;
+  end_line: number;
+  end_column: number;
+  message: string;
+  fingerprint: string;
+  in_diff: boolean;
+  cause: Cause[];
+  steps: Step[];
+  counterexample: Counterexample | null;
+  origin: string;
+  value_digest: string;
+  severity_if_revealed: "error" | "warning" | "info" | null;
+  excerpt: string;
+  exception: string;
+  edits: TextEdit[];
+  cell: Cell | null;
+  difference: CallDifference | null;
 }
-export interface ControlRequest {
-  verb: "retry" | "skip" | "terminate";
-  stage?: "check" | "test" | "reproduce" | "fix" | "report" | null;
+export interface Cause {
+  path: string;
+  line: number;
+  message: string;
+  only_annotated: boolean;
+  cell: Cell | null;
+}
+/**
+ * Where lines of a notebook's file stand in their cell. All cells count, from 1.
+ */
+export interface Cell {
+  number: number;
+  line: number;
+  end_line: number;
+}
+/**
+ * One stage on a value's way to where it fails.
+ */
+export interface Step {
+  path: string;
+  line: number;
+  message: string;
 }
 /**
  * Arguments with which a function fails. Those that are left out may have any valid value.
@@ -206,6 +224,79 @@ export interface Counterexample {
   function: string;
   inputs: [string, number | number][];
   error: string;
+}
+/**
+ * Between two places, each a line and a column.
+ */
+export interface TextEdit {
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  start: [number, number];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  end: [number, number];
+  text: string;
+}
+/**
+ * One call that does something else on the head than on the base. All of it is masked.
+ */
+export interface CallDifference {
+  function: string;
+  call: string;
+  before: string;
+  after: string;
+  test: string;
+}
+/**
+ * What running both sides showed of one changed function.
+ */
+export interface FunctionResult {
+  name: string;
+  path: string;
+  line: number;
+  status: "same" | "differs" | "intended" | "unreached" | "not_compared";
+  inputs: number;
+  example: CallDifference | null;
+}
+/**
+ * Something in a pull request that alters what the checks report.
+ */
+export interface Caveat {
+  path: string;
+  line: number;
+  message: string;
+}
+export interface CollaborationEventData {
+  sessionId: string;
+  timestamp: string;
+  metadata: {
+    [k: string]: JsonValue;
+  };
+  eventId: string;
+  sourceAgentId: string;
+  sourceAgentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
+  targetAgentId: string;
+  targetAgentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
+  collaborationType:
+    "data_transfer" | "dependency_trigger" | "validation_request" | "approval_request";
+  dataType: string;
+  dataSummary: string;
+}
+export interface ControlRequest {
+  verb: "retry" | "skip" | "terminate";
+  stage?: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report" | null;
+}
+export interface CoverageReport {
+  check: CheckReport;
+  findings: Finding[];
+  statements: number;
+  statements_run: number;
+  mutants: number;
+  mutants_caught: number;
 }
 export interface CurrentState {
   status: "pending" | "in_progress" | "completed" | "failed" | "cancelled";
@@ -233,7 +324,7 @@ export interface DecisionCreatedEvent {
   };
   decisionId: string;
   agentId: string;
-  agentType: "check" | "test" | "reproduce" | "fix" | "report";
+  agentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
   title: string;
   importance: "high" | "medium" | "low";
   reasoning: string;
@@ -242,10 +333,6 @@ export interface DecisionCreatedEvent {
   selectedReason?: string;
   impacts: Impact[];
   hasPreview: boolean;
-}
-export interface Difference {
-  old_value: JsonValue;
-  new_value: JsonValue;
 }
 /**
  * These lines in place of those from `start` to before `end`. They have no line ends.
@@ -269,7 +356,7 @@ export interface ErrorOccurredEvent {
   };
   errorId: string;
   agentId: string;
-  agentType: "check" | "test" | "reproduce" | "fix" | "report";
+  agentType: "check" | "test" | "behavior" | "coverage" | "reproduce" | "fix" | "report";
   errorType:
     | "network_timeout"
     | "api_rate_limit"
@@ -328,56 +415,6 @@ export interface Evidence {
   tests_passed: number;
   tests_mended: number;
 }
-/**
- * One problem. Lines and columns count characters from 1; the end column is exclusive.
- */
-export interface Finding {
-  check: "syntax" | "type" | "lint" | "architecture" | "constraint" | "test";
-  code: string;
-  severity: "error" | "warning" | "info";
-  path: string;
-  line: number;
-  column: number;
-  end_line: number;
-  end_column: number;
-  message: string;
-  fingerprint: string;
-  in_diff: boolean;
-  cause: Cause[];
-  steps: Step[];
-  counterexample: Counterexample | null;
-  origin: string;
-  value_digest: string;
-  severity_if_revealed: "error" | "warning" | "info" | null;
-  excerpt: string;
-  exception: string;
-  edits: TextEdit[];
-  cell: Cell | null;
-}
-/**
- * One stage on a value's way to where it fails.
- */
-export interface Step {
-  path: string;
-  line: number;
-  message: string;
-}
-/**
- * Between two places, each a line and a column.
- */
-export interface TextEdit {
-  /**
-   * @minItems 2
-   * @maxItems 2
-   */
-  start: [number, number];
-  /**
-   * @minItems 2
-   * @maxItems 2
-   */
-  end: [number, number];
-  text: string;
-}
 export interface Fix {
   title: string;
   origin: "ruff" | "diffproof" | "agent" | "person";
@@ -411,8 +448,8 @@ export interface Usage {
  * What one stage passes to another.
  */
 export interface Handoff {
-  source: "check" | "test" | "reproduce" | "fix" | "report";
-  target: "check" | "test" | "reproduce" | "fix" | "report";
+  source: string;
+  target: string;
   kind: "data_transfer" | "dependency_trigger" | "validation_request" | "approval_request";
   data_type: string;
   summary: string;
@@ -591,6 +628,10 @@ export interface StateAtEvent {
   changes: {
     [k: string]: Difference;
   };
+}
+export interface Difference {
+  old_value: JsonValue;
+  new_value: JsonValue;
 }
 export interface Stats {
   total_events: number;

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from diffproof.cli.check import EXIT_CODES
 from diffproof.errors import DiffproofError, wants_traceback
+from diffproof.finding import REVIEW_CHECKS
 from diffproof.gate.options import Options
 from diffproof.git.change import Change, Selector, select_change
 from diffproof.git.repository import Repository
@@ -110,7 +111,7 @@ def _review_or_why_not(
             )
         choices = Choices(
             Options(inputs.checks, python=inputs.python),
-            runs_tests=inputs.tests,
+            review_checks=REVIEW_CHECKS if inputs.tests else (),
             fixes=inputs.fixes,
             runs_code=inputs.tests,
             needs_sandbox=inputs.tests,

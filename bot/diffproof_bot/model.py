@@ -1,17 +1,15 @@
 """What a review finds out, as values."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Difference, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
 Origin = Literal["ruff", "diffproof", "agent", "person"]
-Stage = Literal["check", "test", "reproduce", "fix", "report"]
 Verb = Literal["retry", "skip", "terminate"]
 
-STAGES: tuple[Stage, ...] = get_args(Stage)
 MOST_CONTROLS = 50
 
 
@@ -23,9 +21,15 @@ class TestResult:
 
 
 @dataclass(frozen=True)
-class TestReport:
+class RunReport:
+    """The report of a check that runs the project's code."""
+
     check: CheckReport
     findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class TestReport(RunReport):
     passed: int = 0
     failed: int = 0
     skipped: int = 0
@@ -51,16 +55,12 @@ class FunctionResult:
 
 
 @dataclass(frozen=True)
-class BehaviorReport:
-    check: CheckReport
-    findings: tuple[Finding, ...] = ()
+class BehaviorReport(RunReport):
     functions: tuple[FunctionResult, ...] = ()
 
 
 @dataclass(frozen=True)
-class CoverageReport:
-    check: CheckReport
-    findings: tuple[Finding, ...] = ()
+class CoverageReport(RunReport):
     statements: int = 0
     """That the change wrote, outside the tests."""
     statements_run: int = 0
@@ -169,7 +169,7 @@ class Control:
     """Someone's order to a review that is running."""
 
     verb: Verb
-    stage: Stage | None
+    stage: str | None
     by: str
 
 
@@ -177,7 +177,7 @@ class Control:
 class Review:
     id: str
     result: Result
-    """With the tests as one more check."""
+    """With the checks that run code, after the static ones."""
     tests: TestReport
     decisions: tuple[tuple[str, Decision], ...]
     """Each with the stage that made it."""
@@ -191,3 +191,6 @@ class Review:
     """They are not among the result's findings."""
     failure: str = ""
     """Why it did not run to its end, and which stages did not finish."""
+    behavior: BehaviorReport | None = None
+    coverage: CoverageReport | None = None
+    """Each is None if it was not asked for, or the review did not get to it."""

@@ -27,7 +27,7 @@ def verified_fixes(sitting: Sitting, findings: Sequence[Finding]) -> list[Offer]
     context = Context(
         sitting.change,
         sitting.job,
-        Choices(gate, runs_tests=False, runs_code=False),
+        Choices(gate, review_checks=(), runs_code=False),
         Operator.model_construct(),
         Tracer(uuid.uuid4().hex, MemoryStore()),
         warm=sitting.warm,

@@ -34,7 +34,14 @@ def review_locally(request: ReviewRequest, runner: Runner) -> tuple[Change, Revi
         operator = read_operator(
             sandbox=request.sandbox, model=request.model, api_base=request.api_base
         )
-        choices = Choices(request.gate, request.runs_tests, request.sandbox_checks, request.fixes)
+        choices = Choices(
+            request.gate,
+            request.review_checks,
+            request.sandbox_checks,
+            request.fixes,
+            needs_sandbox=request.needs_sandbox,
+            is_refactor=request.is_refactor,
+        )
         verbose = request.verbose
         with nullcontext() if verbose else progress(runner), agent_log(shown=verbose):
             # Before the trace's file is made, which would otherwise be part of the change.

@@ -8,7 +8,7 @@ from functools import cached_property
 from diffproof.checks.job import Job
 from diffproof.checks.syntax import stops_parsing
 from diffproof.checks.warm import Warm
-from diffproof.finding import Finding
+from diffproof.finding import REVIEW_CHECKS, Finding, ReviewCheck
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
@@ -26,7 +26,8 @@ from diffproof_bot.trace.tracer import Tracer
 @dataclass(frozen=True)
 class Choices:
     gate: Options
-    runs_tests: bool = True
+    review_checks: tuple[ReviewCheck, ...] = REVIEW_CHECKS
+    """Which of the checks that run code are asked for."""
     sandboxes_checks: bool = False
     fixes: bool = True
     runs_code: bool = True
@@ -40,6 +41,11 @@ class Choices:
     """Why no model may be asked this time."""
     is_refactor: bool = False
     """The change claims to alter no behaviour, so every difference is an error."""
+
+    @property
+    def runs_tests(self) -> bool:
+        """Each check that runs code needs them, even if `test` is not asked for."""
+        return bool(self.review_checks)
 
     def waiver_for(self, finding: Finding) -> Waiver | None:
         if stops_parsing(finding):  # The rest of its file went unchecked.

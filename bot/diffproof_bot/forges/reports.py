@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from diffproof.decision import counted
 from diffproof.finding import SEVERITIES, Finding
 from diffproof_bot.forges.layout import MOST_BYTES, Section, clipped, fitted, link
 from diffproof_bot.forges.markers import Marker, digest
@@ -12,6 +11,7 @@ from diffproof_bot.model import Fate, Fix, Ignored, Review
 from diffproof_bot.report.markdown import list_item
 from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
 from diffproof_bot.report.outline import headline, patch_lines, sections, tests_with
+from diffproof_bot.review.stages import STAGES
 
 _NOT_CHECKED = "Not checked"
 _TAKEN_AWAY: tuple[Fate, ...] = ("deleted", "newly_skipped")
@@ -131,17 +131,8 @@ def _table_of_checks(review: Review) -> str:
 
 
 def _picture(review: Review) -> str:
-    findings, tests = review.result.findings, review.tests
-    has_run = tests.check.status != "skipped"
-    outcomes = {
-        "check": counted(sum(one.check != "test" for one in findings), "finding"),
-        "test": f"{tests.passed} passed, {tests.failed} failed" if has_run else "skipped",
-        "reproduce": f"{sum(bool(one.exception) for one in findings)} reproduced",
-        "fix": f"{len(review.fixes.offered)} verified, {len(review.fixes.rejected)} rejected",
-        "report": review.result.verdict,
-    }
     nodes = (
-        f'{stage}["{stage}, {seconds:.1f} s<br>{outcomes[stage]}"]'
+        f'{stage}["{stage}, {seconds:.1f} s<br>{STAGES[stage].outcome_in(review)}"]'
         for stage, seconds in review.timings
     )
     return fenced(["flowchart LR", f"  {' --> '.join(nodes)}"], "mermaid")

@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
+from diffproof_bot.review.progress import UNLISTED_STAGES
+from diffproof_bot.review.running import RunningStage
+from diffproof_bot.review.stages import STAGES, followers
 from diffproof_bot.trace.events import EVENT, End, Event
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
@@ -64,10 +67,30 @@ def _page(title: str, start: str, allowed: dict[str, str], report: object = None
         "policy": policy,
         "title": html.escape(title).encode(errors="replace").decode(),
         "style": style,
-        "report": json.dumps(report, separators=(",", ":")).replace("<", "\\u003c"),
+        "report": _embedded(report),
+        "stages": _embedded({"stages": _stages(), "unlisted": UNLISTED_STAGES}),
         "script": script,
     }
     return Page(_read("page.template").format_map(parts), policy)
+
+
+def _embedded(value: object) -> str:
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _stages() -> list[object]:
+    """What the page needs to know of each stage. See `scripts/stages.js`."""
+    return [
+        {
+            "name": name,
+            "label": stage.label,
+            "followers": [other for other in STAGES if STAGES[other] in followers(stage)],
+            "maySkip": stage.may_be_skipped,
+            "check": stage.check if isinstance(stage, RunningStage) else None,
+            "key": stage.key if isinstance(stage, RunningStage) else None,
+        }
+        for name, stage in STAGES.items()
+    ]
 
 
 def _modules(name: str, seen: set[str]) -> list[str]:

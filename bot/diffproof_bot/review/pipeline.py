@@ -14,8 +14,9 @@ from diffproof.source.repository_secrets import secrets_of
 from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.model import Review
 from diffproof_bot.operator import Operator
-from diffproof_bot.review.course import Course
-from diffproof_bot.review.reading import read_review, unfinished_review
+from diffproof_bot.review.reading import read_review, run_reports, unfinished_review
+from diffproof_bot.review.stages import STAGES
+from diffproof_bot.review.state import State
 from diffproof_bot.review.steering import Steering
 from diffproof_bot.trace.events import End
 from diffproof_bot.trace.tracer import Tracer, reason_for
@@ -32,18 +33,19 @@ def run_review(
 ) -> Review:
     """One that is stopped, or crashes after the static checks, returns what it had found."""
     started = time.monotonic()
-    tracer.emit("execution_start", {"base": change.base_commit, "head": change.head_commit})
+    commits = {"base": change.base_commit, "head": change.head_commit}
+    tracer.emit("execution_start", commits | {"stages": list(STAGES)})
     try:
         with (
             open_job(change, settings, choices.gate.python, runner) as job,
             closing(Warm()) as warm,
         ):
             tracer.learn(secrets_of(job.sides))
-            course = Course(Context(change, job, choices, operator, tracer, warm=warm))
+            state = State(Context(change, job, choices, operator, tracer, warm=warm))
             try:
-                (steering or Steering(runner, tracer)).run(course.run, course.skip)
+                (steering or Steering(runner, tracer)).run(state)
             except Exception:
-                course.publish_again()
+                state.show_again()
                 raise
         review = read_review(tracer.review_id, tracer.timeline())
     except BaseException as error:
@@ -64,7 +66,7 @@ def run_review(
             kind=Gap.STOPPED if is_stop else Gap.FAILED,
             checks=choices.gate.only,
         )
-        tracer.update(result=review.result, tests=review.tests)
+        tracer.update(result=review.result, **run_reports(review))
         end = End(review.result.verdict, "cancelled" if is_stop else "failed", review.failure)
         tracer.emit("execution_end", end, since=started)
         return review

@@ -8,7 +8,6 @@ from typing import Literal
 from pydantic import JsonValue, TypeAdapter
 
 from diffproof.finding import Verdict
-from diffproof_bot.model import Stage
 
 Kind = Literal[
     "execution_start",
@@ -57,8 +56,8 @@ class Event:
 class Handoff:
     """What one stage passes to another."""
 
-    source: Stage
-    target: Stage
+    source: str
+    target: str
     kind: Collaboration
     data_type: str
     summary: str

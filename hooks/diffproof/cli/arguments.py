@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from diffproof.finding import CHECK_NAMES
+from diffproof.finding import CHECK_NAMES, REVIEW_CHECKS
 
 FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
 _AddCommand = Callable[..., argparse.ArgumentParser]
@@ -123,10 +123,16 @@ def _add_extra_commands(add: _AddCommand, project: argparse.ArgumentParser) -> N
     running.add_argument("--api-base", metavar="URL", help="the model's endpoint")
     running.add_argument("--trace", metavar="FILE", type=Path, help="write every event here")
     reviewing = argparse.ArgumentParser(add_help=False, parents=[project, running])
-    _add_check_choices(reviewing, (*CHECK_NAMES, "test"))
+    _add_check_choices(reviewing, (*CHECK_NAMES, *REVIEW_CHECKS))
     _add_change_choices(reviewing)
     reviewing.add_argument(
         "--sandbox-checks", action="store_true", help="run the static checks there too"
+    )
+    reviewing.add_argument(
+        "--refactor",
+        dest="is_refactor",
+        action="store_true",
+        help="the change claims to alter no behaviour, so every difference is an error",
     )
 
     about = "check a change, run its tests in a sandbox, and look for fixes; needs the extra `bot`"

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from diffproof.cli.arguments import build_parser
 from diffproof.cli.guard import run_stoppably
 from diffproof.errors import DiffproofError
-from diffproof.finding import CHECK_NAMES
+from diffproof.finding import CHECK_NAMES, REVIEW_CHECKS
 from diffproof.gate.options import Options
 from diffproof.git.selector import Selector
 from diffproof.process import Runner
@@ -73,8 +73,14 @@ def _run_extension(given: argparse.Namespace, options: Options, runner: Runner) 
 
     def review_request() -> ReviewRequest:
         gate = replace(options, only=[n for n in options.only if n in CHECK_NAMES] or ["syntax"])
-        runs_tests = given.only is None or "test" in given.only
-        derived = {"selector": _selector(given), "gate": gate, "runs_tests": runs_tests}
+        named = tuple(name for name in REVIEW_CHECKS if name in (given.only or ()))
+        derived = {
+            "selector": _selector(given),
+            "gate": gate,
+            "review_checks": named if given.only else REVIEW_CHECKS,
+            # The tests alone need none, in a project that has no tests.
+            "needs_sandbox": given.is_refactor or any(name != "test" for name in named),
+        }
         return _filled(ReviewRequest, vars(given) | derived)
 
     command = load(given.command)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from diffproof.errors import DiffproofError
+from diffproof.finding import ReviewCheck
 from diffproof.gate.options import Options
 from diffproof.git.selector import Selector
 
@@ -18,7 +19,7 @@ class MissingExtraError(DiffproofError):
 class ReviewRequest:
     selector: Selector
     gate: Options
-    runs_tests: bool
+    review_checks: tuple[ReviewCheck, ...]
     sandbox: str | None
     sandbox_checks: bool
     format: str
@@ -29,6 +30,8 @@ class ReviewRequest:
     model: str | None
     api_base: str | None
     report: Path | None = None
+    needs_sandbox: bool = False
+    is_refactor: bool = False
 
 
 @dataclass(frozen=True)

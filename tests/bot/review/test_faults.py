@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from diffproof_bot.review import stages
+from diffproof_bot.review.stages import test as tests_stage
 from tests.bot.rig.reviews import NO_TYPES, SHOP, Marker, review
 from tests.faults import Injector, assert_sound
 from tests.support import DIFFPROOF, Run
@@ -34,7 +34,7 @@ def test_a_fault_at_any_step_of_a_review(repo, bubblewrap, monkeypatch, request,
     repo.write({"shop/cart.py": source})
     flags = ["--only=lint,test", *["--no-fixes"] * (check == "test")]
     injector = Injector(monkeypatch, lambda: repo.run("review", *flags))
-    injector.watch(monkeypatch, stages, "check_tests", lambda report: report.findings)
+    injector.watch(monkeypatch, tests_stage, "check_tests", lambda report: report.findings)
     folders = tuple(f"diffproof_bot/{folder}" for folder in OWN_STEPS[check])
     steps = injector.steps(lambda file: file.startswith(folders), every=every, seed=1)
     assert injector.found
@@ -61,7 +61,9 @@ def test_a_review_stopped_in_the_tests_keeps_the_checks(repo, bubblewrap, source
     run = stopped_at(repo, marker, "--only=lint,test")
     assert (run.code, run.statuses) == (code, {"lint": "ran", "test": "failed"})
     assert run.json["verdict"] == ("fail" if code == 1 else "incomplete")
-    assert run.json["failure"].endswith("These stages did not finish: test, reproduce, fix.")
+    assert run.json["failure"].endswith(
+        "These stages did not finish: test, behavior, coverage, reproduce, fix."
+    )
 
 
 def test_checks_in_a_sandbox_report_what_they_had_when_stopped(repo, bubblewrap):

@@ -15,8 +15,9 @@ from diffproof.process import Runner
 from diffproof.project.settings import read_settings
 from diffproof_bot.evidence.context import Choices, Context
 from diffproof_bot.operator import Operator
-from diffproof_bot.review import stages
 from diffproof_bot.review.pipeline import run_review
+from diffproof_bot.review.stages.check import static_result
+from diffproof_bot.review.stages.test import report_on_tests
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 from tests.bot.rig.reviews import QUICK_SHOP, SHOP, Marker, fates, review, said
@@ -137,7 +138,8 @@ def test_the_trace_holds_the_whole_review(broken, bubblewrap, tmp_path):
     assert (events[0]["type"], events[-1]["type"]) == ("execution_start", "execution_end")
     assert events[-1]["data"] == {"verdict": "fail", "status": "completed", "reason": ""}
     entered = [event["node_name"] for event in events if event["type"] == "node_enter"]
-    assert entered == list(run.json["timings"]) == ["check", "test", "reproduce", "fix", "report"]
+    assert entered == list(run.json["timings"])
+    assert entered == ["check", "test", "behavior", "coverage", "reproduce", "fix", "report"]
     decided = [event["data"]["title"] for event in events if event["type"] == "decision"]
     assert decided == [decision["title"] for decision in run.json["decisions"]]
     calls = [e["data"]["arguments"]["side"] for e in events if e["type"] == "tool_call"]
@@ -166,8 +168,8 @@ def test_a_stage_can_be_run_again(broken, bubblewrap):
     change, settings, choices, runner, tracer = opened(broken)
     with open_job(change, settings, None, runner) as job:
         context = Context(change, job, choices, Operator(), tracer)
-        static = stages.check(context)
-        once, twice = stages.test(context, static), stages.test(context, static)
+        static = static_result(context)
+        once, twice = report_on_tests(context, static), report_on_tests(context, static)
     assert len(once.findings) == 1
     assert (once.findings, once.results) == (twice.findings, twice.results)
 

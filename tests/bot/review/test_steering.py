@@ -40,12 +40,10 @@ def steered(repo, source, *, before=(), during=None):
     return review, [f"{one.node_name} {one.data['status']}" for one in exits]
 
 
-@pytest.mark.parametrize(
-    ("stage", "verdict"),
-    [("check", "incomplete"), ("test", "incomplete"), ("reproduce", "incomplete"), ("fix", "pass")],
-)
+@pytest.mark.parametrize("stage", ["check", "test", "behavior", "coverage", "reproduce", "fix"])
 @pytest.mark.parametrize("is_running", [False, True])
-def test_only_the_fixes_can_be_skipped_in_a_review_that_passes(repo, stage, verdict, is_running):
+def test_only_the_fixes_can_be_skipped_in_a_review_that_passes(repo, stage, is_running):
+    verdict = "pass" if stage == "fix" else "incomplete"
     orders = [("skip", stage)]
     when = {"during": {stage: orders}} if is_running else {"before": orders}
     review, course = steered(repo, "x = 1\n", **when)
@@ -70,7 +68,7 @@ def test_no_later_order_erases_a_failure(repo, stage, verb):
 def test_a_retry_runs_the_later_stages_again_and_undoes_a_skip(repo):
     again = {"fix": [("retry", "check")], "test": [("skip", "check"), ("retry", "reproduce")]}
     review, course = steered(repo, "x = 1\n", before=[("skip", "reproduce")], during=again)
-    once = ["check done", "test skipped", "reproduce done"]
+    once = ["check done", "test skipped", "behavior skipped", "coverage skipped", "reproduce done"]
     assert course == [*once, "fix interrupted", *once, "fix done", "report done"]
     titles = [decision.title for _, decision in review.decisions]
     assert (review.result.verdict, len(titles)) == ("pass", len(set(titles)))

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { badge, empty, folded, icon, notice, scrolling } from "./parts.js";
-import { STAGE_NAMES, counted, lasting } from "./words.js";
+import { STAGE_NAMES } from "./stages.js";
+import { counted, lasting } from "./words.js";
 
 /** @import { Call, Scene } from "./moment.js" */
 

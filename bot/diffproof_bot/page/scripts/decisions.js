@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 import { eventNumber } from "./moment.js";
 import { button, empty, folded, prose } from "./parts.js";
-import { STAGE_NAMES, capitalised, counted, lasting } from "./words.js";
+import { STAGE_NAMES } from "./stages.js";
+import { capitalised, counted, lasting } from "./words.js";
 
 /** @import * as api from "diffproof" */
 /** @import { Scene } from "./moment.js" */

@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 import { findingsIn } from "./findings.js";
 import { Moment, eventNumber } from "./moment.js";
 import { badge, button, empty, folded, icon, scrolling } from "./parts.js";
-import { STAGE_NAMES, STATUS_NAMES, clipped, counted, lasting } from "./words.js";
+import { STAGE_NAMES } from "./stages.js";
+import { STATUS_NAMES, clipped, counted, lasting } from "./words.js";
 
 /** @import * as api from "diffproof" */
 /** @import { Scene } from "./moment.js" */

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { badge, empty, folded, icon, notice, place, prose, scrolling } from "./parts.js";
+import { STAGES, isStatic } from "./stages.js";
 import { clipped, counted } from "./words.js";
 
 /** @import * as api from "diffproof" */
@@ -13,20 +14,30 @@ const FEW = 10;
 const SEVERITIES = ["error", "warning", "info"];
 
 /**
- * The tests' findings join the result only at the last stage.
+ * Those of the checks that run code.
+ * @param {State} state
+ * @returns {{ check: api.CheckReport, findings: api.Finding[] }[]}
+ */
+function reportsIn(state) {
+  return STAGES.flatMap(({ key }) => (key && /** @type {any} */ (state)[key]) || []);
+}
+
+/**
+ * The findings of the checks that run code join the result only at the last stage.
  * @param {State} state
  */
-export function findingsIn({ result, tests }) {
-  const isWhole = result?.checks.some((check) => check.name === "test");
-  return [...(result?.findings ?? []), ...(isWhole ? [] : (tests?.findings ?? []))];
+export function findingsIn(state) {
+  const { checks = [], findings = [] } = state.result ?? {};
+  const apart = checks.every(isStatic) ? reportsIn(state) : [];
+  return [...findings, ...apart.flatMap((report) => report.findings)];
 }
 
 /** @param {Scene} scene */
 export function findingsView({ moment, portions, bench, filter }) {
   const { state } = moment;
   const findings = findingsIn(state);
-  const statics = state.result?.checks.filter((check) => check.name !== "test") ?? [];
-  const checks = state.tests ? [...statics, state.tests.check] : statics;
+  const statics = state.result?.checks.filter(isStatic) ?? [];
+  const checks = [...statics, ...reportsIn(state).map((report) => report.check)];
   const gaps = checks.flatMap((check) => check.notes.filter((note) => note.gap));
   const mended = new Set(state.fixes?.offered.flatMap((fix) => fix.findings));
   const draw = (/** @type {api.Finding} */ one) =>

@@ -1,6 +1,7 @@
 // A review as it stood after some event. All that the page shows is folded from the log here.
 
-import { STAGE_NAMES, capitalised } from "./words.js";
+import { STAGE_NAMES, stagesOf } from "./stages.js";
+import { capitalised } from "./words.js";
 
 /** @import * as api from "diffproof" */
 
@@ -22,6 +23,8 @@ import { STAGE_NAMES, capitalised } from "./words.js";
  * @typedef {object} State
  * @property {api.Result} [result]
  * @property {api.TestReport} [tests]
+ * @property {api.BehaviorReport} [behavior]
+ * @property {api.CoverageReport} [coverage]
  * @property {api.FixReport} [fixes]
  * @property {api.Usage} [usage]
  * @property {api.Caveat[]} [caveats]
@@ -50,7 +53,9 @@ export class Moment {
     this.count = count;
     this.event = count ? events[count - 1] : null;
     this.began = events.length ? Date.parse(events[0].timestamp) : 0;
-    this.commits = events.find((event) => event.type === "execution_start")?.data ?? {};
+    const start = events.find((event) => event.type === "execution_start");
+    this.commits = start?.data ?? {};
+    this.planned = stagesOf(start);
   }
 
   /** @param {api.Event} event */

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { empty } from "./parts.js";
-import { STAGE_NAMES, lasting } from "./words.js";
+import { STAGE_NAMES, isStatic } from "./stages.js";
+import { lasting } from "./words.js";
 
 /** @import { Scene } from "./moment.js" */
 /** @typedef {{ name: string, start: number, length: number, tone: string }} Bar */
@@ -23,7 +24,7 @@ export function timingsView({ moment, now }) {
     const name = event.data.tool_name ?? event.data.model;
     sums.set(name, (sums.get(name) ?? 0) + (answer.duration_ms ?? 0));
   }
-  const checks = moment.state.result?.checks.filter((one) => one.name !== "test" && one.seconds);
+  const checks = moment.state.result?.checks.filter((check) => isStatic(check) && check.seconds);
   return [
     chart("Stages", stages),
     chart(

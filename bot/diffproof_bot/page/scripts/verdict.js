@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 import { findingsIn } from "./findings.js";
 import { icon, prose } from "./parts.js";
-import { STAGE_NAMES, counted, lasting } from "./words.js";
+import { STAGE_NAMES } from "./stages.js";
+import { counted, lasting } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Scene } from "./moment.js" */

@@ -1,15 +1,6 @@
 // Numbers, times and names, as the page says them.
 
 /** @type {Record<string, string>} */
-export const STAGE_NAMES = {
-  check: "Check",
-  test: "Test",
-  reproduce: "Reproduce",
-  fix: "Fix",
-  report: "Report",
-};
-
-/** @type {Record<string, string>} */
 export const STATUS_NAMES = {
   pending: "Waiting",
   running: "Running",

@@ -32,7 +32,9 @@ from diffproof_bot.fix.by_hand import verify_buffers
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.operator import read_operator
-from diffproof_bot.review import stages
+from diffproof_bot.review.stages.check import static_result
+from diffproof_bot.review.stages.reproduce import replayed
+from diffproof_bot.review.stages.test import report_on_tests
 from diffproof_bot.sandbox.choice import spoken
 from diffproof_bot.sandbox.protocol import UnavailableError
 from diffproof_bot.sandbox.workshop import last_words
@@ -120,9 +122,9 @@ class Workbench:
     @cached_property
     def _baseline(self) -> tuple[Verifier, list[Finding]]:
         """The review is made again, since the verifier needs more of it than its log holds."""
-        checked = stages.check(self._context)
-        tests = stages.test(self._context, checked)
-        static = stages.replay(self._context, checked)
+        checked = static_result(self._context)
+        tests = report_on_tests(self._context, checked)
+        static = replayed(self._context, checked)
         return Verifier(self._context, static, tests), [*static.findings, *tests.findings]
 
     def _refuse(self, request_id: object, code: int, message: str) -> None:

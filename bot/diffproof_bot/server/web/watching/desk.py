@@ -6,14 +6,15 @@ from typing import ParamSpec, TypeVar
 from anyio import CapacityLimiter, to_thread
 from sqlalchemy.exc import SQLAlchemyError
 
-from diffproof_bot.model import MOST_CONTROLS, Control, Stage, Verb
+from diffproof_bot.model import MOST_CONTROLS, Control, Verb
+from diffproof_bot.review.progress import TELLING_KINDS, Progress
+from diffproof_bot.review.stages import STAGES
 from diffproof_bot.server.access import Access, RefusedError, access_by, expanded
 from diffproof_bot.server.logs import log
 from diffproof_bot.server.orders import Notice
 from diffproof_bot.server.settings import ServerSettings
 from diffproof_bot.server.store.tables import Run
 from diffproof_bot.server.store.whole import Store
-from diffproof_bot.trace.progress import TELLING_KINDS, Progress
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -75,7 +76,7 @@ class Desk:
             progress.take(event)
         return progress
 
-    def steer(self, access: Access, review_id: str, verb: Verb, stage: Stage | None) -> str:
+    def steer(self, access: Access, review_id: str, verb: Verb, stage: str | None) -> str:
         """Gives what will happen, in words."""
         run = self.controllable(access, review_id)
         if run.ending and verb == "retry":
@@ -103,10 +104,13 @@ class Desk:
         earlier = self.store.controls.of(run.id)
         if len(earlier) >= MOST_CONTROLS:
             raise RefusedError("RATE_LIMITED", "This review has had too many orders. Stop it.")
-        status = self.progress(run.id).stages[control.stage].status
+        if not (stage := self.progress(run.id).stages.get(control.stage)):
+            raise RefusedError("INVALID_STATE", f"This review has no {control.stage} stage.")
+        status = stage.status
         about_it = [one.verb for one in earlier if one.stage == control.stage]
-        if control.verb == "skip" and control.stage == "report":
-            raise RefusedError("INVALID_STATE", "The report cannot be skipped. Stop the review.")
+        if control.verb == "skip" and not STAGES[control.stage].may_be_skipped:
+            why = f"The {control.stage} cannot be skipped. Stop the review."
+            raise RefusedError("INVALID_STATE", why)
         if control.verb == "skip" and status not in ("pending", "in_progress"):
             raise RefusedError("INVALID_STATE", f"The {control.stage} stage is over.")
         if control.verb == "retry" and status == "pending" and about_it[-1:] != ["skip"]:

@@ -4,19 +4,37 @@ agent a stage. A field with no value is left out."""
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StrictBool,
+    WithJsonSchema,
+)
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 
 from diffproof.decision import Alternative, Impact, Importance
-from diffproof_bot.model import Stage
+from diffproof_bot.review.progress import StageStatus, Status
+from diffproof_bot.review.stages import STAGES
 from diffproof_bot.server.access import Code
 from diffproof_bot.trace.events import Collaboration, Ending
-from diffproof_bot.trace.progress import StageStatus, Status
+
+
+def _known_stage(name: str) -> str:
+    if name not in STAGES:
+        raise ValueError(f"the stages are {', '.join(STAGES)}")
+    return name
+
 
 T = TypeVar("T")
 Maybe: TypeAlias = T | SkipJsonSchema[None]
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
+StageName = Annotated[
+    str, AfterValidator(_known_stage), WithJsonSchema({"type": "string", "enum": list(STAGES)})
+]
 Metadata = dict[str, JsonValue]
 ErrorType = Literal[
     "network_timeout",
@@ -81,7 +99,7 @@ class Acknowledgement(Message):
 
 class AgentWorkStatusData(Message):
     agent_id: str
-    agent_type: Stage
+    agent_type: StageName
     status: StageStatus
     current_task: str
     progress: int
@@ -131,7 +149,7 @@ class AgentStatusUpdateEvent(News, AgentWorkStatusData):
 class DecisionCreatedEvent(News):
     decision_id: str
     agent_id: str
-    agent_type: Stage
+    agent_type: StageName
     title: str
     importance: Importance
     reasoning: str
@@ -145,9 +163,9 @@ class DecisionCreatedEvent(News):
 class CollaborationEventData(News):
     event_id: str
     source_agent_id: str
-    source_agent_type: Stage
+    source_agent_type: StageName
     target_agent_id: str
-    target_agent_type: Stage
+    target_agent_type: StageName
     collaboration_type: Collaboration
     data_type: str
     data_summary: str
@@ -156,7 +174,7 @@ class CollaborationEventData(News):
 class ErrorOccurredEvent(News):
     error_id: str
     agent_id: str
-    agent_type: Stage
+    agent_type: StageName
     error_type: ErrorType
     error_category: Literal["minor", "critical"]
     error_message: str

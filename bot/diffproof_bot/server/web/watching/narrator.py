@@ -9,14 +9,13 @@ from typing import Any, cast
 from pydantic import TypeAdapter
 
 from diffproof.decision import Decision
-from diffproof_bot.model import MOST_CONTROLS, STAGES, Stage
+from diffproof_bot.model import MOST_CONTROLS
+from diffproof_bot.review.progress import Progress, StageState
+from diffproof_bot.review.stages import STAGES
 from diffproof_bot.server.store.tables import Run
 from diffproof_bot.server.web.watching import messages
 from diffproof_bot.trace.events import Ending, Event, Handoff, Retry
-from diffproof_bot.trace.progress import Progress, StageState
 
-# The least time between two updates of a stage whose status stays the same.
-_SECONDS: dict[Stage, float] = {"check": 0.3, "test": 0.3, "fix": 0.3, "reproduce": 1, "report": 1}
 _LONGEST_TASK = 200
 _ERROR_TYPES: dict[str, messages.ErrorType] = {
     "Timeout": "network_timeout",
@@ -48,7 +47,7 @@ class Narrator:
         self._run = run
         self._progress = Progress()
         self._shown = dict(self._progress.stages)
-        self._due: dict[Stage, float] = dict.fromkeys(STAGES, 0)
+        self._due: dict[str, float] = dict.fromkeys(STAGES, 0)
         self._counts = Counter[type[messages.Message]]()
         self._number = 0
         self._last: Event | None = None
@@ -57,7 +56,8 @@ class Narrator:
         self._number, self._last = self._number + 1, event
         self._progress.take(event)
         self.tell_stages(now)
-        stage = event.node_name if event.node_name in STAGES else self._stage_at_hand()
+        name = event.node_name or ""
+        stage = name if name in self._progress.stages else self._stage_at_hand()
         match event.type:
             case "decision":
                 self._tell(self._decision(event, stage))
@@ -76,7 +76,10 @@ class Narrator:
             shown = self._shown[name]
             is_news = (stage.status, stage.attempts) != (shown.status, shown.attempts)
             if self._last and stage != shown and (is_news or now >= self._due[name]):
-                self._shown[name], self._due[name] = stage, now + _SECONDS[name]
+                self._shown[name], self._due[name] = (
+                    stage,
+                    now + STAGES[name].seconds_between_updates,
+                )
                 about = dict(self._agent(name, stage)) | self._about(self._last)
                 self._tell(messages.AgentStatusUpdateEvent(**about, previous_status=shown.status))
 
@@ -91,19 +94,19 @@ class Narrator:
         self._counts[type(message)] += 1
         self.told.append(Told(messages.NAMES[type(message)], message.payload(), self._number))
 
-    def _stage_at_hand(self) -> Stage:
-        begun: list[Stage] = [name for name, one in self._progress.stages.items() if one.began]
-        return begun[-1] if begun else STAGES[0]
+    def _stage_at_hand(self) -> str:
+        begun = [name for name, stage in self._progress.stages.items() if stage.began]
+        return begun[-1] if begun else next(iter(STAGES))
 
     def _about(self, event: Event, **metadata: object) -> dict[str, Any]:
         metadata |= {"eventId": event.id, "projectId": self._run.project.name}
         return {"session_id": self._run.id, "timestamp": event.timestamp, "metadata": metadata}
 
-    def _id(self, stage: Stage) -> str:
+    def _id(self, stage: str) -> str:
         """It names the review, since a request about an agent holds nothing else."""
         return f"{self._run.id}:{stage}"
 
-    def _agent(self, name: Stage, stage: StageState) -> messages.AgentWorkStatusData:
+    def _agent(self, name: str, stage: StageState) -> messages.AgentWorkStatusData:
         end = stage.ended or datetime.now(UTC)
         return messages.AgentWorkStatusData(
             agent_id=self._id(name),
@@ -117,7 +120,7 @@ class Narrator:
             retry_count=max(0, stage.attempts - 1),
         )
 
-    def _decision(self, event: Event, stage: Stage) -> messages.DecisionCreatedEvent:
+    def _decision(self, event: Event, stage: str) -> messages.DecisionCreatedEvent:
         made = _DECISION.validate_python(event.data)
         return messages.DecisionCreatedEvent(
             **self._about(event),
@@ -148,7 +151,7 @@ class Narrator:
             data_summary=handoff.summary,
         )
 
-    def _error(self, event: Event, stage: Stage) -> messages.ErrorOccurredEvent:
+    def _error(self, event: Event, stage: str) -> messages.ErrorOccurredEvent:
         """A warning is an attempt at a fix that the verifier refused."""
         name = str(event.data.get("error_type", "Refusal"))
         kinds: list[messages.ErrorType] = [
@@ -185,7 +188,7 @@ class Narrator:
             end_time=event.timestamp,
             total_duration=_seconds(began, event.timestamp),
             summary=messages.SessionSummary(
-                total_agents=len(STAGES),
+                total_agents=len(self._progress.stages),
                 completed_agents=statuses["completed"],
                 failed_agents=statuses["failed"],
                 skipped_agents=statuses["skipped"],

@@ -8,7 +8,14 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from diffproof.decision import Decision
 from diffproof.finding import Result
-from diffproof_bot.model import Caveat, FixReport, Ignored, TestReport
+from diffproof_bot.model import (
+    BehaviorReport,
+    Caveat,
+    CoverageReport,
+    FixReport,
+    Ignored,
+    TestReport,
+)
 from diffproof_bot.server.web.watching import messages, views
 from diffproof_bot.trace.events import End, Handoff, Outcome
 from diffproof_bot.trace.queries import Stats
@@ -17,7 +24,10 @@ _ANSWERS = (
     *(views.Problem, views.Rights, views.ReviewList, views.EventList, views.StateAtEvent),
     *(views.Accepted, Stats, messages.Acknowledgement),
 )
-_IN_EVENTS = (Result, TestReport, FixReport, Caveat, Ignored, Decision, Handoff, Outcome, End)
+_IN_EVENTS = (
+    *(Result, TestReport, BehaviorReport, CoverageReport, FixReport, Caveat, Ignored),
+    *(Decision, Handoff, Outcome, End),
+)
 
 
 class _Schemas(GenerateJsonSchema):
@@ -49,6 +59,8 @@ def schema() -> dict[str, Any]:
         {name: f"data: {model.__name__}{answer}" for name, model in messages.REQUESTS.items()}
     )
     whole["$defs"]["JsonValue"] = {"tsType": "any"}
+    # The plain name is that of a difference between two states.
+    whole["$defs"]["diffproof__finding__Difference"]["title"] = "CallDifference"
     every = {name: {"$ref": f"#/$defs/{name}"} for name in whole["$defs"]}
     return whole | {"title": "Models", "anyOf": list(every.values())}
 

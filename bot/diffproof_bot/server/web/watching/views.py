@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field, JsonValue
 
 from diffproof.finding import Verdict
 from diffproof_bot.forges.model import Dialect
-from diffproof_bot.model import Stage, Verb
+from diffproof_bot.model import Verb
+from diffproof_bot.review.progress import StageState
 from diffproof_bot.server.access import Access, Code
 from diffproof_bot.server.settings import ServerSettings
 from diffproof_bot.server.store.tables import Run
+from diffproof_bot.server.web.watching.messages import StageName
 from diffproof_bot.trace.events import Data, Ending, Event
-from diffproof_bot.trace.progress import StageState
 
 
 class Problem(BaseModel):
@@ -95,13 +96,13 @@ class Difference(BaseModel):
 
 class StateAtEvent(BaseModel):
     state: Data
-    stages: dict[Stage, StageState]
+    stages: dict[str, StageState]
     changes: dict[str, Difference] = Field(description="What this very event did to the state.")
 
 
 class ControlRequest(BaseModel):
     verb: Verb
-    stage: Stage | None = None
+    stage: StageName | None = None
 
 
 class Accepted(BaseModel):

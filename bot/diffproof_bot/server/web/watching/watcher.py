@@ -5,7 +5,8 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from datetime import UTC
 
-from diffproof_bot.model import STAGES, Verb
+from diffproof_bot.model import Verb
+from diffproof_bot.review.stages import STAGES
 from diffproof_bot.server.access import Access, RefusedError, expanded, expired, pattern_of
 from diffproof_bot.server.store.tables import Run
 from diffproof_bot.server.web.watching import messages

@@ -1,10 +1,11 @@
 """Where a review stands, folded from its events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, cast
 
-from diffproof_bot.model import STAGES, Stage
+from diffproof_bot.review.stages import STAGES
 from diffproof_bot.trace.events import Ending, Event, Kind
 
 StageStatus = Literal["pending", "in_progress", "completed", "failed", "skipped"]
@@ -20,13 +21,8 @@ _AFTER: dict[object, StageStatus] = {
     "skipped": "skipped",
     "interrupted": "pending",
 }
-_PURPOSES: dict[Stage, str] = {
-    "check": "Running the static checks on both sides",
-    "test": "Running the tests in the sandbox",
-    "reproduce": "Replaying counterexamples",
-    "fix": "Looking for fixes, and verifying them",
-    "report": "Reaching a verdict",
-}
+UNLISTED_STAGES = ("check", "test", "reproduce", "fix", "report")
+"""The stages of a stored review whose first event does not list them."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +39,22 @@ class StageState:
 class Progress:
     def __init__(self) -> None:
         self.status: Status = "pending"
-        self.stages: dict[Stage, StageState] = dict.fromkeys(STAGES, StageState())
+        self.stages: dict[str, StageState] = dict.fromkeys(STAGES, StageState())
 
     @property
     def percent(self) -> int:
-        return sum(one.progress for one in self.stages.values()) // len(STAGES)
+        return sum(stage.progress for stage in self.stages.values()) // len(self.stages)
 
     def take(self, event: Event) -> None:
         if event.type == "execution_start":
             self.status = "in_progress"
+            self.stages = dict.fromkeys(stages_listed_in(event), StageState())
         elif event.type == "execution_end":
             self._end(event)
-        elif (stage := event.node_name) in STAGES:
+        elif (stage := event.node_name) and stage in self.stages:
             if event.type == "node_enter":
-                for later in STAGES[STAGES.index(stage) :]:
+                names = list(self.stages)
+                for later in names[names.index(stage) :]:
                     self.stages[later] = StageState(attempts=self.stages[later].attempts)
             self.stages[stage] = _advanced(stage, self.stages[stage], event)
 
@@ -70,12 +68,17 @@ class Progress:
                 self.stages[name] = replace(stage, status="skipped", task="It was not reached.")
 
 
-def _advanced(name: Stage, stage: StageState, event: Event) -> StageState:
+def stages_listed_in(start: Event) -> list[str]:
+    listed = cast(Sequence[str], start.data.get("stages", UNLISTED_STAGES))
+    return [name for name in listed if name in STAGES]
+
+
+def _advanced(name: str, stage: StageState, event: Event) -> StageState:
     data = event.data
     match event.type:
         case "node_enter":
             attempts = stage.attempts + 1
-            return StageState("in_progress", _PURPOSES[name], 0, attempts, event.timestamp)
+            return StageState("in_progress", STAGES[name].purpose, 0, attempts, event.timestamp)
         case "node_exit" if _AFTER[data["status"]] == "pending":
             return StageState(attempts=stage.attempts)
         case "node_exit":

@@ -1,0 +1,125 @@
+"""What the stages have in common whose checks run the project's code."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from diffproof.decision import counted
+from diffproof.finding import CheckReport, Finding, Gap, Note, ReviewCheck
+from diffproof.gate.verdict import is_incomplete
+from diffproof.git import paths
+from diffproof.git.change import repository_paths
+from diffproof_bot.evidence.context import Context
+from diffproof_bot.model import Review, RunReport
+from diffproof_bot.review.stage import Stage
+from diffproof_bot.review.state import State, joined
+from diffproof_bot.sandbox.protocol import UnavailableError
+from diffproof_bot.trace.events import Handoff, Outcome
+
+Report = TypeVar("Report", bound=RunReport)
+
+
+class RunningStage(Stage, Generic[Report]):
+    """A stage that makes one check's report. Its findings go to the fixes and the verdict."""
+
+    check: ReviewCheck
+    key: str
+    """The report's name in the trace, and in `Review`."""
+    report_type: type[Report]
+    feeds = ("fix",)
+
+    @abstractmethod
+    def examine(self, state: State) -> Report: ...
+
+    @abstractmethod
+    def counts(self, report: Report) -> str:
+        """The report in a few words."""
+
+    def run(self, state: State) -> Outcome:
+        try:
+            report = self.examine(state)
+        except Exception as error:
+            report = self.failed(state.gap_for(error))
+        findings = _within_paths(state.context, report.findings)
+        if is_incomplete(report.check) and (earlier := state.reports.get(self.key)):
+            findings = joined(findings, earlier.findings)
+        state.show_report(self.key, report := replace(report, findings=findings))
+        state.context.job.runner.checkpoint()
+        state.hand(self.handoff(report))
+        if report.check.status == "skipped":
+            return Outcome("skipped", " ".join(note.text for note in report.check.notes))
+        return state.failure_in(report.check) or Outcome("done", self.counts(report))
+
+    def skip(self, state: State, why: str) -> None:
+        gap = Gap.STOPPED.note(why)
+        report = state.reports.get(self.key) or self.failed(gap)
+        state.show_report(self.key, replace(report, check=report.check.noting([gap])))
+
+    def outcome_in(self, review: Review) -> str:
+        report: Report | None = getattr(review, self.key)
+        return self.counts(report) if report and report.check.status != "skipped" else "skipped"
+
+    def handoff(self, report: Report) -> Handoff:
+        found = counted(sum(f.severity != "info" for f in report.findings), "finding")
+        return Handoff(self.name, "fix", "data_transfer", "findings", found)
+
+    def failed(self, gap: Note) -> Report:
+        return self.report_type(CheckReport(self.check, "failed", notes=(gap,)))
+
+    def skipped(self, why: str) -> Report:
+        return self.report_type(CheckReport(self.check, "skipped", notes=(Note(why),)))
+
+
+class AfterTestsStage(RunningStage[Report]):
+    """A stage whose check builds on the first run of the tests, and needs a base."""
+
+    inputs = ("test",)
+
+    @abstractmethod
+    def check_change(self, context: Context) -> Report: ...
+
+    def run(self, state: State) -> Outcome:
+        if self.check not in state.context.choices.review_checks:
+            return Outcome("skipped", "It was not asked for.")
+        tests = counted(state.test_run.passed, "passing test")
+        state.hand(Handoff("test", self.name, "dependency_trigger", "tests", tests))
+        return super().run(state)
+
+    def examine(self, state: State) -> Report:
+        why = _obstacle(state)
+        return self.skipped(why) if why else self.check_change(state.context)
+
+
+def switched_off(context: Context) -> str:
+    """Why the project's code may not run, if it may not."""
+    if context.may_run_code:
+        return ""
+    job = context.job
+    is_edited = job.diffs and any(map(job.touched, job.head.layout.settings.files.values()))
+    return f"Switched off in the settings{', which this change edits' if is_edited else ''}."
+
+
+def _obstacle(state: State) -> str:
+    """Where the tests should have run and did not, their check has forbidden a pass already."""
+    context, tests = state.context, state.test_run
+    if why := switched_off(context):
+        return why
+    if not context.job.diffs:
+        return "There is no base to compare with."
+    if "test" in state.skipped:
+        return "It needs the tests, which were skipped."
+    if isinstance(context.suites, UnavailableError):
+        return "There is no sandbox to run the code in."
+    if is_incomplete(tests.check) and not (tests.passed or tests.failed or tests.skipped):
+        return "It needs the tests, which could not be run."
+    return ""
+
+
+def _within_paths(context: Context, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Those that lie in the paths which the review was narrowed to, or have a cause there."""
+    wanted = repository_paths(context.change, context.choices.gate.paths) or [""]
+    return tuple(
+        finding
+        for finding in findings
+        if any(paths.is_within(at.path, p) for at in (finding, *finding.cause) for p in wanted)
+    )
