@@ -72,7 +72,7 @@ class Bench:
         """After the environment is made, the project installed, and its `setup` command run."""
         runtime = self._provisioner.runtime(self.side)
         roots = [f"{self.root}/{root}" for root in self.side.import_path.search_roots(self.project)]
-        overlay, needed = runtime.overlay(self.home, "env", [*roots, f"{self.home}/plugins"])
+        overlay, needed = runtime.overlay(self.home, "env", [*roots, f"{self.home}/startup"])
         first = [overlay]
         if runtime.installation:
             first.append(runtime.installation.step(f"{self.home}/env", self.root, self._variables))

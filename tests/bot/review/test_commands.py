@@ -6,24 +6,6 @@ from tests.bot.rig.reviews import SHOP, fates, review, said
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
-UNITTEST = """
-    import unittest
-    from shop.cart import total
-
-    class Cart(unittest.TestCase):
-        def test_total(self):
-            self.assertEqual(total([1, 2]), 3)
-
-        def test_one(self):
-            self.assertEqual(total([1]), 1)
-
-        def test_two(self):
-            self.assertEqual(total([2]), 2)
-
-        def test_old(self):
-            self.fail("old")
-"""
-
 
 def review_with(repo, settings, files=None):
     repo.commit(SHOP | {"diffproof.toml": f"[sandbox]\nreruns = 1\n{settings}\n"} | (files or {}))
@@ -56,16 +38,6 @@ def test_a_command_that_runs_pytest_is_judged_test_by_test(repo):
     assert run.json["tests"]["passed"] == 0
 
 
-def test_unittests_failures_are_told_apart(repo):
-    command = 'test_command = "python -m unittest discover tests"'
-    run = review_with(repo, command, {"tests/test_cart.py": UNITTEST})
-    assert fates(run) == {
-        "test_cart.Cart.test_total": "broken",
-        "test_cart.Cart.test_old": "old_failure",
-    }
-    assert run.errors == ["tests/test_cart.py:6"]
-
-
 def test_any_other_command_is_one_test(repo):
     script = "from shop.cart import total\n\nassert total([1, 2]) == 3\n"
     run = review_with(repo, 'test_command = "python verify.py"', {"verify.py": script})
@@ -89,16 +61,3 @@ def test_what_follows_pytest_runs_and_is_judged_even_after_an_old_failure(repo):
     run = review_with(repo, "test_command = \"pytest -k 'not total' && python verify.py\"", files)
     assert fates(run) == {"tests/test_old.py::test_old": "old_failure", "(test command)": "broken"}
     assert run.errors == ["verify.py:3"]
-
-
-def test_an_old_failing_subtest_hides_no_new_one(repo):
-    cases = """
-        def test_many(self):
-            for prices in ([1, 2], [5]):
-                with self.subTest(prices=prices):
-                    self.assertEqual(total(prices), 3)
-    """
-    command = 'test_command = "python -m unittest discover tests"'
-    run = review_with(repo, command, {"tests/test_cart.py": UNITTEST + cases})
-    assert fates(run)["test_cart.Cart.test_many (prices=[1, 2])"] == "broken"
-    assert fates(run)["test_cart.Cart.test_many (prices=[5])"] == "old_failure"

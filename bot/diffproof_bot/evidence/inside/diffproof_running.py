@@ -1,4 +1,4 @@
-"""What the recorder tells the extensions of a run."""
+"""What the recorders and the extensions of a run tell each other."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ test = ""
 """The id of the test that is under way. It is empty while the tests are collected."""
 listeners: list[Callable[[str], None]] = []
 """Each is called with the new value of `test`."""
+is_over = False
+"""An extension sets this to have the tests that remain passed over."""
 
 
 def set_test(name: str) -> None:

@@ -131,7 +131,7 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     trial = Trial(suite, first)
     try:
         judged = trial.judgements(first.with_outcome("failed"))
-        if suite.bases and first.saw_pytest and not first.cut_short:
+        if suite.bases and first.is_recorded and not first.cut_short:
             judged = _survey(suite, first, judged, tally)
     except BaseException:
         tally.judged += trial.broken_so_far()

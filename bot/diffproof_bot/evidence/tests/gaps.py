@@ -50,10 +50,10 @@ def about(suite: Suite, note: Note) -> Note:
 def _shortfalls(
     first: Run, judged: list[Judgement], counts: Counter[str], redactor: Redactor
 ) -> Iterator[str]:
-    not_run = first.collected - first.cases.keys()
+    not_run = first.collected - first.cases.keys() - first.with_subtests
     if first.cut_short or not_run:
         rest = f" {len(not_run)} of {len(first.collected)} did not finish." if not_run else ""
-        yield (first.cut_short or "pytest ended early at the head.") + rest
+        yield (first.cut_short or "The test runner ended early at the head.") + rest
     for judgement in judged:
         if judgement.status == "unjudged":
             yield f"Failures could not be judged. {judgement.reason}"

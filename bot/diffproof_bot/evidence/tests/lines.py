@@ -45,7 +45,7 @@ class Watch:
                     self._add(run, test, [self._places[slot] for slot in hit])
 
     def _add(self, run: Run, test: str, places: list[Place]) -> None:
-        if case := run.cases.get(test):
+        for case in run.cases_of(test):
             # A test may run twice, as under a plugin that retries.
             earlier = set(case.lines_run).difference(places)
-            run.cases[test] = replace(case, lines_run=(*sorted(earlier), *places))
+            run.cases[case.id] = replace(case, lines_run=(*sorted(earlier), *places))

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -27,10 +27,6 @@ Place = tuple[str, int]
 _FRAME = re.compile(r'(?m)^(?:E?\s*File "(.+?)", line (\d+)|(\S[^\n:]*\.py):(\d+): in )')
 _EXCEPTION = re.compile(r"(?m)^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Configured|NotReady)\b.*)")
 _VERDICT = re.compile(r"(?m)^(?:FAIL|ERROR)\b.*")
-_UNITTEST_FAILURE = re.compile(
-    r"(?ms)^={70}\n(?:FAIL|ERROR): (\S+) \((\S+?)\)(.*?)(?=^={70}|^-{70}\nRan )"
-)
-_UNITTEST_COUNT = re.compile(r"(?m)^Ran (\d+) tests? in ")
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,8 @@ class Case:
     """The first exception came from a mock or the project's own `raise`, not from the system."""
     is_from_output: bool = False
     """Only a run of the whole command shows it."""
+    seconds: float = 0
+    """With its set-up and tear-down."""
 
     @property
     def path(self) -> str:
@@ -64,7 +62,9 @@ class Case:
 
 @dataclass(frozen=True)
 class _Record:
-    event: Literal["collected", "deselected", "collector", "started", "result", "finished"]
+    event: Literal[
+        "collected", "deselected", "collector", "started", "subtest", "result", "finished"
+    ]
     id: str = ""
     ids: tuple[str, ...] = ()
     line: int = 1
@@ -86,11 +86,14 @@ class Run:
     """Of those that were watched, outside any recorded test, as when the tests were collected."""
     unwatched: set[str] = field(default_factory=set[str])
     """Watched files that ran as scripts, where their lines cannot be seen."""
-    saw_pytest: bool = False
+    is_recorded: bool = False
+    """A test runner that we know was seen at work."""
     status: int | None = None
-    """pytest's, if it came to its end."""
+    """The runner's, if it came to its end."""
     unlisted_passes: int = 0
-    """Where a command only names the tests that fail."""
+    """1 for a command that passes, and whose tests are not recorded."""
+    with_subtests: set[str] = field(default_factory=set[str])
+    """The tests for which their failed subtests stand in `cases`."""
     cut_short: str = ""
     hit_limit: bool = False
     outputs: dict[str, bytes] = field(default_factory=dict[str, bytes])
@@ -98,6 +101,13 @@ class Run:
 
     def with_outcome(self, outcome: str) -> list[Case]:
         return [case for case in self.cases.values() if case.outcome == outcome]
+
+    def cases_of(self, test: str) -> list[Case]:
+        """The test's own case, and those of its failed subtests."""
+        own = [self.cases[test]] if test in self.cases else []
+        if test not in self.with_subtests:
+            return own
+        return own + [case for case in self.cases.values() if case.id.startswith(f"{test}[")]
 
     def case_for(self, test: str, others: set[str]) -> Case | None:
         """What speaks for a test here. `others` are the tests that are known not to be it."""
@@ -140,14 +150,19 @@ def _take(run: Run, data: object, root: str, folder: str) -> None:
             run.unfinished[record.id] = record.line
         case "finished":
             run.status = record.status if run.status in (None, *ORDERLY_ENDS) else run.status
+        case "subtest":
+            run.cases[record.id] = _CASE.validate_python(data)
+            run.with_subtests.update(t for t in run.unfinished if record.id.startswith(f"{t}["))
         case "collector" | "result":
             case = replace(_CASE.validate_python(data), is_collector=record.event == "collector")
             run.unfinished.pop(case.id, None)
+            if case.id in run.with_subtests and case.outcome != "failed":
+                return
             if case.id not in run.cases or run.cases[case.id].outcome != "failed":
                 run.cases[case.id] = (
                     described(case, record.output, root, folder) if record.output else case
                 )
-    run.saw_pytest |= not record.id.endswith(IMPORT)
+    run.is_recorded |= not record.id.endswith(IMPORT)
 
 
 def described(case: Case, output: str, root: str, folder: str) -> Case:
@@ -164,16 +179,3 @@ def described(case: Case, output: str, root: str, folder: str) -> Case:
 
 def _in_repository(file: str, root: str, folder: str) -> str:
     return paths.relative(paths.join(paths.join(root, folder), file), root)
-
-
-def unittest_failures(output: str, root: str, folder: str) -> Iterator[Case]:
-    """As unittest and Django's runner print them."""
-    for name, owner, rest in _UNITTEST_FAILURE.findall(output):
-        test = owner if owner.endswith(f".{name}") else f"{owner}.{name}"
-        subtest = rest.partition("\n")[0]
-        yield described(Case(test + subtest, "failed", is_from_output=True), rest, root, folder)
-
-
-def unittest_count(output: str) -> int | None:
-    counts = _UNITTEST_COUNT.findall(output)
-    return sum(map(int, counts)) if counts else None

@@ -18,15 +18,23 @@ from diffproof_bot.evidence.tests.records import (
     Run,
     described,
     read_records,
-    unittest_count,
-    unittest_failures,
 )
 from diffproof_bot.sandbox.choice import how_to_raise, spoken
 from diffproof_bot.sandbox.protocol import File, Outcome, Step, StepResult
 from diffproof_bot.sandbox.workshop import last_words
 
 _RECORDER = "diffproof_recorder"
+_STARTUP = "diffproof_startup"
+_SCRIPTS = (
+    _STARTUP,
+    _RECORDER,
+    "diffproof_start_unittest",
+    "diffproof_journal",
+    "diffproof_running",
+    "diffproof_rewriting",
+)
 _TESTS = "tests"
+_TRACEBACK = "Traceback (most recent call last)"
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Request:
     """Lines by file. When a statement starts, all of its watched lines count as run."""
     attempt: int = 0
     extensions: Mapping[str, File] = field(default_factory=dict[str, File])
-    """Files for a folder on Python's path, by name. See `inside/sitecustomize.py`."""
+    """Files for a folder on Python's path, by name. See `inside/diffproof_startup.py`."""
 
 
 def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
@@ -56,10 +64,7 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
     watch = Watch(request.watched)
     extensions = {**watch.extensions(bench), **request.extensions}
     files = {
-        f"plugins/{_RECORDER}.py": script(f"{_RECORDER}.py"),
-        "startup/sitecustomize.py": script("sitecustomize.py"),
-        "startup/diffproof_rewriting.py": script("diffproof_rewriting.py"),
-        "startup/diffproof_running.py": script("diffproof_running.py"),
+        **{f"startup/{name}.py": script(f"{name}.py") for name in _SCRIPTS},
         **{f"startup/{name}": file for name, file in extensions.items()},
         "tools/probe.py": script("probe.py"),
         "request.json": File(json.dumps(order, default=list).encode()),
@@ -86,9 +91,11 @@ def _steps(bench: Bench, request: Request) -> list[Step]:
         command = ["python", f"{bench.home}/tools/probe.py", f"{bench.out}/imports.jsonl", *modules]
         steps.append(bench.step("imports", command, **seed))
     if request.runs_tests:
-        recording = {"PYTEST_PLUGINS": _RECORDER, "DIFFPROOF_REQUEST": f"{bench.home}/request.json"}
-        path = [f"{bench.home}/startup", bench.settings.variables.get("PYTHONPATH")]
-        recording["PYTHONPATH"] = ":".join(filter(None, path))
+        recording = {
+            "PYTEST_PLUGINS": _RECORDER,
+            "DIFFPROOF_STARTUP": _STARTUP,
+            "DIFFPROOF_REQUEST": f"{bench.home}/request.json",
+        }
         command = bench.settings.test_command or ["python", "-m", "pytest", "-q", "--tb=short"]
         steps.append(bench.step(_TESTS, command, **seed, **recording))
     return steps
@@ -109,7 +116,7 @@ def _read_ending(run: Run, outcome: Outcome, bench: Bench) -> None:
             f"The tests at the {bench.label} were stopped by {spoken(outcome.limit, bench.limits)}"
             f"{during}. {how_to_raise(outcome.limit)}"
         )
-    elif run.saw_pytest:
+    elif run.is_recorded:
         for test, line in run.unfinished.items():
             run.cases[test] = Case(
                 test, "failed", f"It ended the interpreter ({_ending(step)})", line=line
@@ -117,32 +124,25 @@ def _read_ending(run: Run, outcome: Outcome, bench: Bench) -> None:
         if not run.collected and run.status not in ORDERLY_ENDS:
             _fail(run, START_UP, step, bench)
         elif run.status not in ORDERLY_ENDS:
-            run.cut_short = f"pytest ended early at the {bench.label}: {last_words(step)}"
+            run.cut_short = f"The test runner ended early at the {bench.label}: {last_words(step)}"
         elif step.exit_code and not run.unfinished:
-            _read_output(run, step, bench, COMMAND)
+            _fail(run, COMMAND, step, bench)
     elif step.name in (_TESTS, SETUP):
         command = bench.settings.test_command
         is_own = step.name == _TESTS and command and "pytest" not in command
-        _read_output(run, step, bench, command if is_own else START_UP)
-
-
-def _read_output(run: Run, step: StepResult, bench: Bench, whole: str) -> None:
-    """`whole` is the id for a failure in which no test is named."""
-    named = {
-        case.id: case for case in unittest_failures(step.output, bench.root, bench.project.folder)
-    }
-    run.cases |= named
-    failing = {test.partition(" ")[0] for test in named}
-    count = unittest_count(step.output)
-    run.unlisted_passes = int(not step.exit_code) if count is None else max(0, count - len(failing))
-    # unittest has 5 for finding no test.
-    if step.exit_code and not named and (count, step.exit_code) != (0, 5):
-        _fail(run, whole, step, bench)
+        if step.exit_code:
+            _fail(run, command if is_own else START_UP, step, bench)
+        else:
+            run.unlisted_passes = 1
 
 
 def _fail(run: Run, test: str, step: StepResult, bench: Bench) -> None:
     case = Case(test, "failed", f"It ended with {_ending(step)}", is_from_output=test != START_UP)
-    run.cases[test] = described(case, step.output, bench.root, bench.project.folder)
+    # What a test runner printed before is on record already.
+    output = (
+        step.output[max(0, step.output.rfind(_TRACEBACK)) :] if test == COMMAND else step.output
+    )
+    run.cases[test] = described(case, output, bench.root, bench.project.folder)
 
 
 def _ending(step: StepResult) -> str:

@@ -7,7 +7,7 @@ from diffproof.errors import DiffproofError
 from diffproof.git.diff import Diff
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.suites import Suite
-from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Case, Run
+from diffproof_bot.evidence.tests.records import IMPORT, START_UP, Case, Run, stem_of
 from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.model import Fate
 
@@ -79,7 +79,11 @@ class Trial:
 
     def _judged_as(self, status: Fate) -> list[Case]:
         cases = (one.case for one in self._judged.values() if one.status == status)
-        return [case for case in cases if case.id in self._first.collected]
+        return [
+            case
+            for case in cases
+            if not {case.id, stem_of(case.id)}.isdisjoint(self._first.collected)
+        ]
 
     def _account(self, runs: int) -> str:
         at_head = f"It failed in all {runs} runs at the head"
@@ -118,7 +122,7 @@ class Trial:
     ) -> dict[str, Case | None]:
         """Each one's failure, or None if it did not fail. Left out are those that did not run."""
         known: dict[str, Case | None] = {}
-        others = {at_base(test, diff) for test in self._first.collected}
+        others = {at_base(test, diff) for test in (*self._first.collected, *self._first.cases)}
         purpose = "run failures at the base" if diff else "run failures again"
         pending, why = cases, ""
         request = replace(request, ignored=self._suite.ignored)

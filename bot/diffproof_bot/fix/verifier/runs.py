@@ -89,7 +89,7 @@ class Runs:
         if not any(case.is_from_output for case in after.with_outcome("failed")):
             proof.lines_run.update(after.lines_run)
         for old in before.with_outcome("failed"):
-            new = after.case_for(old.id, set())
+            new = after.case_for(old.id, set(before.cases))
             # A file that is collected again, or a command's test, has no record of its own.
             is_silent = new is None and old.id not in before.collected
             if self._fate(old) in ("broken", "old_failure") or old.id in wanted:

@@ -11,6 +11,9 @@ import sys
 import venv
 from pathlib import Path
 
+# A step may name a module for every Python under it to import as it starts.
+STARTUP = "import os; [__import__(m) for m in os.environ.get('DIFFPROOF_STARTUP', '').split()]\n"
+
 
 def link_entries(source: Path, target: Path, hidden: set[Path], opened: set[Path]) -> None:
     """`opened` are the folders that hold something hidden, and so cannot be linked whole."""
@@ -53,7 +56,7 @@ def main() -> None:
     if order["scripts"]:
         copy_scripts(Path(order["scripts"]), prefix / "bin")
     searched = "".join(f"{folder}\n" for folder in order["searched"])
-    (site / "_diffproof.pth").write_bytes(os.fsencode(searched))
+    (site / "_diffproof.pth").write_bytes(os.fsencode(searched + STARTUP))
 
 
 if __name__ == "__main__":
