@@ -45,7 +45,7 @@ def reproduce(job: Job, suites: Suites, findings: Sequence[Finding]) -> list[Fin
 
 
 def replays(bench: Bench, findings: list[Finding]) -> Iterator[Replay]:
-    files = {f"tools/{name}": script(name) for name in ("replay.py", "arguments.py")}
+    files = {f"tools/{name}": script(name) for name in ("replay.py", "diffproof_arguments.py")}
     steps = [_step(bench, finding, number) for number, finding in enumerate(findings)]
     try:
         outcome = bench.run("replay counterexamples", steps, files, count=len(steps))

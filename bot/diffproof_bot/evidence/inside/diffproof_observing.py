@@ -1,0 +1,178 @@
+"""Making one call, and writing down all that its caller could notice."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import inspect
+import io
+import itertools
+import sys
+import traceback
+from collections import abc
+from types import FrameType
+from typing import Any
+
+from diffproof_calls import Call, Edit
+from diffproof_source import Writer, is_a
+from diffproof_state import Reader, Yielded, digest, shortened
+
+MOST_YIELDED = 50
+MOST_TRACED = 20_000
+RESULT_ROWS, ARGUMENT_ROWS = 200, 60
+RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+class Observer:
+    def __init__(self, order: dict[str, Any]) -> None:
+        self._root: str = order["root"] + "/"
+        self._tests = {self._root + path for path in order["test_files"]}
+        self._watched = {(self._root + path, line) for path, line in order["watched"]}
+        self.reader = Reader(self._is_own, runs_code=False)
+
+    def _is_own(self, kind: type) -> bool:
+        file = getattr(sys.modules.get(kind.__module__), "__dict__", {}).get("__file__")
+        return str(file).startswith(self._root)
+
+    def _is_product(self, file: str) -> bool:
+        return file.startswith(self._root) and file not in self._tests
+
+    def in_a_copy(self, call: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
+        """It uses up iterators, reads properties and changes arguments, so the process must end."""
+        fits: list[bool | None] = []
+        for edit in edits:
+            fits.append(call.fit_of(edit))
+            call.apply(edit)
+        if random := sys.modules.get("random"):
+            random.seed(seed)
+        reader = Reader(self._is_own, runs_code=True)
+        facts = _given(call, reader)
+        facts["fits"] = False if False in fits else None if None in fits else True
+        printed: Any = sys.stdout
+        start = printed.buffer.tell()
+        lines: set[Any] = set()
+        result = error = None
+        gave = Yielded()
+        try:
+            with self._tracing(lines):
+                result = _finished(call.make(), gave)
+        except BaseException as raised:
+            error, result = raised, gave or None
+        if is_a(error, MemoryError):
+            return {"lost": "fails"}
+        with contextlib.suppress(ValueError):  # It closed the stream.
+            facts["printed"] = shortened(repr(printed.buffer.getvalue()[start:].decode()))
+        relative = ((file[len(self._root) :], line) for file, line in lines & self._watched)
+        facts.update(lines=sorted(relative), route=digest(repr(sorted(lines))))
+        return self._concluded(facts, call, reader, result, error)
+
+    @contextlib.contextmanager
+    def in_place(self, call: Call, keep: abc.Callable[[dict[str, Any]], None]) -> Any:
+        """Around the test's own call, for one that has effects. Append its result to the list."""
+        facts, results, error = _given(call, self.reader), [None], None
+        try:
+            yield results
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            keep(self._concluded({**facts, "fits": True}, call, self.reader, results[-1], error))
+
+    def _concluded(
+        self, facts: dict[str, Any], call: Call, reader: Reader, result: Any, error: Any
+    ) -> dict[str, Any]:
+        after = _arguments(call, reader)
+        facts["changed"] = {path: row for path, row in after.items() if facts["given"].get(path) != row}
+        written = {path.partition(".")[0].partition("[")[0] for path in facts["changed"]}
+        facts["after"] = {f"${s}": _text(v) for s, v in call.arguments.items() if f"${s}" in written}
+        if error is not None:
+            facts["error"] = self._error(error, call)
+        if error is None or result:
+            facts["result"] = reader.table("result", result, RESULT_ROWS)
+            facts["after"]["result"] = _text(list(result) if type(result) is Yielded else result)
+        return facts
+
+    def _error(self, error: BaseException, call: Call) -> dict[str, Any]:
+        links: list[Any] = [error.__traceback__]
+        while links[-1].tb_next:
+            links.append(links[-1].tb_next)
+        own = [link for link in links if self._is_product(link.tb_frame.f_code.co_filename)]
+        last = links[-1]
+        is_raise = last in own and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE
+        return {
+            "kinds": [kind.__name__ for kind in type(error).__mro__],
+            "module": type(error).__module__,
+            "text": shortened("".join(traceback.format_exception_only(type(error), error))),
+            "frames": [(k.tb_frame.f_code.co_filename[len(self._root) :], k.tb_lineno) for k in own][-30:],
+            "is_deliberate": is_raise and not is_a(error, AssertionError),
+            "is_unbound": is_a(error, TypeError) and not call.binds(),
+        }
+
+    @contextlib.contextmanager
+    def _tracing(self, lines: set[Any]) -> Any:
+        """Only the start of a long call, since tracing makes it slow."""
+        steps = itertools.count()
+
+        def on_line(frame: FrameType, event: str, _: object) -> Any:
+            lines.add((frame.f_code.co_filename, frame.f_lineno or 0))
+            if next(steps) > MOST_TRACED:
+                sys.settrace(None)
+            return on_line
+
+        def on_call(frame: FrameType, event: str, _: object) -> Any:
+            return on_line if self._is_product(frame.f_code.co_filename) else None
+
+        sys.settrace(on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+
+
+def _given(call: Call, reader: Reader) -> dict[str, Any]:
+    sources = [[slot, call.name_of(slot), _text(value)] for slot, value in call.arguments.items()]
+    return {"arguments": sources, "given": _arguments(call, reader)}
+
+
+def _arguments(call: Call, reader: Reader) -> dict[str, str]:
+    """By `$0` or `$keyword`, since a parameter may have another name on the other side."""
+    rows: dict[str, str] = {}
+    for slot, value in call.arguments.items():
+        rows.update(reader.table(f"${slot}", value, ARGUMENT_ROWS))
+    return rows
+
+
+def _text(value: object) -> dict[str, Any]:
+    writer = Writer()
+    whole = writer.write(value)
+    text = shortened(whole)
+    imports = sorted(writer.imports) if writer.is_runnable and text == whole else None
+    return {"text": text, "imports": imports, "is_plain": writer.is_plain}
+
+
+def _finished(result: Any, gave: Any) -> Any:
+    """What a coroutine returns, or `gave` filled with what an iterator or a manager yields."""
+    if inspect.iscoroutine(result) or inspect.isasyncgen(result):
+        import asyncio
+
+        asyncio._set_running_loop(None)  # pyright: ignore[reportPrivateUsage]
+        result = asyncio.new_event_loop().run_until_complete(_awaited(result, gave))
+    if type(result).__name__ == "_GeneratorContextManager":
+        with result as entered:
+            gave.append(entered)
+        return gave
+    if is_a(result, abc.Iterator) and not is_a(result, io.IOBase):
+        for item in itertools.islice(result, MOST_YIELDED):
+            gave.append(item)
+        return gave
+    return result
+
+
+async def _awaited(result: Any, gave: Any) -> Any:
+    if inspect.iscoroutine(result):
+        return await result
+    async for item in result:
+        gave.append(item)
+        if len(gave) >= MOST_YIELDED:
+            break
+    return gave

@@ -1,0 +1,140 @@
+"""What a caller can see of a value, as a flat table that two processes can compare.
+
+A key is a path such as `result['rows'][0].name`. Private attributes, addresses and the order of
+dicts and sets are left out. `behavior/comparison.py` reads the table.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import hashlib
+import io
+import itertools
+import re
+import types
+from collections import abc
+from typing import Any
+
+from diffproof_source import DICTS, SCALARS, VALUE_TYPES, Writer, fields_of, is_a, plain_source
+
+MOST_ITEMS = 25
+DEEPEST = 6
+DEEPEST_PROPERTY = 1
+LONGEST_TEXT = 3000
+# What moves when the code does: addresses, and the lines in a traceback or a warning.
+INCIDENTAL = re.compile(r"(?<=\bat 0x)[0-9a-f]{6,}|(?<=\.py\", line )\d+|(?<=\.py:)\d+")
+FRACTION = re.compile(r"\d+\.\d{9,}")
+CODE = (types.FunctionType, types.MethodType, types.ModuleType, types.BuiltinFunctionType)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
+def shortened(text: str) -> str:
+    """The dots mark a cut, beside which the rest of a secret is still recognised."""
+    text = INCIDENTAL.sub("_", text)
+    return f"{text[:LONGEST_TEXT]}...#{digest(text)}" if len(text) > LONGEST_TEXT else text
+
+
+class Yielded(list):  # pyright: ignore[reportMissingTypeArgument]
+    """What an iterator gave."""
+
+
+class Reader:
+    def __init__(self, is_own: abc.Callable[[type], bool], *, runs_code: bool) -> None:
+        """With `runs_code` it also reads the properties and the text of the project's own classes."""
+        self._is_own = functools.lru_cache(None)(is_own)
+        self._runs_code = runs_code
+
+    def table(self, name: str, value: object, room: int) -> dict[str, str]:
+        """Nearest parts first, in about `room` rows."""
+        rows: dict[str, str] = {}
+        pending = collections.deque([(name, value, 0, (0,))])
+        while pending:
+            path, part, depth, around = pending.popleft()
+            if len(rows) >= room or depth > DEEPEST:
+                if len(rows) < 2 * room:
+                    rows.update(_summary(path, part))
+            elif id(part) not in around:
+                try:
+                    rows[path], inner = self._read(part, depth)
+                except Exception:  # It changed under us, or its own code failed.
+                    continue
+                rows.update(_summary(f"{path}[{MOST_ITEMS}:]", _rest(part)))
+                pending += ((path + s, each, depth + 1, (*around, id(part))) for s, each in inner)
+        return rows
+
+    def _read(self, value: Any, depth: int) -> tuple[str, list[tuple[str, Any]]]:
+        """Its own row, and its parts."""
+        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        if is_a(value, enum.Enum):
+            return repr(value.value) if is_a(value, (int, str)) else f"member {value.name}", []
+        if kind in SCALARS or kind in VALUE_TYPES:
+            return shortened(Writer().write(value)), []
+        for scalar in (str, bytes, int, float):
+            if is_a(value, scalar):
+                return shortened(scalar.__repr__(value)), []
+        if kind in (set, frozenset):
+            return shortened(plain_source(set(value)) or f"set of {len(value)}"), []
+        if is_a(value, (io.StringIO, io.BytesIO)):
+            return self._label(kind), [(".getvalue()", value.getvalue())]
+        if is_a(value, (type, *CODE)) or kind.__module__ == "unittest.mock":
+            return f"<?{kind.__name__}>", []
+        may_ask = self._runs_code and self._is_own(kind)
+        if is_a(value, DICTS) or (may_ask and is_a(value, abc.Mapping)):
+            return _mapping(dict(dict.items(value) if is_a(value, dict) else value.items()))
+        for sequence in (Yielded, list, tuple, collections.deque):
+            if is_a(value, sequence):
+                items = itertools.islice(sequence.__iter__(value), MOST_ITEMS)
+                label = "iterator" if sequence is Yielded else sequence.__name__
+                parts = [(f"[{at}]", item) for at, item in enumerate(items)]
+                return f"{label} of {sequence.__len__(value)}", parts
+        if not (self._is_own(kind) or kind is types.SimpleNamespace):
+            return self._label(kind), []
+        parts = sorted(fields_of(value).items(), key=lambda field: field[0])
+        if may_ask and depth <= DEEPEST_PROPERTY:
+            parts += self._computed(value, kind)
+        return self._label(kind), [(f".{name}", part) for name, part in parts]
+
+    def _label(self, kind: type) -> str:
+        """With its bases. A question mark says that its name is no promise."""
+        is_named = self._is_own(kind) and not kind.__name__.startswith("_")
+        return f"<{'' if is_named else '?'}{'|'.join(k.__name__ for k in kind.__mro__[:-1])}>"
+
+    def _computed(self, value: Any, kind: type) -> list[tuple[str, Any]]:
+        found: dict[str, Any] = {}
+        for owner in filter(self._is_own, kind.__mro__):
+            for name, member in sorted(vars(owner).items()):
+                is_property = is_a(member, (property, functools.cached_property))
+                try:
+                    if is_property and not name.startswith("_"):
+                        found[name] = getattr(value, name)
+                    elif name == "__str__":
+                        found["__str__()"] = str(value)
+                except Exception:
+                    continue
+        return list(found.items())
+
+
+def _mapping(items: dict[Any, Any]) -> tuple[str, list[tuple[str, Any]]]:
+    keyed = {plain_source(key): part for key, part in items.items()}
+    keys = sorted(key for key in keyed if key)
+    parts = [(f"[{key}]", keyed[key]) for key in keys[: 4 * MOST_ITEMS] if len(key) < 200]
+    return shortened(f"dict of {len(items)}: {', '.join(keys)}"), parts
+
+
+def _rest(value: Any) -> Any:
+    is_long = type(value) in (list, tuple) and len(value) > MOST_ITEMS
+    return value[MOST_ITEMS:] if is_long else Ellipsis
+
+
+def _summary(path: str, value: Any) -> dict[str, str]:
+    """One row for a whole sequence or scalar of plain data, where there is no room for more."""
+    text = None if value is Ellipsis else plain_source(value)
+    if text is None or "{" in text:
+        return {}
+    rounded = FRACTION.sub(lambda number: f"{float(number[0]):.6g}", INCIDENTAL.sub("_", text))
+    return {f"{path}#": digest(re.sub(r"(?<=\d)\.0\b", "", rounded))}

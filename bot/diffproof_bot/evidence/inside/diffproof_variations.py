@@ -1,0 +1,213 @@
+"""The inputs that lie next to a recorded one."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import datetime
+import decimal
+import enum
+import typing
+from collections import abc
+from typing import Any, NamedTuple
+
+from diffproof_calls import EARLIER, GONE, Call, Edit, evaluated
+from diffproof_contract import resolved
+from diffproof_source import DICTS, fields_of, is_a, is_record, plain_source
+
+DEEPEST, MOST_PLACES = 4, 40
+MOST_CONSTANTS, MOST_BORROWED = 24, 60
+NUMBERS = (int, float, decimal.Decimal)
+SAMPLES = ("0", "1", "1.5", "''", "'a'", "b'a'", "True", "False", "[]", "{}")
+
+
+class Variation(NamedTuple):
+    rank: int
+    """The lowest is tried first."""
+    edits: list[Edit]
+    is_foreign: bool = False
+    """It brings a type that no annotation, default or recorded call vouches for."""
+
+
+class Variations:
+    """Of the calls of one function. It learns from each."""
+
+    def __init__(self, target: dict[str, Any]) -> None:
+        self._target = target
+        self._constants = [ast.literal_eval(text) for text in target["constants"][:MOST_CONSTANTS]]
+        self._seen: dict[str, dict[str, type]] = {}
+        """For each place in the arguments, the plain values that have stood there."""
+        self._lenders: dict[str, list[tuple[str, Any]]] = {}
+
+    def learn(self, name: str, call: Call) -> None:
+        for path, value in self._places(call):
+            seen, text = self._seen.setdefault(shape_of(call, path), {}), plain_source(value)
+            if text and len(text) < 200 and len(seen) < MOST_BORROWED:
+                seen[text] = type(value)
+        for slot, value in call.arguments.items():
+            if plain_source(value) is None:
+                EARLIER[name] = call
+                self._lenders.setdefault(call.name_of(slot), []).append((name, slot))
+
+    def of(self, call: Call) -> list[Variation]:
+        found = [*self._solved(call), *self._respelt(call), *self._borrowed(call)]
+        for path, value in self._places(call):
+            known = {type(value), *self._seen.get(shape_of(call, path), {}).values()}
+            if len(path) == 1:
+                known.add(type(getattr(call.parameter(path[0]), "default", value)))
+            deeper = len(path) > 2 or any(step[0] == "field" for step in path[1:])
+            for rank, text in self._values_for(call, path, value):
+                with contextlib.suppress(Exception):
+                    edit, new = ["set", path, text], evaluated(text, value)
+                    is_foreign = type(new) not in known
+                    if plain_source(new) != (plain_source(value) or ""):
+                        found.append(Variation(rank + deeper, [edit], is_foreign))
+            if len(path) > 1 and path[-1][0] == "key":
+                found.append(Variation(2 + deeper, [["drop", path, ""]]))
+        return list({repr(each.edits): each for each in reversed(found)}.values())
+
+    def _places(self, call: Call) -> list[tuple[list[Any], Any]]:
+        """Nearest first. Of an object's fields, only those that the code mentions."""
+        passed = set(map(call.name_of, call.arguments))
+        omitted = [name for name in self._target["optional"] if name not in passed]
+        places: list[tuple[list[Any], Any]] = [
+            ([slot], call.at([slot])) for slot in (*call.arguments, *omitted)
+        ]
+        for path, value in places:
+            if len(path) < DEEPEST and len(places) < MOST_PLACES and path[0] not in omitted:
+                places += (([*path, step], part) for step, part in self._parts(value))
+        is_method = next(iter(call.parameters), "") in ("self", "cls", "mcs")
+        return [(p, v) for p, v in places if v is not GONE and not (is_method and p == [0])]
+
+    def _parts(self, value: Any) -> list[tuple[list[str], Any]]:
+        if type(value) in (list, tuple):
+            ends = sorted({0, len(value) - 1}) if value else []
+            return [(["key", str(at)], value[at]) for at in ends]
+        if type(value) in DICTS:
+            keyed = [(plain_source(key), part) for key, part in list(value.items())[:100]]
+            keyed.sort(key=lambda item: item[0] not in self._target["constants"])
+            return [(["key", key], part) for key, part in keyed[:5] if key]
+        if is_a(value, (type, enum.Enum)) or type(value).__module__ == "unittest.mock":
+            return []
+        fields = dict(zip(value._fields, value)) if is_record(value) else fields_of(value)
+        return [(["field", name], fields[name]) for name in self._target["words"] if name in fields]
+
+    def _values_for(self, call: Call, path: list[Any], value: Any) -> abc.Iterator[tuple[int, str]]:
+        yield 1, "None"
+        yield from neighbours(value)
+        for at, constant in enumerate(self._constants):
+            rank = 1 if at < 6 else 3
+            is_number = type(constant) in NUMBERS and type(value) in NUMBERS
+            if is_number:
+                made = "type(value)('{}')" if type(value) is decimal.Decimal else "{}"
+                yield from ((rank, made.format(constant + step)) for step in (0, 1, -1))
+            elif type(constant) is type(value) or (value is None and len(path) == 1):
+                yield rank, repr(constant)
+                if type(value) is str and value and constant:
+                    yield rank + 1, repr(f"{value} {constant}" if " " in value else value + constant)
+            elif type(value) is dict and type(constant) is str and constant not in value:
+                yield 4, f"{{**value, {constant!r}: next(iter(value.values()), 1)}}"
+        yield from ((3, text) for text in list(self._seen.get(shape_of(call, path), ()))[-6:])
+        parameter = call.parameter(path[0])
+        if len(path) == 1 and parameter and parameter.annotation is not parameter.empty:
+            hint = resolved(parameter.annotation, call.names)
+            options = (part for each in (hint, *typing.get_args(hint)) for part in _literals(each))
+            yield from ((1, text) for text in options)
+            yield from ((3, text) for text in SAMPLES if _is_allowed(call, path, text))
+            if type(value) is list and _is_allowed(call, path, "iter(value)"):
+                yield 2, "iter(value)"
+
+    def _solved(self, call: Call) -> abc.Iterator[Variation]:
+        slots = {call.name_of(slot): slot for slot in call.arguments}
+        for solution in self._target["solutions"]:
+            with contextlib.suppress(Exception):
+                edits = [_edit_for(call, slots, *item) for item in solution.items()]
+                yield Variation(0, edits)
+
+    def _respelt(self, call: Call) -> abc.Iterator[Variation]:
+        """The same call with a keyword left out, or with the keywords passed by position."""
+        named = [slot for slot in call.arguments if type(slot) is str]
+        yield from (
+            Variation(2, [["drop", [name], ""]])
+            for name in named
+            if name in self._target["optional"]
+        )
+        following = self._target["old_order"][len(call.arguments) - len(named) :]
+        for count, (name, _) in enumerate(following, 1):
+            if name in named and all(n in named or default for n, default in following[:count]):
+                yield Variation(0, [["by_position", [name], following[:count]]])
+
+    def _borrowed(self, call: Call) -> abc.Iterator[Variation]:
+        """With an object that another call had in the same parameter."""
+        for slot, value in call.arguments.items():
+            for name, other in self._lenders.get(call.name_of(slot), [])[-MOST_BORROWED:][::-8]:
+                lent = EARLIER[name].arguments[other]
+                is_new = self._target["name"].endswith(("__init__", "__new__")) and slot == 0
+                if lent is not value and not is_new and (slot != 0 or type(lent) is type(value)):
+                    is_foreign = type(lent) is not type(value) and plain_source(value) is not None
+                    yield Variation(2, [["borrow", [slot], [name, other]]], is_foreign)
+
+
+def neighbours(value: Any) -> list[tuple[int, str]]:
+    """Expressions over `value`, each with its rank."""
+    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    if kind is bool:
+        return [(1, "not value")]
+    if kind in NUMBERS:
+        near = ["value + 1", "value - 1", "-value", "type(value)(1)", "value * 1000 + 1"]
+        other = {int: "value + 0.5", float: "int(value)"}.get(kind, "value / 3")
+        return [(1, "type(value)(0)"), (1, other), *((2, text) for text in near)]
+    if kind in (str, bytes):
+        near = ["value[:-1]", "value[1:]", "value + value[-1:]", "value.swapcase()"]
+        odd = ["' ' + value + ' '", "value + '\\n'", "value + 'é'"] if kind is str else []
+        return [(1, "value[:0]"), *((2, text) for text in near), *((3, text) for text in odd)]
+    if kind in (list, tuple):
+        near = ["value[:1]", "value[::-1]", "value + value[:1]"]
+        other = "tuple(value)" if kind is list else "list(value)"
+        return [(1, "value[:0]"), *((2, text) for text in near), (3, other)]
+    if kind in (dict, set, frozenset):
+        return [(1, "type(value)()")]
+    if kind in (datetime.date, datetime.datetime, datetime.timedelta):
+        steps = ("days=1", "days=-1", "days=31", "days=366", "microseconds=1")
+        near = [(2, f"value + datetime.timedelta({step})") for step in steps]
+        return [*near, (1, "value * 0"), (2, "-value")] if kind is datetime.timedelta else near
+    if is_a(value, enum.Enum):
+        return [(1, f"type(value)[{m.name!r}]") for m in list(kind)[:8] if m is not value]
+    return []
+
+
+def shape_of(call: Call, path: list[Any]) -> str:
+    """The path without its positions, which is alike in all calls."""
+    steps = ("" if step[1].isdigit() else step[1] for step in path[1:])
+    return ".".join([call.name_of(path[0]), *steps])
+
+
+def _literals(hint: Any) -> list[str]:
+    is_literal = typing.get_origin(hint) is typing.Literal
+    return list(filter(None, map(plain_source, typing.get_args(hint)))) if is_literal else []
+
+
+def _is_allowed(call: Call, path: list[Any], text: str) -> bool:
+    return call.fit_of(["set", path, text]) is True
+
+
+def _edit_for(call: Call, slots: dict[str, Any], place: str, text: str) -> Edit:
+    """`place` is a part of a parameter, or its length."""
+    node: Any = ast.parse(place, mode="eval").body
+    is_length = isinstance(node, ast.Call)
+    node = node.args[0] if is_length else node
+    path: list[Any] = []
+    while not isinstance(node, ast.Name):
+        if isinstance(node, ast.Attribute):
+            path.insert(0, ["field", node.attr])
+        else:
+            index = node.slice.value if type(node.slice).__name__ == "Index" else node.slice
+            path.insert(0, ["key", repr(ast.literal_eval(index))])
+        node = node.value
+    path.insert(0, slots.get(node.id, node.id))
+    if is_length and int(text) <= 10_000:
+        return ["set", path, f"(value * {int(text)})[:{int(text)}]"]
+    if is_length:
+        raise ValueError("too long")
+    is_decimal = type(call.at(path)) is decimal.Decimal
+    return ["set", path, f"Decimal('{text}')" if is_decimal else text]
