@@ -1,9 +1,112 @@
 """The `behavior` check."""
 
-from diffproof.finding import CheckReport
+import time
+from collections.abc import Iterator, Mapping
+
+from diffproof.checks.job import gap_for
+from diffproof.decision import counted
+from diffproof.errors import RunCancelledError
+from diffproof.finding import CheckReport, Finding, Gap, Note
+from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.changes.listing import Changes
+from diffproof_bot.evidence.behavior.findings import Findings
+from diffproof_bot.evidence.behavior.intent import Judgement
+from diffproof_bot.evidence.behavior.study import Study, study
+from diffproof_bot.evidence.behavior.targets import Target, changed_functions, targets_of
 from diffproof_bot.evidence.context import Context
-from diffproof_bot.model import BehaviorReport
+from diffproof_bot.evidence.suites import Suite, Suites
+from diffproof_bot.model import BehaviorReport, FunctionResult
+
+_MOST_FINDINGS = 5
+_LEAST_INPUTS_EACH = 10
 
 
 def check_behavior(context: Context) -> BehaviorReport:
-    return BehaviorReport(CheckReport("behavior", "skipped"))
+    """After a crash or a stop, the report has the projects that were finished."""
+    job, suites, started = context.job, context.suites, time.monotonic()
+    assert isinstance(suites, Suites)
+    settings, changes = job.head.layout.settings, job.changes[0]
+    if not any(each.behavior.enabled for each in settings.by_folder.values()):
+        return _skipped("Switched off in the settings.")
+    if suites.workshop.sandbox.name == "none":
+        return _skipped("It calls the code with arguments of its own, which takes a sandbox.")
+
+    def is_wanted(defined: Defined) -> bool:
+        return settings.for_path(defined.path).behavior.enabled and not settings.excludes(defined.path)
+
+    wanted = (target for target in targets_of(changes) if target.new and is_wanted(target.new))
+    targets = {str(number): target for number, target in enumerate(wanted)}
+    whole, notes = Study(), list[Note]()
+    for suite in suites.reached:
+        try:
+            notes += _study(context, suite, changes, targets, whole)
+        except (Exception, RunCancelledError) as error:
+            notes.append(gap_for(error))
+        if job.runner.is_stopped:
+            break
+    findings = Findings(job, targets, is_refactor=context.choices.is_refactor)
+    every = _one_for_each_change(whole, targets, findings)
+    if more := len(every[_MOST_FINDINGS:]):
+        notes.append(Note(f"Not shown: differences in {counted(more, 'more function')}."))
+    functions = filter(is_wanted, changed_functions(changes))
+    files = {target.old.path for target in targets.values()}
+    return BehaviorReport(
+        CheckReport("behavior", "ran", len(files), time.monotonic() - started).noting(notes),
+        tuple(every[:_MOST_FINDINGS]),
+        tuple(_result(defined, targets, whole, findings) for defined in functions),
+    )
+
+
+def _skipped(why: str) -> BehaviorReport:
+    return BehaviorReport(CheckReport("behavior", "skipped", notes=(Note(why),)))
+
+
+def _study(
+    context: Context, suite: Suite, changes: Changes, targets: Mapping[str, Target], whole: Study
+) -> Iterator[Note]:
+    own = [(key, target) for key, target in targets.items() if suite.holds(target.old.path)]
+    if not (own and suite.bases):
+        return
+    budget = context.job.head.layout.settings.for_path(f"{suite.folder}/").behavior
+    room = max(1, budget.max_inputs // _LEAST_INPUTS_EACH)
+    _, first = context.observations.first_run(suite)
+    benches = suite.bases[0][0], suite.head
+    found = study(changes, dict(own[:room]), benches, first, suite.ignored, budget)
+    whole.proofs += found.proofs
+    whole.compared += found.compared
+    whole.reached |= found.reached
+    if found.is_cut_short or own[room:]:
+        setting = "budget_seconds" if found.is_cut_short else "max_inputs"
+        left = [target.old.label for key, target in own if not found.compared[key]]
+        text = f"The search for differences used up its budget. Raise `behavior.{setting}`."
+        yield Gap.SEARCH_BUDGET.note(text, left) if left else Note(text)
+
+
+def _one_for_each_change(
+    whole: Study, targets: Mapping[str, Target], findings: Findings
+) -> list[Finding]:
+    """The gravest first. A function's callers add nothing to what it shows itself."""
+    found: dict[object, Finding] = {}
+    told: set[Defined] = set()
+    for proof in sorted(whole.proofs, key=lambda proof: proof.judgement):
+        target = targets[proof.comparison.base.target]
+        if not told.issuperset(target.changed):
+            for finding in findings.of(proof):
+                told.update(target.changed)
+                found.setdefault(finding.place, finding)
+    return list(found.values())
+
+
+def _result(
+    defined: Defined, targets: Mapping[str, Target], whole: Study, findings: Findings
+) -> FunctionResult:
+    keys = {key for key, target in targets.items() if defined in target.changed}
+    proofs = (proof for proof in whole.proofs if proof.comparison.base.target in keys)
+    about = defined.qualified_name, defined.path, defined.line
+    inputs = sum(whole.compared[key] for key in keys)
+    if proof := min(proofs, key=lambda proof: proof.judgement, default=None):
+        status = "intended" if proof.judgement is Judgement.INTENDED else "differs"
+        return FunctionResult(*about, status, inputs, findings.example(proof))
+    if inputs:
+        return FunctionResult(*about, "same", inputs)
+    return FunctionResult(*about, "not_compared" if keys & whole.reached else "unreached")

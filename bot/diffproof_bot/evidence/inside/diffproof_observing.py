@@ -131,7 +131,8 @@ class Observer:
 
 def _given(call: Call, reader: Reader) -> dict[str, Any]:
     sources = [[slot, call.name_of(slot), _text(value)] for slot, value in call.arguments.items()]
-    return {"arguments": sources, "given": _arguments(call, reader)}
+    given = _arguments(call, reader)
+    return {"arguments": sources, "given": given, "computed": sorted(reader.computed)}
 
 
 def _arguments(call: Call, reader: Reader) -> dict[str, str]:

@@ -22,6 +22,8 @@ IN_PLACE: list[Edit] = [["in_place", [], ""]]
 """Stands for the test's own call, where a copy may not make it."""
 RECORDED_SECONDS, VARIED_SECONDS = 2.0, 0.25
 MOST_FOR_A_CALL, BATCH, MOST_LOST = 150, 8, 4
+SPARE_ALLOWANCE = 10
+"""For a test that was not known to reach the function."""
 
 
 class Trials:
@@ -69,8 +71,8 @@ class Replay(Trials):
         if name in self.order["lenders"]:
             EARLIER[name] = call
         wanted: list[list[Edit]] = self.order["inputs"].get(name, [])
-        inputs = [edits for edits in wanted if edits != IN_PLACE] * self.order["repeats"]
-        slow = [edits for edits in inputs if not edits or self.order["repeats"] > 1]
+        inputs = [edits for edits in wanted if edits != IN_PLACE]
+        slow = [edits for edits in inputs if not edits or self.order["is_patient"]]
         for some, seconds in (
             (slow, RECORDED_SECONDS),
             ([edits for edits in inputs if edits not in slow], 2 * VARIED_SECONDS),
@@ -87,6 +89,7 @@ class Search(Trials):
         super().__init__(order)
         self._variations = {key: Variations(target) for key, target in order["targets"].items()}
         self._left: collections.Counter[str] = collections.Counter()
+        self._spare: collections.Counter[str] = collections.Counter()
         self._lost: collections.Counter[str] = collections.Counter()
         self._tried: collections.Counter[str] = collections.Counter()
         self._known: set[str] = set()
@@ -98,11 +101,15 @@ class Search(Trials):
         return is_new
 
     def _try(self, name: str, key: str, call: Call) -> bool:
-        self._left[key] += self.order["targets"][key]["allowances"].pop(diffproof_running.test, 0)
+        test, allowances = diffproof_running.test, self.order["targets"][key]["allowances"]
+        if is_first_here := self._is_new(key, test):
+            self._left[key] += allowances.get(test, 0)
+            if test not in allowances and self._spare[key] < self.order["most_spare"]:
+                self._spare[key] += SPARE_ALLOWANCE
+                self._left[key] += SPARE_ALLOWANCE
         if self._left[key] <= 0:
             return False
         tables = [self.observer.reader.table(str(s), v, 40) for s, v in call.arguments.items()]
-        is_first_here = self._is_new(key, diffproof_running.test)
         if not (self._is_new(key, tables) or is_first_here):
             return False
         self._left[key] -= 1

@@ -48,6 +48,8 @@ class Reader:
         """With `runs_code` it also reads the properties and the text of the project's own classes."""
         self._is_own = functools.lru_cache(None)(is_own)
         self._runs_code = runs_code
+        self.computed: set[str] = set()
+        """The paths that it has read by running code."""
 
     def table(self, name: str, value: object, room: int) -> dict[str, str]:
         """Nearest parts first, in about `room` rows."""
@@ -60,14 +62,14 @@ class Reader:
                     rows.update(_summary(path, part))
             elif id(part) not in around:
                 try:
-                    rows[path], inner = self._read(part, depth)
+                    rows[path], inner = self._read(path, part, depth)
                 except Exception:  # It changed under us, or its own code failed.
                     continue
                 rows.update(_summary(f"{path}[{MOST_ITEMS}:]", _rest(part)))
                 pending += ((path + s, each, depth + 1, (*around, id(part))) for s, each in inner)
         return rows
 
-    def _read(self, value: Any, depth: int) -> tuple[str, list[tuple[str, Any]]]:
+    def _read(self, path: str, value: Any, depth: int) -> tuple[str, list[tuple[str, Any]]]:
         """Its own row, and its parts."""
         kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
         if is_a(value, enum.Enum):
@@ -85,6 +87,7 @@ class Reader:
             return f"<?{kind.__name__}>", []
         may_ask = self._runs_code and self._is_own(kind)
         if is_a(value, DICTS) or (may_ask and is_a(value, abc.Mapping)):
+            self.computed.update([] if is_a(value, dict) else [path])
             return _mapping(dict(dict.items(value) if is_a(value, dict) else value.items()))
         for sequence in (Yielded, list, tuple, collections.deque):
             if is_a(value, sequence):
@@ -96,7 +99,8 @@ class Reader:
             return self._label(kind), []
         parts = sorted(fields_of(value).items(), key=lambda field: field[0])
         if may_ask and depth <= DEEPEST_PROPERTY:
-            parts += self._computed(value, kind)
+            parts += (computed := self._computed(value, kind))
+            self.computed.update(f"{path}.{name}" for name, _ in computed)
         return self._label(kind), [(f".{name}", part) for name, part in parts]
 
     def _label(self, kind: type) -> str:

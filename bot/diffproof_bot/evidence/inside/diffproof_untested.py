@@ -47,13 +47,13 @@ def calls_of(target: dict[str, Any]) -> abc.Iterator[tuple[Any, list[Any], dict[
 
 def main() -> None:
     for key, target in ORDER["targets"].items():
-        if target["made_up_test"] in ORDER["tests"] and not os.fork():
+        if key in ORDER["untested"] and not os.fork():
             try:  # In a process of its own, since an import may do anything.
                 diffproof_running.test = ""
                 signal.alarm(IMPORT_SECONDS)
                 calls = list(calls_of(target))
                 signal.alarm(0)
-                diffproof_running.test = target["made_up_test"]
+                diffproof_running.test = ORDER["untested"][key]
                 for call in calls:
                     meet(key, *call)
             finally:

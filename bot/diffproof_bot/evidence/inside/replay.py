@@ -20,9 +20,9 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from diffproof_bot.evidence.inside.arguments import VARIANTS, Maker, Shape, shape_of
+    from diffproof_bot.evidence.inside.diffproof_arguments import VARIANTS, Maker, Shape, shape_of
 else:
-    from arguments import VARIANTS, Maker, Shape, shape_of
+    from diffproof_arguments import VARIANTS, Maker, Shape, shape_of
 
 SECONDS = 30
 MOST_YIELDED = 1000

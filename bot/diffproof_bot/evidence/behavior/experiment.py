@@ -1,0 +1,188 @@
+"""One side's tests, run on both sides' code: a search, its replay, and fresh runs to confirm."""
+
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from pydantic import TypeAdapter
+
+from diffproof.process import Runner
+from diffproof_bot.evidence.behavior.comparison import (
+    Comparison,
+    compare,
+    is_inside_the_contract,
+    shape_of,
+)
+from diffproof_bot.evidence.behavior.orders import Orders
+from diffproof_bot.evidence.behavior.plan import MADE_UP, Plan
+from diffproof_bot.evidence.behavior.records import (
+    Input,
+    Observation,
+    Observed,
+    ran_out_of_time,
+    read_observations,
+)
+from diffproof_bot.evidence.bench import Bench, script
+from diffproof_bot.evidence.tests.records import Run
+from diffproof_bot.evidence.tests.runs import Request, run_tests
+from diffproof_bot.sandbox.protocol import File
+
+_SCRIPTS = (
+    *("arguments", "calls", "contract", "isolation", "observing", "reproducers", "search"),
+    *("source", "start_behavior", "state", "untested", "variations"),
+)
+# Two equal answers may be chance, where a function picks at random among a few.
+_REPEATS = 5
+_MOST_ALIKE, _MOST_FOR_A_TARGET = 3, 12
+_PASSES = TypeAdapter(dict[str, bool])
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all experiments on one project share."""
+
+    orders: Orders
+    ignored: list[str]
+    seconds: float
+    renamed: Mapping[str, str]
+    runner: Runner
+
+
+@dataclass
+class _Side:
+    bench: Bench
+    seen: Observed = field(default_factory=dict[Input, list[Observation]])
+    run: Run = field(default_factory=Run)
+    """The first."""
+    passes: dict[str, bool] = field(default_factory=dict[str, bool])
+    """By the source of a reproducer."""
+
+
+class Experiment:
+    def __init__(
+        self, setting: Setting, plan: Plan, base: Bench, head: Bench, *, are_heads_tests: bool
+    ) -> None:
+        self.are_heads_tests = are_heads_tests
+        self.plan = plan
+        self.base, self.head = _Side(base), _Side(head)
+        self.own, self.other = (self.head, self.base) if are_heads_tests else (self.base, self.head)
+        self.comparisons: list[Comparison] = []
+        """Of every input inside the contract, from one run of each side."""
+        self._setting = setting
+
+    @property
+    def is_cut_short(self) -> bool:
+        runs = self.base.run, self.head.run
+        return any(run.hit_limit or ran_out_of_time(run.outputs) for run in runs)
+
+    def search(self) -> None:
+        own, other = self.own, self.other
+        own.run = self._run(own, "try inputs", self.plan, {})
+        own.seen = read_observations(own.run.outputs)
+        answered = [seen for seen, *_ in own.seen.values() if not seen.lost or seen.hangs]
+        # Even with nothing to repeat, since a test that fails there asserts a difference.
+        if own.seen:
+            other.run = self._run(other, "repeat the inputs", self.plan, _replay(answered, 1))
+            other.seen = read_observations(other.run.outputs)
+        for given, (base, *_) in self.base.seen.items():
+            origin = self.base.seen.get(Input(given.call, "[]"), [base])[0]
+            heads = self.head.seen.get(given)
+            if heads and is_inside_the_contract(base, heads[0], origin):
+                self.comparisons.append(compare([base], heads[:1], self._setting.renamed))
+
+    def suspects(self, rank: Callable[[Comparison], tuple[int, ...]]) -> list[Comparison]:
+        """The first few of each kind of difference, so that noise cannot crowd out the rest."""
+        alike: dict[object, list[Comparison]] = defaultdict(list)
+        for each in sorted((c for c in self.comparisons if c.rows), key=rank):
+            shapes = frozenset(shape_of(row.path) for row in each.rows)
+            alike[each.base.target, rank(each)[0], each.kind, shapes].append(each)
+        chosen: dict[str, list[Comparison]] = defaultdict(list)
+        for place in range(_MOST_ALIKE):
+            for group in (group for group in alike.values() if place < len(group)):
+                chosen[group[place].base.target].append(group[place])
+        return [each for group in chosen.values() for each in group[:_MOST_FOR_A_TARGET]]
+
+    def confirmed(
+        self, suspects: list[Comparison], attempt: int, reproducers: Collection[str] = ()
+    ) -> list[Comparison]:
+        """Each compared again, after both sides have repeated it in fresh processes."""
+        wanted = [each.base for each in suspects]
+        tests = {seen.test for seen in wanted} | {
+            self.own.seen[origin][0].test
+            for seen in wanted
+            for origin in (Input(lender, "[]") for lender in seen.lenders)
+            if origin in self.own.seen
+        }
+        plan = self._narrowed(tests, {seen.target for seen in wanted})
+        hanging = [each.base for each in suspects if each.head.hangs]
+        order = _replay(wanted, _REPEATS, once=hanging) | {"attempt": attempt}
+
+        def repeat(side: _Side) -> Observed:
+            run = self._run(side, "confirm differences", plan, order, reproducers)
+            with contextlib.suppress(ValueError):
+                side.passes |= _PASSES.validate_json(run.outputs.get("reproducers", b""))
+            again = read_observations(run.outputs)
+            for given in again.keys() & side.seen.keys():
+                side.seen[given] += again[given]
+            return again
+
+        old, new = self._setting.runner.map(repeat, [self.base, self.head])
+        repeated = [seen.input for seen in wanted if seen.input in old and seen.input in new]
+        return self._compared(repeated)
+
+    def _compared(self, inputs: list[Input]) -> list[Comparison]:
+        """What is noise for one input of a function is not trusted for its others."""
+        renamed, noise = self._setting.renamed, defaultdict[str, set[str]](set)
+        pairs = [(self.base.seen[given], self.head.seen[given]) for given in inputs]
+        for bases, heads in pairs:
+            noise[bases[0].target] |= compare(bases, heads, renamed).noise
+        return [compare(bases, heads, renamed, noise[bases[0].target]) for bases, heads in pairs]
+
+    def _narrowed(self, tests: set[str], targets: set[str]) -> Plan:
+        named = tests - {"", MADE_UP}
+        files = self.plan.files if "" in tests else {test.partition("::")[0] for test in named}
+        untested = self.plan.untested & targets if MADE_UP in tests else set[str]()
+        is_unnamed = self.plan.tests is None and tests != {MADE_UP}
+        return replace(self.plan, tests=None if is_unnamed else named, files=files, untested=untested)
+
+    def _run(
+        self,
+        side: _Side,
+        purpose: str,
+        plan: Plan,
+        more: Mapping[str, object],
+        reproducers: Collection[str] = (),
+    ) -> Run:
+        order = self._setting.orders.for_side(side.bench, plan) | {
+            "seconds": self._setting.seconds,
+            "untested": dict.fromkeys(sorted(plan.untested), MADE_UP),
+            "attempt": 0,
+            **more,
+        }
+        files = {f"diffproof_{name}.py": script(f"diffproof_{name}.py") for name in _SCRIPTS}
+        for name, content in (("behavior", order), ("reproducers", list(reproducers))):
+            files[f"{name}.json"] = File(json.dumps(content).encode())
+        programs = {"diffproof_untested": plan.untested, "diffproof_reproducers": reproducers}
+        request = Request(
+            None if plan.tests is None else sorted(plan.files),
+            plan.tests,
+            runs_tests=plan.tests is None or bool(plan.files),
+            ignored=self._setting.ignored,
+            attempt=int(str(order["attempt"])),
+            extensions=files,
+            programs=[name for name, work in programs.items() if work],
+        )
+        return run_tests(side.bench, purpose, request)
+
+
+def _replay(
+    wanted: Iterable[Observation], repeats: int, once: Collection[Observation] = ()
+) -> dict[str, object]:
+    inputs: dict[str, list[object]] = defaultdict(list)
+    lenders: set[str] = set()
+    for seen in wanted:
+        inputs[seen.call] += [json.loads(seen.edits)] * (1 if seen in once else repeats)
+        lenders.update(seen.lenders)
+    return {"inputs": inputs, "lenders": dict.fromkeys(lenders), "is_patient": repeats > 1}

@@ -1,0 +1,88 @@
+"""What the scripts in the sandbox are told about the targets."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
+
+from diffproof.git import paths
+from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.side import Side
+from diffproof.semantic.syntax_tree import Function
+from diffproof_bot.evidence.behavior.hints import hints_for
+from diffproof_bot.evidence.behavior.plan import Plan, lines_of
+from diffproof_bot.evidence.behavior.targets import Target
+from diffproof_bot.evidence.bench import Bench
+
+
+class Orders:
+    def __init__(self, changes: Changes, targets: Mapping[str, Target]) -> None:
+        self._changes = changes
+        self._targets = targets
+        self._shared = cache(self._for_both_sides)
+
+    def for_side(self, bench: Bench, plan: Plan) -> dict[str, object]:
+        is_head = bench.side is self._changes.head
+        targets: dict[str, object] = {}
+        watched: set[tuple[str, int]] = set()
+        for key, target in self._targets.items():
+            if defined := target.new if is_head else target.old:
+                own = _for_one_side(defined, bench.side, bench.root)
+                targets[key] = own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
+                watched = watched.union(*map(lines_of, [defined, *target.changed * is_head]))
+        every = {*self._changes.base.snapshot.python_files, *self._changes.head.snapshot.python_files}
+        return {
+            "root": bench.root,
+            "out": bench.out,
+            "targets": targets,
+            "watched": sorted(watched),
+            "test_files": sorted(filter(paths.is_test, every)),
+            "most_spare": plan.most_spare,
+        }
+
+    def _for_both_sides(self, key: str) -> dict[str, object]:
+        target = self._targets[key]
+        old, new = (_function(defined) for defined in (target.old, target.new or target.old))
+        defaults, later = _defaults(old), _defaults(new)
+        by_position = [parameter.arg for parameter in (*old.args.posonlyargs, *old.args.args)]
+        is_reordered = by_position != [p.arg for p in (*new.args.posonlyargs, *new.args.args)][: len(by_position)]
+        order = [(name, _literal(defaults.get(name))) for name in by_position]
+        required = [p for p in (*old.args.args, *old.args.kwonlyargs) if p.arg not in defaults]
+        code = " ".join(map(source_of, (target.old, *target.changed)))
+        return asdict(hints_for(self._changes, target)) | {
+            "optional": [name for name in defaults if name in later or not target.is_private],
+            "old_order": order if is_reordered and not target.is_private else [],
+            "words": list(dict.fromkeys(re.findall(r"(?<=\.)[a-zA-Z]\w*", code))),
+            "is_annotated": all(p.annotation or p.arg in ("self", "cls") for p in required),
+        }
+
+
+def source_of(defined: Defined) -> str:
+    return "\n".join(defined.module.line(number) for _, number in sorted(lines_of(defined)))
+
+
+def _for_one_side(defined: Defined, side: Side, root: str) -> dict[str, object]:
+    return {
+        "file": f"{root}/{defined.path}",
+        "module": side.import_path.module_name(defined.path),
+        "name": defined.qualified_name,
+        "lines": [node.lineno for node in defined.nodes if isinstance(node, Function)],
+    }
+
+
+def _function(defined: Defined) -> Function:
+    """The last of its definitions, which follows the overloads."""
+    return [node for node in defined.nodes if isinstance(node, Function)][-1]
+
+
+def _defaults(function: Function) -> dict[str, ast.expr]:
+    given = function.args
+    last = zip(reversed(given.args), reversed(given.defaults), strict=False)
+    pairs = [*reversed(list(last)), *zip(given.kwonlyargs, given.kw_defaults, strict=True)]
+    return {parameter.arg: default for parameter, default in pairs if default}
+
+
+def _literal(node: ast.expr | None) -> str:
+    return ast.unparse(node) if isinstance(node, ast.Constant) else ""

@@ -1,0 +1,126 @@
+"""Which tests to run for the targets, and how many inputs each may try."""
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from diffproof.git import paths
+from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.changes.kinds import Added, DocstringChanged
+from diffproof.semantic.changes.listing import Changes
+from diffproof_bot.evidence.behavior.targets import Target
+from diffproof_bot.evidence.tests.records import Case, Place, Run
+
+MADE_UP = "(made up)"
+"""Stands for the test of a call that no test makes."""
+_MOST_TESTS = 300
+# Of the suite's time, what the chosen tests may take; but a short suite can be run whole.
+_SHARE_OF_THE_SUITE, _LEAST_SECONDS = 0.1, 1.0
+_MOST_FOR_A_TEST = 400
+
+
+@dataclass
+class Plan:
+    tests: set[str] | None = field(default_factory=set[str])
+    """None for all, where the test command does not name them."""
+    files: set[str] = field(default_factory=set[str])
+    allowances: dict[str, dict[str, int]] = field(default_factory=dict[str, dict[str, int]])
+    """For each target and test."""
+    untested: set[str] = field(default_factory=set[str])
+    most_spare: int = 0
+    """For each target, the inputs that tests with no allowance may try together."""
+
+
+def lines_of(defined: Defined) -> set[Place]:
+    spans = (
+        range(min(n.lineno for n in (node, *getattr(node, "decorator_list", ()))), end + 1)
+        for node in defined.nodes
+        if isinstance(node, ast.stmt | ast.expr) and (end := node.end_lineno)
+    )
+    return {(defined.path, line) for span in spans for line in span}
+
+
+def for_the_heads_tests(targets: Mapping[str, Target], first: Run, most_inputs: int) -> Plan:
+    """A test that runs a target's lines in a way of its own comes first, and gets the most."""
+    quota = max(1, most_inputs // len(targets))
+    if not first.collected:
+        is_run = bool(first.unlisted_passes)
+        return Plan(None if is_run else set(), untested=set(targets), most_spare=quota,
+                    allowances={key: {MADE_UP: quota // 2} for key in targets})
+    passed = [case for case in first.with_outcome("passed") if case.id in first.collected]
+    ranks = {key: _ranked(target, passed) for key, target in targets.items()}
+    chosen = _affordable(ranks.values(), passed)
+    plan = Plan(chosen, {test.partition("::")[0] for test in chosen})
+    for key, target in targets.items():
+        weights = {test: 1 / rank for test, rank in ranks[key].items() if test in chosen}
+        if target.new and not first.lines_run.isdisjoint(_body_of(target.new)) and passed:
+            weights[""] = 1
+            plan.files |= set() if plan.files else {passed[0].path}
+        if target.new and not weights:
+            plan.untested.add(key)
+            weights[MADE_UP] = 1
+        spare = max(0, quota - len(weights)) / (sum(weights.values()) or 1)
+        plan.allowances[key] = {
+            test: min(_MOST_FOR_A_TEST, 1 + int(spare * weight)) for test, weight in weights.items()
+        }
+    return plan
+
+
+def _body_of(defined: Defined) -> set[Place]:
+    starts = (getattr(node, "body", [node])[0].lineno for node in defined.nodes)
+    first = min(starts, default=0)
+    return {place for place in lines_of(defined) if place[1] >= first > defined.line}
+
+
+def _ranked(target: Target, passed: Sequence[Case]) -> dict[str, int]:
+    """Each test that reaches it, with its place among those that run the same lines."""
+    own = lines_of(target.new) if target.new else set[Place]()
+    behind = set[Place]().union(*map(lines_of, target.changed))
+    alike: Counter[object] = Counter()
+    siblings: Counter[object] = Counter()
+    ranks: dict[str, int] = {}
+    for case in passed:
+        if not own.isdisjoint(case.lines_run):
+            route = frozenset(case.lines_run) & (own | behind)
+            stem = route, case.id.partition("[")[0]
+            siblings[stem] += 1
+            alike[route] += siblings[stem] == 1
+            ranks[case.id] = alike[route] + 2 * (siblings[stem] - 1)
+    return ranks
+
+
+def _affordable(ranks: Collection[dict[str, int]], passed: Sequence[Case]) -> set[str]:
+    best: dict[str, int] = defaultdict(lambda: len(passed) * 3)
+    for test, rank in (item for each in ranks for item in each.items()):
+        best[test] = min(best[test], rank)
+    seconds = {case.id: case.seconds for case in passed}
+    left = max(_LEAST_SECONDS, _SHARE_OF_THE_SUITE * sum(seconds.values()))
+    chosen = {min(each, key=seconds.__getitem__) for each in ranks if each}
+    for test in sorted(best, key=lambda test: (best[test], seconds[test])):
+        if seconds[test] <= left and len(chosen) < _MOST_TESTS:
+            left -= seconds[test]
+            chosen.add(test)
+    return chosen
+
+
+def for_the_bases_tests(changes: Changes, unrun: Collection[str], most_spare: int) -> Plan:
+    """Those that the change edited or deleted. The head's tests `unrun` did not start on the base."""
+    edited = set(edited_tests(changes, old=True))
+    for test in unrun:
+        path, separator, name = test.partition("::")
+        if old_path := changes.diff.old_path(path):
+            edited.add(old_path + separator + name)
+    tests = set(sorted(edited)[:_MOST_TESTS])
+    return Plan(tests, {test.partition("::")[0] for test in tests}, most_spare=most_spare)
+
+
+def edited_tests(changes: Changes, *, old: bool) -> Iterator[str]:
+    """The ids, less their parameters, of one side's tests that the other lacks or has otherwise."""
+    for change in changes.by_name():
+        defined = change.old if old else change.new
+        if not defined or isinstance(change, DocstringChanged) or (old and isinstance(change, Added)):
+            continue
+        is_test = defined.kind in ("function", "method") and defined.name.startswith("test")
+        if is_test and paths.is_test(defined.path):
+            yield f"{defined.path}::{defined.qualified_name.replace('.', '::')}"
