@@ -19,5 +19,21 @@ Each is imported in a process of its own, whether or not a test uses it. New mod
 nothing imports, and modules that need Django to be set up are left alone. It only warns where the
 change reads a variable, or imports a library, that the sandbox lacks.
 """,
+    "BEH001": """A call that returned at the base now crashes.
+
+Its input is one that a test passes, or one that the annotations allow. The exception does not come
+from a `raise` in the project, and no test expects it. Both sides were run with the input several
+times before it was shown.
+""",
+    "BEH002": """A call now does something else, and no test asserts that.
+
+Its result, its exception, what it prints, or what it leaves in its arguments differs between the
+sides. If that is meant, add a test that says so: the difference is then only listed.
+""",
+    "BEH003": """A change that calls itself a refactoring alters behaviour.
+
+With `review --refactor`, or a pull request whose title or label says so, every difference is an
+error, even one that a test asserts. Make the behaviour as it was, or drop the claim.
+""",
 }
 RULES = {code: Rule(code, text) for code, text in _DOCUMENTATION.items()}

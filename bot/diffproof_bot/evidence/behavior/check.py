@@ -34,7 +34,7 @@ def check_behavior(context: Context) -> BehaviorReport:
     def is_wanted(defined: Defined) -> bool:
         return settings.for_path(defined.path).behavior.enabled and not settings.excludes(defined.path)
 
-    wanted = (target for target in targets_of(changes) if target.new and is_wanted(target.new))
+    wanted = (target for target in targets_of(changes) if is_wanted(target.new or target.old))
     targets = {str(number): target for number, target in enumerate(wanted)}
     whole, notes = Study(), list[Note]()
     for suite in suites.reached:

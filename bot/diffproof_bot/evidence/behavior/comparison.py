@@ -9,7 +9,7 @@ from typing import NamedTuple
 from diffproof_bot.evidence.behavior.records import Observation
 
 OUTCOME, PRINTED, RESULT = "outcome", "printed", "result"
-RETURNS, HANGS = "returns", "hangs"
+RETURNS, GONE = "returns", "gone"
 _NUMBER = re.compile(r"-?\d{1,300}(\.\d+)?(e[-+]\d+)?|True|False")
 _STEP = re.compile(r"[.\[#]")
 

@@ -49,7 +49,7 @@ class Findings:
         lines = [f"`{shown.call}` {shown.before}, and now {shown.after}; {remark}"]
         lines += [] if shown.test else [self._wording(proof).provenance()]
         path, line = self._place(proof, target)
-        text = self._job.head.snapshot.lines(path)[line - 1]
+        text = self._job.head.index.module(path).line(line)
         start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
         finding = Finding("behavior", code, severity, path, line, start, line, end, "\n".join(lines))
         name = digest(code, path, target.old.qualified_name)
@@ -64,7 +64,8 @@ class Findings:
 
     def _place(self, proof: Proof, target: Target) -> Place:
         """Where it crashed, or else the changed line that this input ran."""
-        assert target.new
+        if not target.new:
+            return self._where_it_stood(target.old)
         head = proof.comparison.head
         present = [each for each in target.changed if self._is_the_heads(each)]
         own = sorted(self._written & set[Place]().union(*map(lines_of, present)))
@@ -73,6 +74,13 @@ class Findings:
         ran = [at for at in own if at in head.lines and at not in headers]
         code = [at for at in own if self._job.head.index.module(at[0]).line(at[1]).strip()[:1] not in "#"]
         return next(iter(crashed or ran or code), (target.new.path, target.new.line))
+
+    def _where_it_stood(self, old: Defined) -> Place:
+        diff = self._job.diffs[0]
+        if not (path := diff.new_path(old.path)):
+            return old.path, 1
+        kept = diff.line_map(path).new_to_old.items()
+        return path, max((line for line, before in kept if before < old.line), default=1)
 
     def _is_the_heads(self, defined: Defined) -> bool:
         return defined.module is self._job.head.index.module(defined.path)

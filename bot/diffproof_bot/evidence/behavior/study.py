@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from diffproof.config import Behavior
 from diffproof.semantic.changes.kinds import Renamed
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior import plan
-from diffproof_bot.evidence.behavior.comparison import Comparison, may_rest_on_order
+from diffproof_bot.evidence.behavior.comparison import GONE, OUTCOME, RETURNS, Comparison, Row, may_rest_on_order
 from diffproof_bot.evidence.behavior.experiment import Experiment, Setting
 from diffproof_bot.evidence.behavior.intent import Intent, Judgement
 from diffproof_bot.evidence.behavior.orders import Orders, source_of
@@ -44,8 +44,6 @@ class Study:
     compared: Counter[str] = field(default_factory=Counter[str])
     """For each target, the number of inputs."""
     reached: set[str] = field(default_factory=set[str])
-    orphaned: list[Observation] = field(default_factory=list[Observation])
-    """Calls that the base's tests made to functions that are gone."""
     is_cut_short: bool = False
 
 
@@ -69,7 +67,7 @@ def study(
     for experiment in experiments:
         _confirm(experiment, intent, targets, changes, found)
         found.reached |= {seen.target for seen, *_ in experiment.own.seen.values()}
-        found.orphaned += _orphaned(experiment, targets)
+        found.proofs += _of_removals(experiment, targets, changes)
     found.proofs.sort(key=lambda p: (p.judgement, not p.test, _size(p.comparison)))
     return found
 
@@ -142,11 +140,17 @@ def _size(each: Comparison) -> tuple[int, ...]:
     return unwritten, len(each.base.lenders), length + 20 * len(each.base.steps)
 
 
-def _orphaned(experiment: Experiment, targets: Mapping[str, Target]) -> list[Observation]:
-    calls = (seen for seen, *_ in experiment.base.seen.values() if not targets[seen.target].new)
-    return [
-        seen
-        for seen in calls
-        if seen.is_recorded and not (seen.lost or seen.error)
-        and (there := experiment.head.run.case_for(seen.test, set())) and there.outcome == "failed"
-    ]
+def _of_removals(
+    experiment: Experiment, targets: Mapping[str, Target], changes: Changes
+) -> Iterator[Proof]:
+    """Calls of the base's tests to functions that are gone. Only a package has unseen callers."""
+    for base, *_ in experiment.base.seen.values():
+        target, there = targets[base.target], experiment.head.run.case_for(base.test, set())
+        if target.new or base.steps or base.lost or base.error:
+            continue
+        is_published = changes.base.layout.project_of(target.old.path).manifest.name
+        is_announced = "deprecat" in source_of(target.old).lower()
+        if is_published and not is_announced and there and there.outcome == "failed":
+            head = base.model_copy(update={"lost": GONE})
+            comparison = Comparison(base, head, (Row(OUTCOME, RETURNS, GONE),))
+            yield Proof(comparison, base, Judgement.UNASSERTED, "")

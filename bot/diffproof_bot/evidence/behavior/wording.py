@@ -88,8 +88,8 @@ class Wording:
         return f"left {self._name(row.path)} as `{old}`", f"leaves it as `{new}`"
 
     def _outcome(self, seen: Observation, returned: str, raised: str) -> str:
-        if seen.hangs:
-            return "does not end"
+        if seen.lost:
+            return "does not end" if seen.hangs else "does not exist"
         if seen.error:
             text = seen.error.text.strip().removeprefix(f"{seen.error.module}.")
             said = self._masked(seen.error.kind) if self._holds_a_secret else self._shown(text)
