@@ -20,7 +20,7 @@ def reviewed(repo, cases, *arguments, heading="", files=()):
         tests += f"from {name} import *\n\ndef test_{name}(tmp_path):\n{body}\n" if test else ""
     repo.commit({**old, "test_all.py": tests, **dict(files)})
     repo.write(new)
-    return review(repo, "--no-fixes", *arguments, only="test,behavior")
+    return review(repo, *arguments, only="test,behavior")
 
 
 def said(run):
@@ -295,9 +295,9 @@ def test_a_difference_that_a_test_asserts_is_only_listed_unless_it_is_a_refactor
     code = "def weeks(member: bool) -> int:\n    return {} if member else 2\n"
     repo.commit({"loan.py": code.format(4), "test_loan.py": test.format(4)})
     repo.write({"loan.py": code.format(6), "test_loan.py": test.format(6)})
-    run = review(repo, "--no-fixes", only="behavior")
+    run = review(repo, only="behavior")
     assert (run.code, run.findings, statuses(run)) == (0, [], {"weeks": "intended"})
-    run = review(repo, "--no-fixes", "--refactor", only="behavior")
+    run = review(repo, "--refactor", only="behavior")
     assert (run.code, [finding["code"] for finding in run.findings]) == (1, ["BEH003"])
 
 
@@ -311,4 +311,4 @@ def test_a_secret_is_not_shown_even_where_it_was_varied(repo):
     )
     run = reviewed(repo, {"login": case})
     assert said(run)["login"][1] == "`check(***)` returned `***`, and now returns `***`"
-    assert not any(part in run.stdout.lower() for part in ("horse", "esroh"))
+    assert not any(part in run.out.lower() for part in ("horse", "esroh"))

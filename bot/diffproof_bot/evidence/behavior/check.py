@@ -32,7 +32,9 @@ def check_behavior(context: Context) -> BehaviorReport:
         return _skipped("It calls the code with arguments of its own, which takes a sandbox.")
 
     def is_wanted(defined: Defined) -> bool:
-        return settings.for_path(defined.path).behavior.enabled and not settings.excludes(defined.path)
+        return settings.for_path(defined.path).behavior.enabled and not settings.excludes(
+            defined.path
+        )
 
     wanted = (target for target in targets_of(changes) if is_wanted(target.new or target.old))
     targets = {str(number): target for number, target in enumerate(wanted)}

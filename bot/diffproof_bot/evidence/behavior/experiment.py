@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
+from diffproof.errors import DiffproofError
 from diffproof.process import Runner
 from diffproof_bot.evidence.behavior.comparison import (
     Comparison,
@@ -145,7 +146,9 @@ class Experiment:
         files = self.plan.files if "" in tests else {test.partition("::")[0] for test in named}
         untested = self.plan.untested & targets if MADE_UP in tests else set[str]()
         is_unnamed = self.plan.tests is None and tests != {MADE_UP}
-        return replace(self.plan, tests=None if is_unnamed else named, files=files, untested=untested)
+        return replace(
+            self.plan, tests=None if is_unnamed else named, files=files, untested=untested
+        )
 
     def _run(
         self,
@@ -174,7 +177,11 @@ class Experiment:
             extensions=files,
             programs=[name for name, work in programs.items() if work],
         )
-        return run_tests(side.bench, purpose, request)
+        run = run_tests(side.bench, purpose, request)
+        if side is self.own and "wrapped" not in run.outputs and plan.tests is not None:
+            cause = f"The calls at the {side.bench.label} could not be observed"
+            raise DiffproofError(cause, "Set `behavior.enabled = false` to review without that.")
+        return run
 
 
 def _replay(

@@ -51,10 +51,15 @@ class Findings:
         path, line = self._place(proof, target)
         text = self._job.head.index.module(path).line(line)
         start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
-        finding = Finding("behavior", code, severity, path, line, start, line, end, "\n".join(lines))
+        finding = Finding(
+            "behavior", code, severity, path, line, start, line, end, "\n".join(lines)
+        )
         name = digest(code, path, target.old.qualified_name)
         finding = replace(
-            finding, fingerprint=name + digest(name)[:8], in_diff=(path, line) in self._written, difference=shown
+            finding,
+            fingerprint=name + digest(name)[:8],
+            in_diff=(path, line) in self._written,
+            difference=shown,
         )
         yield from map(self._redactor.redacted, apply_choices(self._job.head, [finding]))
 
@@ -72,7 +77,11 @@ class Findings:
         headers = {(each.path, each.line) for each in present}
         crashed = [at for at in reversed(head.error.frames) if at in own] if head.error else []
         ran = [at for at in own if at in head.lines and at not in headers]
-        code = [at for at in own if self._job.head.index.module(at[0]).line(at[1]).strip()[:1] not in "#"]
+        code = [
+            at
+            for at in own
+            if self._job.head.index.module(at[0]).line(at[1]).strip()[:1] not in "#"
+        ]
         return next(iter(crashed or ran or code), (target.new.path, target.new.line))
 
     def _where_it_stood(self, old: Defined) -> Place:

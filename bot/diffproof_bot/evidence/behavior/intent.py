@@ -91,6 +91,10 @@ def _telling(experiment: Experiment, edited: Collection[str]) -> set[str]:
     found: set[str] = set()
     for case in experiment.own.run.with_outcome("passed"):
         there = experiment.other.run.case_for(case.id, experiment.own.run.collected)
-        if there and there.outcome == "failed" and (there.id == case.id or stem_of(case.id) in edited):
+        if (
+            there
+            and there.outcome == "failed"
+            and (there.id == case.id or stem_of(case.id) in edited)
+        ):
             found.add(case.id)
     return found

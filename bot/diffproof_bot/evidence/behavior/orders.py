@@ -30,9 +30,14 @@ class Orders:
         for key, target in self._targets.items():
             if defined := target.new if is_head else target.old:
                 own = _for_one_side(defined, bench.side, bench.root)
-                targets[key] = own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
+                targets[key] = (
+                    own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
+                )
                 watched = watched.union(*map(lines_of, [defined, *target.changed * is_head]))
-        every = {*self._changes.base.snapshot.python_files, *self._changes.head.snapshot.python_files}
+        every = {
+            *self._changes.base.snapshot.python_files,
+            *self._changes.head.snapshot.python_files,
+        }
         return {
             "root": bench.root,
             "out": bench.out,
@@ -47,11 +52,15 @@ class Orders:
         old, new = (_function(defined) for defined in (target.old, target.new or target.old))
         defaults, later = _defaults(old), _defaults(new)
         by_position = [parameter.arg for parameter in (*old.args.posonlyargs, *old.args.args)]
-        is_reordered = by_position != [p.arg for p in (*new.args.posonlyargs, *new.args.args)][: len(by_position)]
+        is_reordered = (
+            by_position
+            != [p.arg for p in (*new.args.posonlyargs, *new.args.args)][: len(by_position)]
+        )
         order = [(name, _literal(defaults.get(name))) for name in by_position]
         required = [p for p in (*old.args.args, *old.args.kwonlyargs) if p.arg not in defaults]
         code = " ".join(map(source_of, (target.old, *target.changed)))
-        return asdict(hints_for(self._changes, target)) | {
+        return {
+            **asdict(hints_for(self._changes, target)),
             "optional": [name for name in defaults if name in later or not target.is_private],
             "old_order": order if is_reordered and not target.is_private else [],
             "words": list(dict.fromkeys(re.findall(r"(?<=\.)[a-zA-Z]\w*", code))),

@@ -46,8 +46,12 @@ def for_the_heads_tests(targets: Mapping[str, Target], first: Run, most_inputs: 
     quota = max(1, most_inputs // len(targets))
     if not first.collected:
         is_run = bool(first.unlisted_passes)
-        return Plan(None if is_run else set(), untested=set(targets), most_spare=quota,
-                    allowances={key: {MADE_UP: quota // 2} for key in targets})
+        return Plan(
+            None if is_run else set(),
+            untested=set(targets),
+            most_spare=quota,
+            allowances={key: {MADE_UP: quota // 2} for key in targets},
+        )
     passed = [case for case in first.with_outcome("passed") if case.id in first.collected]
     ranks = {key: _ranked(target, passed) for key, target in targets.items()}
     chosen = _affordable(ranks.values(), passed)
@@ -105,7 +109,7 @@ def _affordable(ranks: Collection[dict[str, int]], passed: Sequence[Case]) -> se
 
 
 def for_the_bases_tests(changes: Changes, unrun: Collection[str], most_spare: int) -> Plan:
-    """Those that the change edited or deleted. The head's tests `unrun` did not start on the base."""
+    """Those that were edited or deleted. The head's tests `unrun` did not start on the base."""
     edited = set(edited_tests(changes, old=True))
     for test in unrun:
         path, separator, name = test.partition("::")
@@ -119,7 +123,11 @@ def edited_tests(changes: Changes, *, old: bool) -> Iterator[str]:
     """The ids, less their parameters, of one side's tests that the other lacks or has otherwise."""
     for change in changes.by_name():
         defined = change.old if old else change.new
-        if not defined or isinstance(change, DocstringChanged) or (old and isinstance(change, Added)):
+        if (
+            not defined
+            or isinstance(change, DocstringChanged)
+            or (old and isinstance(change, Added))
+        ):
             continue
         is_test = defined.kind in ("function", "method") and defined.name.startswith("test")
         if is_test and paths.is_test(defined.path):

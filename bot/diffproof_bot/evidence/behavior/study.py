@@ -9,7 +9,14 @@ from diffproof.config import Behavior
 from diffproof.semantic.changes.kinds import Renamed
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior import plan
-from diffproof_bot.evidence.behavior.comparison import GONE, OUTCOME, RETURNS, Comparison, Row, may_rest_on_order
+from diffproof_bot.evidence.behavior.comparison import (
+    GONE,
+    OUTCOME,
+    RETURNS,
+    Comparison,
+    Row,
+    may_rest_on_order,
+)
 from diffproof_bot.evidence.behavior.experiment import Experiment, Setting
 from diffproof_bot.evidence.behavior.intent import Intent, Judgement
 from diffproof_bot.evidence.behavior.orders import Orders, source_of
@@ -115,7 +122,11 @@ def _confirm(
     doubtful = [each for each in standing if _may_rest_on_a_set(each, targets[each.base.target])]
     standing = [each for each in standing if each not in doubtful]
     for attempt in range(2, _RUNS_FOR_SETS + 1):
-        doubtful = [each for each in experiment.confirmed(doubtful, attempt) if each.rows] if doubtful else []
+        doubtful = (
+            [each for each in experiment.confirmed(doubtful, attempt) if each.rows]
+            if doubtful
+            else []
+        )
     for each in (*standing, *doubtful):
         test = tests[each.base.input]
         holds = experiment.base.passes.get(test) and experiment.head.passes.get(test) is False

@@ -65,7 +65,9 @@ class Wording:
     def _clauses(self, row: Row) -> tuple[str, str]:
         base, head = self._each.base, self._each.head
         if row.path == OUTCOME:
-            return self._outcome(base, "returned", "raised"), self._outcome(head, "returns", "raises")
+            return self._outcome(base, "returned", "raised"), self._outcome(
+                head, "returns", "raises"
+            )
         if row.path == PRINTED:
             old, new = self._around_the_difference(row.before, row.after)
             return f"printed `{old}`", f"prints `{new}`"
@@ -80,6 +82,7 @@ class Wording:
         if row.path.endswith("#"):
             return f"gave certain values in {self._name(row.path[:-1])}", "gives others"
         if row.path == RESULT and yields and head.result.get(RESULT, "").startswith("iterator of "):
+            old, new = (re.sub(r"^iter\((.*)\)$", r"\1", text) for text in (old, new))
             return f"yielded `{old}`", f"yields `{new}`"
         if row.path == RESULT:
             return f"returned `{old}`", f"returns `{new}`"
@@ -103,7 +106,10 @@ class Wording:
 
     def _around_the_difference(self, before: str, after: str) -> tuple[str, str]:
         old, new = (self._value(row, None) for row in (before, after))
-        common = next((at for at, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1), min(len(old), len(new)))
+        common = next(
+            (at for at, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1),
+            min(len(old), len(new)),
+        )
         start = common - _LONGEST // 4 if common > _LONGEST * 3 // 4 else 0
         old, new = (_cut("..." * bool(start) + text[start:], _LONGEST) for text in (old, new))
         return old, new
@@ -142,7 +148,9 @@ def call_of(seen: Observation, target: Target, shown: Callable[[Text], str]) -> 
         for slot, _, text in sorted(seen.arguments, key=lambda each: isinstance(each[0], str))
     ]
     old, name = target.old, target.old.qualified_name
-    decorators = " ".join(old.module.line(d.lineno) for n in old.nodes for d in getattr(n, "decorator_list", ()))
+    decorators = " ".join(
+        old.module.line(d.lineno) for n in old.nodes for d in getattr(n, "decorator_list", ())
+    )
     if old.kind == "method" and "staticmethod" not in decorators and words:
         receiver, *words = words
         if old.name in ("__init__", "__new__"):

@@ -13,7 +13,7 @@ from collections import abc
 from typing import Any, List
 
 from diffproof_contract import UNKNOWN, Fit, field_hint, fits
-from diffproof_source import NAMES, fields_of, is_a, is_record
+from diffproof_source import NAMES, fields_of, is_a, is_just, is_record
 
 Edit = List[Any]
 GONE: Any = object()
@@ -122,12 +122,12 @@ def _rebuilt(value: Any, path: list[Any], new: Any) -> Any:
     step = path[0]
     part = _rebuilt(_part(value, step), path[1:], new)
     if step[0] == "key":
-        changed = list(value) if type(value) is tuple else copy.copy(value)
+        changed = list(value) if is_just(value, tuple) else copy.copy(value)
         if part is GONE:
             del changed[evaluated(step[1])]
         else:
             changed[evaluated(step[1])] = part
-        return tuple(changed) if type(value) is tuple else changed
+        return tuple(changed) if is_just(value, tuple) else changed
     if is_record(value):
         return value._replace(**{step[1]: part})
     if dataclasses.is_dataclass(value):  # So that what it derives from its fields follows them.

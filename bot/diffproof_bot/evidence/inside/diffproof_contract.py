@@ -52,7 +52,10 @@ def resolved(hint: Any, names: dict[str, Any]) -> Any:
 def field_hint(owner: object, name: str) -> Any:
     for kind in type(owner).__mro__:
         constructor = inspect.unwrap(vars(kind).get("__init__", len))
-        for hints in (vars(kind).get("__annotations__"), getattr(constructor, "__annotations__", 0)):
+        for hints in (
+            vars(kind).get("__annotations__"),
+            getattr(constructor, "__annotations__", 0),
+        ):
             if isinstance(hints, dict) and name in hints:
                 return resolved(hints[name], vars(sys.modules.get(kind.__module__, typing)))
     return UNKNOWN

@@ -30,14 +30,15 @@ from os import (
     dup2,
     fork,
     fstat,
+    getpid,
     kill,
     listdir,
     lseek,
-    memfd_create,
     pipe,
     pread,
     read,
     sched_getaffinity,
+    unlink,
     waitpid,
     write,
 )
@@ -50,12 +51,20 @@ clock = partial(time.monotonic)  # Out of reach of the libraries that freeze tim
 HANGS, HAS_EFFECTS, FAILS = "hangs", "has effects", "fails"
 EFFECTS_STATUS = 87
 MORE_MEMORY, LARGEST_FILE, LONGEST_ANSWER = 512 * 2**20, 8 * 2**20, 400_000
+FOLDER = __file__.rpartition("/")[0]
 MOST_THREADS = 8
 AT_ONCE = min(4, len(sched_getaffinity(0)))
 EFFECTS = {
     *("os.chmod", "os.chown", "os.exec", "os.fork", "os.forkpty", "os.kill", "os.killpg"),
     *("os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.spawn"),
-    *("os.symlink", "os.system", "os.truncate", "os.utime", "subprocess.Popen", "signal.pthread_kill"),
+    *(
+        "os.symlink",
+        "os.system",
+        "os.truncate",
+        "os.utime",
+        "subprocess.Popen",
+        "signal.pthread_kill",
+    ),
     *("socket.bind", "socket.connect", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo"),
 }
 
@@ -121,8 +130,10 @@ def _isolate(seconds: float, keeping: int) -> None:
     setitimer(ITIMER_PROF, seconds)
     nothing = open_file("/dev/null", O_RDWR)
     for number in {*map(int, listdir("/proc/self/fd"))} - {keeping, nothing}:
-        with contextlib.suppress(OSError):
+        try:
             dup2(_stand_in(number, nothing), number)
+        except OSError:  # It cannot be opened again, as with a file that was deleted.
+            dup2(nothing, number)
     held = int(pread(open_file("/proc/self/statm", O_RDONLY), 100, 0).split()[0])
     limits = {
         resource.RLIMIT_AS: held * resource.getpagesize() + MORE_MEMORY,
@@ -141,11 +152,13 @@ def _stand_in(number: int, nothing: int) -> int:
     status = fstat(number)
     if stat.S_ISCHR(status.st_mode) and number > 2:
         return number
-    if not stat.S_ISREG(status.st_mode):
+    if not stat.S_ISREG(status.st_mode) or number <= 2:
         return nothing
     own = open_file(f"/proc/self/fd/{number}", O_RDONLY)
     if fcntl.fcntl(number, fcntl.F_GETFL) & O_ACCMODE and status.st_size < LARGEST_FILE:
-        original, own = own, memfd_create("copy")
+        name = f"{FOLDER}/{getpid()}"
+        original, own = own, open_file(name, O_RDWR | O_CREAT)
+        unlink(name)
         write(own, pread(original, status.st_size, 0))
     lseek(own, lseek(number, 0, SEEK_CUR), 0)
     return own

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from diffproof_calls import Call, Edit
-from diffproof_source import Writer, is_a
+from diffproof_source import Writer, is_a, is_just
 from diffproof_state import Reader, Yielded, digest, shortened
 
 MOST_YIELDED = 50
@@ -82,14 +82,18 @@ class Observer:
         self, facts: dict[str, Any], call: Call, reader: Reader, result: Any, error: Any
     ) -> dict[str, Any]:
         after = _arguments(call, reader)
-        facts["changed"] = {path: row for path, row in after.items() if facts["given"].get(path) != row}
+        facts["changed"] = {
+            path: row for path, row in after.items() if facts["given"].get(path) != row
+        }
         written = {path.partition(".")[0].partition("[")[0] for path in facts["changed"]}
-        facts["after"] = {f"${s}": _text(v) for s, v in call.arguments.items() if f"${s}" in written}
+        facts["after"] = {
+            f"${s}": _text(v) for s, v in call.arguments.items() if f"${s}" in written
+        }
         if error is not None:
             facts["error"] = self._error(error, call)
         if error is None or result:
             facts["result"] = reader.table("result", result, RESULT_ROWS)
-            facts["after"]["result"] = _text(list(result) if type(result) is Yielded else result)
+            facts["after"]["result"] = _text(list(result) if is_just(result, Yielded) else result)
         return facts
 
     def _error(self, error: BaseException, call: Call) -> dict[str, Any]:
@@ -103,7 +107,9 @@ class Observer:
             "kinds": [kind.__name__ for kind in type(error).__mro__],
             "module": type(error).__module__,
             "text": shortened("".join(traceback.format_exception_only(type(error), error))),
-            "frames": [(k.tb_frame.f_code.co_filename[len(self._root) :], k.tb_lineno) for k in own][-30:],
+            "frames": [
+                (k.tb_frame.f_code.co_filename[len(self._root) :], k.tb_lineno) for k in own
+            ][-30:],
             "is_deliberate": is_raise and not is_a(error, AssertionError),
             "is_unbound": is_a(error, TypeError) and not call.binds(),
         }

@@ -61,7 +61,9 @@ class Trials:
 
     def _run(self, call: Call, inputs: list[list[Edit]], seconds: float) -> list[dict[str, Any]]:
         """Each with other random numbers, so that what depends on them shows as noise."""
-        seeds = (random.Random(f"{self.order['attempt']} {at}").random() for at in range(len(inputs)))
+        seeds = (
+            random.Random(f"{self.order['attempt']} {at}").random() for at in range(len(inputs))
+        )
         works = [partial(self.observer.in_a_copy, call, *each) for each in zip(inputs, seeds)]
         return in_copies(works, seconds)
 

@@ -59,6 +59,11 @@ def is_a(value: object, kinds: Any) -> bool:
     return issubclass(type(value), kinds)
 
 
+def is_just(value: object, *kinds: type) -> bool:
+    """One of these, and no subclass."""
+    return type(value) in kinds
+
+
 class Writer:
     """Writes values, and notes what it takes to run the text."""
 

@@ -81,9 +81,10 @@ def wrapper_for(key: str, function: Any) -> Any:
         finally:
             UNDER_WAY.discard(outermost)
 
-    def generator(*positional: Any, **named: Any) -> Any:
+    def generator(*positional: Any, **named: Any) -> abc.Generator[Any, Any, Any]:
         meet(key, function, positional, named)
-        return (yield from function(*positional, **named))
+        inner: abc.Generator[Any, Any, Any] = function(*positional, **named)
+        return (yield from inner)
 
     async def coroutine(*positional: Any, **named: Any) -> Any:
         meet(key, function, positional, named)
@@ -125,3 +126,4 @@ def add_decorators(tree: ast.Module, file: str) -> None:
 
 
 rewrite({target["file"] for target in ORDER["targets"].values()}, add_decorators)
+Path(ORDER["out"], "wrapped").touch()

@@ -43,9 +43,12 @@ class Yielded(list):  # pyright: ignore[reportMissingTypeArgument]
     """What an iterator gave."""
 
 
+SEQUENCES: tuple[Any, ...] = (Yielded, list, tuple, collections.deque)
+
+
 class Reader:
     def __init__(self, is_own: abc.Callable[[type], bool], *, runs_code: bool) -> None:
-        """With `runs_code` it also reads the properties and the text of the project's own classes."""
+        """With `runs_code` it also reads the properties and `str` of the project's objects."""
         self._is_own = functools.lru_cache(None)(is_own)
         self._runs_code = runs_code
         self.computed: set[str] = set()
@@ -54,7 +57,8 @@ class Reader:
     def table(self, name: str, value: object, room: int) -> dict[str, str]:
         """Nearest parts first, in about `room` rows."""
         rows: dict[str, str] = {}
-        pending = collections.deque([(name, value, 0, (0,))])
+        pending: collections.deque[tuple[str, Any, int, tuple[int, ...]]] = collections.deque()
+        pending.append((name, value, 0, ()))
         while pending:
             path, part, depth, around = pending.popleft()
             if len(rows) >= room or depth > DEEPEST:
@@ -88,8 +92,9 @@ class Reader:
         may_ask = self._runs_code and self._is_own(kind)
         if is_a(value, DICTS) or (may_ask and is_a(value, abc.Mapping)):
             self.computed.update([] if is_a(value, dict) else [path])
-            return _mapping(dict(dict.items(value) if is_a(value, dict) else value.items()))
-        for sequence in (Yielded, list, tuple, collections.deque):
+            stored: Any = dict if is_a(value, dict) else kind
+            return _mapping(dict(stored.items(value)))
+        for sequence in SEQUENCES:
             if is_a(value, sequence):
                 items = itertools.islice(sequence.__iter__(value), MOST_ITEMS)
                 label = "iterator" if sequence is Yielded else sequence.__name__

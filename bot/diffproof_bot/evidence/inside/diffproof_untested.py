@@ -42,6 +42,10 @@ def calls_of(target: dict[str, Any]) -> abc.Iterator[tuple[Any, list[Any], dict[
             first = receiver(maker)
             bound = function.__get__(*first) if first else function
             positional, named, _ = maker.arguments(bound, Shape())
+            for parameter in list(inspect.signature(bound).parameters.values())[len(positional) :]:
+                if parameter.name not in named or parameter.kind is parameter.KEYWORD_ONLY:
+                    break
+                positional.append(named.pop(parameter.name))
             yield function, [*first, *positional], named
 
 

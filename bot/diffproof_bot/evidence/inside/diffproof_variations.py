@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from diffproof_calls import EARLIER, GONE, Call, Edit, evaluated
 from diffproof_contract import resolved
-from diffproof_source import DICTS, fields_of, is_a, is_record, plain_source
+from diffproof_source import DICTS, fields_of, is_a, is_just, is_record, plain_source
 
 DEEPEST, MOST_PLACES = 4, 40
 MOST_CONSTANTS, MOST_BORROWED = 24, 60
@@ -52,7 +52,7 @@ class Variations:
     def of(self, call: Call) -> list[Variation]:
         found = [*self._solved(call), *self._respelt(call), *self._borrowed(call)]
         for path, value in self._places(call):
-            known = {type(value), *self._seen.get(shape_of(call, path), {}).values()}
+            known: set[object] = {type(value), *self._seen.get(shape_of(call, path), {}).values()}
             if len(path) == 1:
                 known.add(type(getattr(call.parameter(path[0]), "default", value)))
             deeper = len(path) > 2 or any(step[0] == "field" for step in path[1:])
@@ -80,10 +80,10 @@ class Variations:
         return [(p, v) for p, v in places if v is not GONE and not (is_method and p == [0])]
 
     def _parts(self, value: Any) -> list[tuple[list[str], Any]]:
-        if type(value) in (list, tuple):
+        if is_just(value, list, tuple):
             ends = sorted({0, len(value) - 1}) if value else []
             return [(["key", str(at)], value[at]) for at in ends]
-        if type(value) in DICTS:
+        if is_just(value, *DICTS):
             keyed = [(plain_source(key), part) for key, part in list(value.items())[:100]]
             keyed.sort(key=lambda item: item[0] not in self._target["constants"])
             return [(["key", key], part) for key, part in keyed[:5] if key]
@@ -97,15 +97,18 @@ class Variations:
         yield from neighbours(value)
         for at, constant in enumerate(self._constants):
             rank = 1 if at < 6 else 3
-            is_number = type(constant) in NUMBERS and type(value) in NUMBERS
+            is_number = is_just(constant, *NUMBERS) and is_just(value, *NUMBERS)
             if is_number:
-                made = "type(value)('{}')" if type(value) is decimal.Decimal else "{}"
+                made = "type(value)('{}')" if is_just(value, decimal.Decimal) else "{}"
                 yield from ((rank, made.format(constant + step)) for step in (0, 1, -1))
-            elif type(constant) is type(value) or (value is None and len(path) == 1):
+            elif _are_alike(constant, value) or (value is None and len(path) == 1):
                 yield rank, repr(constant)
-                if type(value) is str and value and constant:
-                    yield rank + 1, repr(f"{value} {constant}" if " " in value else value + constant)
-            elif type(value) is dict and type(constant) is str and constant not in value:
+                if is_just(value, str) and value and constant:
+                    yield (
+                        rank + 1,
+                        repr(f"{value} {constant}" if " " in value else value + constant),
+                    )
+            elif is_just(value, dict) and is_just(constant, str) and constant not in value:
                 yield 4, f"{{**value, {constant!r}: next(iter(value.values()), 1)}}"
         yield from ((3, text) for text in list(self._seen.get(shape_of(call, path), ()))[-6:])
         parameter = call.parameter(path[0])
@@ -114,7 +117,7 @@ class Variations:
             options = (part for each in (hint, *typing.get_args(hint)) for part in _literals(each))
             yield from ((1, text) for text in options)
             yield from ((3, text) for text in SAMPLES if _is_allowed(call, path, text))
-            if type(value) is list and _is_allowed(call, path, "iter(value)"):
+            if is_just(value, list) and _is_allowed(call, path, "iter(value)"):
                 yield 2, "iter(value)"
 
     def _solved(self, call: Call) -> abc.Iterator[Variation]:
@@ -155,7 +158,7 @@ def neighbours(value: Any) -> list[tuple[int, str]]:
         return [(1, "not value")]
     if kind in NUMBERS:
         near = ["value + 1", "value - 1", "-value", "type(value)(1)", "value * 1000 + 1"]
-        other = {int: "value + 0.5", float: "int(value)"}.get(kind, "value / 3")
+        other = "value + 0.5" if kind is int else "int(value)" if kind is float else "value / 3"
         return [(1, "type(value)(0)"), (1, other), *((2, text) for text in near)]
     if kind in (str, bytes):
         near = ["value[:-1]", "value[1:]", "value + value[-1:]", "value.swapcase()"]
@@ -180,6 +183,10 @@ def shape_of(call: Call, path: list[Any]) -> str:
     """The path without its positions, which is alike in all calls."""
     steps = ("" if step[1].isdigit() else step[1] for step in path[1:])
     return ".".join([call.name_of(path[0]), *steps])
+
+
+def _are_alike(first: object, second: object) -> bool:
+    return type(first) is type(second)
 
 
 def _literals(hint: Any) -> list[str]:

@@ -53,6 +53,8 @@ class Request:
     attempt: int = 0
     extensions: Mapping[str, File] = field(default_factory=dict[str, File])
     """Files for a folder on Python's path, by name. See `inside/diffproof_startup.py`."""
+    programs: Sequence[str] = ()
+    """Modules among the extensions, to be run before the tests."""
 
 
 def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
@@ -90,6 +92,10 @@ def _steps(bench: Bench, request: Request) -> list[Step]:
         modules = [word for path in request.imports for word in _to_probe(bench, path)]
         command = ["python", f"{bench.home}/tools/probe.py", f"{bench.out}/imports.jsonl", *modules]
         steps.append(bench.step("imports", command, **seed))
+    for module in request.programs:
+        steps.append(
+            bench.step(module, ["python", "-m", module], **seed, DIFFPROOF_STARTUP=_STARTUP)
+        )
     if request.runs_tests:
         recording = {
             "PYTEST_PLUGINS": _RECORDER,
