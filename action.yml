@@ -6,14 +6,16 @@ branding:
 
 inputs:
   checks:
-    description: Any of syntax, type, lint, architecture and constraint. By default, all.
+    description: >-
+      Any of syntax, type, lint, architecture, constraint, test, behavior and coverage.
+      By default the first five, or all if `tests` is set.
   python:
     description: The project's interpreter or virtualenv. By default, the one that is found.
   working-directory:
     description: Where the repository is checked out.
     default: .
   tests:
-    description: Also run the tests, in a sandbox.
+    description: Also run the tests and the changed code, in a sandbox.
     default: "false"
   fixes:
     description: Look for fixes, and offer those that are verified.

@@ -1,7 +1,7 @@
 name: diffproof
 on:
   pull_request:
-    types: [opened, synchronize, reopened, edited]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
   merge_group:
 permissions: {}
 concurrency:

@@ -3,13 +3,13 @@
 import os
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from diffproof.cli.check import EXIT_CODES
 from diffproof.errors import DiffproofError, wants_traceback
-from diffproof.finding import REVIEW_CHECKS
 from diffproof.gate.options import Options
 from diffproof.git.change import Change, Selector, select_change
 from diffproof.git.repository import Repository
@@ -38,8 +38,9 @@ from diffproof_bot.trace.store import EventStore, MemoryStore
 from diffproof_bot.trace.tracer import Tracer
 
 _RIVAL = (
-    "Pull request {} has the same commit, and does not pass against its own target. GitHub keeps "
-    "one verdict for a commit, so mend or close that one, or push another commit here."
+    "Pull request {} has the same commit, and does not pass under its own target and title. "
+    "GitHub keeps one verdict for a commit, so mend or close that one, or push another commit "
+    "here."
 )
 
 
@@ -109,13 +110,17 @@ def _review_or_why_not(
                 "With no sandbox, the code under test could read the job's tokens",
                 "Unset DIFFPROOF_SANDBOX.",
             )
+        running = inputs.review_checks
         choices = Choices(
-            Options(inputs.checks, python=inputs.python),
-            review_checks=REVIEW_CHECKS if inputs.tests else (),
+            Options(inputs.static_checks, python=inputs.python),
+            review_checks=running,
             fixes=inputs.fixes,
-            runs_code=inputs.tests,
-            needs_sandbox=inputs.tests,
+            runs_code=bool(running),
+            needs_sandbox=bool(running),
             is_pull_request=assignment.target is not None,
+            is_refactor=_is_refactor(assignment)
+            if "behavior" in running
+            else assignment.is_refactor,
         )
 
         def review_of(subject: Assignment, choices: Choices, events: EventStore) -> Review:
@@ -126,7 +131,8 @@ def _review_or_why_not(
 
         review = review_of(assignment, choices, log)
         for number, rival in _rivals(assignment) if review.result.verdict == "pass" else ():
-            other = review_of(rival, replace(choices, fixes=False), MemoryStore())
+            theirs = replace(choices, fixes=False, is_refactor=rival.is_refactor)
+            other = review_of(rival, theirs, MemoryStore())
             if other.result.verdict != "pass":
                 why = _RIVAL.format(number)
                 return replace(
@@ -138,20 +144,28 @@ def _review_or_why_not(
             raise
         reason = Scrubber(secrets).masked(str(DiffproofError.wrapping(error)))
         return unfinished_review(
-            review_id, assignment.site.head, reason, log.events(), checks=inputs.checks
+            review_id, assignment.site.head, reason, log.events(), checks=inputs.static_checks
         )
 
 
+def _is_refactor(assignment: Assignment) -> bool:
+    """A job that is run again gets its old title and labels, so the forge is asked first."""
+    if assignment.forge and assignment.site.number:
+        with suppress(ForgeError):
+            return assignment.forge.is_refactor()
+    return assignment.is_refactor
+
+
 def _rivals(assignment: Assignment) -> Iterator[tuple[int, Assignment]]:
-    """The same head against each other target. A forge that does not answer decides nothing."""
+    """The same head under each other target or claim. A silent forge decides nothing."""
     try:
-        numbers = {branch: number for number, branch in assignment.rival_targets().items()}
+        numbers = {(rival.target, rival.is_refactor): rival.number for rival in assignment.rivals()}
     except ForgeError:
         print("diffproof: The forge did not say which other pull requests have this commit.")
         return
-    for branch, number in numbers.items():
+    for (branch, claim), number in numbers.items():
         ref = f"refs/heads/{branch}"
-        yield number, replace(assignment, base=ref, target=ref, test_merge=None)
+        yield number, replace(assignment, base=ref, target=ref, test_merge=None, is_refactor=claim)
 
 
 def _change_and_settings(assignment: Assignment, runner: Runner) -> tuple[Change, SettingsMap]:

@@ -24,6 +24,7 @@ from diffproof_bot.forges.github import GitHub
 from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Delivery
+from diffproof_bot.forges.refactors import is_described_as_refactor
 from diffproof_bot.forges.remote import Remote
 from diffproof_bot.forges.reports import full_report
 from diffproof_bot.model import Review
@@ -69,12 +70,9 @@ class GitHubActions:
         )
         remote = Remote(server, "x-access-token", self._token)
         merge = number and os.environ.get("GITHUB_SHA")
-        assignment = Assignment(site, base, target, remote, forge, merge)
-        return (
-            replace(assignment, rival_targets=forge.rival_targets)
-            if forge and number
-            else assignment
-        )
+        claim = is_described_as_refactor(dig(event, "pull_request"))
+        assignment = Assignment(site, base, target, remote, forge, merge, is_refactor=claim)
+        return replace(assignment, rivals=forge.rivals) if forge and number else assignment
 
     def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:
         if not (delivery.has_verdict or delivery.is_superseded):

@@ -17,6 +17,7 @@ from diffproof_bot.forges.gitlab import GitLab, Pipeline
 from diffproof_bot.forges.gitlab_api import GitLabApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.publisher import Delivery
+from diffproof_bot.forges.refactors import claims_refactor
 from diffproof_bot.forges.remote import Remote
 from diffproof_bot.model import Review
 from diffproof_bot.report.json import render_json
@@ -63,7 +64,9 @@ class GitLabCi:
             api = GitLabApi(server, self._bot_token, variable("CI_SERVER_TLS_CA_FILE"))
             forge = GitLab(site, api, project, pipeline)
         remote = Remote(server, "gitlab-ci-token", self._job_token)
-        return Assignment(site, base, target, remote, forge)
+        labels = variable("CI_MERGE_REQUEST_LABELS", "").split(",")
+        claim = claims_refactor(variable("CI_MERGE_REQUEST_TITLE", ""), labels)
+        return Assignment(site, base, target, remote, forge, is_refactor=claim)
 
     def report(self, site: Site | None, review: Review, page: str, delivery: Delivery) -> None:
         folder = Path(os.environ.get("CI_PROJECT_DIR", "."))

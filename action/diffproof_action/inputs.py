@@ -8,7 +8,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from diffproof.config import suggest
 from diffproof.errors import SettingsError
-from diffproof.finding import CHECK_NAMES, CheckName
+from diffproof.finding import CHECK_NAMES, REVIEW_CHECKS, CheckName, ReviewCheck, Source
 from diffproof_bot.forges.plan import MOST_THREADS
 
 _PREFIX = "DIFFPROOF_CI_"
@@ -17,7 +17,8 @@ _PREFIX = "DIFFPROOF_CI_"
 class Inputs(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
-    checks: Annotated[tuple[CheckName, ...], NoDecode] = CHECK_NAMES
+    checks: Annotated[tuple[Source, ...], NoDecode] = ()
+    """All, if none is named."""
     python: str | None = None
     tests: bool = False
     fixes: bool = True
@@ -31,12 +32,25 @@ class Inputs(BaseSettings):
     def _split(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        names = value.replace(",", " ").split()
+        names, known = value.replace(",", " ").split(), (*CHECK_NAMES, *REVIEW_CHECKS)
         for name in names:
-            if name not in CHECK_NAMES:
-                hint = "set `tests` instead" if name == "test" else suggest(name, CHECK_NAMES)
-                raise ValueError(f"no check `{name}`; {hint}")
-        return tuple(name for name in CHECK_NAMES if name in names or not names)
+            if name not in known:
+                raise ValueError(f"no check `{name}`; {suggest(name, known)}")
+        return tuple(names)
+
+    @property
+    def static_checks(self) -> tuple[CheckName, ...]:
+        """The other checks need to know which files do not parse."""
+        named: list[CheckName] = [n for n in CHECK_NAMES if n in self.checks or not self.checks]
+        return tuple(named) or ("syntax",)
+
+    @property
+    def review_checks(self) -> tuple[ReviewCheck, ...]:
+        """No code is run unless `tests` is set, or one of these is named."""
+        if not self.checks:
+            return REVIEW_CHECKS if self.tests else ()
+        named = (*self.checks, "test") if self.tests else self.checks
+        return tuple(name for name in REVIEW_CHECKS if name in named)
 
 
 def read_inputs() -> Inputs:

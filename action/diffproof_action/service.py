@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from diffproof.errors import DiffproofError
-from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.model import Rival, Site
 from diffproof_bot.forges.protocol import Forge
 from diffproof_bot.forges.publisher import Delivery
 from diffproof_bot.forges.remote import Remote
@@ -30,8 +30,9 @@ class Assignment:
     """None without a token."""
     test_merge: str | None = None
     """If it is one of the head, its first parent is a fresher base and target than the event's."""
-    rival_targets: Callable[[], Mapping[int, str]] = dict[int, str]
-    """Other pull requests on which this job's verdict will show, with their target branches."""
+    rivals: Callable[[], Sequence[Rival]] = tuple[Rival, ...]
+    is_refactor: bool = False
+    """As the title and the labels stood when the job was first started."""
 
 
 class Service(Protocol):

@@ -7,6 +7,7 @@ from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Difference, Finding, Result
 
 Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
+Comparison = Literal["same", "differs", "intended", "unreached", "not_compared"]
 Origin = Literal["ruff", "diffproof", "agent", "person"]
 Verb = Literal["retry", "skip", "terminate"]
 
@@ -46,7 +47,7 @@ class FunctionResult:
     name: str
     path: str
     line: int
-    status: Literal["same", "differs", "intended", "unreached", "not_compared"]
+    status: Comparison
     """`intended` differs only as the head's tests assert. `not_compared` was reached, but no call
     could be made, or observed, on both sides."""
     inputs: int = 0
@@ -194,3 +195,6 @@ class Review:
     behavior: BehaviorReport | None = None
     coverage: CoverageReport | None = None
     """Each is None if it was not asked for, or the review did not get to it."""
+    basis: str = ""
+    """What the verdict rests on: a few sentences on what was run, and on what was not."""
+    is_refactor: bool = False

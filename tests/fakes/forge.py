@@ -70,6 +70,8 @@ class PullRequest:
     target: str = "main"
     is_open: bool = True
     is_fork: bool = False
+    title: str = "Change the shop"
+    labels: list = field(default_factory=list)
     notes: list = field(default_factory=list)
     replies: list = field(default_factory=list)
     """Those within threads, each with its thread's id."""

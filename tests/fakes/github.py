@@ -103,6 +103,8 @@ class GitHub(Forge):
         source = {"id": REPOSITORY_ID + 1, "full_name": "stranger/shop"} if pull.is_fork else own
         return {
             "number": pull.number,
+            "title": pull.title,
+            "labels": [{"name": name} for name in pull.labels],
             "state": "open" if pull.is_open else "closed",
             "head": {"sha": self.head, "ref": pull.branch, "repo": source},
             "base": {"ref": pull.target, "repo": own},

@@ -75,6 +75,8 @@ class GitLab(Forge):
     def described_pull(self):
         return {
             "iid": self.pull.number,
+            "title": self.pull.title,
+            "labels": self.pull.labels,
             "sha": self.head,
             "state": "opened" if self.pull.is_open else "closed",
             "source_project_id": int(PROJECT) + self.pull.is_fork,

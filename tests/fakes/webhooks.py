@@ -79,6 +79,25 @@ def about_pull(forge, action="synchronize"):
     return from_gitlab("Merge Request Hook", object_attributes=about)
 
 
+def about_title(forge, title):
+    changes = {"title": {"from": forge.pull.title}}
+    forge.pull.title = title
+    if forge.dialect == "gitlab":
+        return about_pull(forge)
+    return from_github(
+        "pull_request", "edited", pull_request=forge.described_pull(), changes=changes
+    )
+
+
+def about_label(forge, name):
+    """It is put on, or taken off if it is on."""
+    forge.pull.labels = sorted(set(forge.pull.labels) ^ {name})
+    if forge.dialect == "gitlab":
+        return about_pull(forge)
+    action, pull = "labeled" if name in forge.pull.labels else "unlabeled", forge.described_pull()
+    return from_github("pull_request", action, pull_request=pull, label={"name": name})
+
+
 def about_comment(forge, text, by=PERSON, thread=None):
     if forge.dialect == "gitlab":
         opening = thread or forge.add_note(PERSON, text)
@@ -108,4 +127,5 @@ def about_button(run, identifier=None, by=PERSON):
 
 
 def _merge_request(forge):
-    return forge.described_pull() | {"last_commit": {"id": forge.head}}
+    labels = [{"title": name} for name in forge.pull.labels]
+    return forge.described_pull() | {"last_commit": {"id": forge.head}, "labels": labels}

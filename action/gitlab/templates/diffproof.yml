@@ -13,13 +13,15 @@ spec:
       description: It needs git, and Python 3.11 or later.
       default: python:3.13
     checks:
-      description: Any of syntax, type, lint, architecture and constraint. By default, all.
+      description: >-
+        Any of syntax, type, lint, architecture, constraint, test, behavior and coverage.
+        By default the first five, or all if `tests` is set.
       default: ""
     python:
       description: The project's interpreter or virtualenv. By default, the one that is found.
       default: ""
     tests:
-      description: Also run the tests. The runner must be able to start a sandbox.
+      description: Also run the tests and the changed code. The runner must be able to start a sandbox.
       options: ["true", "false"]
       default: "false"
     fixes:

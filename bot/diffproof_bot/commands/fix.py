@@ -16,6 +16,7 @@ from diffproof.source.patch import Patch, unified_diff, write_patch
 from diffproof_bot.commands.session import review_locally
 from diffproof_bot.fix.originals import patch_of
 from diffproof_bot.model import Fix
+from diffproof_bot.report.outline import main_findings
 
 
 def fix(request: ReviewRequest, runner: Runner, *, diff: bool) -> int:
@@ -30,7 +31,7 @@ def fix(request: ReviewRequest, runner: Runner, *, diff: bool) -> int:
         taken = [one for one in offered if _is_applicable(change, one)]
         write_patch(_patch(change, taken))
     mended = {fingerprint for one in taken for fingerprint in one.findings}
-    left = [finding for finding in done.result.findings if finding.fingerprint not in mended]
+    left = [finding for finding in main_findings(done) if finding.fingerprint not in mended]
     verb = "Proposed" if diff else "Applied"
     lines = [printable(f"{verb}: {one.title}. {one.evidence.summary}") for one in taken]
     lines += (printable(f"Refused: {one.title}. {one.reason}") for one in done.fixes.rejected)

@@ -10,12 +10,22 @@ from diffproof.report.plain import full_message
 from diffproof_bot.forges.diffs import Anchor, FileDiff
 from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.markers import digest
-from diffproof_bot.forges.model import Comment, Conclusion, Diffs, NewThread, Posted, Site, Thread
+from diffproof_bot.forges.model import (
+    Comment,
+    Conclusion,
+    Diffs,
+    NewThread,
+    Posted,
+    Rival,
+    Site,
+    Thread,
+)
 from diffproof_bot.forges.protocol import (
     AnchorError,
     InvalidError,
     distrusting,
 )
+from diffproof_bot.forges.refactors import is_described_as_refactor
 from diffproof_bot.report.markup import prose
 
 APPLY_FIXES = "apply-fixes"
@@ -103,17 +113,26 @@ class GitHub:
                 return Posted(pull["headRefOid"], tuple(threads), tuple(_ours(found["comments"])))
 
     @distrusting()
-    def rival_targets(self) -> dict[int, str]:
-        """The other open pull requests with our head, each with the branch that it targets."""
-        found: dict[int, str] = {}
+    def is_refactor(self) -> bool:
+        return is_described_as_refactor(self._call("GET", f"pulls/{self.site.number}"))
+
+    @distrusting()
+    def rivals(self) -> list[Rival]:
+        """The other open pull requests with our head, which our own review does not answer for."""
+        found: dict[int, Rival] = {}
         for page in count(1):
             pulls = self._call("GET", "pulls", state="open", per_page=_PAGE, page=page)
-            same = (pull for pull in pulls if pull["head"]["sha"] == self.site.head)
-            found |= {pull["number"]: pull["base"]["ref"] for pull in same}
+            for pull in (pull for pull in pulls if pull["head"]["sha"] == self.site.head):
+                claim = is_described_as_refactor(pull)
+                found[pull["number"]] = Rival(pull["number"], pull["base"]["ref"], claim)
             if len(pulls) < _PAGE:
                 break
-        ours = found.get(self.site.number or 0)
-        return {number: branch for number, branch in found.items() if branch != ours}
+        ours = found.pop(self.site.number or 0, None)
+        return [
+            rival
+            for rival in found.values()
+            if not ours or rival.target != ours.target or rival.is_refactor > ours.is_refactor
+        ]
 
     @distrusting()
     def diffs(self) -> Diffs:

@@ -15,6 +15,7 @@ from diffproof_bot.forges.protocol import (
     UnsureError,
     distrusting,
 )
+from diffproof_bot.forges.refactors import is_described_as_refactor
 
 # GitLab has no neutral state.
 _STATES = {"success": "success", "neutral": "success", "failure": "failed", "cancelled": "canceled"}
@@ -75,6 +76,10 @@ class GitLab:
         for status in (one for one in statuses if one["status"] in _UNFINISHED):
             own = {"pipeline_id": status["pipeline_id"]} if status.get("pipeline_id") else {}
             self._set_status(*wanted, **own)
+
+    @distrusting()
+    def is_refactor(self) -> bool:
+        return is_described_as_refactor(self._api.call("get", self._request))
 
     @distrusting()
     def posted(self) -> Posted:

@@ -80,3 +80,12 @@ class Conclusion:
     findings: tuple[Finding, ...] = ()
     offers_push: bool = False
     """With a button that has the fixes pushed, where the forge has buttons."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another pull request with the same head, on which the same verdict will show."""
+
+    number: int
+    target: str
+    is_refactor: bool

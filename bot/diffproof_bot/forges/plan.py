@@ -1,6 +1,6 @@
 """What to post: a pure function of a review and of what is already on the pull request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from diffproof.checks.syntax import stops_parsing
@@ -67,7 +67,6 @@ class _Planner:
         self._diffs = diffs
         self._allowance = allowance
         self._suggested: list[Fix] = []
-        self._gaps = _gaps_in(review)
 
     def revise(self, problem: Problem, thread: Thread, old: Marker) -> None:
         is_ours_to_reopen = old.kind == "closed" and thread.is_resolved
@@ -117,7 +116,7 @@ class _Planner:
             is_due = is_half_closed or (marker.is_live and ran.issuperset(marker.checks))
             kind: Kind = "closed" if self._allowance.may_resolve else "fixed"
             waiver = next(filter(None, map(waivers.get, marker.ids)), None)
-            if self._gaps > marker.gaps and not waiver:
+            if _gaps_in(self._review, marker.checks) > marker.gaps and not waiver:
                 kind = "unseen"
             if is_due and not thread.is_resolved and not kind == marker.kind == "unseen":
                 body = threads.closing_body(self._site, thread, marker, kind, waiver)
@@ -165,11 +164,15 @@ class _Planner:
         if suggestion:
             self._suggested.append(suggestion[0])
             offers.insert(0, threads.suggestion(self._site, *suggestion))
-        return threads.thread_body(self._site, problem, offers, self._gaps)
+        gaps = _gaps_in(self._review, {finding.check for finding in problem.findings})
+        return threads.thread_body(self._site, problem, offers, gaps)
 
 
-def _gaps_in(review: Review) -> int:
-    """Whatever may have kept a check that ran from seeing a problem."""
-    notes = sum(note.gap for check in review.result.checks for note in check.notes)
+def _gaps_in(review: Review, checks: Collection[str]) -> int:
+    """Whatever may have kept these checks from seeing a problem, though they ran."""
+    # These two often use up a budget, which hides nothing from any other check.
+    apart = {"behavior", "coverage"}.difference(checks)
+    relevant = (check for check in review.result.checks if check.name not in apart)
+    notes = sum(note.gap for check in relevant for note in check.notes)
     uncollected = sum(finding.code == "TEST002" for finding in review.result.findings)
     return notes + uncollected + sum(one.status == "newly_skipped" for one in review.tests.results)

@@ -2,19 +2,27 @@
 
 from collections.abc import Collection, Sequence
 
-from diffproof.finding import SEVERITIES, Finding
+from diffproof.finding import SEVERITIES, Finding, where
 from diffproof_bot.forges.layout import MOST_BYTES, Section, clipped, fitted, link
 from diffproof_bot.forges.markers import Marker, digest
 from diffproof_bot.forges.model import Conclusion, Site, State
-from diffproof_bot.forges.threads import finding_line, fix_line, waiver_line
+from diffproof_bot.forges.threads import failing_test, finding_line, fix_line, waiver_line
 from diffproof_bot.model import Fate, Fix, Ignored, Review
 from diffproof_bot.report.markdown import list_item
 from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
-from diffproof_bot.report.outline import headline, patch_lines, sections, tests_with
+from diffproof_bot.report.outline import (
+    CHANGED_BEHAVIOUR,
+    headline,
+    is_aside,
+    patch_lines,
+    sections,
+    tests_with,
+)
 from diffproof_bot.review.stages import STAGES
 
 _NOT_CHECKED = "Not checked"
-_TAKEN_AWAY: tuple[Fate, ...] = ("deleted", "newly_skipped")
+_CHANGED_TESTS: tuple[Fate, ...] = ("deleted", "newly_skipped")
+_MOST_ASIDES = 10
 _CAVEATS = "Changes to the checks"
 
 
@@ -27,10 +35,11 @@ def by_weight(review: Review) -> list[Finding]:
 
 
 def is_clean(review: Review) -> bool:
-    skips = any(test.status == "newly_skipped" for test in review.tests.results)
+    """Whether there is nothing to tell of it in a comment."""
     only_hints = all(finding.severity == "info" for finding in review.result.findings)
-    is_loosened = review.caveats or review.ignored or skips
-    return review.result.verdict == "pass" and only_hints and not is_loosened
+    is_loosened = review.caveats or review.ignored or any(tests_with(review, _CHANGED_TESTS))
+    is_changed = CHANGED_BEHAVIOUR in dict(sections(review))
+    return review.result.verdict == "pass" and only_hints and not (is_loosened or is_changed)
 
 
 def summary_body(
@@ -56,32 +65,37 @@ def conclusion_of(
     notes = (note for check in review.result.checks for note in check.notes)
     # The headline itself names those gaps that have subjects.
     is_partial = review.result.verdict == "pass" and any(n.gap and not n.subjects for n in notes)
+    findings = by_weight(review)
+    asides = list(filter(is_aside, findings))
     return Conclusion(
         "success" if review.result.verdict == "pass" else bad,
         headline(review) + ", but not all was checked" * is_partial,
         fitted(_news(site, review, (), omissions)),
         fitted(_account(review, is_folded=False), MOST_BYTES),
-        tuple(by_weight(review)),
+        (*(f for f in findings if not is_aside(f)), *asides[:_MOST_ASIDES]),
     )
 
 
 def _news(
     site: Site, review: Review, suggested: Collection[Fix], omissions: Sequence[str]
 ) -> list[Section]:
-    """Nothing in it differs between two runs on one commit."""
+    """It holds no timings, so that a second run on one commit need not edit the summary."""
     title = f"### {prose(site.name)}: {prose(headline(review))}"
-    gaps = dict(sections(review)).get(_NOT_CHECKED, [])
+    listed = {name: list(map(list_item, points)) for name, points in sections(review)}
+    findings = (finding for finding in by_weight(review) if not is_aside(finding))
     caveats = (
         f"- {link(site, one.path, one.line)}: {prose(one.message)}" for one in review.caveats
     )
     return [
-        Section("", [title, f"Reviewed at {code(site.head[:8])}."]),
-        Section("New findings", [_entry(site, finding) for finding in by_weight(review)]),
+        Section("", [title, f"Reviewed at {code(site.head[:8])}. {prose(review.basis)}".strip()]),
+        Section("New findings", [_entry(site, finding) for finding in findings]),
         Section("Verified fixes", [_offer(fix, fix in suggested) for fix in review.fixes.offered]),
         Section("", [prose(review.fixes.held_back)] if review.fixes.held_back else []),
         Section("Ignored", [_waived(site, one) for one in review.ignored]),
-        Section(_CAVEATS, [*caveats, *map(list_item, tests_with(review, _TAKEN_AWAY))]),
-        Section(_NOT_CHECKED, list(map(list_item, gaps))),
+        Section(CHANGED_BEHAVIOUR, listed.get(CHANGED_BEHAVIOUR, [])),
+        Section("Changes to the tests", list(map(list_item, tests_with(review, _CHANGED_TESTS)))),
+        Section(_CAVEATS, list(caveats)),
+        Section(_NOT_CHECKED, listed.get(_NOT_CHECKED, [])),
         Section("Left out", [f"- {prose(one)}" for one in omissions]),
     ]
 
@@ -114,8 +128,13 @@ def _account(review: Review, *, is_folded: bool) -> list[Section]:
     ]
     parts = {"Checks": [_table_of_checks(review)]}
     for title, points in sections(review):
-        if title not in (_NOT_CHECKED, _CAVEATS):
+        if title not in (_NOT_CHECKED, _CAVEATS, CHANGED_BEHAVIOUR):
             parts[title] = list(map(list_item, points))
+    parts["Tests that show the differences"] = [
+        f"{code(where(finding))}: {test}"
+        for finding in review.result.findings
+        if (test := failing_test(finding))
+    ]
     parts |= {"Rejected fixes": rejected, "Stages": [_picture(review)] if review.timings else []}
     return [Section(title, blocks, is_folded) for title, blocks in parts.items()]
 

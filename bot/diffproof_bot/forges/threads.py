@@ -10,7 +10,7 @@ from diffproof_bot.forges.markers import Kind, Marker, digest, short
 from diffproof_bot.forges.model import Site, Thread
 from diffproof_bot.forges.problems import Problem
 from diffproof_bot.model import Edit, Fix, Waiver
-from diffproof_bot.report.markup import code, fenced, prose, verbatim
+from diffproof_bot.report.markup import code, fenced, is_copyable, prose, verbatim
 
 _MOST_PLACES = 20
 _MOST_DETAIL_LINES = 12
@@ -88,4 +88,13 @@ def _evidence(site: Site, finding: Finding) -> list[str]:
         for number, step in enumerate(finding.steps, start=1)
     ]
     replay = finding.exception and f"Reproduced in the sandbox: {code(clipped(finding.exception))}"
-    return [one for one in (fenced(details) if details else "", "\n".join(steps), replay) if one]
+    parts = (fenced(details) if details else "", "\n".join(steps), replay, failing_test(finding))
+    return [part for part in parts if part]
+
+
+def failing_test(finding: Finding) -> str:
+    """The test that shows its difference, if it has one."""
+    if not (test := finding.difference.test.strip("\n") if finding.difference else ""):
+        return ""
+    source = verbatim(test, "python") if is_copyable(test) else fenced(test.split("\n"), "python")
+    return f"This test passes on the base, and fails now:\n\n{source}"

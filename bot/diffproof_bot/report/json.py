@@ -1,10 +1,10 @@
 """A review for programs: the gate's report, with more fields. Later releases only add to them."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from diffproof.report.json import as_data
-from diffproof_bot.model import Fix, Ignored, Review
+from diffproof_bot.model import Fix, Ignored, Review, RunReport
 
 
 def render_json(review: Review) -> str:
@@ -12,6 +12,8 @@ def render_json(review: Review) -> str:
     report = as_data(review.result) | {
         "id": review.id,
         "failure": review.failure or None,
+        "basis": review.basis,
+        "refactor": review.is_refactor,
         "tests": {
             "status": tests.check.status,
             "sandbox": tests.sandbox,
@@ -20,6 +22,8 @@ def render_json(review: Review) -> str:
             "skipped": tests.skipped,
             "results": list(map(asdict, tests.results)),
         },
+        "behavior": _values(review.behavior),
+        "coverage": _values(review.coverage),
         "fixes": list(map(_fix, review.fixes.offered)),
         "rejected_fixes": list(map(asdict, review.fixes.rejected)),
         "fix_notes": review.fixes.notes,
@@ -30,6 +34,15 @@ def render_json(review: Review) -> str:
         "timings": dict(review.timings),
     }
     return json.dumps(report, indent=2) + "\n"
+
+
+def _values(report: RunReport | None) -> object:
+    """Its check and its findings stand with those of the other checks."""
+    if report is None:
+        return None
+    own = asdict(replace(report, findings=()))
+    del own["check"], own["findings"]
+    return {"status": report.check.status} | own
 
 
 def _ignored(ignored: Ignored) -> object:

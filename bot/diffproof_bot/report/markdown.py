@@ -4,14 +4,15 @@ from diffproof.finding import where
 from diffproof.report.text import block
 from diffproof_bot.model import Review
 from diffproof_bot.report.markup import code, fenced, prose
-from diffproof_bot.report.outline import Point, headline, patch_lines, sections
+from diffproof_bot.report.outline import Point, headline, main_findings, patch_lines, sections
 
 
 def render_markdown(review: Review) -> str:
     parts = [f"# {prose(headline(review))}"]
-    if review.result.findings:
+    parts += [prose(review.basis)] if review.basis else []
+    if findings := main_findings(review):
         parts.append("## New findings" if review.result.compared else "## Findings")
-    for finding in review.result.findings:
+    for finding in findings:
         parts.append(f"### {prose(finding.code)} in {code(where(finding))}")
         parts.append(fenced(list(block(finding, colour=False))))
     for fix in review.fixes.offered:

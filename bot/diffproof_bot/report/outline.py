@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.decision import counted, some_of
+from diffproof.finding import Finding, where
 from diffproof.gate.verdict import forbids_a_pass
 from diffproof.report.text import summary
-from diffproof_bot.model import Fate, Fix, Review
+from diffproof_bot.model import Fate, Fix, FunctionResult, Review
 
+CHANGED_BEHAVIOUR = "Changes in behaviour"
 _MOST_LISTED = 10
 _FATES: dict[Fate, str] = {
     "broken": "broken by the change",
@@ -31,6 +33,15 @@ def headline(review: Review) -> str:
     return f"{review.result.verdict.upper()}: {summary(review.result)}"
 
 
+def is_aside(finding: Finding) -> bool:
+    """A hint on coverage. There may be dozens, so each gets a line apart from the findings."""
+    return finding.check == "coverage" and finding.severity == "info"
+
+
+def main_findings(review: Review) -> list[Finding]:
+    return [finding for finding in review.result.findings if not is_aside(finding)]
+
+
 def patch_lines(fix: Fix) -> list[str]:
     """For reading, and not for `git apply`."""
     lines = fix.patch.removesuffix("\n").split("\n")
@@ -42,13 +53,39 @@ def sections(review: Review) -> Iterator[tuple[str, list[Point]]]:
         "Changes to the checks": (
             Point(one.message, (f"{one.path}:{one.line}",)) for one in review.caveats
         ),
+        CHANGED_BEHAVIOUR: _intended(review),
         "Tests": _tests(review),
+        "Coverage": _at_most([_hint(f) for f in review.result.findings if is_aside(f)]),
         "Decisions": _decisions(review),
         "Timings": _timings(review),
         "Notes": _notes(review, gaps=False),
         "Not checked": _notes(review, gaps=True),
     }
     return ((title, listed) for title, points in found.items() if (listed := list(points)))
+
+
+def _intended(review: Review) -> Iterator[Point]:
+    """The differences that the change's own tests assert, which are no findings."""
+    functions = review.behavior.functions if review.behavior else ()
+    return _at_most([_change_in(f) for f in functions if f.status == "intended"])
+
+
+def _change_in(function: FunctionResult) -> Point:
+    text = f"`{function.name}` behaves differently"
+    if example := function.example:
+        text = f"`{example.call}` {example.before}, and now {example.after}"
+    return Point(f"{text}; the tests assert it", (f"{function.path}:{function.line}",))
+
+
+def _hint(finding: Finding) -> Point:
+    headline = finding.message.partition("\n")[0]
+    return Point(f"`{where(finding)}`: {finding.code} {headline}")
+
+
+def _at_most(points: list[Point]) -> Iterator[Point]:
+    yield from points[:_MOST_LISTED]
+    if rest := points[_MOST_LISTED:]:
+        yield Point(f"And {len(rest)} more, which the JSON report and the page have.")
 
 
 def _tests(review: Review) -> Iterator[Point]:

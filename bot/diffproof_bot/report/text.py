@@ -3,14 +3,15 @@
 from diffproof.report.terminal import paint, printable
 from diffproof.report.text import block
 from diffproof_bot.model import Review
-from diffproof_bot.report.outline import headline, patch_lines, sections
+from diffproof_bot.report.outline import headline, main_findings, patch_lines, sections
 
 _STYLES = {"pass": "bold", "fail": "error", "incomplete": "warning"}
 
 
 def render_text(review: Review, *, colour: bool = False) -> str:
     parts = [[paint(headline(review), _STYLES[review.result.verdict], colour)]]
-    parts += (list(block(finding, colour)) for finding in review.result.findings)
+    parts[0] += [printable(review.basis)] if review.basis else []
+    parts += (list(block(finding, colour)) for finding in main_findings(review))
     for fix in review.fixes.offered:
         title = paint(printable(f"Fix: {fix.title}"), "bold", colour)
         lines = (f"  {printable(line)}".rstrip() for line in patch_lines(fix))

@@ -35,6 +35,8 @@ def run_review(
     started = time.monotonic()
     commits = {"base": change.base_commit, "head": change.head_commit}
     tracer.emit("execution_start", commits | {"stages": list(STAGES)})
+    if choices.is_refactor:
+        tracer.update(is_refactor=True)
     try:
         with (
             open_job(change, settings, choices.gate.python, runner) as job,

@@ -46,6 +46,8 @@ def read_review(
         blocking=TypeAdapter(tuple[str, ...]).validate_python(state.get("blocking", ())),
         caveats=TypeAdapter(tuple[Caveat, ...]).validate_python(state.get("caveats", ())),
         ignored=TypeAdapter(tuple[Ignored, ...]).validate_python(state.get("ignored", ())),
+        basis=str(state.get("basis", "")),
+        is_refactor=bool(state.get("is_refactor")),
         **reports,
     )
 

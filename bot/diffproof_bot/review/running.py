@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from diffproof.decision import counted
 from diffproof.finding import CheckReport, Finding, Gap, Note, ReviewCheck
@@ -35,6 +35,10 @@ class RunningStage(Stage, Generic[Report]):
     def counts(self, report: Report) -> str:
         """The report in a few words."""
 
+    @abstractmethod
+    def basis(self, state: State, report: Report) -> str:
+        """What the verdict may rest on, and what it may not, in a sentence or two."""
+
     def run(self, state: State) -> Outcome:
         try:
             report = self.examine(state)
@@ -43,7 +47,7 @@ class RunningStage(Stage, Generic[Report]):
         findings = _within_paths(state.context, report.findings)
         if is_incomplete(report.check) and (earlier := state.reports.get(self.key)):
             findings = joined(findings, earlier.findings)
-        state.show_report(self.key, report := replace(report, findings=findings))
+        self.show(state, report := replace(report, findings=findings))
         state.context.job.runner.checkpoint()
         state.hand(self.handoff(report))
         if report.check.status == "skipped":
@@ -52,8 +56,12 @@ class RunningStage(Stage, Generic[Report]):
 
     def skip(self, state: State, why: str) -> None:
         gap = Gap.STOPPED.note(why)
-        report = state.reports.get(self.key) or self.failed(gap)
-        state.show_report(self.key, replace(report, check=report.check.noting([gap])))
+        report = cast(Report, state.reports.get(self.key) or self.failed(gap))
+        self.show(state, replace(report, check=report.check.noting([gap])))
+
+    def show(self, state: State, report: Report) -> None:
+        state.basis[self.key] = self.basis(state, report)
+        state.show_report(self.key, report)
 
     def outcome_in(self, review: Review) -> str:
         report: Report | None = getattr(review, self.key)
@@ -80,7 +88,9 @@ class AfterTestsStage(RunningStage[Report]):
 
     def run(self, state: State) -> Outcome:
         if self.check not in state.context.choices.review_checks:
-            return Outcome("skipped", "It was not asked for.")
+            why = "It was not asked for."
+            state.basis[self.key] = self.basis(state, self.skipped(why))
+            return Outcome("skipped", why)
         tests = counted(state.test_run.passed, "passing test")
         state.hand(Handoff("test", self.name, "dependency_trigger", "tests", tests))
         return super().run(state)
@@ -110,8 +120,8 @@ def _obstacle(state: State) -> str:
         return "It needs the tests, which were skipped."
     if isinstance(context.suites, UnavailableError):
         return "There is no sandbox to run the code in."
-    if is_incomplete(tests.check) and not (tests.passed or tests.failed or tests.skipped):
-        return "It needs the tests, which could not be run."
+    if is_incomplete(tests.check) and not tests.passed:
+        return "It needs working tests, and none passed."
     return ""
 
 

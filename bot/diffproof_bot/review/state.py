@@ -27,6 +27,8 @@ class State:
         """How they went, where they ran only for another check."""
         self.reports: dict[str, RunReport] = {}
         """Those of the checks that run code, by their names in the trace."""
+        self.basis: dict[str, str] = {}
+        """What each of them gives the verdict to rest on."""
 
     @property
     def test_run(self) -> TestReport:
@@ -73,6 +75,8 @@ class State:
         """With what blocks, so that a review which ends here can be concluded from its trace."""
         if ignored := self.ignored(static):
             state["ignored"] = ignored
+        if self.basis:
+            state["basis"] = " ".join(filter(None, self.basis.values()))
         self.tracer.update(**state, blocking=[f.fingerprint for f in self.blocking(static)])
 
     def hand(self, handoff: Handoff) -> None:

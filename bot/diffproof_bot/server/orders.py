@@ -52,10 +52,13 @@ class Proposal(Value):
     """What a group was built on."""
     queued: Id | None = None
     """The pull request that a group adds."""
+    is_refactor: bool = False
+    """Its title or a label says so."""
 
     @property
-    def change(self) -> tuple[str, str]:
-        return self.head, self.target
+    def change(self) -> tuple[str, str, bool]:
+        """What a review is of. It is made again when any of this differs."""
+        return self.head, self.target, self.is_refactor
 
 
 class Notice(Value):
@@ -66,6 +69,7 @@ class Notice(Value):
     number: Id | None
     head: Commit
     target: Branch
+    is_refactor: bool = False
     is_closing: bool = False
     group: Proposal | None = None
     asked_by: str | None = None
@@ -81,8 +85,8 @@ class Notice(Value):
         return bool(self.asked_by) or self.is_reopening
 
     @property
-    def change(self) -> tuple[str, str]:
-        return self.head, self.target
+    def change(self) -> tuple[str, str, bool]:
+        return self.head, self.target, self.is_refactor
 
     @property
     def lane(self) -> str:
@@ -95,6 +99,7 @@ class Notice(Value):
             number=proposal.number,
             head=proposal.head,
             target=proposal.target,
+            is_refactor=proposal.is_refactor,
             group=None if proposal.number else proposal,
             **more,
         )

@@ -59,6 +59,7 @@ def _finding(finding: Finding) -> object:
         "counterexample": example and asdict(example) | {"inputs": dict(example.inputs)},
         "reproduced": bool(finding.exception),
         "exception": finding.exception or None,
+        "difference": finding.difference and asdict(finding.difference),
     }
 
 

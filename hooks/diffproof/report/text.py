@@ -83,6 +83,10 @@ def block(finding: Finding, colour: bool) -> Iterator[str]:
     for cause in finding.cause:
         place = printable(where(cause))
         yield f"{margin} {frame('=')} cause: {printable(cause.message)} ({place})"
+    if finding.difference and finding.difference.test:
+        yield f"{margin} {frame('=')} this test passes on the base, and fails now:"
+        for line in finding.difference.test.strip("\n").split("\n"):
+            yield f"{margin}     {printable(line)}".rstrip()
 
 
 def _excerpt(finding: Finding) -> tuple[str, str, str]:

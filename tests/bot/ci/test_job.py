@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from diffproof_action.inputs import Inputs
 from tests.bot.rig.pulls import on_github, on_gitlab
-from tests.bot.rig.reviews import SHOP
+from tests.bot.rig.reviews import LINT_ONLY, SHOP
 from tests.fakes.forge import BRANCH, NUMBER, READ_TOKEN, TOKEN
 from tests.support import assert_refused, install_program
 
@@ -263,3 +264,31 @@ def test_settings_that_move_with_their_project_hide_nothing(pull, repo):
     pull.push()
     pull.run_job(checks="lint")
     assert (pull.report["findings"], pull.report["caveats"]) == ([], [])
+
+
+def test_a_title_or_a_label_claims_a_refactor_even_in_a_job_that_is_run_again(pull, forge):
+    def claims(variables):
+        assert pull.run_ci(variables | {"DIFFPROOF_CI_CHECKS": "behavior"}).code == 0
+        assert [check["name"] for check in pull.report["checks"]] == ["syntax", "test", "behavior"]
+        return pull.report["refactor"]
+
+    pull.open(LINT_ONLY, {"a.py": "x = 1\n"})
+    first = pull.start_job()
+    assert not claims(first)
+    forge.pull.title = "refactor: name it"
+    assert claims(first)
+    forge.pull.title, forge.pull.labels = "Name it", ["python", "refactor"]
+    assert claims(pull.start_job(""))
+
+
+@pytest.mark.parametrize(
+    ("checks", "tests", "running"),
+    [
+        ("", False, ()),
+        ("", True, ("test", "behavior", "coverage")),
+        ("lint", True, ("test",)),
+        ("coverage, lint test", False, ("test", "coverage")),
+    ],
+)
+def test_code_is_run_only_for_the_checks_that_the_inputs_ask_for(checks, tests, running):
+    assert Inputs(checks=checks, tests=tests).review_checks == running

@@ -7,10 +7,18 @@ import pytest
 from markdown_it import MarkdownIt
 
 from diffproof.decision import Decision
-from diffproof.finding import Cause, CheckReport, Note, Step
+from diffproof.finding import Cause, CheckReport, Gap, Note, Step
 from diffproof_bot import model
 from diffproof_bot.model import Caveat, Edit, FixReport, RejectedFix
-from tests.bot.rig.made_up import finding, fix_of, lines, review_of, review_of_lines
+from tests.bot.rig.made_up import (
+    behavior_report,
+    coverage_report,
+    finding,
+    fix_of,
+    lines,
+    review_of,
+    review_of_lines,
+)
 from tests.bot.rig.pulls import on_github
 from tests.fakes.forge import PERSON
 
@@ -200,3 +208,36 @@ def test_where_less_was_checked_a_thread_is_not_called_fixed(opened, forge, publ
     publish(review_of())
     assert thread.resolved
     assert thread.body.count("> **Error** `F821`") == 1
+
+
+def test_a_pass_gets_a_summary_only_if_it_changes_behaviour_or_tests(opened, forge, publish):
+    def passing(*findings, **fields):
+        review = review_of(*findings, basis="It rests on little.", **fields)
+        return replace(review, result=replace(review.result, verdict="pass"))
+
+    behavior = replace(behavior_report(), findings=())
+    same = replace(behavior, functions=behavior.functions[:2])
+    publish(passing(*coverage_report(30).findings, behavior=same))
+    assert (forge.notes, forge.verdicts[-1]) == ([], "pass")
+    if forge.dialect == "github":
+        assert len(forge.runs[-1]["annotations"]) == 10
+        assert "It rests on little." in forge.runs[-1]["output"]["summary"]
+
+    publish(passing(behavior=behavior))
+    assert "`discount(3)` returned `5`, and now returns `10`" in forge.comments[0].body
+    forge.notes.clear()
+    gone = (model.TestResult("test_a.py::test_gone", "deleted"),)
+    publish(passing(tests=model.TestReport(CheckReport("test", "ran"), results=gone)))
+    assert "Changes to the tests\n\n- 1 test deleted" in forge.comments[0].body
+
+
+def test_a_difference_brings_its_test_and_a_spent_budget_holds_no_other_thread_open(
+    opened, forge, publish
+):
+    [found] = behavior_report().findings
+    publish(review_of(found, finding(2)))
+    differs, lint = forge.threads
+    assert f"```python\n{found.difference.test}```" in differs.body
+    spent = CheckReport("behavior", "ran", notes=(Gap.SEARCH_BUDGET.note("Out of inputs."),))
+    publish(review_of(checks=[spent]))
+    assert (differs.resolved, lint.resolved) == (False, True)

@@ -5,10 +5,14 @@ import json
 from playwright.sync_api import expect
 
 from diffproof_bot.page.document import report_page
+from diffproof_bot.review.progress import Progress
+from diffproof_bot.review.stages import behavior, coverage
+from diffproof_bot.trace.events import EVENT
 from diffproof_bot.trace.store import MemoryStore
 from diffproof_bot.trace.tracer import Tracer
+from tests.bot.rig import made_up
 from tests.bot.rig.browser import barriers, open_tab, tab
-from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES
+from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES, review
 from tests.support import assert_refused
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -103,3 +107,38 @@ def test_fifty_thousand_events_make_a_small_page(page, tmp_path):
         open_tab(page, name)
         assert page.evaluate("document.querySelectorAll('*').length") < 3000
     assert json.loads(page.locator(".change pre").text_content())["title"] == "Once"
+
+
+def test_the_page_shows_differences_and_the_stages_that_the_review_had(
+    repo, bubblewrap, page, tmp_path, monkeypatch
+):
+    example = made_up.difference(after=f"returns `{MARKUP}`")
+    monkeypatch.setattr(behavior, "check_behavior", lambda _: made_up.behavior_report(example))
+    monkeypatch.setattr(coverage, "check_coverage", lambda _: made_up.coverage_report(30))
+    repo.commit(NO_TYPES)
+    repo.write({"a.py": "x = 1\n"})
+    report, trace = tmp_path / "report.html", tmp_path / "trace.jsonl"
+    done = review(repo, f"--report={report}", f"--trace={trace}", only="behavior,coverage")
+    page.goto(report.as_uri())
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text(done.json["basis"])
+    expect(page.locator(".finding")).to_have_count(1)
+    expect(page.locator(".finding .outcome")).to_have_text(["returned 0", f"returns {MARKUP}"])
+    expect(page.locator(".finding .text")).to_contain_text("def test_postage():")
+    expect(page.locator(".intended")).to_contain_text("discount(3)")
+    expect(page.locator("[data-stage=behavior]")).to_have_attribute("data-tone", "fail")
+    expect(page.locator(".stage")).to_have_count(7)
+    assert (barriers(page), page.locator("img").count()) == ([], 0)
+
+    # As a release wrote it that had neither stage, and did not list the others.
+    start, *events = map(EVENT.validate_json, trace.read_text().splitlines())
+    del start.data["stages"]
+    older = [start, *(event for event in events if event.node_name not in ("behavior", "coverage"))]
+    report.write_text(report_page("older", older))
+    page.reload()
+    expect(page.locator(".stage strong")).to_have_text(
+        ["Check", "Test", "Reproduce", "Fix", "Report"]
+    )
+    progress = Progress()
+    for event in older:
+        progress.take(event)
+    assert (len(progress.stages), progress.percent) == (5, 100)

@@ -6,9 +6,14 @@ from markdown_it import MarkdownIt
 from diffproof.decision import Decision
 from diffproof.finding import CheckReport, Finding, Note, Result
 from diffproof_bot import model
+from diffproof_bot.forges.model import Site
+from diffproof_bot.forges.problems import Problem
+from diffproof_bot.forges.reports import full_report
+from diffproof_bot.forges.threads import thread_body
 from diffproof_bot.report.markdown import render_markdown
 from diffproof_bot.report.markup import prose
 from diffproof_bot.report.text import render_text
+from tests.bot.rig import made_up
 
 AWKWARD = [
     "<img src=x> ![a](b) [c](d) <!-- marker -->",
@@ -60,3 +65,31 @@ def test_quoted_names_become_code_and_set_nothing_loose():
 def test_prose_mentions_nobody_and_links_nowhere():
     report = render_markdown(review_saying("@team #12 https://a.example")).partition("## Dec")[2]
     assert not re.search("@team|#12|://", report)
+
+
+def review_with_differences(text):
+    example = made_up.difference(text, text, text, test=text)
+    behavior, coverage = made_up.behavior_report(example, example), made_up.coverage_report(30)
+    findings = (*behavior.findings, *coverage.findings)
+    return made_up.review_of(*findings, behavior=behavior, basis="It rests on little.")
+
+
+def test_a_difference_comes_with_its_test_and_hints_on_coverage_get_a_line_each():
+    review = review_with_differences("plain")
+    order = ["FAIL", "It rests on little.", "BEH001", "fails now:", "Changes in behaviour"]
+    order += ["the tests assert it", "`a.py:2`: COV001", "And 20 more"]
+    for report in (render_text(review), render_markdown(review)):
+        assert sorted(order, key=report.index) == order
+        assert report.count("COV001") == 10
+
+
+@pytest.mark.parametrize("text", AWKWARD, ids=range(len(AWKWARD)))
+def test_observed_values_stay_text(text):
+    def tags(review):
+        site = Site("github", "https://forge.example/a/b", "0" * 40, 1)
+        thread = thread_body(site, Problem([review.result.findings[0]]), [], 0)[1]
+        texts = (render_markdown(review), full_report(site, review, (), 50_000), thread)
+        assert not re.search("[\x1b\r]", "".join((*texts, render_text(review))))
+        return {tag for text in texts for tag in structure(text) if "<!-- diffproof" not in tag}
+
+    assert tags(review_with_differences(text)) <= tags(review_with_differences("plain"))

@@ -93,7 +93,7 @@ class Pull:
             "head": {"sha": self.forge.head},
             "base": {"sha": self.forge.git("rev-parse", "main")},
         }
-        self.write_event({"pull_request": {"number": NUMBER, **sides}})
+        self.write_event({"pull_request": self.forge.described_pull() | sides})
         return {
             "GITHUB_ACTIONS": "true",
             "GITHUB_EVENT_NAME": "pull_request",
@@ -122,6 +122,8 @@ class Pull:
             "CI_DEFAULT_BRANCH": "main",
             "CI_JOB_TOKEN": READ_TOKEN,
             "CI_MERGE_REQUEST_IID": str(NUMBER),
+            "CI_MERGE_REQUEST_TITLE": self.forge.pull.title,
+            "CI_MERGE_REQUEST_LABELS": ",".join(self.forge.pull.labels),
             "CI_MERGE_REQUEST_PROJECT_ID": PROJECT,
             "CI_MERGE_REQUEST_PROJECT_URL": f"{self.forge.url}/{REPOSITORY}",
             "CI_MERGE_REQUEST_DIFF_BASE_SHA": self.forge.merge_base,

@@ -5,7 +5,12 @@ import socket
 import textwrap
 
 import pytest
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
+from diffproof_bot.server.settings import ServerSettings
+from diffproof_bot.server.store.database import open_database
+from diffproof_bot.server.store.tables import Run
 from tests.bot.rig.bots import wait_for
 from tests.bot.rig.pulls import on_github, on_gitlab
 from tests.bot.rig.reviews import LINT_ONLY, NO_TYPES, SHOP, Marker
@@ -13,7 +18,14 @@ from tests.fakes.forge import NUMBER, TOKEN
 from tests.fakes.github_app import WEBHOOK_SECRET
 from tests.fakes.gitlab import PIPELINE
 from tests.fakes.model import Says
-from tests.fakes.webhooks import about_button, about_comment, about_pull, from_github
+from tests.fakes.webhooks import (
+    about_button,
+    about_comment,
+    about_label,
+    about_pull,
+    about_title,
+    from_github,
+)
 from tests.support import install_program
 
 BROKEN = SHOP["shop/cart.py"].replace("sum(prices)", "sum(prices[1:], start=0)")
@@ -211,3 +223,24 @@ def test_a_pipeline_that_starts_during_the_review_gets_the_verdict_too(bot, pull
     forge.git_is_open.set()
     bot.settle()
     assert forge.verdicts == ["pass", "pass"]
+
+
+def test_a_title_or_label_that_comes_to_claim_a_refactor_brings_a_new_review(bot, pull, forge):
+    def claims():
+        database = open_database(ServerSettings(data_dir=bot.data))
+        with Session(database) as session:
+            reviews = session.scalars(sa.select(Run.review).order_by(Run.created_at)).all()
+        database.dispose()
+        return [review.is_refactor for review in reviews]
+
+    pull.open(LINT_ONLY, {"a.py": "x = 1\n"})
+    bot.serve()
+    bot.settle(about_pull(forge, "opened"))
+    bot.settle(about_title(forge, "Name it, before the refactor"), about_label(forge, "python"))
+    assert claims() == [False]
+    bot.settle(about_title(forge, "Refactor the names"))
+    bot.settle(about_label(forge, "refactor"))
+    bot.settle(about_title(forge, "Name it"))
+    assert claims() == [False, True]
+    bot.settle(about_label(forge, "refactor"))
+    assert (claims(), forge.verdicts[-1]) == ([False, True, False], "pass")

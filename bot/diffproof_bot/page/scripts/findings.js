@@ -7,8 +7,16 @@ import { clipped, counted } from "./words.js";
 
 /** @import * as api from "diffproof" */
 /** @import { Scene, State } from "./moment.js" */
+/** @typedef {[string, import("./dom.js").Child]} Fact */
 
 const CHECK_TONES = { ran: "done", skipped: "skipped", failed: "incomplete" };
+const COMPARISONS = {
+  same: "the same",
+  differs: "differs",
+  intended: "differs as asserted",
+  unreached: "not reached",
+  not_compared: "not compared",
+};
 const AROUND = 200;
 const FEW = 10;
 const SEVERITIES = ["error", "warning", "info"];
@@ -32,10 +40,21 @@ export function findingsIn(state) {
   return [...findings, ...apart.flatMap((report) => report.findings)];
 }
 
+/**
+ * A hint on coverage. There may be dozens, so each gets a line apart from the findings.
+ * @param {api.Finding} finding
+ */
+export function isAside(finding) {
+  return finding.check === "coverage" && finding.severity === "info";
+}
+
 /** @param {Scene} scene */
 export function findingsView({ moment, portions, bench, filter }) {
   const { state } = moment;
-  const findings = findingsIn(state);
+  const findings = findingsIn(state).filter((finding) => !isAside(finding));
+  const hints = findingsIn(state).filter(isAside);
+  const functions = state.behavior?.functions ?? [];
+  const intended = functions.filter((result) => result.status === "intended");
   const statics = state.result?.checks.filter(isStatic) ?? [];
   const checks = [...statics, ...reportsIn(state).map((report) => report.check)];
   const gaps = checks.flatMap((check) => check.notes.filter((note) => note.gap));
@@ -57,7 +76,17 @@ export function findingsView({ moment, portions, bench, filter }) {
       }),
     findings.length
       ? h("ul.cards", {}, portions.of("finding", chosen(findings, filter.text), draw))
-      : noFindings(moment),
+      : !(hints.length && moment.end?.verdict === "pass") && noFindings(moment),
+    intended.length > 0 && h("ul.cards", {}, portions.of("change", intended, intendedView)),
+    aside("Hints on coverage", hints, (hint) => [place(hint), " ", prose(hint.message)]),
+    aside("Changed functions", functions, (result) => [
+      badge(COMPARISONS[result.status]),
+      " ",
+      h("code", {}, result.name),
+      " ",
+      place(result),
+      result.inputs > 0 && ` on ${counted(result.inputs, "input")}`,
+    ]),
     aside("Ignored", state.ignored, ({ finding, waiver }) => [
       place(finding),
       ` ${finding.code}, by ${waiver.by}: ${waiver.reason}`,
@@ -89,14 +118,14 @@ export function findingsView({ moment, portions, bench, filter }) {
 }
 
 /**
- * The worst first, and of those the broken tests.
+ * The worst first, and of those the ones that were seen by running the code.
  * @param {api.Finding[]} findings
  * @param {string} text
  */
 function chosen(findings, text) {
   const wanted = findings.length > FEW ? text.trim().toLowerCase() : "";
   const rank = (/** @type {api.Finding} */ one) =>
-    2 * SEVERITIES.indexOf(one.severity) + Number(one.check !== "test");
+    2 * SEVERITIES.indexOf(one.severity) + Number(isStatic({ name: one.check }));
   return findings
     .filter((one) =>
       `${one.path} ${one.code} ${one.check} ${one.message}`.toLowerCase().includes(wanted),
@@ -141,7 +170,7 @@ function findingView(finding, hasFix, workbench) {
   const step = (/** @type {api.Step} */ one) => h("li", {}, `${one.message} `, place(one));
   const example = finding.counterexample;
   const inputs = example?.inputs.map(([name, value]) => `${name}=${value}`).join(", ");
-  /** @type {[string, import("./dom.js").Child][]} */
+  /** @type {Fact[]} */
   const facts = [
     ["Cause", finding.cause.length > 0 && h("ul", {}, finding.cause.map(step))],
     ["Path", finding.steps.length > 0 && h("ol", {}, finding.steps.map(step))],
@@ -150,8 +179,8 @@ function findingView(finding, hasFix, workbench) {
       example && [h("code", {}, `${example.function}(${inputs})`), ` raises ${example.error}`],
     ],
     ["Reproduced", finding.exception && h("code", {}, finding.exception)],
+    ...factsOf(finding.difference),
   ];
-  const known = facts.filter(([, value]) => value);
   return h(
     "li.card.finding",
     { "data-key": finding.fingerprint },
@@ -169,13 +198,43 @@ function findingView(finding, hasFix, workbench) {
     h("h3", {}, prose(headline)),
     finding.excerpt && excerptView(finding),
     details.length > 0 && scrolling(details.join("\n")),
-    known.length > 0 &&
-      h(
-        "dl",
-        {},
-        known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
-      ),
+    factsView(facts),
   );
+}
+
+/**
+ * A difference that the change's own tests assert, and so no finding.
+ * @param {api.FunctionResult} result
+ */
+function intendedView(result) {
+  return h(
+    "li.card.intended",
+    {},
+    h("div.row", {}, badge("changed behaviour"), place(result)),
+    h("h3", {}, h("code", {}, result.name), " behaves differently, as the tests assert"),
+    factsView(factsOf(result.example && { ...result.example, test: "" })),
+  );
+}
+
+/**
+ * @param {api.CallDifference | null | undefined} difference
+ * @returns {Fact[]}
+ */
+function factsOf(difference) {
+  if (!difference) return [];
+  return [
+    ["Call", h("code", {}, difference.call)],
+    ["Before", h("span.outcome.removed", {}, prose(difference.before))],
+    ["After", h("span.outcome.added", {}, prose(difference.after))],
+    ["Test", difference.test && scrolling(difference.test.trim())],
+  ];
+}
+
+/** @param {Fact[]} facts */
+function factsView(facts) {
+  const known = facts.filter(([, value]) => value);
+  const rows = known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]);
+  return known.length > 0 && h("dl", {}, rows);
 }
 
 /** @param {api.Finding} finding */

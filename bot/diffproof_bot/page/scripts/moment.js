@@ -30,6 +30,7 @@ import { capitalised } from "./words.js";
  * @property {api.Caveat[]} [caveats]
  * @property {api.Ignored[]} [ignored]
  * @property {string[]} [blocking]
+ * @property {string} [basis] What the verdict rests on.
  */
 
 export class Moment {

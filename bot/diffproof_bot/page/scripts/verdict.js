@@ -1,7 +1,7 @@
 // The head of a review's page: what it comes to, in one line.
 
 import { h } from "./dom.js";
-import { findingsIn } from "./findings.js";
+import { findingsIn, isAside } from "./findings.js";
 import { icon, prose } from "./parts.js";
 import { STAGE_NAMES } from "./stages.js";
 import { counted, lasting } from "./words.js";
@@ -41,7 +41,8 @@ export function verdictOf({ moment, objection }) {
   if (end.verdict === "incomplete")
     return ["incomplete", "Incomplete, so it cannot pass", gap + offer];
   if (objection) return ["fail", "Nothing here blocks, but the check does not pass", objection];
-  const rest = findings.length ? `${counted(findings.length, "finding")} to read. ` : "";
+  const toRead = findings.filter((finding) => !isAside(finding)).length;
+  const rest = toRead ? `${counted(toRead, "finding")} to read. ` : "";
   return ["pass", "Nothing blocks this change", rest + offer + old];
 }
 
@@ -65,6 +66,7 @@ export function verdictView(scene, facts, actions) {
       {},
       h("h1", { "aria-live": "polite" }, title),
       h("p", {}, prose(sentence)),
+      moment.end && moment.state.basis && h("p.basis", {}, moment.state.basis),
       h(
         "p.facts",
         {},

@@ -42,6 +42,13 @@ class TestStage(RunningStage[TestReport]):
     def counts(self, report: TestReport) -> str:
         return f"{report.passed} passed, {report.failed} failed"
 
+    def basis(self, state: State, report: TestReport) -> str:
+        if report.passed or report.failed:
+            failed = f", and {report.failed:,} failed" if report.failed else ""
+            return f"{report.passed:,} test{'s' * (report.passed != 1)} passed{failed}."
+        has_run = state.unreported_tests or report.check.status == "failed"
+        return "" if has_run else "No test was run."
+
     def handoff(self, report: TestReport) -> Handoff:
         broken = counted(len(report.findings), "failure")
         return Handoff("test", "fix", "data_transfer", "test_failures", broken)

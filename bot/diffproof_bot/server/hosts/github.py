@@ -7,6 +7,7 @@ from diffproof_bot.forges.github import GitHub
 from diffproof_bot.forges.github_api import GitHubApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.protocol import MissingError, distrusting
+from diffproof_bot.forges.refactors import is_described_as_refactor
 from diffproof_bot.forges.remote import Remote
 from diffproof_bot.server.hosts.github_app import GitHubApp, InstallationAuth
 from diffproof_bot.server.orders import Person, Project, Proposal
@@ -39,6 +40,7 @@ class GitHubHost:
             target=pull["base"]["ref"],
             branch=None if is_fork else pull["head"]["ref"],
             is_fork=is_fork,
+            is_refactor=is_described_as_refactor(pull),
         )
 
     def name(self) -> str:

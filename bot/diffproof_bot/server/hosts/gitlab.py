@@ -7,6 +7,7 @@ from diffproof_bot.forges.gitlab import GitLab
 from diffproof_bot.forges.gitlab_api import GitLabApi
 from diffproof_bot.forges.model import Site
 from diffproof_bot.forges.protocol import MissingError, UnsureError, distrusting
+from diffproof_bot.forges.refactors import is_described_as_refactor
 from diffproof_bot.forges.remote import Remote
 from diffproof_bot.server.orders import Person, Project, Proposal
 from diffproof_bot.server.settings import ServerSettings, revealed
@@ -36,6 +37,7 @@ class GitLabHost:
             target=request["target_branch"],
             branch=None if is_fork else request["source_branch"],
             is_fork=is_fork,
+            is_refactor=is_described_as_refactor(request),
         )
 
     def name(self) -> str:

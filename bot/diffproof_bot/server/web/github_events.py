@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from diffproof.tables import dig
 from diffproof_bot.forges.github import APPLY_FIXES
+from diffproof_bot.forges.refactors import claims_refactor, is_described_as_refactor
 from diffproof_bot.server.orders import Command, Notice, Order, Person, Project, Proposal
 from diffproof_bot.server.web.comments import command_in
 
@@ -32,14 +34,16 @@ def order_in(event: str, payload: dict[str, Any]) -> tuple[Order, str | None] | 
 
 def _pull_request(project: Project, payload: Any) -> Order | None:
     action, pull = payload["action"], payload["pull_request"]
-    is_retargeted = action == "edited" and "base" in (payload.get("changes") or ())
-    if action not in _CHANGES and not is_retargeted:
+    edits: set[str] = set(payload.get("changes") or ()) if action == "edited" else set()
+    label = dig(payload, "label", "name") if action in ("labeled", "unlabeled") else None
+    if not (action in _CHANGES or edits & {"base", "title"} or claims_refactor("", [str(label)])):
         return None
     return Notice(
         project=project,
         number=int(pull["number"]),
         head=pull["head"]["sha"],
         target=pull["base"]["ref"],
+        is_refactor=is_described_as_refactor(pull),
         is_closing=action == "closed",
         is_reopening=action == "reopened",
     )

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from diffproof_bot.forges.refactors import is_described_as_refactor
 from diffproof_bot.server.orders import Command, Notice, Order, Person, Project
 from diffproof_bot.server.web.comments import command_in
 
-# Every update counts, since a payload need not say that the head or the target has changed.
+# Every update counts, since a payload need not say what has changed.
 _CHANGES = ("open", "reopen", "update")
 _ENDINGS = ("close", "merge")
 
@@ -26,6 +27,7 @@ def order_in(event: str, payload: dict[str, Any]) -> tuple[Order, str | None] | 
         number=int(about["iid"]),
         head=head,
         target=about["target_branch"],
+        is_refactor=is_described_as_refactor({"labels": payload.get("labels")} | about),
         is_closing=about["action"] in _ENDINGS,
         is_reopening=about["action"] == "reopen",
     )

@@ -35,7 +35,7 @@ def _push(turn: Turn, push: Push) -> str:
     now, last = turn.host.proposal(push.number), turn.office.store.reviews.latest(push.lane)
     if now is None or now.branch is None:
         return "Nothing was pushed: this is closed."
-    if not (last and last.review and last.proposal.change == (push.head, now.target)):
+    if not (last and last.review and (last.head, last.proposal.target) == (push.head, now.target)):
         unreviewed = "Nothing was pushed: this head has no finished review yet. Ask again later."
         return unreviewed if now.head == push.head else _MOVED
     if not (fixes := last.review.fixes.offered):

@@ -45,6 +45,7 @@ class Brief:
     model_refusal: str = ""
     tokens_left: int = 0
     cost_left: float = 0
+    is_refactor: bool = False
 
 
 BRIEF, CONTROL = TypeAdapter(Brief), TypeAdapter(Control)
@@ -73,6 +74,7 @@ def subject_of(brief: Brief, runner: Runner) -> tuple[Change, SettingsMap, Choic
         is_pull_request=True,
         waivers=brief.waivers,
         model_refusal=brief.model_refusal,
+        is_refactor=brief.is_refactor,
     )
     return change, _always_building(settings_of_target(change, repository, brief.target)), choices
 

@@ -150,7 +150,7 @@ class Reviewing:
             return None
 
     def _cancel_if_outdated(self, run: Run, proposal: Proposal | None) -> None:
-        """Under another target, the same head's next review takes over its check."""
+        """Under another target or claim, the same head's next review takes over its check."""
         if run.state in ("running", "reviewed") and (not proposal or proposal.head != run.head):
             why = "A newer commit was pushed" if proposal else "It was closed"
             try:
@@ -221,8 +221,8 @@ class Reviewing:
             )
         subject = run.proposal.number or run.proposal.queued or run.head
         waivers = self._reviews.waivers(lane_of(run.project, subject))
-        name = run.project.name
-        return Brief(run.id, folder, name, run.head, target, waivers, refusal, tokens, cost)
+        name, claim = run.project.name, run.proposal.is_refactor
+        return Brief(run.id, folder, name, run.head, target, waivers, refusal, tokens, cost, claim)
 
     def _require_wanted(self, run: Run) -> None:
         """A later notice only makes us ask the forge. It may be an old one, delivered late."""

@@ -76,7 +76,9 @@ class Workbenches:
         if not (folder / CLONE).is_dir():
             why = "This machine does not have the review's code. Run the review again, and see "
             raise RefusedError("UNAVAILABLE", f"{why}that it shares the workers' data directory.")
-        brief = reviewer.Brief(run.id, folder, run.project.name, run.head, target)
+        brief = reviewer.Brief(
+            run.id, folder, run.project.name, run.head, target, is_refactor=run.proposal.is_refactor
+        )
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", _PROGRAM),
             stdin=PIPE,
