@@ -91,7 +91,7 @@ class AfterTestsStage(RunningStage[Report]):
             why = "It was not asked for."
             state.basis[self.key] = self.basis(state, self.skipped(why))
             return Outcome("skipped", why)
-        tests = counted(state.test_run.passed, "passing test")
+        tests = counted(state.test_run.passed, "test")
         state.hand(Handoff("test", self.name, "dependency_trigger", "tests", tests))
         return super().run(state)
 

@@ -59,7 +59,8 @@ def test_the_report_shows_a_review_as_text_in_any_light_and_size(
     expect(page.locator("[aria-current=step]")).to_contain_text("Check")
     expect(page.get_by_role("slider")).to_be_focused()
     page.get_by_role("button", name="Replay", exact=True).click()
-    expect(page.get_by_role("tab", name="Findings")).to_contain_text(str(len(done.findings)))
+    cards = [finding for finding in done.findings if finding["check"] != "coverage"]
+    expect(page.get_by_role("tab", name="Findings")).to_contain_text(str(len(cards)))
 
     phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
     for options in ({}, phone):

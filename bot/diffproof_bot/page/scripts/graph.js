@@ -15,7 +15,7 @@ export function graphView(scene) {
   const layout = layoutOf(scene.moment.planned);
   const items = scene.moment.planned.map((stage) => [
     stageView(scene, layout, stage),
-    stage.followers.map((target) => edgeView(scene, layout, stage.name, target)),
+    layout.followers.get(stage.name)?.map((target) => edgeView(scene, layout, stage.name, target)),
   ]);
   const style = `--rows: ${layout.rows}; --gaps: ${layout.columns - 1}`;
   return h("section.card", { "aria-label": "Stages" }, h("ol.graph", { style }, items));

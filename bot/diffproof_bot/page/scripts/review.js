@@ -4,7 +4,7 @@ import { activityView } from "./activity.js";
 import { decisionsView } from "./decisions.js";
 import { h } from "./dom.js";
 import { changeView, eventsView } from "./events.js";
-import { findingsIn, findingsView } from "./findings.js";
+import { findingsIn, findingsView, isAside } from "./findings.js";
 import { fixesView } from "./fixes.js";
 import { show } from "./frame.js";
 import { graphView } from "./graph.js";
@@ -33,7 +33,7 @@ import { verdictOf, verdictView } from "./verdict.js";
 
 /** @type {[string, (scene: Scene) => Child, (moment: Moment) => number | undefined][]} */
 const TABS = [
-  ["Findings", findingsView, ({ state }) => findingsIn(state).length],
+  ["Findings", findingsView, ({ state }) => findingsIn(state).filter((f) => !isAside(f)).length],
   ["Fixes", fixesView, ({ state }) => state.fixes?.offered.length ?? 0],
   ["Activity", activityView, ({ calls }) => calls.length],
   ["Timings", timingsView, () => undefined],

@@ -48,15 +48,24 @@ export function isStatic({ name }) {
  * @param {Stage[]} stages
  */
 export function layoutOf(stages) {
-  const followers = new Map(stages.map((stage) => [stage.name, stage.followers]));
+  /** @type {Map<string, string[]>} Without shortcuts, each of which would cost a row. */
+  const followers = new Map();
   /** @type {(name: string) => string[][]} */
   const waysFrom = (name) => {
     const rests = followers.get(name)?.flatMap(waysFrom) ?? [];
     return rests.length ? rests.map((rest) => [name, ...rest]) : [[name]];
   };
+  for (const stage of [...stages].reverse()) {
+    const further = stage.followers.flatMap(waysFrom).flatMap((way) => way.slice(1));
+    followers.set(
+      stage.name,
+      stage.followers.filter((name) => !further.includes(name)),
+    );
+  }
   const ways = waysFrom(stages[0].name);
   const columns = Math.max(...ways.map((way) => way.length));
   return {
+    followers,
     rows: ways.length,
     columns,
     columnOf: (/** @type {string} */ name) =>
