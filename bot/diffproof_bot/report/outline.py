@@ -65,9 +65,11 @@ def sections(review: Review) -> Iterator[tuple[str, list[Point]]]:
 
 
 def _intended(review: Review) -> Iterator[Point]:
-    """The differences that the change's own tests assert, which are no findings."""
+    """The differences that the change's own tests assert, unless they are findings too."""
     functions = review.behavior.functions if review.behavior else ()
-    return _at_most([_change_in(f) for f in functions if f.status == "intended"])
+    shown = {finding.difference for finding in review.result.findings if finding.difference}
+    intended = (f for f in functions if f.status == "intended" and f.example not in shown)
+    return _at_most(list(map(_change_in, intended)))
 
 
 def _change_in(function: FunctionResult) -> Point:

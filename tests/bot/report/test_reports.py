@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -69,7 +70,8 @@ def test_prose_mentions_nobody_and_links_nowhere():
 
 def review_with_differences(text):
     example = made_up.difference(text, text, text, test=text)
-    behavior, coverage = made_up.behavior_report(example, example), made_up.coverage_report(30)
+    behavior = made_up.behavior_report(example, replace(example, test=""))
+    coverage = made_up.coverage_report(30)
     findings = (*behavior.findings, *coverage.findings)
     return made_up.review_of(*findings, behavior=behavior, basis="It rests on little.")
 

@@ -54,7 +54,10 @@ export function findingsView({ moment, portions, bench, filter }) {
   const findings = findingsIn(state).filter((finding) => !isAside(finding));
   const hints = findingsIn(state).filter(isAside);
   const functions = state.behavior?.functions ?? [];
-  const intended = functions.filter((result) => result.status === "intended");
+  const shown = new Set(findings.map((finding) => finding.difference?.call));
+  const intended = functions.filter(
+    ({ status, example }) => status === "intended" && !(example && shown.has(example.call)),
+  );
   const statics = state.result?.checks.filter(isStatic) ?? [];
   const checks = [...statics, ...reportsIn(state).map((report) => report.check)];
   const gaps = checks.flatMap((check) => check.notes.filter((note) => note.gap));
