@@ -6,7 +6,10 @@ from typing import Literal
 from diffproof.decision import Decision, counted
 from diffproof.finding import CheckReport, Difference, Finding, Result
 
-Fate = Literal["broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped"]
+Fate = Literal[
+    "broken", "old_failure", "flaky", "unjudged", "deleted", "newly_skipped", "redefined"
+]
+"""`redefined` is a test whose base version fails on the head. It may be deleted or skipped too."""
 Comparison = Literal["same", "differs", "intended", "unreached", "not_compared"]
 Origin = Literal["ruff", "diffproof", "agent", "person"]
 Verb = Literal["retry", "skip", "terminate"]

@@ -19,6 +19,7 @@ _FATES: dict[Fate, str] = {
     "flaky": "flaky",
     "deleted": "deleted",
     "newly_skipped": "newly skipped",
+    "redefined": "whose old version now fails",
 }
 
 
