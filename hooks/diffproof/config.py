@@ -223,10 +223,24 @@ class Behavior(Section):
     """A review [runs changed code on both sides](behavior.md), with the same inputs."""
 
     enabled: bool = True
+    """Whether the check runs."""
     max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 1500
     """How many inputs to give each side, over all changed functions of a project."""
     budget_seconds: Seconds = 60
     """For trying them on one side. Past it, the inputs that are left go untried."""
+
+
+class Coverage(Section):
+    """A review says [which changed code the tests ran](coverage.md), and tries a few mutants."""
+
+    enabled: bool = True
+    """Whether the check runs."""
+    block: bool = False
+    """With `true`, its findings are errors. By default they only inform."""
+    mutants: Annotated[int, Field(ge=0, le=200)] = 7
+    """How many to try in a project, at most."""
+    budget_seconds: Seconds | None = None
+    """For running tests against them. By default a fifth of the tests' time, and at least 3."""
 
 
 class Sandbox(Section):
@@ -338,6 +352,7 @@ class Settings(Section):
     constraints: Constraints = Field(default_factory=Constraints)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     behavior: Behavior = Field(default_factory=Behavior)
+    coverage: Coverage = Field(default_factory=Coverage)
     auto_fix: AutoFix = Field(default_factory=AutoFix)
     lsp: Lsp = Field(default_factory=Lsp)
 

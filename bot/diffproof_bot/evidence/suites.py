@@ -16,7 +16,7 @@ from diffproof_bot.sandbox.environments.builder import Builder
 from diffproof_bot.sandbox.environments.provisioner import Provisioner
 from diffproof_bot.sandbox.workshop import Workshop
 
-_SIDESHOWS = {"benchmark", "benchmarks", "doc", "docs", "example", "examples", "sample", "samples"}
+SIDESHOWS = {"benchmark", "benchmarks", "doc", "docs", "example", "examples", "sample", "samples"}
 _PYTEST_SETTINGS = re.compile(r"(?m)^\[(tool[.:])?pytest\b")
 _A_TEST = re.compile(r"(?m)^[ \t]*(async )?def test")
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
@@ -94,7 +94,7 @@ class Suites:
     def _is_reached(self, suite: Suite, changed: Collection[str]) -> bool:
         if any(map(suite.holds, changed)):
             return True
-        if _SIDESHOWS.intersection(suite.folder.split("/")) or not suite.has_tests:
+        if SIDESHOWS.intersection(suite.folder.split("/")) or not suite.has_tests:
             return False
         if any(self._is_shared_with(suite, path) for path in changed):
             return True

@@ -35,5 +35,17 @@ sides. If that is meant, add a test that says so: the difference is then only li
 With `review --refactor`, or a pull request whose title or label says so, every difference is an
 error, even one that a test asserts. Make the behaviour as it was, or drop the claim.
 """,
+    "COV001": """No test runs a changed statement.
+
+Neighbouring statements make one finding. Code that is marked `# pragma: no cover`, or that the
+project's coverage.py settings exclude, is left out. It only informs, unless `coverage.block` is
+set.
+""",
+    "COV002": """The tests do not notice a fault in a changed statement.
+
+A small fault, such as `<=` in place of `<`, was put into the statement, and every passing test that
+runs the statement still passed. Add a test that tells the two apart. If none could, the code may do
+more than it needs to. It only informs, unless `coverage.block` is set.
+""",
 }
 RULES = {code: Rule(code, text) for code, text in _DOCUMENTATION.items()}

@@ -10,6 +10,8 @@ listeners: list[Callable[[str], None]] = []
 """Each is called with the new value of `test`."""
 is_over = False
 """An extension sets this to have the tests that remain passed over."""
+narrow: Callable[[int, list[str]], list[str]] | None = None
+"""Says which of unittest's selected tests to run. It is given the journal's file, and may fork."""
 
 
 def set_test(name: str) -> None:

@@ -9,7 +9,9 @@ however they end.
 from __future__ import annotations
 
 import ast
+import atexit
 import builtins
+import contextlib
 import itertools
 import json
 import mmap
@@ -68,10 +70,20 @@ class Watcher:
             self.notes = os.open(f"{self.out}/lines-{self.owner}", os.O_WRONLY | os.O_CREAT)
         self.test, self.ran = test, self.in_test if test else self.between_tests
 
-    def note_script(self, script: str) -> None:
-        """A file that Python was started with has no probes. Its line 0 says so."""
-        if slots := self.slots.get(os.path.realpath(script)):
-            self.mapped(f"{self.out}/lines")[slots[0]] = 1
+    def note_unwatched(self, file: str) -> None:
+        """If it is a watched file or a copy of one, line 0 says that it ran without probes."""
+        for path, slots in self.slots.items():
+            with contextlib.suppress(OSError):
+                if path.endswith(f"/{file.rpartition('/')[2]}") and read(path) == read(file):
+                    self.mapped(f"{self.out}/lines")[slots[0]] = 1
+
+    def note_unwatched_modules(self) -> None:
+        """Such as those that the `setup` command has installed, or an unknown loader has loaded."""
+        names = tuple({f"/{path.rpartition('/')[2]}" for path in self.slots})
+        for module in list(sys.modules.values()):
+            members: dict[str, Any] = vars(module) if type(module) is type(sys) else {}
+            if str(members.get("__file__")).endswith(names) and NAME not in members:
+                self.note_unwatched(members["__file__"])
 
     def add_probes(self, tree: ast.Module, path: str) -> None:
         slots = self.slots[path]
@@ -81,6 +93,11 @@ class Watcher:
             pending += [child for name in (*BLOCKS, *CLAUSES) for child in parts.get(name, ())]
             for name in filter(parts.get, BLOCKS):
                 parts[name] = with_probes(node, parts[name], slots)
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def with_probes(owner: ast.AST, block: list[ast.stmt], slots: dict[int, int]) -> list[ast.stmt]:
@@ -143,7 +160,8 @@ def start() -> None:
     diffproof_rewriting.rewrite(watcher.slots, watcher.add_probes)
     diffproof_running.listeners.append(watcher.on_test)
     for script in getattr(sys, "argv", [])[:1]:
-        watcher.note_script(script)
+        watcher.note_unwatched(script)
+    atexit.register(watcher.note_unwatched_modules)
 
 
 start()

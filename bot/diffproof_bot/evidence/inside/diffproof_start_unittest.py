@@ -76,7 +76,11 @@ class Recorder:
         modules = [test for test in wanted if stands_for_module(test)]
         for test in modules:
             self.record_module(test)
-        kept = journal.selected(collected) | {self.ids[id(test)] for test in modules}
+        selected = journal.selected(collected)
+        if diffproof_running.narrow:
+            in_order = [test for test in collected if test in selected]
+            selected = set(diffproof_running.narrow(journal.file, in_order))
+        kept = selected | {self.ids[id(test)] for test in modules}
         prune(suite, lambda test: self.ids[id(test)] in kept)
 
     def record_module(self, test: Any) -> None:

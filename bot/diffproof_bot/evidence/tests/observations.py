@@ -1,6 +1,6 @@
 """What a review has seen of the tests, beyond what it reports. A fix is held against this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from diffproof.finding import Finding
 from diffproof_bot.evidence.suites import Suite
@@ -17,6 +17,11 @@ class Observations:
         run = run_tests(suite.head, "run the tests", request)
         self._runs[suite] = request, run
         return run
+
+    @property
+    def first_runs(self) -> Mapping[Suite, tuple[Request, Run]]:
+        """Those that were made. Unlike `first_run`, it starts none."""
+        return self._runs
 
     def first_run(self, suite: Suite) -> tuple[Request, Run]:
         """A fix may reach a project that the change did not."""

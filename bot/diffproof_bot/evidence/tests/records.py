@@ -85,7 +85,7 @@ class Run:
     lines_run: set[Place] = field(default_factory=set[Place])
     """Of those that were watched, outside any recorded test, as when the tests were collected."""
     unwatched: set[str] = field(default_factory=set[str])
-    """Watched files that ran as scripts, where their lines cannot be seen."""
+    """Watched files that ran as scripts or as copies, where their lines cannot be seen."""
     is_recorded: bool = False
     """A test runner that we know was seen at work."""
     status: int | None = None
