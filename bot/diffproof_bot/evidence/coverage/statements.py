@@ -115,14 +115,14 @@ def _expected_to_run(
     while pending:
         node, around = pending.pop()
         lines = _heading(node)
-        is_excluded = not excluded.isdisjoint(lines)
+        is_excluded = not excluded.isdisjoint(lines) or has_idle_body(node)
         if is_never_run(node) or (is_excluded and not isinstance(node, ast.If)):
             continue
         if isinstance(node, ast.stmt) and not (is_excluded or near.isdisjoint(lines)):
             yield node, around
         parts = vars(node)
         inner: list[ast.AST] = []
-        if not (is_excluded or has_idle_body(node)):
+        if not is_excluded:
             inner += [*parts.get("body", ()), *parts.get("handlers", ()), *parts.get("cases", ())]
         for block in filter(None, map(parts.get, ("orelse", "finalbody"))):
             inner += [] if _has_excluded_keyword(module, block[0], excluded) else block
