@@ -224,7 +224,7 @@ class Behavior(Section):
 
     enabled: bool = True
     """Whether the check runs."""
-    max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 1500
+    max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 2000
     """How many inputs to give each side, over all changed functions of a project."""
     budget_seconds: Seconds = 60
     """For trying them on one side. Past it, the inputs that are left go untried."""

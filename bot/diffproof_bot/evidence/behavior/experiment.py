@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 
 from pydantic import TypeAdapter
 
@@ -31,12 +32,19 @@ from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.sandbox.protocol import File
 
 _SCRIPTS = (
-    *("arguments", "calls", "contract", "isolation", "observing", "reproducers", "search"),
+    *(
+        "arguments",
+        "calls",
+        "checkpoint",
+        "contract",
+        "isolation",
+        "observing",
+        "reproducers",
+        "search",
+    ),
     *("source", "start_behavior", "state", "untested", "variations"),
 )
-# Two equal answers may be chance, where a function picks at random among a few.
-_REPEATS = 5
-_MOST_ALIKE, _MOST_FOR_A_TARGET = 3, 12
+_MOST_ALIKE, _MOST_FOR_A_TARGET, _MOST_SUSPECTS = 3, 10, 50
 _PASSES = TypeAdapter(dict[str, bool])
 
 
@@ -85,7 +93,7 @@ class Experiment:
         answered = [seen for seen, *_ in own.seen.values() if not seen.lost or seen.hangs]
         # Even with nothing to repeat, since a test that fails there asserts a difference.
         if own.seen:
-            other.run = self._run(other, "repeat the inputs", self.plan, _replay(answered, 1))
+            other.run = self._run(other, "repeat the inputs", self.plan, _replay(answered))
             other.seen = read_observations(other.run.outputs)
         for given, (base, *_) in self.base.seen.items():
             origin = self.base.seen.get(Input(given.call, "[]"), [base])[0]
@@ -103,7 +111,8 @@ class Experiment:
         for place in range(_MOST_ALIKE):
             for group in (group for group in alike.values() if place < len(group)):
                 chosen[group[place].base.target].append(group[place])
-        return [each for group in chosen.values() for each in group[:_MOST_FOR_A_TARGET]]
+        rounds = islice(zip_longest(*chosen.values()), _MOST_FOR_A_TARGET)
+        return [each for some in rounds for each in some if each][:_MOST_SUSPECTS]
 
     def confirmed(
         self, suspects: list[Comparison], attempt: int, reproducers: Collection[str] = ()
@@ -117,16 +126,15 @@ class Experiment:
             if origin in self.own.seen
         }
         plan = self._narrowed(tests, {seen.target for seen in wanted})
-        hanging = [each.base for each in suspects if each.head.hangs]
-        order = _replay(wanted, _REPEATS, once=hanging) | {"attempt": attempt}
+        order = _replay(wanted, also_in_copies=True) | {"attempt": attempt}
 
         def repeat(side: _Side) -> Observed:
             run = self._run(side, "confirm differences", plan, order, reproducers)
             with contextlib.suppress(ValueError):
                 side.passes |= _PASSES.validate_json(run.outputs.get("reproducers", b""))
             again = read_observations(run.outputs)
-            for given in again.keys() & side.seen.keys():
-                side.seen[given] += again[given]
+            for given, repeats in again.items():
+                side.seen.setdefault(given, []).extend(repeats)
             return again
 
         old, new = self._setting.runner.map(repeat, [self.base, self.head])
@@ -137,7 +145,11 @@ class Experiment:
         """What is noise for one input of a function is not trusted for its others."""
         renamed, noise = self._setting.renamed, defaultdict[str, set[str]](set)
         pairs = [(self.base.seen[given], self.head.seen[given]) for given in inputs]
-        for bases, heads in pairs:
+        copies = (
+            [side.seen.get(Input(given.call, "[]")) for side in (self.base, self.head)]
+            for given in inputs
+        )
+        for bases, heads in (*pairs, *((b, h) for b, h in copies if b and h and not b[0].lost)):
             noise[bases[0].target] |= compare(bases, heads, renamed).noise
         return [compare(bases, heads, renamed, noise[bases[0].target]) for bases, heads in pairs]
 
@@ -184,12 +196,11 @@ class Experiment:
         return run
 
 
-def _replay(
-    wanted: Iterable[Observation], repeats: int, once: Collection[Observation] = ()
-) -> dict[str, object]:
+def _replay(wanted: Iterable[Observation], *, also_in_copies: bool = False) -> dict[str, object]:
+    """A test's own call is made only once, so it takes copies to learn what is noise in it."""
     inputs: dict[str, list[object]] = defaultdict(list)
     lenders: set[str] = set()
     for seen in wanted:
-        inputs[seen.call] += [json.loads(seen.edits)] * (1 if seen in once else repeats)
+        inputs[seen.call] += [json.loads(seen.edits), *[[]] * (also_in_copies and seen.is_in_place)]
         lenders.update(seen.lenders)
-    return {"inputs": inputs, "lenders": dict.fromkeys(lenders), "is_patient": repeats > 1}
+    return {"inputs": inputs, "lenders": dict.fromkeys(lenders)}

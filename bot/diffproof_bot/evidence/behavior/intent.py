@@ -30,6 +30,7 @@ class Intent:
     ) -> None:
         """`written` are the lines that the change wrote, and `edited_tests` the head's."""
         self._targets = targets
+        self._first = first
         self._written = set(written)
         self._telling: dict[Experiment, set[str]] = {}
         """The tests that pass on their own side, and fail on the other."""
@@ -57,7 +58,9 @@ class Intent:
         return Judgement.INTENDED if lines & self._new_branches else Judgement.UNASSERTED
 
     def _lines(self, each: Comparison) -> set[Place]:
-        return self._written.intersection(each.head.lines)
+        """A test's own call is not traced, so the lines of the whole test stand in."""
+        case = self._first.cases.get(each.head.test) if each.head.is_in_place else None
+        return self._written.intersection(case.lines_run if case else each.head.lines)
 
     def _is_asserted(self, each: Comparison, experiment: Experiment) -> bool:
         """A test of the base that was edited to go round a crash does not assert that crash."""

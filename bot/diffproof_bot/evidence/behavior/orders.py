@@ -45,6 +45,7 @@ class Orders:
             "watched": sorted(watched),
             "test_files": sorted(filter(paths.is_test, every)),
             "most_spare": plan.most_spare,
+            "calls_in_a_test": plan.calls_in_a_test,
         }
 
     def _for_both_sides(self, key: str) -> dict[str, object]:

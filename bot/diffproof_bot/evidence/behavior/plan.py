@@ -30,6 +30,7 @@ class Plan:
     untested: set[str] = field(default_factory=set[str])
     most_spare: int = 0
     """For each target, the inputs that tests with no allowance may try together."""
+    calls_in_a_test: int = 10
 
 
 def lines_of(defined: Defined) -> set[Place]:
@@ -43,31 +44,33 @@ def lines_of(defined: Defined) -> set[Place]:
 
 def for_the_heads_tests(targets: Mapping[str, Target], first: Run, most_inputs: int) -> Plan:
     """A test that runs a target's lines in a way of its own comes first, and gets the most."""
-    quota = max(1, most_inputs // len(targets))
     if not first.collected:
-        is_run = bool(first.unlisted_passes)
-        return Plan(
-            None if is_run else set(),
-            untested=set(targets),
-            most_spare=quota,
-            allowances={key: {MADE_UP: quota // 2} for key in targets},
-        )
+        quota = max(1, most_inputs // len(targets) // 2)
+        allowances = {key: {MADE_UP: quota} for key in targets}
+        tests = None if first.unlisted_passes else set[str]()
+        return Plan(tests, set(), allowances, set(targets), most_spare=quota)
     passed = [case for case in first.with_outcome("passed") if case.id in first.collected]
     ranks = {key: _ranked(target, passed) for key, target in targets.items()}
     chosen = _affordable(ranks.values(), passed)
     plan = Plan(chosen, {test.partition("::")[0] for test in chosen})
+    weights = {key: {t: 1 / rank for t, rank in ranks[key].items() if t in chosen} for key in ranks}
+    shares: dict[str, float] = {}
     for key, target in targets.items():
-        weights = {test: 1 / rank for test, rank in ranks[key].items() if test in chosen}
         if target.new and not first.lines_run.isdisjoint(_body_of(target.new)) and passed:
-            weights[""] = 1
+            weights[key][""] = 0.5
             plan.files |= set() if plan.files else {passed[0].path}
-        if target.new and not weights:
+        is_edited = target.new in target.changed
+        shares[key] = (3 if is_edited else 1) * bool(weights[key])
+        if target.new and not weights[key] and (is_edited or not chosen):
             plan.untested.add(key)
-            weights[MADE_UP] = 1
-        spare = max(0, quota - len(weights)) / (sum(weights.values()) or 1)
-        plan.allowances[key] = {
-            test: min(_MOST_FOR_A_TEST, 1 + int(spare * weight)) for test, weight in weights.items()
-        }
+            weights[key][MADE_UP] = shares[key] = 1
+    # A quarter is for the recorded calls, and the rest for their variations.
+    pairs = max(1, sum(map(len, weights.values())))
+    plan.calls_in_a_test = max(2, most_inputs // 4 // pairs)
+    for key, each in weights.items():
+        inputs = 0.75 * most_inputs * shares[key] / (sum(shares.values()) or 1)
+        scale = inputs / (sum(each.values()) or 1)
+        plan.allowances[key] = {t: min(_MOST_FOR_A_TEST, int(scale * w)) for t, w in each.items()}
     return plan
 
 

@@ -86,6 +86,11 @@ class Observation(BaseModel):
         return not self.steps
 
     @property
+    def is_in_place(self) -> bool:
+        """It is the test's own call, and not one in a copy of its process."""
+        return self.is_recorded and self.edits != "[]"
+
+    @property
     def hangs(self) -> bool:
         return self.lost == "hangs"
 

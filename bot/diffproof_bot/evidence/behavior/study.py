@@ -119,7 +119,9 @@ def _confirm(
     }
     again = experiment.confirmed(suspects, 1, set(filter(None, tests.values()))) if suspects else []
     standing = [each for each in again if each.rows and each.has_equal_inputs]
-    doubtful = [each for each in standing if _may_rest_on_a_set(each, targets[each.base.target])]
+    doubtful = [
+        each for each in standing if _may_be_chance(each, experiment, targets[each.base.target])
+    ]
     standing = [each for each in standing if each not in doubtful]
     for attempt in range(2, _RUNS_FOR_SETS + 1):
         doubtful = (
@@ -137,7 +139,11 @@ def _confirm(
     found.compared.update(each.base.target for each in (*steady, *again) if each.says_something)
 
 
-def _may_rest_on_a_set(each: Comparison, target: Target) -> bool:
+def _may_be_chance(each: Comparison, experiment: Experiment, target: Target) -> bool:
+    """Whether it may rest on the order of a set, or no copy could repeat the call."""
+    copies = experiment.base.seen.get(Input(each.base.call, "[]"))
+    if each.base.is_in_place and (not copies or copies[-1].lost):
+        return True
     texts = [*map(source_of, (target.old, *target.changed)), *each.base.given.values()]
     is_outcome = bool(each.base.error or each.head.error)
     return not is_outcome and (may_rest_on_order(each) or any(map(_A_SET.search, texts)))

@@ -116,6 +116,8 @@ class Wording:
 
     def _value(self, row: str, longest: int | None = _LONGEST) -> str:
         """A row of the table, in which an object has its bases behind its name."""
+        row = re.sub(r"^dict of \d+: (.*)", lambda keys: f"a dict with the keys [{keys[1]}]", row)
+        row = re.sub(r"^(list|tuple|deque|set|iterator) of (\d+)$", r"<\1 of \2 items>", row)
         return self._shown(re.sub(r"^<\??(\w*)[\w|]*>$", r"<\1>", row), longest)
 
     def _shown(self, text: str, longest: int | None = _LONGEST) -> str:

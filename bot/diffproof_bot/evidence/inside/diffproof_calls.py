@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
 import inspect
 from collections import abc
 from typing import Any, List
@@ -22,7 +23,12 @@ EARLIER: dict[str, Call] = {}
 
 
 def evaluated(expression: str, value: object = None) -> Any:
-    return eval(expression, {**NAMES, "value": value})  # diffproof: ignore[SEC001]
+    return eval(_compiled(expression), {**NAMES, "value": value})
+
+
+@functools.lru_cache(1000)
+def _compiled(expression: str) -> Any:
+    return compile(expression, "<variation>", "eval")
 
 
 class Call:
@@ -31,6 +37,11 @@ class Call:
         self.arguments: dict[Any, Any] = {**dict(enumerate(positional)), **named}
         self.parameters = dict(inspect.signature(function).parameters)
         self.names: dict[str, Any] = getattr(inspect.unwrap(function), "__globals__", {})
+
+    def copy(self) -> Call:
+        twin = copy.copy(self)
+        twin.arguments = dict(self.arguments)
+        return twin
 
     def make(self) -> Any:
         return self._passed_to(self.function)

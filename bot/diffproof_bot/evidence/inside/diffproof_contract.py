@@ -43,7 +43,7 @@ def resolved(hint: Any, names: dict[str, Any]) -> Any:
         if not isinstance(text, str):
             break
         try:
-            hint = eval(text, {}, Names(names))  # diffproof: ignore[SEC001]
+            hint = eval(text, {}, Names(names))
         except Exception:
             return Unresolved
     return hint

@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import gc
-import io
 import resource
 import stat
 import sys
@@ -16,6 +15,7 @@ import time
 import warnings
 from collections import abc
 from functools import partial
+from itertools import islice
 
 # By name, since tests replace such functions.
 from json import dumps, loads
@@ -37,7 +37,6 @@ from os import (
     pipe,
     pread,
     read,
-    sched_getaffinity,
     unlink,
     waitpid,
     write,
@@ -53,7 +52,6 @@ EFFECTS_STATUS = 87
 MORE_MEMORY, LARGEST_FILE, LONGEST_ANSWER = 512 * 2**20, 8 * 2**20, 400_000
 FOLDER = __file__.rpartition("/")[0]
 MOST_THREADS = 8
-AT_ONCE = min(4, len(sched_getaffinity(0)))
 EFFECTS = {
     *("os.chmod", "os.chown", "os.exec", "os.fork", "os.forkpty", "os.kill", "os.killpg"),
     *("os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.spawn"),
@@ -69,65 +67,70 @@ EFFECTS = {
 }
 
 
-class Copy:
-    def __init__(self, work: abc.Callable[[], dict[str, Any]], seconds: float) -> None:
-        """`seconds` is of the processor's time, so that a busy machine gives the same answers."""
-        self.answer = b""
-        self.deadline = clock() + 2 * seconds + 1
-        self.pipe, writer = pipe()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python warns of a fork beside threads.
-            self.pid = fork()
-        if not self.pid:
-            try:
-                _isolate(seconds, keeping=writer)
-                answer = dumps(work()).encode()
-                while answer and len(answer) < LONGEST_ANSWER:
-                    answer = answer[write(writer, answer) :]
-            finally:
-                _exit(0)
-        close(writer)
-
-    def ended(self) -> dict[str, Any]:
-        close(self.pipe)
-        status = 0
-        with contextlib.suppress(OSError):
-            kill(self.pid, SIGKILL)
-            status = waitpid(self.pid, 0)[1]
-        with contextlib.suppress(ValueError):
-            return loads(self.answer)
-        if status >> 8 == EFFECTS_STATUS:
-            return {"lost": HAS_EFFECTS}
-        return {"lost": HANGS if status & 0x7F == SIGPROF else FAILS}
-
-
 def in_copies(
+    works: abc.Sequence[abc.Callable[[], dict[str, Any]]], seconds: float, most_slow: int
+) -> list[dict[str, Any]]:
+    """Each one's answer, or under `lost` why there is none. `most_slow` such end it.
+
+    One copy does them all, until one is lost or says that it `is_spent`. `seconds` is for each, and
+    of the processor's time, so that a busy machine gives the same answers.
+    """
+    answers: list[dict[str, Any]] = []
+    while len(answers) < len(works) and most_slow > 0:
+        answers += _in_a_copy(works[len(answers) :], seconds)
+        most_slow -= answers[-1].get("lost") in (HANGS, FAILS)
+    return answers
+
+
+def _in_a_copy(
     works: abc.Sequence[abc.Callable[[], dict[str, Any]]], seconds: float
 ) -> list[dict[str, Any]]:
-    """The answer of each, or under `lost` why there is none."""
-    answers: dict[int, dict[str, Any]] = {}
-    running: dict[int, Copy] = {}
-    while len(answers) < len(works):
-        while len(running) < AT_ONCE and (at := len(answers) + len(running)) < len(works):
-            running[at] = Copy(works[at], seconds)
-        pipes = poll()
-        for copy in running.values():
-            pipes.register(copy.pipe, POLLIN)
-        ready = dict(pipes.poll(100))
-        for at, copy in list(running.items()):
-            more = read(copy.pipe, LONGEST_ANSWER) if copy.pipe in ready else None
-            copy.answer += more or b""
-            if more == b"" or clock() > copy.deadline or len(copy.answer) > LONGEST_ANSWER:
-                answers[at] = running.pop(at).ended()
-    return [answers[at] for at in range(len(works))]
+    reader, writer = pipe()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python warns of a fork beside threads.
+        pid = fork()
+    if not pid:
+        try:
+            _isolate(keeping=writer)
+            for work in works:
+                setitimer(ITIMER_PROF, seconds)
+                line = dumps(answer := work()).encode() + b"\n"
+                while line:
+                    line = line[write(writer, line) :]
+                if answer.get("is_spent"):
+                    break
+        finally:
+            _exit(0)
+    close(writer)
+    answers, status = list(islice(_lines(reader, 2 * seconds + 1), len(works))), 0
+    close(reader)
+    with contextlib.suppress(OSError):
+        kill(pid, SIGKILL)
+        status = waitpid(pid, 0)[1]
+    if len(answers) == len(works) or (answers and answers[-1].get("is_spent")):
+        return answers
+    is_refused = status >> 8 == EFFECTS_STATUS
+    return [
+        *answers,
+        {"lost": HAS_EFFECTS if is_refused else HANGS if status & 0x7F == SIGPROF else FAILS},
+    ]
 
 
-def _isolate(seconds: float, keeping: int) -> None:
-    gc.disable()  # A collection would copy every page.
+def _lines(reader: int, patience: float) -> abc.Iterator[dict[str, Any]]:
+    waiting, rest = poll(), b""
+    waiting.register(reader, POLLIN)
+    while len(rest) < LONGEST_ANSWER and waiting.poll(patience * 1000):
+        *lines, rest = (rest + (more := read(reader, LONGEST_ANSWER))).split(b"\n")
+        yield from map(loads, lines)
+        if not more:
+            return
+
+
+def _isolate(keeping: int) -> None:
+    gc.freeze()  # Or a collection would copy every page.
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore")
     signal(SIGPROF, SIG_DFL)
-    setitimer(ITIMER_PROF, seconds)
     nothing = open_file("/dev/null", O_RDWR)
     for number in {*map(int, listdir("/proc/self/fd"))} - {keeping, nothing}:
         try:
@@ -143,7 +146,6 @@ def _isolate(seconds: float, keeping: int) -> None:
     for kind, limit in limits.items():
         with contextlib.suppress(ValueError):  # It is lower already.
             resource.setrlimit(kind, (limit, limit))
-    sys.stdout = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
     sys.addaudithook(partial(_refuse_effects, []))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import functools
 import inspect
 import io
 import itertools
@@ -14,6 +15,7 @@ from types import FrameType
 from typing import Any
 
 from diffproof_calls import Call, Edit
+from diffproof_checkpoint import Checkpoint
 from diffproof_source import Writer, is_a, is_just
 from diffproof_state import Reader, Yielded, digest, shortened
 
@@ -28,17 +30,26 @@ class Observer:
         self._root: str = order["root"] + "/"
         self._tests = {self._root + path for path in order["test_files"]}
         self._watched = {(self._root + path, line) for path, line in order["watched"]}
+        self._is_own = functools.lru_cache(None)(self._is_defined_here)
         self.reader = Reader(self._is_own, runs_code=False)
 
-    def _is_own(self, kind: type) -> bool:
+    def _is_defined_here(self, kind: type) -> bool:
         file = getattr(sys.modules.get(kind.__module__), "__dict__", {}).get("__file__")
         return str(file).startswith(self._root)
 
     def _is_product(self, file: str) -> bool:
         return file.startswith(self._root) and file not in self._tests
 
-    def in_a_copy(self, call: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
-        """It uses up iterators, reads properties and changes arguments, so the process must end."""
+    def in_a_copy(self, recorded: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
+        """It uses up iterators and reads properties, so it is not for the tests' own process."""
+        call = recorded.copy()
+        lent = (call.value_for(edit) for edit in edits if edit[0] == "borrow")
+        checkpoint = Checkpoint([*call.arguments.values(), *lent])
+        facts = self._observed(call, edits, seed)
+        checkpoint.restore()
+        return {**facts, "is_spent": not checkpoint.is_whole}
+
+    def _observed(self, call: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
         fits: list[bool | None] = []
         for edit in edits:
             fits.append(call.fit_of(edit))
@@ -48,8 +59,8 @@ class Observer:
         reader = Reader(self._is_own, runs_code=True)
         facts = _given(call, reader)
         facts["fits"] = False if False in fits else None if None in fits else True
-        printed: Any = sys.stdout
-        start = printed.buffer.tell()
+        printed = io.BytesIO()
+        sys.stdout = io.TextIOWrapper(printed, "utf-8", "backslashreplace", write_through=True)
         lines: set[Any] = set()
         result = error = None
         gave = Yielded()
@@ -61,14 +72,14 @@ class Observer:
         if is_a(error, MemoryError):
             return {"lost": "fails"}
         with contextlib.suppress(ValueError):  # It closed the stream.
-            facts["printed"] = shortened(repr(printed.buffer.getvalue()[start:].decode()))
+            facts["printed"] = shortened(repr(printed.getvalue().decode()))
         relative = ((file[len(self._root) :], line) for file, line in lines & self._watched)
         facts.update(lines=sorted(relative), route=digest(repr(sorted(lines))))
         return self._concluded(facts, call, reader, result, error)
 
     @contextlib.contextmanager
     def in_place(self, call: Call, keep: abc.Callable[[dict[str, Any]], None]) -> Any:
-        """Around the test's own call, for one that has effects. Append its result to the list."""
+        """Around the test's own call, which costs no copy. Append its result to the list."""
         facts, results, error = _given(call, self.reader), [None], None
         try:
             yield results

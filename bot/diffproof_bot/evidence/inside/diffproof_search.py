@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import inspect
 import random
 from collections import abc
 from functools import partial
@@ -13,16 +14,19 @@ from typing import Any
 
 import diffproof_running
 from diffproof_calls import EARLIER, Call, Edit
-from diffproof_isolation import HAS_EFFECTS, clock, in_copies
+from diffproof_isolation import FAILS, HANGS, clock, in_copies
 from diffproof_observing import Observer
 from diffproof_state import digest
 from diffproof_variations import Variation, Variations, shape_of
 
 IN_PLACE: list[Edit] = [["in_place", [], ""]]
-"""Stands for the test's own call, where a copy may not make it."""
-RECORDED_SECONDS, VARIED_SECONDS = 2.0, 0.25
-MOST_FOR_A_CALL, BATCH, MOST_LOST = 150, 8, 4
-SPARE_ALLOWANCE = 10
+"""Stands for the test's own call, where a copy may not make it or is not worth its time."""
+RECORDED_SECONDS, VARIED_SECONDS = 1.0, 0.2
+LEAST_FOR_A_CALL, MOST_FOR_A_CALL, BATCH, MOST_LOST = 12, 150, 40, 3
+# Two equal answers may be chance, where a function picks at random among a few.
+REPEATS = 6
+LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+SPARE_ALLOWANCE = 15
 """For a test that was not known to reach the function."""
 
 
@@ -59,41 +63,43 @@ class Trials:
         write(file, dumps(record).encode() + b"\n")
         close(file)
 
-    def _run(self, call: Call, inputs: list[list[Edit]], seconds: float) -> list[dict[str, Any]]:
+    def _run(
+        self, call: Call, inputs: list[list[Edit]], seconds: float, most_slow: int = 1
+    ) -> list[dict[str, Any]]:
         """Each with other random numbers, so that what depends on them shows as noise."""
-        seeds = (
-            random.Random(f"{self.order['attempt']} {at}").random() for at in range(len(inputs))
-        )
-        works = [partial(self.observer.in_a_copy, call, *each) for each in zip(inputs, seeds)]
-        return in_copies(works, seconds)
+        first = 1000 * self.order["attempt"]
+        works = (partial(self.observer.in_a_copy, call, e, n) for n, e in enumerate(inputs, first))
+        return in_copies(list(works), seconds, most_slow)
 
 
 class Replay(Trials):
+    """To confirm, it gives each input a fresh copy and more time, and repeats it there."""
+
     def _try(self, name: str, key: str, call: Call) -> bool:
         if name in self.order["lenders"]:
             EARLIER[name] = call
         wanted: list[list[Edit]] = self.order["inputs"].get(name, [])
         inputs = [edits for edits in wanted if edits != IN_PLACE]
-        slow = [edits for edits in inputs if not edits or self.order["is_patient"]]
-        for some, seconds in (
-            (slow, RECORDED_SECONDS),
-            ([edits for edits in inputs if edits not in slow], 2 * VARIED_SECONDS),
-        ):
-            for edits, facts in zip(some, self._run(call, some, seconds)):
+        batches = [[edits] * REPEATS for edits in inputs] if self.order["attempt"] else [inputs]
+        for batch in batches:
+            is_patient = self.order["attempt"] or batch == [[]]
+            limits = (RECORDED_SECONDS, 1) if is_patient else (2 * VARIED_SECONDS, MOST_LOST)
+            for edits, facts in zip(batch, self._run(call, batch, *limits)):
                 self.keep(name, key, edits, facts)
         return IN_PLACE in wanted
 
 
 class Search(Trials):
-    """Each test has an allowance for each function. What one leaves goes to the next."""
+    """Each test has an allowance of variations for each function. What it leaves goes to the next."""
 
     def __init__(self, order: dict[str, Any]) -> None:
         super().__init__(order)
         self._variations = {key: Variations(target) for key, target in order["targets"].items()}
         self._left: collections.Counter[str] = collections.Counter()
+        self._calls_left: dict[str, int] = {}
         self._spare: collections.Counter[str] = collections.Counter()
-        self._lost: collections.Counter[str] = collections.Counter()
-        self._tried: collections.Counter[str] = collections.Counter()
+        self._lost: dict[str, float] = collections.defaultdict(float)
+        self._tried: collections.Counter[object] = collections.Counter()
         self._known: set[str] = set()
 
     def _is_new(self, *facts: object) -> bool:
@@ -103,71 +109,75 @@ class Search(Trials):
         return is_new
 
     def _try(self, name: str, key: str, call: Call) -> bool:
-        test, allowances = diffproof_running.test, self.order["targets"][key]["allowances"]
-        if is_first_here := self._is_new(key, test):
-            self._left[key] += allowances.get(test, 0)
-            if test not in allowances and self._spare[key] < self.order["most_spare"]:
-                self._spare[key] += SPARE_ALLOWANCE
-                self._left[key] += SPARE_ALLOWANCE
-        if self._left[key] <= 0:
+        test, target = diffproof_running.test, self.order["targets"][key]
+        if self._is_new(key, test):
+            is_spare = (
+                test not in target["allowances"] and self._spare[key] < self.order["most_spare"]
+            )
+            self._spare[key] += SPARE_ALLOWANCE * is_spare
+            self._left[key] += target["allowances"].get(test, SPARE_ALLOWANCE * is_spare)
+            self._calls_left[key] = self.order["calls_in_a_test"] * (
+                is_spare or test in target["allowances"]
+            )
+        if self._calls_left.get(key, 0) <= 0:
             return False
         tables = [self.observer.reader.table(str(s), v, 40) for s, v in call.arguments.items()]
-        if not (self._is_new(key, tables) or is_first_here):
+        # A test's first call is always tried, since its private state may be new.
+        if not (self._is_new(key, tables) | self._is_new(key, test, "call")):
             return False
-        self._left[key] -= 1
-        began = clock()
+        self._calls_left[key] -= 1
+        is_lazy = call.function.__code__.co_flags & LAZY
+        if (self._left[key] < LEAST_FOR_A_CALL and not is_lazy) or self._lost[key] >= MOST_LOST:
+            self._variations[key].learn(name, call)
+            return True
         (recorded,) = self._run(call, [[]], RECORDED_SECONDS)
         self.keep(name, key, [], recorded)
-        if "lost" not in recorded and clock() - began < RECORDED_SECONDS / 2:
-            route = recorded["route"]
-            share = self._left[key] // (2 if self._is_new(key, route) else 4)
+        self._lost[key] += recorded.get("lost") in (HANGS, FAILS)
+        if "lost" not in recorded and self._left[key] >= LEAST_FOR_A_CALL:
+            share = self._left[key] // (2 if self._is_new(key, recorded["route"]) else 4)
             self._is_new(key, recorded["lines"])
-            count = min(max(share, min(self._left[key] // 2, 3)), MOST_FOR_A_CALL)
-            self._vary(name, key, call, repr(recorded["lines"]), count)
+            count = min(max(share, LEAST_FOR_A_CALL), MOST_FOR_A_CALL)
+            # A copy for each input costs more, so there are fewer.
+            self._vary(
+                name,
+                key,
+                call,
+                repr(recorded["lines"]),
+                count // (4 if recorded["is_spent"] else 1),
+            )
         self._variations[key].learn(name, call)
-        return recorded.get("lost") == HAS_EFFECTS
+        return "lost" in recorded
 
     def _vary(self, name: str, key: str, call: Call, lines: str, count: int) -> None:
         """An input that runs the changed lines in a new way is varied further."""
-        if not count or self._lost[key] > 3 * MOST_LOST:
-            return
         chance = random.Random(name)
 
-        def kind_of(variation: Variation) -> str:
-            edits = ((op, shape_of(call, path), text) for op, path, text in variation.edits)
-            return repr((key, lines, *edits))
+        def kind_of(variation: Variation) -> object:
+            edits = ((op, shape_of(call, path), str(text)) for op, path, text in variation.edits)
+            return key, lines, *edits
 
-        singles = self._variations[key].of(call)
-        singles.sort(key=lambda v: (v.rank + 2 * self._tried[kind_of(v)], chance.random()))
-        singles = list(_take(filter(partial(_is_allowed, call), singles), MOST_FOR_A_CALL))
-        pairs = [_joined(*chance.sample(singles, 2)) for _ in singles[1:40]]
+        every = self._variations[key].of(call)
+        every.sort(key=lambda each: each.rank + 2 * self._tried[kind_of(each)] + chance.random())
+        singles = _take(self._variations[key].vetted(call, every), count)
+        pairs = [_joined(*chance.sample(singles, 2)) for _ in singles[1:]]
         pending = [*singles, *filter(None, pairs)]
-        lost = 0
-        while pending and count > 0 and lost < MOST_LOST:
-            batch, pending = pending[: min(BATCH, count)], pending[min(BATCH, count) :]
+        while pending and count > 0 and self._lost[key] < MOST_LOST:
+            batch = pending[: min(BATCH, count)]
+            del pending[: len(batch)]
             count -= len(batch)
             self._left[key] -= len(batch)
-            answers = self._run(call, [each.edits for each in batch], VARIED_SECONDS)
+            answers = self._run(call, [each.edits for each in batch], VARIED_SECONDS, MOST_LOST)
+            self._lost[key] += sum(facts.get("lost") in (HANGS, FAILS) for facts in answers) / 4
             for variation, facts in zip(batch, answers):
                 self._tried[kind_of(variation)] += 1
                 self.keep(name, key, variation.edits, {**facts, "is_foreign": variation.is_foreign})
-                is_slow = facts.get("lost") not in (None, HAS_EFFECTS)
-                lost += is_slow
-                self._lost[key] += is_slow
                 if "result" in facts and self._is_new(key, facts["lines"]):
                     further = (_joined(variation, other) for other in singles)
-                    pending[BATCH:BATCH] = _take(filter(None, further), BATCH)
+                    pending[:0] = _take(filter(None, further), BATCH // 4)
 
 
 def _take(variations: abc.Iterable[Variation], count: int) -> list[Variation]:
     return [variation for _, variation in zip(range(count), variations)]
-
-
-def _is_allowed(call: Call, variation: Variation) -> bool:
-    try:
-        return all(call.fit_of(edit) is not False for edit in variation.edits)
-    except Exception:
-        return False
 
 
 def _joined(first: Variation, second: Variation) -> Variation | None:

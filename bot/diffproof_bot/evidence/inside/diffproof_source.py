@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import datetime
 import decimal
 import enum
 import fractions
+import functools
 import inspect
 import math
 import pathlib
@@ -38,25 +40,27 @@ DEEPEST = 12
 def fields_of(value: object) -> dict[str, Any]:
     """The public attributes that an object stores. It runs none of the object's code."""
     found: dict[str, Any] = {}
-    for kind in type(value).__mro__:
-        for name, member in list(vars(kind).items()):
-            is_stored = inspect.ismemberdescriptor(member) or name == "__dict__"
-            if is_stored and (name == "__dict__" or not name.startswith("_")):
-                try:
-                    stored = member.__get__(value) if name != "__dict__" else _dict_of(value)
-                    found.update(stored if name == "__dict__" else {name: stored})
-                except (AttributeError, TypeError):
-                    continue
+    for slot in slots_of(type(value)):
+        with contextlib.suppress(AttributeError):
+            found[slot.__name__] = slot.__get__(value)
+    with contextlib.suppress(AttributeError, TypeError):
+        found.update(object.__getattribute__(value, "__dict__"))
     return {name: part for name, part in found.items() if str(name)[:1] not in ("_", "")}
 
 
-def _dict_of(value: object) -> dict[str, Any]:
-    return object.__getattribute__(value, "__dict__")
+@functools.lru_cache(None)
+def slots_of(kind: type) -> list[Any]:
+    owners = (owner for owner in kind.__mro__ if "__slots__" in vars(owner))
+    return [m for owner in owners for m in vars(owner).values() if inspect.ismemberdescriptor(m)]
 
 
 def is_a(value: object, kinds: Any) -> bool:
     """Unlike `isinstance`, it does not wake a lazy object, nor believe a mock."""
     return issubclass(type(value), kinds)
+
+
+def class_of(value: object) -> Any:
+    return type(value)
 
 
 def is_just(value: object, *kinds: type) -> bool:
@@ -75,7 +79,7 @@ class Writer:
         self._room = MOST_VALUES
 
     def write(self, value: Any, depth: int = 0) -> str:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind = class_of(value)
         self._room -= 1
         if self._room < 0 or depth > DEEPEST:
             self.is_plain = self.is_runnable = False
@@ -112,7 +116,7 @@ class Writer:
         if is_a(value, enum.Enum):
             return f"{self._class(kind)}.{value.name}"
         fields = dict(zip(kind._fields, value)) if is_record(value) else fields_of(value)
-        if depth < 3 and _is_made_from(kind, fields):
+        if depth < 3 and _parameters_of(kind) == set(fields):
             parts = (f"{name}={self.write(part, depth + 1)}" for name, part in fields.items())
             return f"{self._class(kind)}({', '.join(parts)})"
         self.is_runnable = False
@@ -131,13 +135,14 @@ def is_record(value: object) -> bool:
     return is_a(value, tuple) and hasattr(type(value), "_fields")
 
 
-def _is_made_from(kind: Any, fields: dict[str, Any]) -> bool:
-    """Whether the constructor's parameters are just the fields, as in a dataclass."""
+@functools.lru_cache(None)
+def _parameters_of(kind: Any) -> set[str] | None:
+    """Where they are just an object's fields, as in a dataclass, it can be written as a call."""
     try:
-        names = list(inspect.signature(kind).parameters)
+        names = set(inspect.signature(kind).parameters)
     except (TypeError, ValueError):
-        return False
-    return set(names) == set(fields) and len(names) <= 8 and kind.__module__ != "builtins"
+        return None
+    return names if len(names) <= 8 and kind.__module__ != "builtins" else None
 
 
 def plain_source(value: object) -> str | None:

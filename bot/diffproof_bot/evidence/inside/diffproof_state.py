@@ -7,6 +7,7 @@ dicts and sets are left out. `behavior/comparison.py` reads the table.
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
 import functools
 import hashlib
@@ -17,8 +18,18 @@ import types
 from collections import abc
 from typing import Any
 
-from diffproof_source import DICTS, SCALARS, VALUE_TYPES, Writer, fields_of, is_a, plain_source
+from diffproof_source import (
+    DICTS,
+    SCALARS,
+    VALUE_TYPES,
+    Writer,
+    class_of,
+    fields_of,
+    is_a,
+    plain_source,
+)
 
+TEXT = "__str__()"
 MOST_ITEMS = 25
 DEEPEST = 6
 DEEPEST_PROPERTY = 1
@@ -49,7 +60,7 @@ SEQUENCES: tuple[Any, ...] = (Yielded, list, tuple, collections.deque)
 class Reader:
     def __init__(self, is_own: abc.Callable[[type], bool], *, runs_code: bool) -> None:
         """With `runs_code` it also reads the properties and `str` of the project's objects."""
-        self._is_own = functools.lru_cache(None)(is_own)
+        self._is_own = is_own
         self._runs_code = runs_code
         self.computed: set[str] = set()
         """The paths that it has read by running code."""
@@ -61,7 +72,8 @@ class Reader:
         pending.append((name, value, 0, ()))
         while pending:
             path, part, depth, around = pending.popleft()
-            if len(rows) >= room or depth > DEEPEST:
+            is_full = len(rows) >= (2 * room if type(part) in SCALARS else room)
+            if is_full or depth > DEEPEST:
                 if len(rows) < 2 * room:
                     rows.update(_summary(path, part))
             elif id(part) not in around:
@@ -75,7 +87,7 @@ class Reader:
 
     def _read(self, path: str, value: Any, depth: int) -> tuple[str, list[tuple[str, Any]]]:
         """Its own row, and its parts."""
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind = class_of(value)
         if is_a(value, enum.Enum):
             return repr(value.value) if is_a(value, (int, str)) else f"member {value.name}", []
         if kind in SCALARS or kind in VALUE_TYPES:
@@ -115,17 +127,20 @@ class Reader:
 
     def _computed(self, value: Any, kind: type) -> list[tuple[str, Any]]:
         found: dict[str, Any] = {}
-        for owner in filter(self._is_own, kind.__mro__):
-            for name, member in sorted(vars(owner).items()):
-                is_property = is_a(member, (property, functools.cached_property))
-                try:
-                    if is_property and not name.startswith("_"):
-                        found[name] = getattr(value, name)
-                    elif name == "__str__":
-                        found["__str__()"] = str(value)
-                except Exception:
-                    continue
+        for name in (
+            name for owner in kind.__mro__ if self._is_own(owner) for name in _asks(owner)
+        ):
+            with contextlib.suppress(Exception):
+                found[name] = str(value) if name == TEXT else getattr(value, name)
         return list(found.items())
+
+
+@functools.lru_cache(None)
+def _asks(kind: type) -> list[str]:
+    """The public properties that a class defines, and whether it has a text."""
+    members = vars(kind).items()
+    names = [name for name, each in members if is_a(each, (property, functools.cached_property))]
+    return sorted(n for n in names if not n.startswith("_")) + [TEXT] * ("__str__" in vars(kind))
 
 
 def _mapping(items: dict[Any, Any]) -> tuple[str, list[tuple[str, Any]]]:

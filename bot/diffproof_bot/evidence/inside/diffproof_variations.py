@@ -11,9 +11,9 @@ import typing
 from collections import abc
 from typing import Any, NamedTuple
 
-from diffproof_calls import EARLIER, GONE, Call, Edit, evaluated
+from diffproof_calls import EARLIER, GONE, Call, Edit
 from diffproof_contract import resolved
-from diffproof_source import DICTS, fields_of, is_a, is_just, is_record, plain_source
+from diffproof_source import DICTS, class_of, fields_of, is_a, is_just, is_record, plain_source
 
 DEEPEST, MOST_PLACES = 4, 40
 MOST_CONSTANTS, MOST_BORROWED = 24, 60
@@ -50,21 +50,36 @@ class Variations:
                 self._lenders.setdefault(call.name_of(slot), []).append((name, slot))
 
     def of(self, call: Call) -> list[Variation]:
+        """Each must still be `vetted`, which takes longer."""
         found = [*self._solved(call), *self._respelt(call), *self._borrowed(call)]
         for path, value in self._places(call):
-            known: set[object] = {type(value), *self._seen.get(shape_of(call, path), {}).values()}
-            if len(path) == 1:
-                known.add(type(getattr(call.parameter(path[0]), "default", value)))
             deeper = len(path) > 2 or any(step[0] == "field" for step in path[1:])
-            for rank, text in self._values_for(call, path, value):
-                with contextlib.suppress(Exception):
-                    edit, new = ["set", path, text], evaluated(text, value)
-                    is_foreign = type(new) not in known
-                    if plain_source(new) != (plain_source(value) or ""):
-                        found.append(Variation(rank + deeper, [edit], is_foreign))
+            values = self._values_for(call, path, value)
+            found += (Variation(rank + deeper, [["set", path, text]]) for rank, text in values)
             if len(path) > 1 and path[-1][0] == "key":
                 found.append(Variation(2 + deeper, [["drop", path, ""]]))
-        return list({repr(each.edits): each for each in reversed(found)}.values())
+        return found
+
+    def vetted(self, call: Call, variations: list[Variation]) -> abc.Iterator[Variation]:
+        """Those that change something, in a new way, and that no annotation rules out."""
+        made: set[str] = set()
+        for variation in variations:
+            with contextlib.suppress(Exception):
+                edits = variation.edits
+                news = [call.value_for(edit) if edit[0] == "set" else edit for edit in edits]
+                texts = [plain_source(new) or edit[2] for new, edit in zip(news, edits)]
+                paths = [path for _, path, _ in edits]
+                name = repr((paths, texts))
+                is_new = name not in made and texts != [plain_source(call.at(p)) for p in paths]
+                made.add(name)
+                if is_new and all(call.fit_of(edit) is not False for edit in edits):
+                    is_foreign = edits[0][0] == "set" and self._is_foreign(call, paths[0], news[0])
+                    yield variation._replace(is_foreign=variation.is_foreign or is_foreign)
+
+    def _is_foreign(self, call: Call, path: list[Any], new: object) -> bool:
+        default = getattr(call.parameter(path[0]), "default", GONE) if len(path) == 1 else GONE
+        seen = self._seen.get(shape_of(call, path), {}).values()
+        return type(new) not in (class_of(call.at(path)), class_of(default), *seen)
 
     def _places(self, call: Call) -> list[tuple[list[Any], Any]]:
         """Nearest first. Of an object's fields, only those that the code mentions."""
@@ -153,7 +168,7 @@ class Variations:
 
 def neighbours(value: Any) -> list[tuple[int, str]]:
     """Expressions over `value`, each with its rank."""
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind = class_of(value)
     if kind is bool:
         return [(1, "not value")]
     if kind in NUMBERS:
