@@ -14,7 +14,7 @@ from diffproof.semantic.classes import Class, Hierarchy
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.scopes import class_of_receiver
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import Definition, Function, last_name
+from diffproof.semantic.syntax_tree import Definition, Function, dotted_name, last_name
 from diffproof_bot.evidence.behavior.versions import is_function, is_product
 
 _MOST_FILES = 12
@@ -44,11 +44,19 @@ class References:
     def is_named_in_tests(self, defined: Defined) -> bool:
         return any(map(paths.is_test, self.mentions.files_with(defined.name)))
 
+    def has_no_namesake(self, method: Defined) -> bool:
+        """Whether it is the only function of its name outside the tests."""
+        files = (path for path in self.mentions.files_with(method.name) if not paths.is_test(path))
+        count = sum(len(self.mentions.definitions("def", method.name, path)) for path in files)
+        return method.kind == "method" and count <= len(method.nodes)
+
     def meanings(self, holder: Defined, node: ast.expr) -> list[Defined]:
         """The definitions that a name or an attribute in a definition's code surely stands for."""
         if isinstance(node, ast.Attribute) and (owner := self._receiver_class(holder, node)):
             classes = self.lineage(owner)[_is_super(node.value) :]
             return [cls.members[node.attr] for cls in classes if node.attr in cls.members][:1]
+        if self._starts_at_a_variable(holder, node):
+            return []
         targets = self._side.index.resolve(holder.path, node)
         found = (self._defined(target) for target in targets if isinstance(target, Symbol))
         return list(filter(None, found))
@@ -111,16 +119,19 @@ class References:
         if defined in map(self._defined, trail):
             return True
         if isinstance(node, ast.Attribute) and owner and None in targets:
-            return self._has_no_namesake(defined)
+            # A public name may be a library's too.
+            return defined.name.startswith("_") and self.has_no_namesake(defined)
         return None
 
-    def _has_no_namesake(self, defined: Defined) -> bool:
-        """Of a private method. A public one's name may be a library's too."""
-        if not (defined.kind == "method" and defined.name.startswith("_")):
-            return False
-        files = (path for path in self.mentions.files_with(defined.name) if not paths.is_test(path))
-        count = sum(len(self.mentions.definitions("def", defined.name, path)) for path in files)
-        return count <= len(defined.nodes)
+    def _starts_at_a_variable(self, holder: Defined, node: ast.expr) -> bool:
+        """Whether the first part of a dotted name is a function's parameter or variable."""
+        scope = self._side.index.scopes(holder.path).around.get(node)
+        name = (dotted_name(node) or "").partition(".")[0]
+        return any(
+            not (binding.imported or isinstance(binding.node, Definition))
+            for binding in (scope.lookup(name)[:1] if scope else ())
+            if not isinstance(binding.scope.node, ast.Module | ast.ClassDef)
+        )
 
     def _receiver_class(self, holder: Defined, node: ast.Attribute) -> Defined | None:
         """The class around `self.name`, `cls.name` or `super().name`."""
