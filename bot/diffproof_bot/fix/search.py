@@ -14,8 +14,8 @@ from diffproof_bot.fix.mending.renames import rename_fixes
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.model import Fix, FixReport, RejectedFix
 
-# The diff would have to show the secret. And what `coverage` finds wants a test, not other code.
-_NEVER_FIXED = ("SEC002", "S105", "S106", "S107", "COV001", "COV002")
+# The diff would have to show the secret. And the others want a test, not other code.
+_NEVER_FIXED = ("SEC002", "S105", "S106", "S107", "COV001", "COV002", "TEST004", "TEST005")
 _MOST_SHOWN_LINES = 200
 
 

@@ -19,6 +19,17 @@ Each is imported in a process of its own, whether or not a test uses it. New mod
 nothing imports, and modules that need Django to be set up are left alone. It only warns where the
 change reads a variable, or imports a library, that the sandbox lacks.
 """,
+    "TEST004": """A test was weakened, and its old version fails on the new code.
+
+The base's version passed in every run at the base, and failed in every run on the head's code. The
+head's version no longer has the assertion that fails: it is gone, cannot fail, is not reached, or
+gave way to a much weaker one. Restore the behaviour, or assert what the code does now.
+""",
+    "TEST005": """A test was deleted or skipped, and its old version fails on the new code.
+
+The code that it tested is still there, and no new test takes its place. The same goes for one case
+of a test with parameters. Restore the behaviour, or assert what the code does now.
+""",
     "BEH001": """A call that returned at the base now crashes.
 
 Its input is one that a test passes, or one that the annotations allow. The exception does not come

@@ -20,6 +20,8 @@ from diffproof.gate.scope import Scope
 from diffproof.gate.verdict import verdict_on
 from diffproof.git import paths
 from diffproof.git.change import Change
+from diffproof.semantic.changes.kinds import Removed
+from diffproof.semantic.syntax_tree import Definition
 
 _QUOTING = (Gap.FAILED, Gap.UNREAD_FILE, Gap.UNUSABLE_SETTINGS)
 _THE_VERY_SAME = "The base has the very same finding."
@@ -123,9 +125,23 @@ def _sift(
         new=reported(f for f in new if not broken.was_hidden(f)),
         head=head,
         reported=reported(head),
-        fixed=len(reported(fixed)),
+        fixed=len(reported(f for f in fixed if not _went_with_a_test(job, f))),
         notes=list(broken.notes(unread)),
     )
+
+
+def _went_with_a_test(job: Job, finding: Finding) -> bool:
+    """To delete a test is not to fix it. The finding is the base's."""
+    for changes in job.changes if paths.is_test(finding.path) else ():
+        for old in (c.old for c in changes.in_file(finding.path) if isinstance(c, Removed)):
+            holds_it = old.kind == "module" or any(
+                isinstance(node, Definition)
+                and node.lineno <= finding.line <= (node.end_lineno or 0)
+                for node in old.nodes
+            )
+            if holds_it and not changes.counterpart(old.path, old.qualified_name):
+                return True
+    return False
 
 
 def _explain(

@@ -11,7 +11,15 @@ from typing import Any
 
 import diffproof_running
 import pytest
-from diffproof_journal import LONGEST_TEXT, REQUEST, Journal, end_of, read_request, start_of
+from diffproof_journal import (
+    LONGEST_TEXT,
+    REQUEST,
+    Journal,
+    end_of,
+    is_within,
+    read_request,
+    start_of,
+)
 
 DOCTEST_VERDICT = re.compile(r"(?ms)^(Expected.*?^Got.*?\n\n|UNEXPECTED EXCEPTION.*?$)")
 
@@ -41,11 +49,14 @@ class Recorder(Journal):
         # Before the other plugins, whose order may be needed, where ours is only useful.
         distances = self.request["distances"]
         items.sort(key=lambda item: distances.get(self.id_of(item).partition("::")[0], sys.maxsize))
-        every = {self.id_of(item) for item in items}
+        every = {self.id_of(item): item for item in items}
         yield
+        if self.request["insists"]:
+            kept = set(map(id, items))
+            items += [item for item in every.values() if id(item) not in kept]
         self.ids = {item.nodeid: self.id_of(item) for item in items}
         self.record("collected", ids=list(self.ids.values()))
-        self.record("deselected", ids=list(every.difference(self.ids.values())))
+        self.record("deselected", ids=list(set(every).difference(self.ids.values())))
         selected = self.selected(self.ids.values())
         items[:] = [item for item in items if self.ids[item.nodeid] in selected]
 
@@ -98,7 +109,11 @@ class Ignorer:
         self.recorder = recorder
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return self.recorder.ignores(self.recorder.relative(collection_path)) or None
+        path, request = self.recorder.relative(collection_path), self.recorder.request
+        if self.recorder.ignores(path):
+            return True
+        is_asked_for = request["insists"] and any(is_within(f, path) for f in request["files"])
+        return False if is_asked_for else None
 
 
 def reason_for_skip(report: Any) -> str:

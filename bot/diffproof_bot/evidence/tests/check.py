@@ -16,12 +16,14 @@ from diffproof.store import digest
 from diffproof_bot.evidence.coverage.watched import lines_to_watch
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests import nearness
-from diffproof_bot.evidence.tests.findings import findings_for, shown_error
+from diffproof_bot.evidence.tests.causes import Causes
+from diffproof_bot.evidence.tests.findings import findings_for, shown_error, warnings_for
 from diffproof_bot.evidence.tests.gaps import about, gaps_in
+from diffproof_bot.evidence.tests.guard import Guard, Redefinition
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, Case, Run
 from diffproof_bot.evidence.tests.runs import Request
-from diffproof_bot.evidence.tests.survey import excuse_renamed, survey
+from diffproof_bot.evidence.tests.survey import Survey, excuse_renamed, survey
 from diffproof_bot.evidence.tests.trial import Judgement, Trial
 from diffproof_bot.model import Fate, TestReport, TestResult
 
@@ -40,6 +42,7 @@ class _Tally:
     files: set[str] = field(default_factory=set[str])
     judged: list[Judgement] = field(default_factory=list[Judgement])
     taken_away: list[TestResult] = field(default_factory=list[TestResult])
+    redefined: list[Redefinition] = field(default_factory=list[Redefinition])
     notes: list[Note] = field(default_factory=list[Note])
 
 
@@ -74,9 +77,11 @@ def check_tests(
             Note("No tests were found." if suites.reached else "The change reaches no tests.")
         )
     effort = BestEffort(job.runner)
+    causes, redactor = Causes(job, suites.import_graph), tally.redactor
     findings = effort.run(
-        lambda: tuple(findings_for(job, broken, tally.redactor, seen)), _unexplained(broken)
+        lambda: tuple(findings_for(job, broken, causes, redactor, seen)), _unexplained(broken)
     )
+    findings += effort.run(lambda: tuple(warnings_for(job, tally.redefined, redactor)), ())
     results, notes = effort.run(lambda: _masked(suites, tally), ((), ()))
     status: Status = "failed" if is_partial else "ran" if tally.counts or broken else "skipped"
     report = CheckReport("test", status, len(tally.files), time.monotonic() - started)
@@ -106,9 +111,13 @@ def _masked(suites: Suites, tally: _Tally) -> tuple[tuple[TestResult, ...], tupl
 
     masked = redactor.masked
     judged = (TestResult(j.case.id, j.status, shown_error(j.case, redactor)) for j in tally.judged)
+    redefined = (
+        TestResult(found.case.id, "redefined", shown_error(found.case, redactor))
+        for found in tally.redefined
+    )
     results = tuple(
         TestResult(masked(result.id), result.status, masked(result.message))
-        for result in (*judged, *tally.taken_away)
+        for result in (*judged, *redefined, *tally.taken_away)
     )
     return results, tuple(replace(note, text=masked(note.text)) for note in tally.notes)
 
@@ -128,11 +137,11 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     counts = Counter[str](case.outcome for case in tests) + Counter(passed=first.unlisted_passes)
     tally.counts += counts
     tally.files |= {case.path for case in tests if case.path in job.head.snapshot}
-    trial = Trial(suite, first)
+    trial, found = Trial(suite, first), None
     try:
         judged = trial.judgements(first.with_outcome("failed"))
         if suite.bases and first.is_recorded and not first.cut_short:
-            judged = _survey(suite, first, judged, tally)
+            judged, found = _survey(job, suite, first, judged, tally)
     except BaseException:
         tally.judged += trial.broken_so_far()
         raise
@@ -142,14 +151,20 @@ def _run_suite(job: Job, suites: Suites, suite: Suite, seen: Observations, tally
     if not suite.head.settings.network_disabled and not suites.workshop.operator.allow_network:
         text = "The settings ask for the network, which only DIFFPROOF_ALLOW_NETWORK=1 allows."
         tally.notes.append(Note(text))
+    if found:
+        guard = Guard(job, suites.import_graph, suite, first, found)
+        tally.redefined += guard.redefinitions()
+        tally.notes += (about(suite, note) for note in guard.notes)
 
 
-def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) -> list[Judgement]:
+def _survey(
+    job: Job, suite: Suite, first: Run, judged: list[Judgement], tally: _Tally
+) -> tuple[list[Judgement], Survey | None]:
     """A base that cannot run its tests is no reason to refuse the change that may mend it."""
     bench, diff = suite.bases[0]
     missed = "Deleted and newly skipped tests may be missed."
     try:
-        found = survey(suite, first, bench, diff)
+        found = survey(suite, first, bench, job.changes[job.diffs.index(diff)])
         judged = excuse_renamed(judged, found, suite, bench)
     except DiffproofError as error:
         if not suite.provisioner.dependencies_changed():
@@ -157,11 +172,11 @@ def _survey(suite: Suite, first: Run, judged: list[Judgement], tally: _Tally) ->
         tally.notes.append(
             Gap.MISSING_PACKAGE.note(f"{missed} {error}", ["the base's dependencies"])
         )
-        return judged
+        return judged, None
     tally.taken_away += found.results
     if found.cut_short:
         tally.notes.append(Gap.SEARCH_BUDGET.note(f"{missed} {found.cut_short}"))
-    return judged
+    return judged, found
 
 
 def _order(first: Run, distances: dict[str, int]) -> Decision | None:

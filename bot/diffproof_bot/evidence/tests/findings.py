@@ -1,57 +1,132 @@
-"""Broken tests as findings, each placed as near to its cause as can be shown."""
+"""Broken and abandoned tests as findings, each placed as near to its cause as can be shown."""
 
 import hashlib
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
 from diffproof.checks.job import Job
 from diffproof.decision import counted
-from diffproof.finding import Cause, Finding
+from diffproof.finding import Cause, Finding, Severity
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.git import paths
+from diffproof_bot.evidence.tests.causes import Causes
 from diffproof_bot.evidence.tests.excuses import excuse_for
+from diffproof_bot.evidence.tests.guard import Redefinition
 from diffproof_bot.evidence.tests.nearness import changed_lines
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.evidence.tests.records import COMMAND, IMPORT, START_UP, Case, Place, stem_of
 
-# More failures than this behind one changed line are one problem.
+# More failures than this with one cause are one problem.
 _MOST_APART = 3
 _MOST_NAMED = 20
-_MOST_CAUSES = 3
 _LONGEST_ERROR = 300
+_MISSING = re.compile(r"(Import|ModuleNotFound|Attribute|Name)Error|TypeError: \S+\(\) ")
 
 
 @dataclass(frozen=True)
 class _Placed:
     case: Case
     place: Place
-    causes: tuple[Place, ...]
+    causes: tuple[Cause, ...]
     """Changed lines that it ran, where its traceback has none."""
 
 
 def findings_for(
-    job: Job, broken: Sequence[Case], redactor: Redactor, seen: Observations
+    job: Job, broken: Sequence[Case], causes: Causes, redactor: Redactor, seen: Observations
 ) -> Iterator[Finding]:
     by_place: dict[object, list[_Placed]] = defaultdict(list)
-    by_file = changed_lines(job.diffs[0]) if job.diffs and broken else {}
-    changed = {(path, line) for path, lines in by_file.items() for line in lines}
-    for one in (_placed(job, case, changed) for case in broken):
-        by_place[one.place, excuse_for(job, one.case)].append(one)
-    by_cause: dict[object, list[list[_Placed]]] = defaultdict(list)
-    for key, group in by_place.items():
-        by_cause[
-            (group[0].causes[0], excuse_for(job, group[0].case)) if group[0].causes else key
-        ].append(group)
-    for groups in by_cause.values():
-        merged = (
-            groups if len(groups) <= _MOST_APART else [[one for group in groups for one in group]]
+    for placed in (_placed(job, case, causes) for case in broken):
+        by_place[placed.place, excuse_for(job, placed.case)].append(placed)
+    groups = list(by_place.values())
+    signs = _crash, _missing_name, _line_run, partial(_values_seen, causes)
+    for sign in signs:
+        groups = _merged(job, groups, sign)
+    for group in groups:
+        finding = _finding(job, group, redactor)
+        seen.blame(finding, (placed.case for placed in group))
+        yield from apply_choices(job.head, [finding])
+
+
+def _merged(
+    job: Job, groups: list[list[_Placed]], sign: Callable[[_Placed], object]
+) -> list[list[_Placed]]:
+    """With those joined that show the same sign of their cause, if they are many."""
+    alike: dict[object, list[list[_Placed]]] = defaultdict(list)
+    for group in groups:
+        first = group[0]
+        # One that stands on a changed line of the product has a cause of its own.
+        is_apart = not paths.is_test(first.place[0]) and _wrote(job, *first.place)
+        key = None if is_apart else sign(first)
+        alike[(key, excuse_for(job, first.case)) if key else id(group)].append(group)
+    merged: list[list[_Placed]] = []
+    for similar in alike.values():
+        is_many = len({placed.place for group in similar for placed in group}) > _MOST_APART
+        merged += [[placed for group in similar for placed in group]] if is_many else similar
+    return merged
+
+
+def _crash(placed: _Placed) -> object:
+    """The line outside the tests at which it raised, and what."""
+    frames = placed.case.frames
+    is_outside = frames and not paths.is_test(frames[-1][0])
+    return (frames[-1], placed.case.error.partition(":")[0]) if is_outside else None
+
+
+def _missing_name(placed: _Placed) -> object:
+    """An error that names what is missing. Equal assertions may fail for any number of reasons."""
+    error = placed.case.error
+    return error if _MISSING.match(error) and "NoneType" not in error else None
+
+
+def _line_run(placed: _Placed) -> object:
+    return placed.causes[:1]
+
+
+def _values_seen(causes: Causes, placed: _Placed) -> object:
+    return None if placed.causes else causes.values_seen_by(placed.case)
+
+
+def warnings_for(
+    job: Job, redefined: Iterable[Redefinition], redactor: Redactor
+) -> Iterator[Finding]:
+    """One for the tests that were given up in one way, over one changed line."""
+    groups: dict[object, list[Redefinition]] = defaultdict(list)
+    for found in (found for found in redefined if found.code):
+        groups[found.code, found.causes[:1] or found.case.path].append(found)
+    for first, *others in groups.values():
+        error, *details = shown_error(first.case, redactor).split("\n")
+        more = f" (and {counted(len(others), 'more test')})" if others else ""
+        lines = [
+            f"{first.case.id} {first.how}{more}, and its old version now fails: {error}",
+            *details,
+            *(f"Also: {found.case.id} {found.how}" for found in others[:_MOST_NAMED]),
+        ]
+        causes = tuple(
+            replace(cause, message=cause.message.replace("the test", "the old test", 1))
+            for cause in first.causes
         )
-        for group in merged:
-            finding = _finding(job, group, redactor)
-            seen.blame(finding, (one.case for one in group))
-            yield from apply_choices(job.head, [finding])
+        place = _place_of(job, first)
+        finding = _at(job, place, first.code, "warning", lines, first.case, causes, redactor)
+        yield from apply_choices(job.head, [finding])
+
+
+def _place_of(job: Job, found: Redefinition) -> Place:
+    """A line that the change wrote: in the test, or else in the code, or else near either."""
+    test, diff = found.successor, job.diffs[0]
+    own = [(test.path, line) for line in test.lines] if test else []
+    places = [*own, *((cause.path, cause.line) for cause in found.causes)]
+    if written := next((place for place in places if _wrote(job, *place)), None):
+        return written
+    changed = changed_lines(diff)
+    near = (place for place in places if place[1] in changed.get(place[0], ()))
+    files = [diff.new_path(found.case.path) or "", *sorted(changed, key=paths.is_test)]
+    elsewhere = ((path, line) for path in files for line in changed.get(path, ()))
+    return next(chain(near, own, elsewhere), (found.case.path, 1))
 
 
 def shown_error(case: Case, redactor: Redactor) -> str:
@@ -63,7 +138,7 @@ def shown_error(case: Case, redactor: Redactor) -> str:
     )
 
 
-def _placed(job: Job, case: Case, changed: set[Place]) -> _Placed:
+def _placed(job: Job, case: Case, causes: Causes) -> _Placed:
     snapshot = job.head.snapshot
     frames = [place for place in reversed(case.frames) if _exists(job, place)]
     written = [(path, line) for path, line in frames if job.diffs and _wrote(job, path, line)]
@@ -76,9 +151,7 @@ def _placed(job: Job, case: Case, changed: set[Place]) -> _Placed:
     )
     if written and not paths.is_test(place[0]):
         return _Placed(case, place, ())
-    ran = [place for place in reversed(case.lines_run) if place in changed]
-    apart = [(path, line) for path, line in ran if (path, line + 1) not in ran]
-    return _Placed(case, place, tuple(apart[:_MOST_CAUSES]))
+    return _Placed(case, place, causes.lines_run_by(case))
 
 
 def _exists(job: Job, place: Place) -> bool:
@@ -97,7 +170,7 @@ def _first_written(job: Job, path: str) -> Place:
 
 def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
     group = sorted(group, key=lambda one: _rule(job, one.case)[0], reverse=True)
-    case, (path, line) = group[0].case, group[0].place
+    case = group[0].case
     code, headline = _rule(job, case)
     excuse = excuse_for(job, case)
     error, *details = shown_error(case, redactor).split("\n")
@@ -105,13 +178,28 @@ def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
     if len(group) > 1:
         headline += f" (and {counted(len(group) - 1, 'more test')})"
     lines = [f"{headline}: {error}".rstrip(": "), *filter(None, [excuse.hint]), *details, *others]
+    severity = "warning" if excuse.only_warns else "error"
+    return _at(job, group[0].place, code, severity, lines, case, group[0].causes, redactor)
+
+
+def _at(
+    job: Job,
+    place: Place,
+    code: str,
+    severity: Severity,
+    lines: list[str],
+    case: Case,
+    causes: tuple[Cause, ...],
+    redactor: Redactor,
+) -> Finding:
+    path, line = place
     text = job.head.snapshot.lines(path)[line - 1] if path in job.head.snapshot else ""
     # A subtest's id holds its parameters, and a short password can be guessed from a hash.
     test = redactor.masked(stem_of(case.id))
     finding = Finding(
         "test",
         code,
-        "warning" if excuse.only_warns else "error",
+        severity,
         path,
         line,
         len(text) - len(text.lstrip()) + 1,
@@ -120,7 +208,7 @@ def _finding(job: Job, group: list[_Placed], redactor: Redactor) -> Finding:
         redactor.masked("\n".join(lines)),
         hashlib.sha256(ascii((code, test, path)).encode()).hexdigest()[:32],
         in_diff=bool(job.diffs) and _wrote(job, path, line),
-        cause=tuple(_cause(job, place) for place in group[0].causes),
+        cause=causes,
     )
     return redactor.redacted(finding) if path in job.head.snapshot else replace(finding, path=".")
 
@@ -135,9 +223,3 @@ def _rule(job: Job, case: Case) -> tuple[str, str]:
     if case.is_collector:
         return "TEST002", f"{case.id or 'The project'} cannot be collected"
     return "TEST001", f"{case.id} fails"
-
-
-def _cause(job: Job, place: Place) -> Cause:
-    is_written = _wrote(job, *place)
-    what = "this changed line" if is_written else "this line, above which code was removed"
-    return Cause(*place, f"the test ran {what}")

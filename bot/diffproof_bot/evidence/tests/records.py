@@ -96,6 +96,8 @@ class Run:
     """The tests for which their failed subtests stand in `cases`."""
     cut_short: str = ""
     hit_limit: bool = False
+    seconds: float = 0
+    """Of the test command, or of the step at which the run ended."""
     outputs: dict[str, bytes] = field(default_factory=dict[str, bytes])
     """What the request's extensions wrote."""
 

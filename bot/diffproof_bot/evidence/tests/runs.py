@@ -51,6 +51,8 @@ class Request:
     watched: Mapping[str, Sequence[int]] = field(default_factory=dict[str, Sequence[int]])
     """Lines by file. When a statement starts, all of its watched lines count as run."""
     attempt: int = 0
+    insists: bool = False
+    """Run `tests` even where pytest's settings ignore or deselect them."""
     extensions: Mapping[str, File] = field(default_factory=dict[str, File])
     """Files for a folder on Python's path, by name. See `inside/diffproof_startup.py`."""
     programs: Sequence[str] = ()
@@ -62,6 +64,7 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
         "root": bench.root,
         "out": bench.out,
         **{name: getattr(request, name) for name in ("files", "tests", "ignored", "distances")},
+        "insists": request.insists,
     }
     watch = Watch(request.watched)
     extensions = {**watch.extensions(bench), **request.extensions}
@@ -79,6 +82,7 @@ def run_tests(bench: Bench, purpose: str, request: Request) -> Run:
     run.outputs = {
         name: text for name, text in outcome.files.items() if not name.endswith(".jsonl")
     }
+    run.seconds = outcome.last.seconds
     _read_ending(run, outcome, bench)
     watch.read_into(run)
     return run

@@ -1,30 +1,48 @@
 """The tests that a change took away: deleted, renamed or newly skipped."""
 
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from diffproof.git import paths
-from diffproof.git.diff import Diff
+from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.suites import Suite
 from diffproof_bot.evidence.tests.records import IMPORT, Run, stem_of
 from diffproof_bot.evidence.tests.runs import Request, run_tests
+from diffproof_bot.evidence.tests.sources import source_of
+from diffproof_bot.evidence.tests.successors import successors
 from diffproof_bot.evidence.tests.trial import Judgement, at_base, moved
 from diffproof_bot.model import TestResult
 
 
 @dataclass
 class Survey:
-    results: list[TestResult] = field(default_factory=list[TestResult])
+    changes: Changes
+    tests: set[str] = field(default_factory=set[str])
+    """The base's tests in the files that were looked at, without their parameters."""
+    successors: dict[str, str] = field(default_factory=dict[str, str])
+    """What those are at the head."""
     gone: list[str] = field(default_factory=list[str])
     """The base's ids that the head lacks."""
+    deleted: list[str] = field(default_factory=list[str])
+    """Those of them that nothing replaces."""
+    skipped: dict[str, TestResult] = field(default_factory=dict[str, TestResult])
+    """The newly skipped tests, by their ids at the base."""
+    added: set[str] = field(default_factory=set[str])
+    """The head's ids that the base lacks."""
     known: set[str] = field(default_factory=set[str])
     """The base's tests, of the files that were looked at, by their ids at the head."""
     cut_short: str = ""
 
+    @property
+    def results(self) -> list[TestResult]:
+        return [*(TestResult(test, "deleted") for test in self.deleted), *self.skipped.values()]
 
-def survey(suite: Suite, head: Run, bench: Bench, diff: Diff) -> Survey:
+
+def survey(suite: Suite, head: Run, bench: Bench, changes: Changes) -> Survey:
     """One run at the base, which collects the changed test files and runs what the head skips."""
+    diff = changes.diff
     skipped = [case for case in head.with_outcome("skipped") if not case.id.endswith(IMPORT)]
     with_tests = {at_base(test, diff).partition("::")[0] for test in head.collected}
     changed = [path for path in diff.changed if path in diff.base and suite.holds(path)]
@@ -35,7 +53,7 @@ def survey(suite: Suite, head: Run, bench: Bench, diff: Diff) -> Survey:
     )
     wanted = [at_base(case.id, diff) for case in skipped]
     if not (files or wanted or is_wide):
-        return Survey()
+        return Survey(changes, added=_in_files(head.collected, diff.changed))
     files |= {test.partition("::")[0] for test in wanted}
     request = Request(None if is_wide else sorted(files), wanted, ignored=suite.ignored)
     base = run_tests(bench, "survey the base", request)
@@ -43,32 +61,36 @@ def survey(suite: Suite, head: Run, bench: Bench, diff: Diff) -> Survey:
     lacking = [test for test in sorted(base.collected) if now[test] not in head.collected]
     wholes = [case for case in head.cases.values() if case.is_collector]
     gone = [test for test in lacking if not any(whole.covers(now[test]) for whole in wholes)]
-    results = [
-        TestResult(test, "newly_skipped" if now[test] in head.deselected else "deleted")
-        for test in _not_replaced(gone, now, head, diff)
-    ]
+    found = Survey(changes, set(map(stem_of, base.collected)), gone=gone, cut_short=base.cut_short)
+    found.known = set(now.values())
+    looked_at = {test.partition("::")[0] for test in found.known} | diff.changed
+    found.added = _in_files(head.collected, looked_at) - found.known
+    present = map(stem_of, _in_files(head.collected | head.deselected, looked_at))
+    found.successors = successors(changes, found.tests, set(present))
+    _sort_out_gone(found, now, head)
     for case in base.cases.values():
         later = head.case_for(now.get(case.id, ""), head.collected)
         if case.id in now and case.outcome != "skipped" and later and later.outcome == "skipped":
-            results.append(TestResult(now[case.id], "newly_skipped", later.error))
-    return Survey(results, gone, set(now.values()), base.cut_short)
+            found.skipped[case.id] = TestResult(now[case.id], "newly_skipped", later.error)
+    return found
 
 
-def _not_replaced(gone: list[str], now: dict[str, str], head: Run, diff: Diff) -> list[str]:
-    """Less those that only moved, or whose parameters are spelt otherwise."""
-    looked_at = {test.partition("::")[0] for test in now.values()} | diff.changed
-    added = head.collected - set(now.values())
-    names = Counter(_name(test) for test in added if test.partition("::")[0] in looked_at)
-    left: list[str] = []
-    for test in gone:
-        names[_name(test)] -= 1
-        if names[_name(test)] < 0:
-            left.append(test)
-    return left
+def _in_files(tests: Iterable[str], files: Collection[str]) -> set[str]:
+    return {test for test in tests if test.partition("::")[0] in files}
 
 
-def _name(test: str) -> str:
-    return stem_of(test).rpartition("::")[2]
+def _sort_out_gone(found: Survey, now: dict[str, str], head: Run) -> None:
+    """A test is not deleted if it was renamed or moved, or its parameters are spelt otherwise."""
+    unclaimed = Counter(map(stem_of, found.added))
+    for test in found.gone:
+        successor = found.successors.get(stem_of(test))
+        is_defined = not successor and source_of(found.changes, found.changes.head, now[test])
+        unclaimed[successor or ""] -= 1
+        has_own_cases = "[" in test and successor not in found.added
+        if now[test] in head.deselected or is_defined:
+            found.skipped[test] = TestResult(test, "newly_skipped")
+        elif not successor or (has_own_cases and unclaimed[successor] < 0):
+            found.deleted.append(test)
 
 
 def excuse_renamed(
