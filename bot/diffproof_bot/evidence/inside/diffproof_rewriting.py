@@ -65,6 +65,10 @@ def _compile(source: Any, filename: Any, mode: str, flags: int = 0, *rest: Any, 
     if mode == "exec" and not flags & ast.PyCF_ONLY_AST and (edits := _edits_for(filename)):
         with contextlib.suppress(RecursionError):  # Text may be nested more deeply than a tree.
             tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
+            # Before version 8, pytest adds imports that have a start and no end.
+            for node in (node for node in tree.body if getattr(node, "end_lineno", None) is None):
+                for part in ast.walk(node):
+                    vars(part).update(end_lineno=node.lineno, end_col_offset=node.col_offset)
             for edit, path in edits:
                 edit(tree, path)
             return compile(ast.fix_missing_locations(tree), filename, mode, flags, *rest, **more)

@@ -13,7 +13,7 @@ from diffproof.semantic.import_graph import ImportGraph
 from diffproof_bot.evidence.tests.sources import name_of
 
 # What a test runner uses although no test names it.
-_IMPLICIT = re.compile(r"(?i)<code>|set_?up|tear_?down|pytest")
+_IMPLICIT = re.compile(r"(?i)<code>|set_?up|tear_?down|pytest|__|load_tests|collect_ignore")
 
 
 class Edit(IntEnum):
@@ -57,6 +57,11 @@ def edited_tests(changes: Changes, graph: ImportGraph, tests: Collection[str]) -
     return {test: by_file[path] for (path, _), test in names.items() if path in by_file} | by_test
 
 
+def only_grew(changes: Changes, path: str) -> bool:
+    """Whether a test file still has each of its tests as it was."""
+    return path in changes.head.snapshot and not any(_altered(changes, path))
+
+
 def _altered(changes: Changes, path: str) -> Iterator[Defined]:
     """What changed in a file, as far as that can alter one of the base's tests."""
     found: Iterable[DefinitionChange] = changes.in_file(path)
@@ -68,12 +73,17 @@ def _altered(changes: Changes, path: str) -> Iterator[Defined]:
         match change:
             case DocstringChanged():
                 pass
-            case Removed(old) if old.kind == "import":
+            # An imported class or function may itself be a test.
+            case Removed(old) if old.kind == "import" and not _may_be_a_test(old):
                 pass
             case Added(new) if not _acts_unasked(new, text):
                 pass
             case _:
                 yield from filter(None, [change.old or change.new])
+
+
+def _may_be_a_test(imported: Defined) -> bool:
+    return "test" in imported.name.lower() and imported.name not in ("pytest", "unittest")
 
 
 def _acts_unasked(new: Defined, old_text: str) -> bool:

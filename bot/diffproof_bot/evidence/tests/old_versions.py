@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from diffproof.decision import listed
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof_bot.evidence.bench import Bench, script
 from diffproof_bot.evidence.suites import Suite
-from diffproof_bot.evidence.tests.records import Case, Run, stem_of
+from diffproof_bot.evidence.tests.records import START_UP, Case, Run, stem_of
 from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.sandbox.protocol import File
 
@@ -67,9 +68,13 @@ class OldVersions:
         if run.cut_short:
             during = f", in {next(iter(run.unfinished))}" if run.unfinished else ""
             self.cut_short = f"A run of them ended early{during}."
-        elif not run.collected and (failed := run.with_outcome("failed")) and not run.is_recorded:
-            self.cut_short = f"They do not start: {failed[0].error.strip()}"
+        elif whole := [c.id for c in run.with_outcome("failed") if _keeps_from_starting(c)]:
+            self.cut_short = f"Some cannot be collected at the {bench.label}: {listed(whole)}."
         return run
+
+
+def _keeps_from_starting(case: Case) -> bool:
+    return case.id == START_UP or (case.is_collector and "::" not in case.id)
 
 
 def _failures(run: Run, tests: Iterable[str]) -> Iterator[Case]:

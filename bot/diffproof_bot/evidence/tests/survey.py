@@ -8,6 +8,7 @@ from diffproof.git import paths
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.suites import Suite
+from diffproof_bot.evidence.tests.edited import only_grew
 from diffproof_bot.evidence.tests.records import IMPORT, Run, stem_of
 from diffproof_bot.evidence.tests.runs import Request, run_tests
 from diffproof_bot.evidence.tests.sources import source_of
@@ -47,13 +48,16 @@ def survey(suite: Suite, head: Run, bench: Bench, changes: Changes) -> Survey:
     with_tests = {at_base(test, diff).partition("::")[0] for test in head.collected}
     changed = [path for path in diff.changed if path in diff.base and suite.holds(path)]
     files = {p for p in changed if p in with_tests or (paths.is_test(p) and p.endswith(".py"))}
+    is_same = all(paths.is_test(path) and only_grew(changes, path) for path in files)
     is_wide = any(
         paths.name(p) == "conftest.py" or p.endswith((".toml", ".ini", ".cfg"))
         for p in diff.changed
     )
     wanted = [at_base(case.id, diff) for case in skipped]
-    if not (files or wanted or is_wide):
-        return Survey(changes, added=_in_files(head.collected, diff.changed))
+    if is_same and not (wanted or is_wide):
+        present = _in_files(head.collected, diff.changed)
+        old = {test for test in present if source_of(changes, changes.base, test)}
+        return Survey(changes, set(map(stem_of, old)), added=present - old)
     files |= {test.partition("::")[0] for test in wanted}
     request = Request(None if is_wide else sorted(files), wanted, ignored=suite.ignored)
     base = run_tests(bench, "survey the base", request)
