@@ -37,6 +37,7 @@ _TESTERS = re.compile(
     r"get|pop|setdefault|(starts|ends)with|[lr]?(strip|split|find|index|partition)"
     r"|remove(pre|suf)fix|replace|count|min|max|range"
 )
+_PLACEHOLDER = re.compile(r"%[\d.]*[sdrf]\b|%\(\w+\)|\{\w*[}:!].|.\{\w*\}")
 _FLAGS = {name: int(flag) for name, flag in re.RegexFlag.__members__.items() if name != "DEBUG"}
 
 
@@ -87,7 +88,7 @@ class Literals:
         pending = [(root, False)]
         while pending:
             node, is_tested = pending.pop()
-            if _is_message(node):
+            if _is_message(node) or _is_raw(holder, node):
                 continue
             if isinstance(node, ast.Constant | ast.UnaryOp | ast.BinOp) and (
                 source := source_of(self.value(holder, node, depth))
@@ -158,6 +159,8 @@ def _is_message(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         name = node.func.attr if isinstance(node.func, ast.Attribute) else last_name(node.func)
         return _REPORTERS.fullmatch(name) is not None
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return _PLACEHOLDER.search(node.value) is not None
     return isinstance(node, ast.Raise | ast.JoinedStr) or is_filler(node)
 
 
@@ -180,6 +183,8 @@ def _tests(node: ast.AST, part: ast.AST) -> bool:
             return isinstance(node, ast.Compare | ast.pattern)
 
 
-def _is_raw(defined: Defined, node: ast.Constant) -> bool:
+def _is_raw(defined: Defined, node: ast.AST) -> bool:
+    if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
+        return False
     line, column = defined.module.start(node)
-    return defined.module.line(line)[column - 1 :].lower().startswith(("r'", 'r"'))
+    return defined.module.line(line)[column - 1 : column] in ("r", "R")
