@@ -1,4 +1,4 @@
-"""Build a small repository with an old error, make three bad changes, and run diffproof on each."""
+"""Build a small repository with an old error, make four bad changes, and run diffproof on each."""
 
 import os
 import subprocess
@@ -21,17 +21,30 @@ from shop.cart import total
 def checkout(prices: list[int]) -> str:
     return f"{total(prices)} to pay"
 """
+POSTAGE = """\
+def postage(cents: int) -> int:
+    if cents >= 4250:
+        return 0
+    return 499
+"""
 TEST = """\
 from shop.api import checkout
+from shop.postage import postage
 
 
 def test_checkout():
     assert checkout([2, 2, 3]) == "7 to pay"
+
+
+def test_postage():
+    assert postage(1000) == 499
+    assert postage(9000) == 0
 """
 FILES = {
     "shop/__init__.py": "",
     "shop/cart.py": CART,
     "shop/api.py": API,
+    "shop/postage.py": POSTAGE,
     "test_api.py": TEST,
     # The shop borrows our virtualenv, whose pytest plugins take seconds to load.
     "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n",
@@ -39,6 +52,13 @@ FILES = {
 NEW_PARAMETER = CART.replace("list[int]) -> int", "list[int], currency: str) -> int")
 RENAMED = CART.replace("def total", "def amount")
 WRONG_SUM = CART.replace("sum(prices)", "sum(set(prices))")
+MOVED_BOUNDARY = """\
+FREE_FROM = 4250
+
+
+def postage(cents: int) -> int:
+    return 0 if cents > FREE_FROM else 499
+"""
 
 
 def main() -> None:
@@ -59,8 +79,9 @@ def main() -> None:
             command = [sys.executable, "-m", "diffproof", *arguments]
             return subprocess.run(command, cwd=root, env=env).returncode == code
 
-        def change(cart: str) -> None:
-            (root / "shop/cart.py").write_text(cart)
+        def change(text: str, file: str = "shop/cart.py") -> None:
+            git("checkout", "--quiet", ".")
+            (root / file).write_text(text)
             print("$ git diff", flush=True)
             git("diff", "--unified=1")
 
@@ -78,9 +99,18 @@ def main() -> None:
 
         change(WRONG_SUM)
         # Where no sandbox starts, the first report says how to get one. This code is our own.
-        if not (ends_with(1, "review") or ends_with(1, "review", "--sandbox", "none")):
+        has_sandbox = ends_with(1, "review")
+        if not (has_sandbox or ends_with(1, "review", "--sandbox", "none")):
             sys.exit("That change should have been stopped.")
         print("\nNo static check can see this wrong result. The tests, run on both sides, did.\n")
+
+        if has_sandbox:
+            change(MOVED_BOUNDARY, "shop/postage.py")
+            if not ends_with(1, "review", "--refactor"):
+                sys.exit("That change should have been stopped.")
+            print("\nThe tests still pass. Both sides, given the same input, show the fault.\n")
+        else:
+            print("With a sandbox, this demo also proves a regression that the tests miss.\n")
 
         change(RENAMED)
         if not ends_with(1, "review", "--report", str(report)):

@@ -49,6 +49,8 @@ def test_the_demo_shows_the_readmes_finding(folder):
     run = folder.shell(sys.executable, PROJECT_ROOT / "examples/demo.py")
     assert (run.code, finding in run.out) == (0, True), run.out + run.err
     assert (folder.root / "demo-report.html").is_file()
+    proof = "`postage(4250)` returned `0`, and now returns `499`"
+    assert proof in run.out or "With a sandbox, this demo also proves" in run.out
 
 
 def test_every_documented_setting_loads():
