@@ -76,6 +76,9 @@ def compare(
     unequal = {row.path for row in _differing(given, later, renamed)}
     computed = (*base.computed, *head.computed)
     has_equal_inputs = all(path.startswith(computed) for path in unequal)
+    (own, _), (other, _) = (_steady([seen.private for seen in side]) for side in (bases, heads))
+    has_equal_inputs &= base.private.keys() == head.private.keys()
+    has_equal_inputs &= not any(_differing(own, other, renamed))
     written = {path for seen in (*bases, *heads) for path in seen.changed} - unequal
     (old, old_noise), (new, new_noise) = (
         _steady([_effects(seen, written) for seen in side]) for side in (bases, heads)

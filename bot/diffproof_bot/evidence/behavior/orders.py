@@ -8,12 +8,14 @@ from functools import cache
 
 from diffproof.git import paths
 from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.changes.kinds import DocstringChanged
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function
 from diffproof_bot.evidence.behavior.hints import hints_for
 from diffproof_bot.evidence.behavior.plan import Plan, lines_of
 from diffproof_bot.evidence.behavior.targets import Target
+from diffproof_bot.evidence.behavior.versions import is_function
 from diffproof_bot.evidence.bench import Bench
 
 
@@ -43,10 +45,18 @@ class Orders:
             "out": bench.out,
             "targets": targets,
             "watched": sorted(watched),
+            "changed": self._changed_code(is_head=is_head),
             "test_files": sorted(filter(paths.is_test, every)),
             "most_spare": plan.most_spare,
             "calls_in_a_test": plan.calls_in_a_test,
         }
+
+    def _changed_code(self, *, is_head: bool) -> list[tuple[str, int]]:
+        """The lines of one side's functions that the other lacks, or has otherwise."""
+        edits = (c for c in self._changes.by_name() if not isinstance(c, DocstringChanged))
+        found = filter(None, (change.new if is_head else change.old for change in edits))
+        functions = (d for d in found if is_function(d) and not paths.is_test(d.path))
+        return sorted(set[tuple[str, int]]().union(*map(lines_of, functions)))
 
     def _for_both_sides(self, key: str) -> dict[str, object]:
         target = self._targets[key]
@@ -65,6 +75,7 @@ class Orders:
             "optional": [name for name in defaults if name in later or not target.is_private],
             "old_order": order if is_reordered and not target.is_private else [],
             "words": list(dict.fromkeys(re.findall(r"(?<=\.)[a-zA-Z]\w*", code))),
+            "is_gone": target.new is None,
             "is_annotated": all(p.annotation or p.arg in ("self", "cls") for p in required),
         }
 

@@ -59,6 +59,8 @@ class Observation(BaseModel):
     """Each with its position or keyword, and its parameter."""
     given: dict[str, str] = {}
     """The arguments before the call, as a table of `inside/diffproof_state.py`."""
+    private: dict[str, str] = {}
+    """The same with private attributes, where they may have another past on the other side."""
     computed: list[str] = []
     changed: dict[str, str] = {}
     result: dict[str, str] = {}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from diffproof.config import Behavior
+from diffproof.git import paths
 from diffproof.semantic.changes.kinds import Renamed
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior import plan
@@ -22,6 +23,7 @@ from diffproof_bot.evidence.behavior.intent import Intent, Judgement
 from diffproof_bot.evidence.behavior.orders import Orders, source_of
 from diffproof_bot.evidence.behavior.records import Input, Observation
 from diffproof_bot.evidence.behavior.targets import Target
+from diffproof_bot.evidence.behavior.versions import is_special
 from diffproof_bot.evidence.behavior.wording import reproducer
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.tests.nearness import changed_lines
@@ -165,9 +167,12 @@ def _of_removals(
         target, there = targets[base.target], experiment.head.run.case_for(base.test, set())
         if target.new or base.steps or base.lost or base.error:
             continue
-        is_published = changes.base.layout.project_of(target.old.path).manifest.name
+        folder = (project := changes.base.layout.project_of(target.old.path)).folder
+        is_published = project.manifest.name or paths.join(folder, "setup.py") in changes.diff.base
         is_announced = "deprecat" in source_of(target.old).lower()
-        if is_published and not is_announced and there and there.outcome == "failed":
+        # Any holder of an instance may use an operation, whichever code did so in the tests.
+        is_used = is_special(target.old.name) or (there and there.outcome == "failed")
+        if is_published and is_used and not is_announced:
             head = base.model_copy(update={"lost": GONE})
             comparison = Comparison(base, head, (Row(OUTCOME, RETURNS, GONE),))
             yield Proof(comparison, base, Judgement.UNASSERTED, "")

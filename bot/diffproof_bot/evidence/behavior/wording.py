@@ -17,7 +17,7 @@ from diffproof_bot.evidence.behavior.plan import MADE_UP
 from diffproof_bot.evidence.behavior.records import Observation, Text
 from diffproof_bot.evidence.behavior.targets import Target
 
-_LONGEST = 100
+_LONGEST, _LONGEST_ARGUMENT = 100, 70
 _HIDDEN = "***"
 _DIGEST = re.compile(r"(?<=\.\.\.)#\w{12}$")
 
@@ -32,16 +32,27 @@ class Wording:
         self._target = target
         self._masked = masked
         # A variation of a secret, or what is made of one, is not recognised by itself.
-        values = (row for seen in (origin, each.base) for row in seen.given.values())
-        self._holds_a_secret = any(masked(row) != row for row in values if row[-1:] in "'\"")
+        rows = (item for seen in (origin, each.base) for item in seen.given.items())
+        self._secret_roots = {
+            root_of(p) for p, row in rows if row[-1:] in "'\"" and masked(row) != row
+        }
+        self._holds_a_secret = bool(self._secret_roots)
 
     def difference(self, test: str) -> Difference:
         each = self._each
         before, after = self._clauses(each.rows[0])
-        call = call_of(each.base, self._target, lambda text: self._shown(text.text, 60))
+        call = call_of(each.base, self._target, self._argument)
         is_safe = not self._holds_a_secret and self._masked(test) == test
         name = self._target.old.qualified_name
         return Difference(name, self._masked(call), before, after, test if is_safe else "")
+
+    def _argument(self, text: Text) -> str:
+        slot = next(slot for slot, _, given in self._each.base.arguments if given is text)
+        shown = _HIDDEN if f"${slot}" in self._secret_roots else self._masked(text.text)
+        made = re.match(r"<?([A-Z]\w*)[(>]", text.text)
+        if made and (len(shown) > _LONGEST_ARGUMENT or shown == _HIDDEN):
+            return f"<{self._masked(made[1])}>"
+        return _cut(shown, _LONGEST_ARGUMENT)
 
     def provenance(self) -> str:
         """Where the input comes from."""
@@ -58,9 +69,14 @@ class Wording:
         steps = "".join(f".{s[1]}" if s[0] == "field" else f"[{s[1]}]" for s in path[1:])
         place = f"${path[0]}{steps}"
         name, row = self._name(place), self._each.base.given.get(place, "")
+        row = "" if root_of(place) in self._secret_roots else row
         if operation != "set":
             return f"{name} {'left out' if operation == 'drop' else 'from another call'}"
-        return f"{name} set to `{self._value(row)}`" if row else f"{name} changed"
+        return (
+            f"{name} set to `{_cut(self._masked(_plainly(row)), _LONGEST)}`"
+            if row
+            else f"{name} changed"
+        )
 
     def _clauses(self, row: Row) -> tuple[str, str]:
         base, head = self._each.base, self._each.head
@@ -105,7 +121,7 @@ class Wording:
         return f"`{_cut(self._masked(names.get(root, root) + path[len(root) :]), _LONGEST)}`"
 
     def _around_the_difference(self, before: str, after: str) -> tuple[str, str]:
-        old, new = (self._value(row, None) for row in (before, after))
+        old, new = (self._shown(_plainly(row), None) for row in (before, after))
         common = next(
             (at for at, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1),
             min(len(old), len(new)),
@@ -114,17 +130,18 @@ class Wording:
         old, new = (_cut("..." * bool(start) + text[start:], _LONGEST) for text in (old, new))
         return old, new
 
-    def _value(self, row: str, longest: int | None = _LONGEST) -> str:
-        """A row of the table, in which an object has its bases behind its name."""
-        row = re.sub(r"^dict of \d+: (.*)", lambda keys: f"a dict with the keys [{keys[1]}]", row)
-        row = re.sub(r"^(list|tuple|deque|set|iterator) of (\d+)$", r"<\1 of \2 items>", row)
-        return self._shown(re.sub(r"^<\??(\w*)[\w|]*>$", r"<\1>", row), longest)
-
     def _shown(self, text: str, longest: int | None = _LONGEST) -> str:
         if self._holds_a_secret and not re.fullmatch(r"None|True|False|<\w+>|\d{1,3}", text):
             return _HIDDEN
         shown = " ".join(self._masked(_DIGEST.sub("", text)).splitlines())
         return _cut(shown, longest) if longest else shown
+
+
+def _plainly(row: str) -> str:
+    """A row of the table, in which a container has its size, and an object its bases."""
+    row = re.sub(r"^dict of \d+: (.*)", lambda keys: f"<dict with the keys [{keys[1]}]>", row)
+    row = re.sub(r"^(list|tuple|deque|set|iterator) of (\d+)$", r"<\1 of length \2>", row)
+    return re.sub(r"^<\??(\w*)[\w|]*>$", r"<\1>", row)
 
 
 def _cut(text: str, longest: int) -> str:

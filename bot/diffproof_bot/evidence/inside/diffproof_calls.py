@@ -13,7 +13,7 @@ import inspect
 from collections import abc
 from typing import Any, List
 
-from diffproof_contract import UNKNOWN, Fit, field_hint, fits
+from diffproof_contract import UNKNOWN, Fit, all_fit, field_hint, fits
 from diffproof_source import NAMES, fields_of, is_a, is_just, is_record
 
 Edit = List[Any]
@@ -35,6 +35,8 @@ class Call:
     def __init__(self, function: Any, positional: abc.Sequence[Any], named: dict[str, Any]) -> None:
         self.function = function
         self.arguments: dict[Any, Any] = {**dict(enumerate(positional)), **named}
+        self.is_nested = False
+        """Changed code makes it, and so may make it at another moment on the other side."""
         self.parameters = dict(inspect.signature(function).parameters)
         self.names: dict[str, Any] = getattr(inspect.unwrap(function), "__globals__", {})
 
@@ -105,8 +107,15 @@ class Call:
             return EARLIER[expression[0]].arguments[expression[1]]
         return GONE if operation == "drop" else evaluated(expression, self.at(path))
 
-    def apply(self, edit: Edit) -> None:
+    def apply(self, edits: list[Edit]) -> Fit:
         """Only in a copy of the process, since it changes the fields of live objects."""
+        answers: list[Fit] = []
+        for edit in edits:
+            answers.append(self.fit_of(edit))
+            self._apply(edit)
+        return all_fit(answers)
+
+    def _apply(self, edit: Edit) -> None:
         operation, path, expression = edit
         if operation == "by_position":
             count = sum(type(slot) is int for slot in self.arguments)

@@ -30,15 +30,19 @@ CONTAINERS: tuple[Any, ...] = (
 
 
 class Checkpoint:
-    def __init__(self, values: abc.Iterable[object]) -> None:
+    def __init__(self, values: abc.Iterable[object], most: int = MOST_OBJECTS) -> None:
         self.is_whole = True
         """False if a value, or one of its own parts, gets used up."""
         self._steps: list[abc.Callable[[], object]] = []
         pending, known = [(value, 0) for value in values], {id(None)}
         for value, depth in pending:
-            if id(value) not in known and len(known) < MOST_OBJECTS and not is_a(value, SHARED):
+            if id(value) not in known and len(known) < most and not is_a(value, SHARED):
                 known.add(id(value))
-                if depth < 2 and is_a(value, abc.Iterator) and not _is_a_buffer(value):
+                if (
+                    depth < 2
+                    and is_a(value, (abc.Iterator, abc.AsyncIterator))
+                    and not _is_a_buffer(value)
+                ):
                     self.is_whole = False
                 with contextlib.suppress(Exception):
                     parts = self._save(value)

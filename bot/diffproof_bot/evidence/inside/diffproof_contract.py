@@ -89,7 +89,7 @@ def fits(value: Any, hint: Any, names: dict[str, Any]) -> Fit:
             return False
     except TypeError:  # A protocol.
         return None if type(value).__module__ != "builtins" else False
-    return _all(fits(item, part, names) for item, part in _items(value, kind, parts))
+    return all_fit(fits(item, part, names) for item, part in _items(value, kind, parts))
 
 
 def _fits_a_typed_dict(value: Any, kind: Any) -> Fit:
@@ -97,7 +97,7 @@ def _fits_a_typed_dict(value: Any, kind: Any) -> Fit:
     required = set(getattr(kind, "__required_keys__", hints))
     if not (is_a(value, dict) and required <= set(value) <= set(hints)):
         return False
-    return _all(fits(part, hints[key], names) for key, part in value.items())
+    return all_fit(fits(part, hints[key], names) for key, part in value.items())
 
 
 def _items(value: Any, kind: type, parts: tuple[Any, ...]) -> list[tuple[Any, Any]]:
@@ -112,6 +112,6 @@ def _items(value: Any, kind: type, parts: tuple[Any, ...]) -> list[tuple[Any, An
     return []
 
 
-def _all(answers: abc.Iterable[Fit]) -> Fit:
+def all_fit(answers: abc.Iterable[Fit]) -> Fit:
     found = set(answers)
     return False if False in found else None if None in found else True

@@ -17,7 +17,7 @@ from typing import Any
 from diffproof_calls import Call, Edit
 from diffproof_checkpoint import Checkpoint
 from diffproof_source import Writer, is_a, is_just
-from diffproof_state import Reader, Yielded, digest, shortened
+from diffproof_state import PrivateReader, Reader, Yielded, digest, shortened
 
 MOST_YIELDED = 50
 MOST_TRACED = 20_000
@@ -43,22 +43,33 @@ class Observer:
     def in_a_copy(self, recorded: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
         """It uses up iterators and reads properties, so it is not for the tests' own process."""
         call = recorded.copy()
-        lent = (call.value_for(edit) for edit in edits if edit[0] == "borrow")
+        lent = [call.value_for(edit) for edit in edits if edit[0] == "borrow"]
         checkpoint = Checkpoint([*call.arguments.values(), *lent])
-        facts = self._observed(call, edits, seed)
+        # A property may change its object, so it is read only where that can be undone.
+        reader = Reader(self._is_own, runs_code=checkpoint.is_whole)
+        facts = {"fits": call.apply(edits), **self._given(call, reader, is_lent=bool(lent))}
+        if reader.computed:
+            checkpoint.restore()
+            (call := recorded.copy()).apply(edits)
+        facts = self._observed(facts, call, reader, seed)
         checkpoint.restore()
         return {**facts, "is_spent": not checkpoint.is_whole}
 
-    def _observed(self, call: Call, edits: list[Edit], seed: int) -> dict[str, Any]:
-        fits: list[bool | None] = []
-        for edit in edits:
-            fits.append(call.fit_of(edit))
-            call.apply(edit)
+    def _given(self, call: Call, reader: Reader, *, is_lent: bool = False) -> dict[str, Any]:
+        """Where the arguments may have another history on the other side, with private state."""
+        sources = [[slot, call.name_of(slot), _text(v)] for slot, v in call.arguments.items()]
+        is_doubtful = is_lent or call.is_nested
+        private = (
+            _arguments(call, PrivateReader(self._is_own, runs_code=False)) if is_doubtful else {}
+        )
+        facts = {"arguments": sources, "private": private, "given": _arguments(call, reader)}
+        return {**facts, "computed": sorted(reader.computed)}
+
+    def _observed(
+        self, facts: dict[str, Any], call: Call, reader: Reader, seed: int
+    ) -> dict[str, Any]:
         if random := sys.modules.get("random"):
             random.seed(seed)
-        reader = Reader(self._is_own, runs_code=True)
-        facts = _given(call, reader)
-        facts["fits"] = False if False in fits else None if None in fits else True
         printed = io.BytesIO()
         sys.stdout = io.TextIOWrapper(printed, "utf-8", "backslashreplace", write_through=True)
         lines: set[Any] = set()
@@ -80,7 +91,7 @@ class Observer:
     @contextlib.contextmanager
     def in_place(self, call: Call, keep: abc.Callable[[dict[str, Any]], None]) -> Any:
         """Around the test's own call, which costs no copy. Append its result to the list."""
-        facts, results, error = _given(call, self.reader), [None], None
+        facts, results, error = self._given(call, self.reader), [None], None
         try:
             yield results
         except BaseException as raised:
@@ -92,20 +103,17 @@ class Observer:
     def _concluded(
         self, facts: dict[str, Any], call: Call, reader: Reader, result: Any, error: Any
     ) -> dict[str, Any]:
-        after = _arguments(call, reader)
-        facts["changed"] = {
-            path: row for path, row in after.items() if facts["given"].get(path) != row
-        }
-        written = {path.partition(".")[0].partition("[")[0] for path in facts["changed"]}
-        facts["after"] = {
-            f"${s}": _text(v) for s, v in call.arguments.items() if f"${s}" in written
-        }
+        texts: dict[str, Any] = {}
         if error is not None:
             facts["error"] = self._error(error, call)
         if error is None or result:
+            texts["result"] = _text(list(result) if is_just(result, Yielded) else result)
             facts["result"] = reader.table("result", result, RESULT_ROWS)
-            facts["after"]["result"] = _text(list(result) if is_just(result, Yielded) else result)
-        return facts
+        after = _arguments(call, reader).items()
+        facts["changed"] = {path: row for path, row in after if facts["given"].get(path) != row}
+        written = {path.partition(".")[0].partition("[")[0] for path in facts["changed"]}
+        texts.update({f"${s}": _text(v) for s, v in call.arguments.items() if f"${s}" in written})
+        return {**facts, "after": texts}
 
     def _error(self, error: BaseException, call: Call) -> dict[str, Any]:
         links: list[Any] = [error.__traceback__]
@@ -144,12 +152,6 @@ class Observer:
             yield
         finally:
             sys.settrace(None)
-
-
-def _given(call: Call, reader: Reader) -> dict[str, Any]:
-    sources = [[slot, call.name_of(slot), _text(value)] for slot, value in call.arguments.items()]
-    given = _arguments(call, reader)
-    return {"arguments": sources, "given": given, "computed": sorted(reader.computed)}
 
 
 def _arguments(call: Call, reader: Reader) -> dict[str, str]:

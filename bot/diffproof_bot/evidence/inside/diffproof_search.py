@@ -86,11 +86,11 @@ class Replay(Trials):
             limits = (RECORDED_SECONDS, 1) if is_patient else (2 * VARIED_SECONDS, MOST_LOST)
             for edits, facts in zip(batch, self._run(call, batch, *limits)):
                 self.keep(name, key, edits, facts)
-        return IN_PLACE in wanted
+        return IN_PLACE in wanted or self.order["targets"][key].pop("is_gone", False)
 
 
 class Search(Trials):
-    """Each test has an allowance of variations for each function. What it leaves goes to the next."""
+    """A test has an allowance of variations for each function. What it leaves goes to the next."""
 
     def __init__(self, order: dict[str, Any]) -> None:
         super().__init__(order)

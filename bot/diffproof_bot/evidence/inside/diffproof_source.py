@@ -38,14 +38,19 @@ DEEPEST = 12
 
 
 def fields_of(value: object) -> dict[str, Any]:
-    """The public attributes that an object stores. It runs none of the object's code."""
+    """The public ones."""
+    return {name: part for name, part in stored_in(value).items() if str(name)[:1] not in ("_", "")}
+
+
+def stored_in(value: object) -> dict[str, Any]:
+    """The attributes that an object stores. It runs none of the object's code."""
     found: dict[str, Any] = {}
     for slot in slots_of(type(value)):
         with contextlib.suppress(AttributeError):
             found[slot.__name__] = slot.__get__(value)
     with contextlib.suppress(AttributeError, TypeError):
         found.update(object.__getattribute__(value, "__dict__"))
-    return {name: part for name, part in found.items() if str(name)[:1] not in ("_", "")}
+    return found
 
 
 @functools.lru_cache(None)

@@ -12,6 +12,7 @@ import inspect
 import json
 import sys
 import threading
+import traceback
 import types
 from collections import abc
 from pathlib import Path
@@ -27,6 +28,7 @@ MOST_CALLS_IN_A_TEST = 40
 
 ORDER: dict[str, Any] = json.loads(Path(__file__).with_name("behavior.json").read_bytes())
 TRIALS = Replay(ORDER) if "inputs" in ORDER else Search(ORDER)
+CHANGED = {(f"{ORDER['root']}/{path}", line) for path, line in ORDER["changed"]}
 BUSY = threading.Lock()
 """Held during trials, and so for good in each copy, where calls then pass straight through."""
 COUNTS: collections.Counter[object] = collections.Counter()
@@ -42,15 +44,28 @@ def meet(key: str, function: Any, positional: Any, named: Any) -> tuple[str, Cal
     if not BUSY.acquire(blocking=False):
         return None
     try:
-        # So one more call of another form, on one side, does not put the rest out of step.
-        form = test, key, len(positional), tuple(sorted(named))
+        # So one more call from elsewhere, on one side, does not put the rest out of step.
+        caller = caller_outside_the_change()
+        form = test, key, len(positional), tuple(sorted(named)), caller
         COUNTS.update([form, (test, key)])
         name, call = digest(repr((form, COUNTS[form]))), Call(function, positional, named)
+        call.is_nested = not caller
         return (name, call) if TRIALS.meet(name, key, call) else None
     except Exception:  # Such as an argument that cannot be read. The test goes on.
         return None
     finally:
         BUSY.release()
+
+
+def caller_outside_the_change() -> str:
+    """The calling function's name, or "" if changed code is under way."""
+    frames = [
+        frame
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+        if frame.f_globals is not globals()
+    ]
+    places = ((frame.f_code.co_filename, frame.f_lineno) for frame in frames)
+    return frames[0].f_code.co_name if CHANGED.isdisjoint(places) else ""
 
 
 def watch(key: str) -> abc.Callable[[Any], Any]:

@@ -27,6 +27,7 @@ from diffproof_source import (
     fields_of,
     is_a,
     plain_source,
+    stored_in,
 )
 
 TEXT = "__str__()"
@@ -114,11 +115,14 @@ class Reader:
                 return f"{label} of {sequence.__len__(value)}", parts
         if not (self._is_own(kind) or kind is types.SimpleNamespace):
             return self._label(kind), []
-        parts = sorted(fields_of(value).items(), key=lambda field: field[0])
+        parts = sorted(self._fields(value).items(), key=lambda field: field[0])
         if may_ask and depth <= DEEPEST_PROPERTY:
             parts += (computed := self._computed(value, kind))
             self.computed.update(f"{path}.{name}" for name, _ in computed)
         return self._label(kind), [(f".{name}", part) for name, part in parts]
+
+    def _fields(self, value: object) -> dict[str, Any]:
+        return fields_of(value)
 
     def _label(self, kind: type) -> str:
         """With its bases. A question mark says that its name is no promise."""
@@ -133,6 +137,13 @@ class Reader:
             with contextlib.suppress(Exception):
                 found[name] = str(value) if name == TEXT else getattr(value, name)
         return list(found.items())
+
+
+class PrivateReader(Reader):
+    """For telling whether two inputs are the same, and never for comparing what comes of them."""
+
+    def _fields(self, value: object) -> dict[str, Any]:
+        return stored_in(value)
 
 
 @functools.lru_cache(None)

@@ -12,6 +12,7 @@ from collections import abc
 from typing import Any, NamedTuple
 
 from diffproof_calls import EARLIER, GONE, Call, Edit
+from diffproof_checkpoint import Checkpoint
 from diffproof_contract import resolved
 from diffproof_source import DICTS, class_of, fields_of, is_a, is_just, is_record, plain_source
 
@@ -45,7 +46,7 @@ class Variations:
             if text and len(text) < 200 and len(seen) < MOST_BORROWED:
                 seen[text] = type(value)
         for slot, value in call.arguments.items():
-            if plain_source(value) is None:
+            if plain_source(value) is None and Checkpoint([value], most=30).is_whole:
                 EARLIER[name] = call
                 self._lenders.setdefault(call.name_of(slot), []).append((name, slot))
 
