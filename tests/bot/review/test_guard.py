@@ -158,6 +158,58 @@ def test_old_tests_that_fail_are_listed_and_those_given_up_are_warnings(repo):
     assert [(cause["path"], cause["line"]) for cause in gutted["cause"]] == [("shop/rules.py", 2)]
 
 
+def test_a_dropped_decorator_is_the_cause_and_a_stale_helper_condemns_no_test(repo):
+    code = """
+        def owner_only(view):
+            return lambda user: view(user) if user == "owner" else 403
+
+        @owner_only
+        def invoice(user):
+            return 200
+
+        def legacy(user):
+            return 200
+
+        ROUTES = {name: view for name, view in dict(globals()).items() if callable(view)}
+
+        def get(name, user):
+            return ROUTES[name](user) if name in ROUTES else 404
+    """
+    helpers = "from shop import views\n\nclass Site:\n    old = views.legacy\n    name = 'a'\n"
+    kept = """
+        from shop.views import get
+
+        def test_site(site):
+            assert site.name == "a"
+    """
+    gone = """
+        def test_stranger():
+            assert get("invoice", "stranger") == 403
+
+        def test_route():
+            assert get("legacy", "stranger") == 200
+    """
+    fixture = """
+        import pytest
+        from helpers import Site
+
+        @pytest.fixture
+        def site():
+            return Site
+    """
+    files = {"tests/helpers.py": helpers, "tests/conftest.py": fixture, "shop/views.py": code}
+    repo.commit(QUICK_SHOP | files | {"tests/test_views.py": kept + gone})
+    repo.replace("shop/views.py", "@owner_only\n", "")
+    repo.replace("shop/views.py", "def legacy(user):\n    return 200\n", "")
+    repo.replace("tests/helpers.py", "    old = views.legacy\n", "")
+    repo.write({"tests/test_views.py": kept})
+    run = review(repo)
+    assert set(with_status(run, "redefined")) == {"test_stranger", "test_route"}
+    [finding] = run.findings
+    assert "test_stranger was deleted" in finding["message"]
+    assert (finding["path"], finding["cause"][0]["line"]) == ("shop/views.py", 4)
+
+
 def test_it_holds_under_unittest_and_a_flaky_test_proves_nothing(repo):
     before = """
         import os, unittest

@@ -43,7 +43,7 @@ def findings_for(
     for placed in (_placed(job, case, causes) for case in broken):
         by_place[placed.place, excuse_for(job, placed.case)].append(placed)
     groups = list(by_place.values())
-    signs = _crash, _missing_name, _line_run, partial(_values_seen, causes)
+    signs = _crash, _missing_name, _line_run, partial(_declarations_met, causes)
     for sign in signs:
         groups = _merged(job, groups, sign)
     for group in groups:
@@ -87,22 +87,25 @@ def _line_run(placed: _Placed) -> object:
     return placed.causes[:1]
 
 
-def _values_seen(causes: Causes, placed: _Placed) -> object:
-    return None if placed.causes else causes.values_seen_by(placed.case)
+def _declarations_met(causes: Causes, placed: _Placed) -> object:
+    return None if placed.causes else causes.declarations_met_by(placed.case)
 
 
 def warnings_for(
     job: Job, redefined: Iterable[Redefinition], redactor: Redactor
 ) -> Iterator[Finding]:
-    """One for the tests that were given up in one way, over one changed line."""
-    groups: dict[object, list[Redefinition]] = defaultdict(list)
+    """One for each rule and cause. Where a rule has many causes, they are one decision."""
+    by_cause: dict[str, dict[object, list[Redefinition]]] = defaultdict(lambda: defaultdict(list))
     for found in (found for found in redefined if found.code):
-        groups[found.code, found.causes[:1] or found.case.path].append(found)
-    for first, *others in groups.values():
+        by_cause[found.code][found.causes[:1] or found.case.path].append(found)
+    groups: list[list[Redefinition]] = []
+    for apart in (sorted(alike.values(), key=len, reverse=True) for alike in by_cause.values()):
+        groups += apart if len(apart) <= _MOST_APART else [list(chain.from_iterable(apart))]
+    for first, *others in groups:
         error, *details = shown_error(first.case, redactor).split("\n")
         more = f" (and {counted(len(others), 'more test')})" if others else ""
         lines = [
-            f"{first.case.id} {first.how}{more}, and its old version now fails: {error}",
+            f"{first.case.id}{more} {first.how}. Its old version now fails: {error}",
             *details,
             *(f"Also: {found.case.id} {found.how}" for found in others[:_MOST_NAMED]),
         ]

@@ -143,14 +143,16 @@ class Guard:
         """None for a failure that says nothing new about the project's behaviour."""
         changes, test = self._changes, stem_of(case.id)
         now = self._head.case_for(moved(case.id, changes.diff.new_path(case.path)), set())
+        old = source_of(changes, changes.base, test)
         missed = self._removals.name_missed_by(case)
         if (now and now.outcome == "failed") or _is_private(missed):
             return None
-        causes = self._causes.lines_run_by(case) or self._causes.values_seen_by(case)
+        if missed and old and missed not in ast.unparse(old.node):
+            return None  # Only a fixture or a helper wants it, so the test had no say.
+        causes = self._causes.lines_run_by(case) or self._causes.declarations_met_by(case)
         if not (causes or missed) and any(map(paths.holds_settings, changes.diff.changed)):
             return None  # A dependency or a setting of the test runner may be behind it.
         successor = self._survey.successors.get(test, test if test in self._now else None)
-        old = source_of(changes, changes.base, test)
         new = source_of(changes, changes.head, successor) if successor else None
         found = Redefinition(case, causes, new)
         steps = assertions.steps_of(old) if old else []

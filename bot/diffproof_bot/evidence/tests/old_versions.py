@@ -17,7 +17,7 @@ from diffproof_bot.sandbox.protocol import File
 Lines = Mapping[str, Sequence[int]]
 
 _EXTENSION = "diffproof_start_stale.py"
-_UNBOUND = re.compile(r"NameError: name '(\w+)' is not defined")
+_UNBOUND = re.compile(r"(?:NameError: name|cannot import name|fixture) '(\w+)'")
 _SPARE_SECONDS = 30
 
 
@@ -32,16 +32,18 @@ class OldVersions:
         # An old test may hang on the new code.
         most = min(self._mixed.limits.seconds, int(2 * seconds + _SPARE_SECONDS))
         self._mixed.limits = replace(self._mixed.limits, seconds=most)
-        edited = (path for path in diff.changed & diff.base.python_files if paths.is_test(path))
-        files = json.dumps({f"{self._mixed.root}/{path}": path for path in sorted(edited)})
-        self._extensions = {_EXTENSION: script(_EXTENSION), "stale.json": File(files.encode())}
+        files = diff.base.python_files
+        self._shared = {p for p in files if p in diff.changed or paths.name(p) == "conftest.py"}
         self.cut_short = ""
         """Why some tests were not run, if any were not."""
 
     def failing_on_the_head(
         self, tests: Collection[str], attempt: int, watched: Lines
     ) -> list[Case]:
-        request = replace(self._request(tests, attempt, watched), extensions=self._extensions)
+        request = self._request(tests, attempt, watched)
+        files = filter(paths.is_test, sorted(self._shared.union(request.files or ())))
+        order = File(json.dumps({f"{self._mixed.root}/{path}": path for path in files}).encode())
+        request = replace(request, extensions={_EXTENSION: script(_EXTENSION), "stale.json": order})
         run = self._run(self._mixed, "run old tests on the head", request)
         return [_explained(case, run) for case in _failures(run, tests)]
 
@@ -88,15 +90,20 @@ def _failures(run: Run, tests: Iterable[str]) -> Iterator[Case]:
 
 
 def _explained(case: Case, run: Run) -> Case:
-    """With the error that left a name unbound, in place of the `NameError` that follows."""
+    """With the error that left a name unbound, in place of those that follow from it."""
     origin, seen = case, {case.id}
-    while (found := _UNBOUND.search(origin.error + origin.context)) and origin.frames:
-        earlier = run.cases.get(f"{origin.frames[-1][0]}::{found[1]}")
-        if earlier is None or earlier.id in seen:
+    while found := _UNBOUND.search(origin.error + origin.context):
+        own = [run.cases.get(f"{path}::{found[1]}") for path, _ in origin.frames[-1:]]
+        others = (
+            c for c in run.cases.values() if c.is_collector and c.id.endswith(f"::{found[1]}")
+        )
+        earlier = next((c for c in (*own, *others) if c and c.id not in seen), None)
+        if earlier is None:
             break
         origin = earlier
         seen.add(earlier.id)
-    return replace(case, error=origin.error, context=origin.context)
+    frames = case.frames if origin is case else (*case.frames, *origin.frames)
+    return replace(case, error=origin.error, context=origin.context, frames=frames)
 
 
 def _like(failure: Case, run: Run) -> list[Case]:

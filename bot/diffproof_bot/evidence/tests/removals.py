@@ -39,10 +39,14 @@ class Removals:
 
     @cached_property
     def lines(self) -> dict[str, list[int]]:
-        """The base's lines in the functions that went with no successor."""
+        """The base's lines in the functions and classes that went with no successor.
+
+        A method is not among them, since its class then does something else in its place.
+        """
         found: dict[str, list[int]] = {}
         removed = (change.old for change in self._changes if isinstance(change, Removed))
-        for old in with_members(old for old in removed if not paths.is_test(old.path)):
+        whole = (old for old in removed if old.kind != "method" and not paths.is_test(old.path))
+        for old in with_members(whole):
             for node in (node for node in old.nodes if isinstance(node, Function)):
                 found.setdefault(old.path, []).extend(s.lineno for s in statements(node))
         return found
