@@ -147,17 +147,23 @@ def test_code_too_large_to_read_still_gets_its_other_hints(repo):
     assert constants(repo, code, "4711", "4712")[:2] == [4712, 4711]
 
 
-def test_calls_are_those_of_this_function_whose_arguments_are_all_literal(repo):
+def test_calls_are_those_of_this_function_whose_required_arguments_are_literal(repo):
     users = """
         import lib
         from lib import f as fee
         SIZE = (2, 3)
         def use(x, other):
+            fee(n=x), fee(2, **x), fee(3, unit=x)
             return fee(1, unit="kg"), lib.f(SIZE), fee(x), fee(*x), other.f(8), fee(1e999)
     """
     others = {"use.py": textwrap.dedent(users), "test_it.py": "import lib\nlib.f([None])\n"}
     found = hints(repo, "def f(n, unit=''):\n    return n\n", "return n", "return [n]", others)
-    assert found.calls == ("((1,), {'unit': 'kg'})", "(((2, 3),), {})", "(([None],), {})")
+    assert found.calls == (
+        "((3,), {})",
+        "((1,), {'unit': 'kg'})",
+        "(((2, 3),), {})",
+        "(([None],), {})",
+    )
 
 
 def test_the_calls_of_a_class_are_those_of_its_constructor(repo):

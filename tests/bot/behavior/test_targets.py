@@ -249,3 +249,10 @@ def test_privacy_comes_from_the_name_or_the_place(repo):
     with job_of(repo) as job:
         found = {t.old.qualified_name: t.is_private for t in targets_of(job.changes[0])}
     assert found == {"_a": True, "b.c": True, "_D.e": True, "F.__len__": False, "b": False}
+
+
+def test_a_method_with_a_common_name_is_not_looked_for_on_every_dictionary(repo):
+    users = "def other(row):\n    return row.get(1)\n\ndef make():\n    return Box()\n"
+    repo.commit({"a.py": f"class Box:\n    size = 1\n\n{users}"})
+    repo.replace("a.py", "size = 1", "size = 1\n    def get(self, key): return key")
+    assert targets(repo) == {"make": "Box.get"}

@@ -15,13 +15,14 @@ from typing import TypeVar
 from diffproof.semantic.changes.definitions import Defined, with_members
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.module import quiet_parser
+from diffproof.semantic.scopes import defaults
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, atoms, last_name
 from diffproof_bot.evidence.behavior.literals import UNKNOWN, Literals, Pattern, source_of
-from diffproof_bot.evidence.behavior.references import own_nodes
+from diffproof_bot.evidence.behavior.references import BUILTIN_METHODS, own_nodes
 from diffproof_bot.evidence.behavior.solutions import solutions_for
 from diffproof_bot.evidence.behavior.targets import Target
-from diffproof_bot.evidence.behavior.versions import Versions
+from diffproof_bot.evidence.behavior.versions import Versions, implementations
 
 T = TypeVar("T")
 
@@ -30,8 +31,7 @@ _MOST_OF_A_KIND = 12
 """So that one long table leaves room for the other sources."""
 _LONGEST_CALL = 400
 _PATTERN_SECONDS = 3
-_EXAMPLE = re.compile(r"""^\s*>>> (.+)|`+([^`\n]+)`+|(?<!\w)("[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
-_BUILTIN_METHODS = {name for kind in (str, bytes, list, dict, set, Path) for name in dir(kind)}
+_EXAMPLE = re.compile(r"""^ *>>> (.+)|`([^`\n]+)`|(?<!\w)("[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ def hints_for(changes: Changes, target: Target) -> Hints:
 def _hints(changes: Changes, target: Target) -> Hints:
     changes.runner.checkpoint()
     versions = [(changes.base, target.old), *([(changes.head, target.new)] if target.new else [])]
-    calls = chain.from_iterable(_calls(changes, *version) for version in versions)
+    called = versions if target.new in target.changed else versions[:1]
+    calls = chain.from_iterable(_calls(changes, *version) for version in called)
     return Hints(
         _first(_constants(changes, target, versions), _MOST_CONSTANTS),
         tuple(solutions_for(changes, target.old, target.new) if target.new else ()),
@@ -162,28 +163,33 @@ def _calls(changes: Changes, side: Side, function: Defined) -> Iterator[str]:
     literals = changes.once(Literals, side)
     references, owner = literals.references, function.owner
     callee = owner if function.name == "__init__" and owner else function
-    is_unique = function.name not in _BUILTIN_METHODS and references.has_no_namesake(function)
+    is_unique = function.name not in BUILTIN_METHODS and references.has_no_namesake(function)
+    signature = implementations(function)[-1].args
+    names = {parameter.arg for parameter in (*signature.args, *signature.kwonlyargs)}
+    required = names - defaults(signature).keys()
 
     def sites(*, in_tests: bool) -> Iterator[tuple[Defined, ast.AST]]:
         found = [r for r in references.to(callee, in_tests=in_tests) if r.is_sure or is_unique]
-        names = {reference.node for reference in found}
+        nodes = {reference.node for reference in found}
         for holder in dict.fromkeys(reference.holder for reference in found):
-            yield from ((holder, n) for n in own_nodes(holder) if vars(n).get("func") in names)
+            yield from ((holder, n) for n in own_nodes(holder) if vars(n).get("func") in nodes)
 
     shown = (node for example in _examples(callee) for node in ast.walk(example))
     documented = (
         (callee, n) for n in shown if isinstance(n, ast.Call) and last_name(n.func) == callee.name
     )
     for holder, call in chain(sites(in_tests=False), documented, sites(in_tests=True)):
-        if isinstance(call, ast.Call) and (source := _arguments(literals, holder, call)):
+        if isinstance(call, ast.Call) and (source := _arguments(literals, holder, call, required)):
             yield source
 
 
-def _arguments(literals: Literals, holder: Defined, call: ast.Call) -> str:
-    """Empty unless all are literal."""
+def _arguments(literals: Literals, holder: Defined, call: ast.Call, required: set[str]) -> str:
+    """Empty unless all are literal, but for keywords that can be left out."""
     positional = tuple(literals.value(holder, argument) for argument in call.args)
-    named = {keyword.arg: literals.value(holder, keyword.value) for keyword in call.keywords}
-    if None in named or any(value is UNKNOWN for value in (*positional, *named.values())):
+    given = {keyword.arg: literals.value(holder, keyword.value) for keyword in call.keywords}
+    named = {name: value for name, value in given.items() if name and value is not UNKNOWN}
+    is_lacking = any(name in required or not name for name in given.keys() - named.keys())
+    if is_lacking or any(value is UNKNOWN for value in positional):
         return ""
     with suppress(ValueError, SyntaxError):  # An infinity or a huge number has no such source.
         if len(source := repr((positional, named))) <= _LONGEST_CALL and ast.literal_eval(source):

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from diffproof.checks.constraints.selection.mentions import Mentions, Name
 from diffproof.git import paths
@@ -17,8 +18,9 @@ from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, Function, dotted_name, last_name
 from diffproof_bot.evidence.behavior.versions import is_function, is_product
 
-_MOST_FILES = 12
+_MOST_FILES, _MOST_TEST_FILES = 12, 3
 """To parse for one definition. A method's name alone may be in a thousand."""
+BUILTIN_METHODS = {name for kind in (str, bytes, list, dict, set, Path) for name in dir(kind)}
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class References:
             return path not in likely, path not in users, -len(shared), path
 
         wanted = (p for p in files if (paths.is_test(p) if in_tests else is_product(self._side, p)))
-        return sorted(wanted, key=distance)[:_MOST_FILES]
+        return sorted(wanted, key=distance)[: _MOST_TEST_FILES if in_tests else _MOST_FILES]
 
     def _judge(self, holder: Defined, node: ast.expr, defined: Defined) -> bool | None:
         """True if the node means the definition, False if it may, and None if it does not."""

@@ -16,7 +16,7 @@ from diffproof.semantic.index import External
 from diffproof.semantic.scopes import parameters
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import last_name
-from diffproof_bot.evidence.behavior.references import References, own_nodes
+from diffproof_bot.evidence.behavior.references import BUILTIN_METHODS, References, own_nodes
 from diffproof_bot.evidence.behavior.versions import (
     Versions,
     implementations,
@@ -75,6 +75,7 @@ class _Choice:
         self._versions = changes.once(Versions)
         self._answers: dict[Defined, dict[Defined, None]] = {}
         """For the head's version of each target, what it answers for."""
+        self._added = dict.fromkeys(d for d in self._versions.news if not self._versions.old(d))
         self._is_observable = cache(self._can_be_observed)
 
     def targets(self) -> list[Target]:
@@ -85,9 +86,11 @@ class _Choice:
             callers = self._nearest(head, new, public_only=True)
             self._assign(new, callers, _MOST_PUBLIC_CALLERS)
         others = [new for new in versions.edited if new not in own]
-        added = [new for new in versions.news if not versions.old(new)]
         gone = [old for old in versions.olds if not versions.new(old)]
-        for side, changed in ((head, others + _outermost(added)), (base, _outermost(gone))):
+        for side, changed in (
+            (head, others + _outermost(list(self._added))),
+            (base, _outermost(gone)),
+        ):
             for defined in changed:
                 self._assign(defined, self._nearest(side, defined), _MOST_CALLERS)
         found = [
@@ -156,8 +159,15 @@ class _Choice:
         references = self._changes.once(References, side)
         is_implicit = is_special(defined.name) and defined.kind == "method"
         found = [] if is_implicit else references.to(defined)
+        # In code that stayed as it was, `x.get` is next to always a dictionary's.
+        is_common = defined.name in BUILTIN_METHODS
         found = sorted(
-            (r for r in found if r.holder is not defined and (r.is_sure or not sure_only)),
+            (
+                r
+                for r in found
+                if r.holder is not defined
+                if r.is_sure or not (sure_only or (is_common and not self._is_changed(r.holder)))
+            ),
             key=lambda r: (not r.is_sure, not references.is_named_in_tests(r.holder)),
         )
         users = [reference.holder for reference in found]
@@ -179,16 +189,23 @@ class _Choice:
         queue = [function]
         for defined in islice(queue, _MOST_VISITS):
             for user in self._users(self._changes.head, defined, sure_only=True):
-                is_changed = user in self._versions.edited or not self._versions.old(user)
-                if is_changed and user is not function:
+                if self._is_changed(user) and user is not function:
                     return True
                 if is_private(user) and user not in queue:
                     queue.append(user)
         return False
 
+    def _is_changed(self, defined: Defined) -> bool:
+        """Whether a definition of the head is edited or new."""
+        return defined in self._versions.edited or defined in self._added
+
     def _is_withdrawn(self, old: Defined) -> bool:
         """Whether what is gone was a public function, and its name now leads nowhere."""
-        if not (is_function(old) and old.owner) or is_private(old) or not self._was_exported(old):
+        if (
+            not (implementations(old) and old.owner)
+            or is_private(old)
+            or not self._was_exported(old)
+        ):
             return False
         head, owner = self._changes.head, self._versions.new(old.owner)
         if owner is None:
