@@ -1,6 +1,7 @@
 """Tests under unittest and Django's runner are recorded as those under pytest are."""
 
 import sys
+import textwrap
 
 import pytest
 
@@ -125,3 +126,31 @@ def test_djangos_tests_are_judged_and_missed(repo, monkeypatch, flags):
         "shop/tests.py::First::test_gone": "deleted",
     }
     assert (run.errors, run.statuses["test"]) == (["shop/tests.py:6"], "ran")
+
+
+def test_djangos_databases_are_not_made_only_to_survey_the_tests(repo, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    skipped = """
+        class Later(TestCase):
+            @classmethod
+            def setUpTestData(cls):
+                connection.cursor().execute("select * from made")
+
+            @skip("later")
+            def test_later(self):
+                pass
+    """
+    tests = "from unittest import skip\nfrom django.db import connection\n"
+    tests += textwrap.dedent(DJANGO["shop/tests.py"]) + textwrap.dedent(skipped)
+    migration = """
+        from django.db import migrations
+
+        class Migration(migrations.Migration):
+            operations = [migrations.RunSQL("craete table made (n int)")]
+    """
+    files = {"shop/migrations/__init__.py": "", "shop/migrations/0001_made.py": migration}
+    repo.commit(DJANGO | files | {"shop/tests.py": tests})
+    # The base's migration would fail if it were run.
+    repo.replace("shop/migrations/0001_made.py", "craete table", "create table")
+    repo.replace("shop/tests.py", "def test_gone", "def gone")
+    assert fates(review(repo)) == {"shop/tests.py::First::test_gone": "deleted"}

@@ -212,6 +212,8 @@ class Recorder:
 
 
 def line_of(test: Any) -> int:
+    if hasattr(test, "_dt_test"):
+        return (test._dt_test.lineno or 0) + 1
     method = getattr(test.__class__, getattr(test, "_testMethodName", ""), None)
     code = getattr(inspect.unwrap(method), "__code__", None) if method else None
     file = getattr(sys.modules.get(test.__class__.__module__), "__file__", None)

@@ -29,6 +29,7 @@ _SCRIPTS = (
     _STARTUP,
     _RECORDER,
     "diffproof_start_unittest",
+    "diffproof_start_django",
     "diffproof_journal",
     "diffproof_running",
     "diffproof_rewriting",
