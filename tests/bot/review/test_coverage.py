@@ -64,8 +64,7 @@ def test_unrun_statements_inform_and_lines_are_seen_wherever_they_run(repo):
                 from shop import far, plugin
 
                 def output(*words):
-                    env = os.environ | {"PYTHONPATH": "."}
-                    return subprocess.check_output([sys.executable, *words], env=env).strip()
+                    return subprocess.check_output([sys.executable, *words], env={}).strip()
 
                 def test_nothing_shows():
                     assert sys.gettrace() is None
@@ -136,6 +135,11 @@ def test_only_the_mutant_that_no_test_notices_is_reported(repo):
 
                 def is_long(text):
                     return len(text) > 3
+
+                def is_late(hour):
+                    return hour > 22
+
+                IS_LATE_AT_TEN = is_late(22)
             """,
             "tests/test_rules.py": """
                 import os, subprocess, sys
@@ -173,6 +177,12 @@ def test_only_the_mutant_that_no_test_notices_is_reported(repo):
 
                 def test_asserts_it(cheap):
                     assert not cheap
+
+                def test_runs_it_again():
+                    assert rules.is_late(23)
+
+                def test_asserts_what_the_import_made():
+                    assert not rules.IS_LATE_AT_TEN
 
                 def test_needs_an_earlier_test():
                     assert seen and rules.is_long("abcdef")
@@ -246,3 +256,65 @@ def test_other_runners_give_the_same_findings(repo, monkeypatch, command):
     run = review(repo, only="coverage")
     assert [(f["code"], f["line"]) for f in run.findings] == [("COV002", 2), ("COV001", 7)]
     assert "mutant" not in said(run)
+
+
+def test_code_that_no_test_is_expected_to_run_is_left_out(repo):
+    settings = "[tool.coverage]\nrun.omit = ['*/vendor/*']\nreport.exclude_also = ['def debug']\n"
+    old = "def old(a):\n    print('x', a)\n    call(g(a), 1)\n    f(\n        a,\n        2,\n    )"
+    repo.commit(SHOP | NO_MUTANTS | {"pyproject.toml": settings, "shop/old.py": old})
+    repo.replace("shop/old.py", "print('x', a)", 'print("x",\n          a)  # As before.')
+    repo.replace("shop/old.py", "g(a), 1)", "g(a, 1))\n")
+    repo.replace("shop/old.py", "        a,\n        2", "        2")
+    repo.write(
+        {
+            "shop/vendor/lib.py": "N = 1\n",
+            "shop/migrations/0001_first.py": "N = 1\n",
+            "docs/conf.py": "N = 1\n",
+            "tests/unused.py": "N = 1\n",
+            "tests/test_idle.py": "import shop.idle, shop.old\n",
+            "shop/idle.py": """
+                import abc, sys, typing as t
+                if t.TYPE_CHECKING:
+                    import os
+                if sys.platform == "win32":
+                    import winreg
+                try:
+                    import json
+                except ImportError:  # pragma: no cover
+                    json = None
+                if json:
+                    pass
+                else:  # pragma: no cover
+                    print()
+
+                @t.overload
+                def f(a: int) -> int: ...
+                def f(a):  # pragma: no cover
+                    return a
+
+                def debug():
+                    return 1
+
+                class Base:
+                    @abc.abstractmethod
+                    def first(self):
+                        return 1
+                    def second(self):
+                        '''Only a docstring.'''
+                        raise NotImplementedError
+
+                def twin(a):
+                    if a:  # pragma: no cover
+                        return 1
+                    else:
+                        return 2
+
+                if __name__ == "__main__":
+                    f(1)
+            """,
+        }
+    )
+    repo.git("add", "-A")
+    run = review(repo, only="coverage")
+    assert places(run, "COV001") == [("shop/idle.py", 35, 35), ("shop/old.py", 4, 8)]
+    assert "Left out shop/idle.py:5, which may be for another platform" in said(run)

@@ -64,8 +64,8 @@ def check_coverage(context: Context) -> CoverageReport:
     }
     if not runs:
         return _skipped("The change reaches no tests.")
-    statements, notes = _observed(list(changed_statements(job, suites)), suites, runs)
     lines_run = set[Place]().union(*(first.lines_run for first in runs.values()))
+    statements, notes = _observed(list(changed_statements(job, suites)), suites, runs, lines_run)
     unrun = [statement for statement in statements if statement.place not in lines_run]
     describe = Findings(job)
     findings: list[Finding] = describe.of_unrun(statements, unrun)
@@ -95,19 +95,25 @@ def _skipped(why: str) -> CoverageReport:
 
 
 def _observed(
-    every: list[Statement], suites: Suites, runs: Mapping[Suite, _FirstRun]
+    every: list[Statement], suites: Suites, runs: Mapping[Suite, _FirstRun], lines_run: set[Place]
 ) -> tuple[list[Statement], list[Note]]:
-    """Those of which it is known whether they ran. The tests' check tells of its own gaps."""
-    files = {statement.path for statement in every}
+    """Those that these runs could have shown to run. The tests' check tells of its own gaps."""
     whole = [suite for suite, first in runs.items() if first.is_whole]
-    untested = {path for path in files if suites.around(path) not in whole}
-    unwatched = {path for first in runs.values() for path in first.run.unwatched} & files
-    reasons = {
-        "whose tests did not run to their end": untested,
-        "which ran as a script or as a copy, where lines cannot be watched": unwatched - untested,
-    }
-    notes = [Note(f"Left out {listed(found)}, {why}.") for why, found in reasons.items() if found]
-    return [statement for statement in every if statement.path not in untested | unwatched], notes
+    unwatched = {path for first in runs.values() for path in first.run.unwatched}
+    observed: list[Statement] = []
+    left_out: dict[str, list[str]] = defaultdict(list)
+    for statement in every:
+        path = statement.path
+        if suites.around(path) not in whole:
+            left_out["whose tests did not run to their end"].append(path)
+        elif path in unwatched:
+            left_out["which ran as a script or a copy, where no line can be watched"].append(path)
+        elif statement.place not in lines_run and statement.depends_on_the_system:
+            place = f"{path}:{statement.node.lineno}"
+            left_out["which may be for another platform or Python"].append(place)
+        else:
+            observed.append(statement)
+    return observed, [Note(f"Left out {listed(names)}, {why}.") for why, names in left_out.items()]
 
 
 def _try_some_mutants(
@@ -121,7 +127,9 @@ def _try_some_mutants(
     settings = job.head.layout.settings
     reached: dict[Suite, list[Statement]] = defaultdict(list)
     for statement in statements:
-        if any(first.passing[statement.place] for first in runs.values()):
+        # Any test may depend on what ran on import, and a mutant is switched on only after that.
+        is_shared = any(statement.place in first.run.lines_run for first in runs.values())
+        if not is_shared and any(first.passing[statement.place] for first in runs.values()):
             reached[suites.around(statement.path)].append(statement)
     fates: dict[Mutant, Fate] = {
         mutant: "survived"

@@ -13,12 +13,23 @@ from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.manifest import read_ini, read_toml
 from diffproof.semantic.module import Module
-from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name
+from diffproof.semantic.syntax_tree import (
+    Definition,
+    Function,
+    dotted_name,
+    header,
+    is_filler,
+    last_name,
+)
 from diffproof.tables import dig, strings
 from diffproof_bot.evidence.suites import SIDESHOWS
 
 _SCRIPTS = ("setup.py", "noxfile.py", "manage.py", "asgi.py", "wsgi.py", "hatch_build.py")
 _PRAGMA = r"(?i:#\s*(pragma[:\s]?\s*no\s*cover|nocov))"
+_SYSTEM = re.compile(
+    r"sys\.(platform|version_info|implementation)|os\.name|platform\.(system|python_\w+)"
+    r"|(?:\w+\.)*_?(IS_)?(WIN|WIN32|WINDOWS|MACOS|PYPY|PY_?\d+\w*)"
+)
 _INI_FILES = {".coveragerc": "", "setup.cfg": "coverage:", "tox.ini": "coverage:"}
 
 
@@ -96,6 +107,11 @@ def has_idle_body(node: ast.AST) -> bool:
             return last_name(test) == "TYPE_CHECKING"
         case _:
             return "abstractmethod" in _decorators(node)
+
+
+def asks_about_the_system(node: ast.AST) -> bool:
+    """Whether a condition depends on the platform or the Python, of which a review has only one."""
+    return any(_SYSTEM.fullmatch(dotted_name(part) or "") for part in header(node))
 
 
 def _decorators(node: ast.AST) -> list[str]:

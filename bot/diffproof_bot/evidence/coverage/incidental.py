@@ -6,7 +6,8 @@ A mutant there would survive and teach nothing. It is told by its names alone.
 import ast
 import re
 
-from diffproof.semantic.syntax_tree import Function, dotted_name, header, is_filler, last_name
+from diffproof.semantic.syntax_tree import Function, header, is_filler, last_name
+from diffproof_bot.evidence.coverage.exclusions import asks_about_the_system
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _REPORTING = (
@@ -15,16 +16,18 @@ _REPORTING = (
 )
 _TUNING = (
     "cache|cached|caches|memo|timeout|sleep|delay|backoff|jitter|deadline|elapsed|monotonic"
-    "|chunk|bufsize|stacklevel|gc|flush|close|aclose|lock|platform|win|windows"
+    "|chunk|bufsize|stacklevel|gc|flush|close|aclose|lock"
 )
 _INCIDENTAL = re.compile(f"{_REPORTING}|{_TUNING}")
 _TEXT_MAKERS = ("_", "gettext", "ngettext", "gettext_lazy", "format", "cast")
-_ABOUT_THE_SYSTEM = ("sys.version_info", "os.name")
+_CACHES = ("cache", "lru_cache")
 _FOR_PEOPLE = ("__repr__", "__rich_repr__", "__del__", "__hash__")
 
 
 def is_incidental_function(function: Function) -> bool:
-    return function.name in _FOR_PEOPLE
+    """Or one whose results are kept, so that a test may use them without running it."""
+    decorators = (vars(node).get("func", node) for node in function.decorator_list)
+    return function.name in _FOR_PEOPLE or any(last_name(d) in _CACHES for d in decorators)
 
 
 def is_incidental(statement: ast.stmt) -> bool:
@@ -47,6 +50,8 @@ def is_incidental_part(node: ast.AST) -> bool:
         case ast.Call(func):
             is_error = last_name(func).endswith(("Error", "Exception", "Warning"))
             return is_error or last_name(func) in _TEXT_MAKERS or _names_incidental(func)
+        case ast.BoolOp() | ast.Compare():
+            return _names_incidental(node)
         case ast.keyword(str(name)):
             return _is_incidental_name(name)
         case ast.BinOp(ast.Constant(str() | bytes()), ast.Mod()):
@@ -56,11 +61,8 @@ def is_incidental_part(node: ast.AST) -> bool:
 
 
 def _names_incidental(node: ast.expr) -> bool:
-    for part in header(node):
-        name = vars(part).get("id") or vars(part).get("attr") or ""
-        if _is_incidental_name(name) or dotted_name(part) in _ABOUT_THE_SYSTEM:
-            return True
-    return False
+    names = (vars(part).get("id") or vars(part).get("attr") or "" for part in header(node))
+    return any(map(_is_incidental_name, names)) or asks_about_the_system(node)
 
 
 def _is_incidental_name(name: str) -> bool:

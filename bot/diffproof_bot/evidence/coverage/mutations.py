@@ -125,7 +125,7 @@ def _within(node: ast.expr, parent: ast.AST) -> Iterator[tuple[Kind, ast.expr]]:
             yield Kind.BOUNDARY, ast.Compare(left, [*first, _BOUNDARIES[type(last)]], rest)
         case ast.BoolOp(operator, values):
             for value in values:
-                if not _is_implied(value, node):
+                if not _is_guard(value, node):
                     rest = [other for other in values if other is not value]
                     yield Kind.OPERAND, ast.BoolOp(operator, rest) if rest[1:] else rest[0]
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
@@ -153,7 +153,7 @@ def _in_its_role(node: ast.expr, parent: ast.AST) -> Iterator[tuple[Kind, ast.ex
         case _ if isinstance(parent, ast.If | ast.IfExp) and node is parent.test:
             if not (isinstance(node, ast.Compare) and type(node.ops[0]) in _OPPOSITES):
                 yield Kind.OPPOSITE, _negated(node)
-        case ast.Name("NotImplemented"):
+        case ast.Name("NotImplemented") | ast.Constant(str() | bytes()):
             pass
         case _ if (is_result or is_stored) and not _is_empty(node):
             yield Kind.NO_VALUE, ast.Constant(None)
@@ -182,8 +182,8 @@ def _unsigned(value: ast.expr) -> ast.expr:
     return value.operand if isinstance(value, ast.UnaryOp) else value
 
 
-def _is_implied(operand: ast.expr, whole: ast.BoolOp) -> bool:
-    """As the first of `x is not None and x`, or of `x and isinstance(x, C)`, mostly is."""
+def _is_guard(operand: ast.expr, whole: ast.BoolOp) -> bool:
+    """A guard for another operand, as in `x and matches(x)`, which often does without it."""
     match operand:
         case ast.Compare(subject, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
             pass
@@ -191,23 +191,8 @@ def _is_implied(operand: ast.expr, whole: ast.BoolOp) -> bool:
             pass
         case _:
             subject = operand
-    return any(
-        ast.dump(subject) == ast.dump(_subject_of(other))
-        for other in whole.values
-        if other is not operand
-    )
-
-
-def _subject_of(test: ast.expr) -> ast.expr:
-    match test:
-        case ast.UnaryOp(ast.Not(), inner):
-            return _subject_of(inner)
-        case ast.Call(ast.Name("isinstance" | "callable" | "hasattr" | "len"), [subject, *_]):
-            return subject
-        case ast.Compare(subject, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() | ast.Gt()]):
-            return _subject_of(subject)
-        case _:
-            return test
+    others = (part for other in whole.values if other is not operand for part in ast.walk(other))
+    return ast.dump(subject) in map(ast.dump, others)
 
 
 def _may_be_number(node: ast.expr) -> bool:

@@ -25,8 +25,6 @@ _SCRIPTS = (
     "diffproof_mutant_trials.py",
     "diffproof_mutants_pytest.py",
 )
-# With less to do, a second sandbox would save less time than its start takes of other work.
-_SECONDS_FOR_TWO = 1
 
 
 @dataclass(frozen=True)
@@ -44,9 +42,9 @@ def try_mutants(bench: Bench, first: Request, plan: Plan, budget: float) -> dict
     """Two sandboxes, unlike two forks, share no port, file or database that a test may need."""
     seconds = {mutant: sum(case.seconds for case in cases) for mutant, cases in plan.items()}
     in_order = sorted(plan, key=seconds.__getitem__)
-    count = (
-        2 if bench.limits.cpus >= 2 and sum(sorted(seconds.values())[:-1]) > _SECONDS_FOR_TWO else 1
-    )
+    # A second start costs as much as the first, so it must have enough to do.
+    has_work_for_two = sum(sorted(seconds.values())[:-1]) > budget / 2
+    count = 2 if has_work_for_two and bench.limits.cpus >= 2 else 1
     shares = [{mutant: plan[mutant] for mutant in in_order[n::count]} for n in range(count)]
     with ThreadPoolExecutor(count) as pool:
         runs = [pool.submit(_try_in_one_sandbox, bench, first, share, budget) for share in shares]

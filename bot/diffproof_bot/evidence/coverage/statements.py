@@ -20,7 +20,12 @@ from diffproof.semantic.syntax_tree import (
     qualified_name,
     statements,
 )
-from diffproof_bot.evidence.coverage.exclusions import Exclusions, has_idle_body, is_never_run
+from diffproof_bot.evidence.coverage.exclusions import (
+    Exclusions,
+    asks_about_the_system,
+    has_idle_body,
+    is_never_run,
+)
 from diffproof_bot.evidence.coverage.watched import compiled_lines
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.nearness import changed_lines
@@ -54,6 +59,10 @@ class Statement:
     @property
     def function(self) -> Function | None:
         return next((node for node in self.around[::-1] if isinstance(node, Function)), None)
+
+    @property
+    def depends_on_the_system(self) -> bool:
+        return any(asks_about_the_system(node) for node in self.around if isinstance(node, ast.If))
 
 
 def changed_statements(job: Job, suites: Suites) -> Iterator[Statement]:

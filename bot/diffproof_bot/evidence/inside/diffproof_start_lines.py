@@ -153,6 +153,15 @@ def placed(source: str, beside: ast.stmt) -> list[ast.stmt]:
     return statements
 
 
+def reach_every_child() -> None:
+    """A test may start Python without the variable that has it load the extensions."""
+    for folder in sys.path:
+        path = f"{folder}/_diffproof_lines.pth"
+        if os.path.exists(f"{folder}/_diffproof.pth") and not os.path.exists(path):
+            with contextlib.suppress(OSError), open(path, "w") as file:
+                file.write(f"import {__name__}\n")
+
+
 def start() -> None:
     with open(f"{HERE}/lines.json", "rb") as file:
         watcher = Watcher(json.load(file))
@@ -161,6 +170,7 @@ def start() -> None:
     diffproof_running.listeners.append(watcher.on_test)
     for script in getattr(sys, "argv", [])[:1]:
         watcher.note_unwatched(script)
+    reach_every_child()
     atexit.register(watcher.note_unwatched_modules)
 
 

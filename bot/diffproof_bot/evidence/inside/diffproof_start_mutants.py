@@ -17,6 +17,7 @@ import diffproof_rewriting
 import diffproof_running
 
 NAME = "__diffproof_mutant__"
+PLUGIN = "diffproof_mutants_pytest"
 SET_UPS = ("setUpClass", "setUpModule")
 
 
@@ -91,8 +92,10 @@ def start() -> None:
         use_one_process()
         trials.on_fork.append(lambda number: setattr(switch, "number", number))
         diffproof_running.narrow = trials.fork_for_each_mutant
-        if "diffproof_mutants_pytest" not in (plugins := os.environ.get("PYTEST_PLUGINS", "")):
-            os.environ["PYTEST_PLUGINS"] = f"{plugins},diffproof_mutants_pytest".lstrip(",")
+        if PLUGIN not in (plugins := os.environ.get("PYTEST_PLUGINS", "")):
+            os.environ["PYTEST_PLUGINS"] = f"{plugins},{PLUGIN}".lstrip(",")
+            # Rewriting the assertions is most of the time that pytest takes to collect.
+            os.environ["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} --assert=plain"
 
 
 start()
