@@ -13,6 +13,7 @@ from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
 from diffproof.git.change import Change
 from diffproof.git.tree import overlaid
+from diffproof_bot.evidence.behavior.study import Proof
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.model import Waiver
@@ -61,6 +62,8 @@ class Context:
     operator: Operator
     tracer: Tracer
     observations: Observations = field(default_factory=Observations)
+    differences: dict[str, Proof] = field(default_factory=dict[str, Proof])
+    """What stands behind each finding of the `behavior` check, by its fingerprint."""
     original: "Context | None" = None
     """The review's own context, if this one has a patched head."""
     warm: Warm | None = None

@@ -11,10 +11,11 @@ from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior.findings import Findings
 from diffproof_bot.evidence.behavior.intent import Judgement
-from diffproof_bot.evidence.behavior.study import Study, study
+from diffproof_bot.evidence.behavior.study import Proof, Study, by_key, study
 from diffproof_bot.evidence.behavior.targets import Target, changed_functions, targets_of
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.suites import Suite, Suites
+from diffproof_bot.evidence.tests.records import Place
 from diffproof_bot.model import BehaviorReport, FunctionResult
 
 _MOST_FINDINGS = 5
@@ -26,10 +27,8 @@ def check_behavior(context: Context) -> BehaviorReport:
     job, suites, started = context.job, context.suites, time.monotonic()
     assert isinstance(suites, Suites)
     settings, changes = job.head.layout.settings, job.changes[0]
-    if not any(each.behavior.enabled for each in settings.by_folder.values()):
-        return _skipped("Switched off in the settings.")
-    if suites.workshop.sandbox.name == "none":
-        return _skipped("It calls the code with arguments of its own, which takes a sandbox.")
+    if why := reason_to_skip(context, suites):
+        return BehaviorReport(CheckReport("behavior", "skipped", notes=(Note(why),)))
 
     def is_wanted(defined: Defined) -> bool:
         return settings.for_path(defined.path).behavior.enabled and not settings.excludes(
@@ -37,7 +36,7 @@ def check_behavior(context: Context) -> BehaviorReport:
         )
 
     wanted = (target for target in targets_of(changes) if is_wanted(target.new or target.old))
-    targets = {str(number): target for number, target in enumerate(wanted)}
+    targets = by_key(wanted)
     whole, notes = Study(), list[Note]()
     for suite in suites.reached:
         try:
@@ -47,20 +46,30 @@ def check_behavior(context: Context) -> BehaviorReport:
         if job.runner.is_stopped:
             break
     findings = Findings(job, targets, is_refactor=context.choices.is_refactor)
-    every = _one_for_each_change(whole, targets, findings)
+    failing = context.observations.lines_of_broken_tests
+    every = _one_for_each_change(whole, targets, findings, failing)
+    if "test" in context.choices.review_checks:  # That check tells of the fault already.
+        every = [(f, proof) for f, proof in every if (f.path, f.line) not in failing]
+    context.differences.update((finding.fingerprint, proof) for finding, proof in every)
     if more := len(every[_MOST_FINDINGS:]):
         notes.append(Note(f"Not shown: differences in {counted(more, 'more function')}."))
     functions = filter(is_wanted, changed_functions(changes))
     files = {target.old.path for target in targets.values()}
     return BehaviorReport(
         CheckReport("behavior", "ran", len(files), time.monotonic() - started).noting(notes),
-        tuple(every[:_MOST_FINDINGS]),
+        tuple(finding for finding, _ in every[:_MOST_FINDINGS]),
         tuple(_result(defined, targets, whole, findings) for defined in functions),
     )
 
 
-def _skipped(why: str) -> BehaviorReport:
-    return BehaviorReport(CheckReport("behavior", "skipped", notes=(Note(why),)))
+def reason_to_skip(context: Context, suites: Suites) -> str:
+    if not any(
+        each.behavior.enabled for each in context.job.head.layout.settings.by_folder.values()
+    ):
+        return "Switched off in the settings."
+    if suites.workshop.sandbox.name == "none":
+        return "It calls the code with arguments of its own, which takes a sandbox."
+    return ""
 
 
 def _study(
@@ -85,17 +94,17 @@ def _study(
 
 
 def _one_for_each_change(
-    whole: Study, targets: Mapping[str, Target], findings: Findings
-) -> list[Finding]:
+    whole: Study, targets: Mapping[str, Target], findings: Findings, failing: set[Place]
+) -> list[tuple[Finding, Proof]]:
     """The gravest first. A function's callers add nothing to what it shows itself."""
-    found: dict[object, Finding] = {}
+    found: dict[object, tuple[Finding, Proof]] = {}
     told: set[Defined] = set()
     for proof in sorted(whole.proofs, key=lambda proof: proof.judgement):
         target = targets[proof.comparison.base.target]
         if not told.issuperset(target.changed):
-            for finding in findings.of(proof):
+            for finding in findings.of(proof, failing):
                 told.update(target.changed)
-                found.setdefault(finding.place, finding)
+                found.setdefault(finding.place, (finding, proof))
     return list(found.values())
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diffproof_bot.evidence.behavior.records import Observation
 
-OUTCOME, PRINTED, RESULT = "outcome", "printed", "result"
+OUTCOME, ERROR, PRINTED, RESULT = "outcome", "error", "printed", "result"
 RETURNS, GONE = "returns", "gone"
 _NUMBER = re.compile(r"-?\d{1,300}(\.\d+)?(e[-+]\d+)?|True|False")
 _STEP = re.compile(r"[.\[#]")
@@ -89,7 +89,7 @@ def compare(
     if OUTCOME in silenced:
         rows = []
     elif base.error or head.error or head.hangs:
-        rows = [row for row in rows if row.path == OUTCOME]
+        rows = [row for row in rows if root_of(row.path) in (OUTCOME, ERROR)]
     return Comparison(base, head, tuple(rows), has_equal_inputs, noise)
 
 
@@ -107,7 +107,8 @@ def _effects(seen: Observation, written: Collection[str]) -> dict[str, str]:
     state = seen.given | seen.changed
     printed = {} if seen.printed is None else {PRINTED: seen.printed}
     arguments = {path: state[path] for path in sorted(written, key=len) if path in state}
-    return {OUTCOME: _outcome(seen), **seen.result, **arguments, **printed}
+    codes = seen.error.codes if seen.error else {}
+    return {OUTCOME: _outcome(seen), **codes, **seen.result, **arguments, **printed}
 
 
 def _steady(tables: Sequence[dict[str, str]]) -> tuple[dict[str, str], set[str]]:

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from diffproof.errors import DiffproofError
 from diffproof.process import Runner
+from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior.comparison import (
     Comparison,
     compare,
@@ -20,6 +21,7 @@ from diffproof_bot.evidence.behavior.comparison import (
 from diffproof_bot.evidence.behavior.orders import Orders
 from diffproof_bot.evidence.behavior.plan import MADE_UP, Plan
 from diffproof_bot.evidence.behavior.records import (
+    IN_PLACE,
     Input,
     Observation,
     Observed,
@@ -120,10 +122,11 @@ class Experiment:
         """Each compared again, after both sides have repeated it in fresh processes."""
         wanted = [each.base for each in suspects]
         tests = {seen.test for seen in wanted} | {
-            self.own.seen[origin][0].test
+            self.base.seen[origin][0].test
             for seen in wanted
-            for origin in (Input(lender, "[]") for lender in seen.lenders)
-            if origin in self.own.seen
+            for lender in seen.lenders
+            for origin in (Input(lender, "[]"), Input(lender, IN_PLACE))
+            if origin in self.base.seen
         }
         plan = self._narrowed(tests, {seen.target for seen in wanted})
         order = _replay(wanted, also_in_copies=True) | {"attempt": attempt}
@@ -140,6 +143,19 @@ class Experiment:
         old, new = self._setting.runner.map(repeat, [self.base, self.head])
         repeated = [seen.input for seen in wanted if seen.input in old and seen.input in new]
         return self._compared(repeated)
+
+    def on_another_head(
+        self, shown: Comparison, changes: Changes, head: Bench
+    ) -> Comparison | None:
+        """A confirmed input once more, as with a fix. None if the call is not made there."""
+        setting = replace(self._setting, orders=self._setting.orders.for_another_head(changes))
+        head = head if self.are_heads_tests else head.with_tests_of(self.base.bench)
+        twin = Experiment(
+            setting, self.plan, self.base.bench, head, are_heads_tests=self.are_heads_tests
+        )
+        twin.base.seen = {given: list(seen) for given, seen in self.base.seen.items()}
+        found = twin.confirmed([shown], 1)
+        return next((each for each in found if each.has_equal_inputs), None)
 
     def _compared(self, inputs: list[Input]) -> list[Comparison]:
         """What is noise for one input of a function is not trusted for its others."""
@@ -170,7 +186,7 @@ class Experiment:
         more: Mapping[str, object],
         reproducers: Collection[str] = (),
     ) -> Run:
-        order = self._setting.orders.for_side(side.bench, plan) | {
+        order = self._setting.orders.for_side(side.bench, plan, is_head=side is self.head) | {
             "seconds": self._setting.seconds,
             "untested": dict.fromkeys(sorted(plan.untested), MADE_UP),
             "attempt": 0,

@@ -1,6 +1,6 @@
 """Proofs as findings, each on a changed line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from diffproof.checks.job import Job
@@ -30,8 +30,8 @@ class Findings:
     def example(self, proof: Proof) -> Difference:
         return self._wording(proof).difference(proof.test)
 
-    def of(self, proof: Proof) -> Iterator[Finding]:
-        """None for an intended difference, or a silenced one."""
+    def of(self, proof: Proof, failing: Collection[Place]) -> Iterator[Finding]:
+        """None for an intended or silenced one. `failing` are the lines that broken tests run."""
         base = proof.comparison.base
         target = self._targets[base.target]
         is_callers_business = base.is_recorded or not target.is_private
@@ -45,10 +45,11 @@ class Findings:
         else:
             return
         code, severity, remark = rule
+        path, line = self._place(proof, target)
+        remark = "a test that runs this line fails" if (path, line) in failing else remark
         shown = self.example(proof)
         lines = [f"`{shown.call}` {shown.before}, and now {shown.after}; {remark}"]
         lines += [] if shown.test else [self._wording(proof).provenance()]
-        path, line = self._place(proof, target)
         text = self._job.head.index.module(path).line(line)
         start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1
         finding = Finding(

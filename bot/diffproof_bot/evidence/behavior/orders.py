@@ -1,6 +1,7 @@
 """What the scripts in the sandbox are told about the targets."""
 
 import ast
+import copy
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -25,13 +26,24 @@ class Orders:
         self._targets = targets
         self._shared = cache(self._for_both_sides)
 
-    def for_side(self, bench: Bench, plan: Plan) -> dict[str, object]:
-        is_head = bench.side is self._changes.head
+    def for_another_head(self, changes: Changes) -> "Orders":
+        """The same functions and hints, where the base was changed in another way."""
+        twin = copy.copy(self)
+        twin._changes = changes
+        twin._targets = {
+            key: Target(target.old, new, (new,))
+            for key, target in self._targets.items()
+            if (new := changes.counterpart(target.old.path, target.old.qualified_name))
+        }
+        return twin
+
+    def for_side(self, bench: Bench, plan: Plan, *, is_head: bool) -> dict[str, object]:
+        side = self._changes.head if is_head else self._changes.base
         targets: dict[str, object] = {}
         watched: set[tuple[str, int]] = set()
         for key, target in self._targets.items():
             if defined := target.new if is_head else target.old:
-                own = _for_one_side(defined, bench.side, bench.root)
+                own = _for_one_side(defined, side, bench.root)
                 targets[key] = (
                     own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
                 )

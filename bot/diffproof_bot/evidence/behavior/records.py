@@ -11,6 +11,9 @@ from pydantic import BaseModel, Json
 
 from diffproof_bot.evidence.tests.records import Place
 
+IN_PLACE = '[["in_place", [], ""]]'
+"""The edits of the test's own call, as opposed to one in a copy of its process."""
+
 
 class Text(BaseModel):
     """A value as source."""
@@ -28,6 +31,8 @@ class Raised(BaseModel):
     text: str
     frames: list[Place]
     """In the project's code, outermost first."""
+    codes: dict[str, str]
+    """Such as its HTTP status, as rows of a table."""
     is_deliberate: bool
     """It comes from a `raise` in the project's code."""
     is_unbound: bool
@@ -89,8 +94,7 @@ class Observation(BaseModel):
 
     @property
     def is_in_place(self) -> bool:
-        """It is the test's own call, and not one in a copy of its process."""
-        return self.is_recorded and self.edits != "[]"
+        return self.edits == IN_PLACE
 
     @property
     def hangs(self) -> bool:

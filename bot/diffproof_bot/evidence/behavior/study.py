@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from diffproof.config import Behavior
@@ -38,6 +38,7 @@ _A_SET = re.compile(r"\b(frozen)?set\(|\{[^:{}]+\}(?![^\n]*[\"'])|\bhash\(")
 class Proof:
     """A difference that fresh runs have confirmed."""
 
+    experiment: Experiment
     comparison: Comparison
     origin: Observation
     """The recorded call that its input comes from."""
@@ -54,6 +55,11 @@ class Study:
     """For each target, the number of inputs."""
     reached: set[str] = field(default_factory=set[str])
     is_cut_short: bool = False
+
+
+def by_key(targets: Iterable[Target]) -> dict[str, Target]:
+    """A key is the same for any head."""
+    return {f"{target.old.path}:{target.old.qualified_name}": target for target in targets}
 
 
 def study(
@@ -135,7 +141,9 @@ def _confirm(
         test = tests[each.base.input]
         holds = experiment.base.passes.get(test) and experiment.head.passes.get(test) is False
         origin = experiment.base.seen.get(Input(each.base.call, "[]"), [each.base])[0]
-        found.proofs.append(Proof(each, origin, intent.of(each, experiment), test if holds else ""))
+        found.proofs.append(
+            Proof(experiment, each, origin, intent.of(each, experiment), test if holds else "")
+        )
     # One that differed and was not looked at again may be noise, so it counts for nothing.
     steady = [each for each in experiment.comparisons if not each.rows]
     found.compared.update(each.base.target for each in (*steady, *again) if each.says_something)
@@ -175,4 +183,4 @@ def _of_removals(
         if is_published and is_used and not is_announced:
             head = base.model_copy(update={"lost": GONE})
             comparison = Comparison(base, head, (Row(OUTCOME, RETURNS, GONE),))
-            yield Proof(comparison, base, Judgement.UNASSERTED, "")
+            yield Proof(experiment, comparison, base, Judgement.UNASSERTED, "")

@@ -6,6 +6,7 @@ from typing import Any
 
 from diffproof.finding import Difference
 from diffproof_bot.evidence.behavior.comparison import (
+    ERROR,
     OUTCOME,
     PRINTED,
     RESULT,
@@ -83,6 +84,12 @@ class Wording:
         if row.path == OUTCOME:
             return self._outcome(base, "returned", "raised"), self._outcome(
                 head, "returns", "raises"
+            )
+        if base.error and root_of(row.path) == ERROR:
+            kind, name = self._masked(base.error.kind), row.path.partition(".")[2]
+            return (
+                f"raised `{kind}` with the `{name}` `{row.before}`",
+                f"raises it with `{row.after}`",
             )
         if row.path == PRINTED:
             old, new = self._around_the_difference(row.before, row.after)
@@ -206,6 +213,9 @@ def reproducer(each: Comparison, target: Target, module: str) -> str:
         if base.error.module != "builtins":
             imports.add(f"from {base.error.module} import {base.error.kind}")
         body = [f"with pytest.raises({base.error.kind}):", f"    {call}"]
+        if root == ERROR:
+            body[0] = body[0].replace("):", ") as raised:")
+            body.append(f"assert raised.value{row.path[len(root) :]} == {row.before}")
     elif (whole := _after(base, root if subject else RESULT)) and whole.is_plain and not is_new:
         imports.update(whole.imports or ())
         check = f"{'is' if whole.text in ('None', 'True', 'False') else '=='} {whole.text}"

@@ -51,7 +51,7 @@ HANGS, HAS_EFFECTS, FAILS = "hangs", "has effects", "fails"
 EFFECTS_STATUS = 87
 MORE_MEMORY, LARGEST_FILE, LONGEST_ANSWER = 512 * 2**20, 8 * 2**20, 400_000
 FOLDER = __file__.rpartition("/")[0]
-MOST_THREADS = 8
+MOST_THREADS, MOST_SECONDS = 8, 20
 EFFECTS = {
     *("os.chmod", "os.chown", "os.exec", "os.fork", "os.forkpty", "os.kill", "os.killpg"),
     *("os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.spawn"),
@@ -102,7 +102,7 @@ def _in_a_copy(
         finally:
             _exit(0)
     close(writer)
-    answers, status = list(islice(_lines(reader, 2 * seconds + 1), len(works))), 0
+    answers, status = list(islice(_lines(reader, pid, seconds + 0.5), len(works))), 0
     close(reader)
     with contextlib.suppress(OSError):
         kill(pid, SIGKILL)
@@ -116,14 +116,25 @@ def _in_a_copy(
     ]
 
 
-def _lines(reader: int, patience: float) -> abc.Iterator[dict[str, Any]]:
+def _lines(reader: int, pid: int, patience: float) -> abc.Iterator[dict[str, Any]]:
+    """It gives up on a copy that sleeps. One that computes is ended by its own timer."""
     waiting, rest = poll(), b""
     waiting.register(reader, POLLIN)
-    while len(rest) < LONGEST_ANSWER and waiting.poll(patience * 1000):
-        *lines, rest = (rest + (more := read(reader, LONGEST_ANSWER))).split(b"\n")
-        yield from map(loads, lines)
-        if not more:
+    while len(rest) < LONGEST_ANSWER:
+        if waiting.poll(patience * 1000):
+            *lines, rest = (rest + (more := read(reader, LONGEST_ANSWER))).split(b"\n")
+            yield from map(loads, lines)
+            if not more:
+                return
+        elif _start_of(f"/proc/{pid}/stat").rpartition(b") ")[2][:1] != b"R":
             return
+
+
+def _start_of(path: str) -> bytes:
+    file = open_file(path, O_RDONLY)
+    content = read(file, 200)
+    close(file)
+    return content
 
 
 def _isolate(keeping: int) -> None:
@@ -137,11 +148,12 @@ def _isolate(keeping: int) -> None:
             dup2(_stand_in(number, nothing), number)
         except OSError:  # It cannot be opened again, as with a file that was deleted.
             dup2(nothing, number)
-    held = int(pread(open_file("/proc/self/statm", O_RDONLY), 100, 0).split()[0])
+    held = int(_start_of("/proc/self/statm").split()[0])
     limits = {
         resource.RLIMIT_AS: held * resource.getpagesize() + MORE_MEMORY,
         resource.RLIMIT_FSIZE: LARGEST_FILE,
         resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CPU: MOST_SECONDS,  # For code that has taken the timer's signal.
     }
     for kind, limit in limits.items():
         with contextlib.suppress(ValueError):  # It is lower already.

@@ -22,6 +22,8 @@ from diffproof_state import PrivateReader, Reader, Yielded, digest, shortened
 MOST_YIELDED = 50
 MOST_TRACED = 20_000
 RESULT_ROWS, ARGUMENT_ROWS = 200, 60
+CODES = ("code", "errno", "exit_code", "status", "status_code")
+"""What callers read of an exception. Its message is no promise."""
 RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -121,6 +123,7 @@ class Observer:
             links.append(links[-1].tb_next)
         own = [link for link in links if self._is_product(link.tb_frame.f_code.co_filename)]
         last = links[-1]
+        codes = {name: getattr(error, name, None) for name in CODES}
         is_raise = last in own and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE
         return {
             "kinds": [kind.__name__ for kind in type(error).__mro__],
@@ -129,6 +132,9 @@ class Observer:
             "frames": [
                 (k.tb_frame.f_code.co_filename[len(self._root) :], k.tb_lineno) for k in own
             ][-30:],
+            "codes": {
+                f"error.{name}": repr(int(code)) for name, code in codes.items() if is_a(code, int)
+            },
             "is_deliberate": is_raise and not is_a(error, AssertionError),
             "is_unbound": is_a(error, TypeError) and not call.binds(),
         }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from diffproof.finding import Finding
 from diffproof_bot.evidence.suites import Suite
-from diffproof_bot.evidence.tests.records import Case, Run
+from diffproof_bot.evidence.tests.records import Case, Place, Run
 from diffproof_bot.evidence.tests.runs import Request, run_tests
 
 
@@ -31,6 +31,10 @@ class Observations:
 
     def blame(self, finding: Finding, cases: Iterable[Case]) -> None:
         self._cases[finding.fingerprint, finding.place] = tuple(cases)
+
+    @property
+    def lines_of_broken_tests(self) -> set[Place]:
+        return {at for cases in self._cases.values() for case in cases for at in case.lines_run}
 
     def behind(self, finding: Finding) -> tuple[Case, ...]:
         return self._cases.get((finding.fingerprint, finding.place), ())

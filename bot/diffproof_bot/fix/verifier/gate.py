@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from diffproof.finding import Finding, Gap, Note, Result, where
+from diffproof.finding import CHECK_NAMES, Finding, Gap, Note, Result, where
 from diffproof.gate.matching import match
 from diffproof.gate.options import Options
 from diffproof.gate.verdict import forbidding_gaps
@@ -64,7 +64,7 @@ class Gate:
         shift = self.shift(done.contents)
         if shift.unfinished:
             raise RefusalError(f"The gate could not check it. {shift.unfinished[0]}")
-        static = [target for target in candidate.targets if target.check != "test"]
+        static = [target for target in candidate.targets if target.check in CHECK_NAMES]
         if left := [one for one in static if not any(_is_same(one, gone) for gone in shift.gone)]:
             raise RefusalError(f"It leaves {quoted(left)}")
         if shift.brought:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from diffproof.checks.job import Job
-from diffproof.finding import Finding
+from diffproof.finding import CHECK_NAMES, Finding
 from diffproof.semantic.module import Module
 from diffproof.semantic.syntax_tree import Definition, Function, header_lines
 from diffproof_bot.model import Edit
@@ -58,7 +58,7 @@ class Rewrite:
     @cached_property
     def unknown_names(self) -> set[str]:
         """The last name under each static finding, if its message speaks of that."""
-        here = (one for one in self.targets if one.path == self.path and one.check != "test")
+        here = (one for one in self.targets if one.path == self.path and one.check in CHECK_NAMES)
         return {
             name
             for one in here
@@ -105,7 +105,7 @@ def annotations(module: Module) -> Iterator[ast.expr]:
 
 def is_rename(module: Module, edit: Edit, targets: Iterable[Finding]) -> bool:
     """Whether it only replaces names that a static finding speaks of."""
-    messages = (one.message for one in targets if one.check != "test")
+    messages = (one.message for one in targets if one.check in CHECK_NAMES)
     mentioned = {word for message in messages for word in _WORD.findall(message)}
     old, new = "\n".join(module.lines[edit.start - 1 : edit.end - 1]), "\n".join(edit.lines)
     pairs = zip(_WORD.findall(old), _WORD.findall(new), strict=False)

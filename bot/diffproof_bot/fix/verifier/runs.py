@@ -1,6 +1,6 @@
 """What the tests and counterexamples say once a candidate is applied."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from diffproof.finding import Finding
@@ -30,6 +30,7 @@ class Proof:
     lines_run: set[Place] = field(default_factory=set[Place])
     """By tests that pass, or while they were collected."""
     lines_run_by_targets: set[Place] = field(default_factory=set[Place])
+    runs: dict[Suite, Run] = field(default_factory=dict[Suite, Run])
 
 
 def statements_of(rewrite: Rewrite, edit: Edit) -> list[range]:
@@ -56,7 +57,9 @@ class Runs:
         self._seen = seen
         self._redactor = redactor
 
-    def prove(self, done: Applied, targets: Sequence[Finding]) -> Proof:
+    def prove(
+        self, done: Applied, targets: Sequence[Finding], also_watched: Iterable[Place] = ()
+    ) -> Proof:
         proof = Proof()
         wanted = [case for target in targets for case in self._seen.behind(target)]
         watched = {
@@ -64,13 +67,17 @@ class Runs:
             for one in done.rewrites
         }
         reached = self._suites.reached_by({*self._suites.changed, *watched})
+        for path, line in also_watched:
+            watched.setdefault(path, []).append(line)
         for suite in reached:
             request, before = self._seen.first_run(suite)
+            proof.runs[suite] = Run()
             # A run that was cut short would be so again, and show nothing.
             if before.cut_short or not (suite.has_tests or request.imports):
                 continue
             patched = suite.patched(done.contents)
             after = run_tests(patched.head, "test a fix", replace(request, watched=watched))
+            proof.runs[suite] = after
             self._require_no_harm(patched, before, after)
             self._require_steady(patched, [one for one in wanted if one.id in before.cases], after)
             self._add(proof, before, after, {case.id for case in wanted})

@@ -7,10 +7,12 @@ from diffproof.errors import DiffproofError
 from diffproof.finding import Finding, Result
 from diffproof.gate.redaction import Redactor
 from diffproof.source.patch import unified_diff
+from diffproof_bot.evidence.behavior.check import reason_to_skip
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.suites import Suites
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.fix.candidate import Candidate, RefusalError
+from diffproof_bot.fix.verifier.behavior import BehaviorGuard
 from diffproof_bot.fix.verifier.form import unrelated_edits
 from diffproof_bot.fix.verifier.gate import Gate
 from diffproof_bot.fix.verifier.imports import ImportGuard
@@ -31,6 +33,10 @@ class Verifier:
         self._seen = context.observations if isinstance(suites, Suites) else Observations()
         self._runs = (
             Runs(suites, self._seen, self.redactor, tests) if isinstance(suites, Suites) else None
+        )
+        is_asked = "behavior" in context.choices.review_checks and bool(context.job.bases)
+        self._compares_behavior = (
+            is_asked and isinstance(suites, Suites) and not reason_to_skip(context, suites)
         )
         self._proofs: dict[object, Proof] = {}
 
@@ -77,12 +83,21 @@ class Verifier:
         key = candidate.edits, candidate.targets
         if self._runs and key not in self._proofs:
             try:
-                self._proofs[key] = self._runs.prove(done, candidate.targets)
+                self._proofs[key] = self._proved(self._runs, candidate, done)
             except DiffproofError as error:
                 has_run_before = self._tests.passed or self._tests.findings
-                if has_run_before or any(target.exception for target in candidate.targets):
+                if has_run_before or any(t.exception or t.difference for t in candidate.targets):
                     raise RefusalError(f"The tests could not be run with it. {error}") from error
         return self._proofs.get(key, Proof())
+
+    def _proved(self, runs: Runs, candidate: Candidate, done: Applied) -> Proof:
+        if not self._compares_behavior:
+            return runs.prove(done, candidate.targets)
+        with self.context.patched(done.contents) as patched:
+            guard = BehaviorGuard(self.context, patched, done, candidate.targets)
+            proof = runs.prove(done, candidate.targets, guard.watched)
+            guard.require_kept(proof.runs)
+        return proof
 
     def _require_same_loading(self, done: Applied) -> None:
         for rewrite in done.rewrites:

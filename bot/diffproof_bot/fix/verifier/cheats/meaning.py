@@ -25,7 +25,10 @@ _TO_TEXT = ("str", "repr", "format")
 
 def changed_meaning(rewrite: Rewrite) -> Iterator[str]:
     """A constraint is mended anywhere on the value's way, and lint by ruff's own edits."""
-    if not (rewrite.is_by_ruff or any(t.check in ("test", "constraint") for t in rewrite.targets)):
+    if not (
+        rewrite.is_by_ruff
+        or any(t.check in ("test", "behavior", "constraint") for t in rewrite.targets)
+    ):
         for rule in (_altered_bystanders, _dropped_calls, _made_up_definitions, _made_up_values):
             yield from rule(rewrite)
 

@@ -76,7 +76,7 @@ def removed_guards(rewrite: Rewrite) -> Iterator[str]:
 
     yield from (f"It removes {kind}." for kind in rewrite.lost(kinds))
     now = list(_guards(rewrite.after))
-    is_for_tests = all(target.check == "test" for target in rewrite.targets)
+    is_for_tests = all(target.check in ("test", "behavior") for target in rewrite.targets)
     for guard in _guards(rewrite.before):
         # A wrong condition that the author has just written is a fault like any other.
         may_change = guard.lineno in rewrite.flagged and all(
@@ -156,7 +156,7 @@ def removed_code(rewrite: Rewrite) -> Iterator[str]:
         return sum(not is_filler(one) and not isinstance(one, idle) for one in statements)
 
     touched = (line for edit in rewrite.edits for line in range(edit.start, edit.end))
-    is_stray = all(target.check == "test" for target in rewrite.targets) and all(
+    is_stray = all(target.check in ("test", "behavior") for target in rewrite.targets) and all(
         map(rewrite.is_authors, touched)
     )
     if work(rewrite.after) < work(rewrite.before) and not is_stray:
