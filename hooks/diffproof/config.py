@@ -224,8 +224,8 @@ class Behavior(Section):
 
     enabled: bool = True
     """Whether the check runs."""
-    max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 2000
-    """How many inputs to give each side, over all changed functions of a project."""
+    max_inputs: Annotated[int, Field(ge=1, le=100_000)] = 3000
+    """For all changed functions of a project. A large or slow input counts as several."""
     budget_seconds: Seconds = 60
     """For trying them on one side. Past it, the inputs that are left go untried."""
 

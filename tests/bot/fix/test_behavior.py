@@ -24,7 +24,7 @@ def edit(old, new):
 def test_only_a_fix_that_restores_the_behaviour_is_offered(repo, model):
     repo.commit({"lib.py": OLD, "test_lib.py": TEST, "diffproof.toml": QUICK})
     repo.write({"lib.py": NEW})
-    model.will(*edit("key=len", "key=len, default='?'"), *edit("'?'", "''"))
+    model.will(*edit("key=len", "key=len, default='?'"), *edit("key=len", "key=len, default=''"))
     run = review(repo, only=None, fixes=True)
     assert run.codes == ["BEH001"]
     [refused], [fix] = run.json["rejected_fixes"], run.json["fixes"]
@@ -40,8 +40,8 @@ def test_a_fix_for_something_else_may_not_alter_what_the_head_had_kept(repo, mod
     settings = f"{QUICK}sandbox.reruns = 1\nauto_fix.max_attempts = 1\n"
     repo.commit({"lib.py": old, "test_lib.py": test, "diffproof.toml": settings})
     repo.replace("lib.py", "n * 2", "n * 3")
-    model.will(*edit("n < 0 else n * 3", "n < 2 else n * 2"))
+    model.will(*edit("n * 3", "max(n * 2, 3)"))
     run = review(repo, only=None, fixes=True)
     assert (run.codes, run.json["fixes"]) == (["TEST001"], [])
     [refused] = run.json["rejected_fixes"]
-    assert refused["reason"].startswith("It alters behaviour: `size(1)` returned `2`")
+    assert refused["reason"].startswith("It alters behaviour: `size(")

@@ -17,7 +17,7 @@ MADE_UP = "(made up)"
 _MOST_TESTS = 300
 # Of the suite's time, what the chosen tests may take; but a short suite can be run whole.
 _SHARE_OF_THE_SUITE, _LEAST_SECONDS = 0.1, 1.0
-_MOST_FOR_A_TEST = 400
+_MOST_FOR_A_TEST = 1000
 
 
 @dataclass
@@ -64,11 +64,11 @@ def for_the_heads_tests(targets: Mapping[str, Target], first: Run, most_inputs: 
         if target.new and not weights[key] and (is_edited or not chosen):
             plan.untested.add(key)
             weights[key][MADE_UP] = shares[key] = 1
-    # A quarter is for the recorded calls, and the rest for their variations.
+    # A tenth is for the recorded calls, and the rest for their variations.
     pairs = max(1, sum(map(len, weights.values())))
-    plan.calls_in_a_test = max(2, most_inputs // 4 // pairs)
+    plan.calls_in_a_test = max(2, most_inputs // 10 // pairs)
     for key, each in weights.items():
-        inputs = 0.75 * most_inputs * shares[key] / (sum(shares.values()) or 1)
+        inputs = 0.9 * most_inputs * shares[key] / (sum(shares.values()) or 1)
         scale = inputs / (sum(each.values()) or 1)
         plan.allowances[key] = {t: min(_MOST_FOR_A_TEST, int(scale * w)) for t, w in each.items()}
     return plan

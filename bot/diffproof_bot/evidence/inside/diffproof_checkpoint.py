@@ -17,7 +17,7 @@ from typing import Any
 
 from diffproof_source import SCALARS, class_of, is_a, slots_of
 
-MOST_OBJECTS = 1000
+MOST_OBJECTS = 600
 SHARED = (type, types.ModuleType, types.FunctionType, logging.Logger)
 CONTAINERS: tuple[Any, ...] = (
     collections.OrderedDict,
@@ -47,6 +47,7 @@ class Checkpoint:
                 with contextlib.suppress(Exception):
                     parts = self._save(value)
                     pending += ((part, depth + 1) for part in parts if type(part) not in SCALARS)
+        self.size = len(known)
 
     def restore(self) -> None:
         for step in self._steps:

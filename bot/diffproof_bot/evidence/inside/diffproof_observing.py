@@ -20,8 +20,8 @@ from diffproof_source import Writer, is_a, is_just
 from diffproof_state import PrivateReader, Reader, Yielded, digest, shortened
 
 MOST_YIELDED = 50
-MOST_TRACED = 20_000
-RESULT_ROWS, ARGUMENT_ROWS = 200, 60
+MOST_TRACED = 10_000
+RESULT_ROWS, ARGUMENT_ROWS = 150, 40
 CODES = ("code", "errno", "exit_code", "status", "status_code")
 """What callers read of an exception. Its message is no promise."""
 RAISE = dis.opmap["RAISE_VARARGS"]
@@ -33,6 +33,7 @@ class Observer:
         self._tests = {self._root + path for path in order["test_files"]}
         self._watched = {(self._root + path, line) for path, line in order["watched"]}
         self._is_own = functools.lru_cache(None)(self._is_defined_here)
+        self._saved: tuple[Call | None, Checkpoint] = None, Checkpoint([])
         self.reader = Reader(self._is_own, runs_code=False)
 
     def _is_defined_here(self, kind: type) -> bool:
@@ -46,7 +47,9 @@ class Observer:
         """It uses up iterators and reads properties, so it is not for the tests' own process."""
         call = recorded.copy()
         lent = [call.value_for(edit) for edit in edits if edit[0] == "borrow"]
-        checkpoint = Checkpoint([*call.arguments.values(), *lent])
+        if lent or self._saved[0] is not recorded:
+            self._saved = None if lent else recorded, Checkpoint([*call.arguments.values(), *lent])
+        checkpoint = self._saved[1]
         # A property may change its object, so it is read only where that can be undone.
         reader = Reader(self._is_own, runs_code=checkpoint.is_whole)
         facts = {"fits": call.apply(edits), **self._given(call, reader, is_lent=bool(lent))}
@@ -55,7 +58,15 @@ class Observer:
             (call := recorded.copy()).apply(edits)
         facts = self._observed(facts, call, reader, seed)
         checkpoint.restore()
-        return {**facts, "is_spent": not checkpoint.is_whole}
+        rows = sum(len(facts.get(table, ())) for table in ("given", "private", "result"))
+        # In inputs of a small function, and not in time, so that every run tries the same.
+        cost = (
+            1
+            + rows / 25
+            + (checkpoint.size + facts.get("steps", 0)) / 400
+            + 5 * (not checkpoint.is_whole)
+        )
+        return {**facts, "cost": cost, "is_spent": not checkpoint.is_whole}
 
     def _given(self, call: Call, reader: Reader, *, is_lent: bool = False) -> dict[str, Any]:
         """Where the arguments may have another history on the other side, with private state."""
@@ -74,11 +85,11 @@ class Observer:
             random.seed(seed)
         printed = io.BytesIO()
         sys.stdout = io.TextIOWrapper(printed, "utf-8", "backslashreplace", write_through=True)
-        lines: set[Any] = set()
+        trail: list[Any] = []
         result = error = None
         gave = Yielded()
         try:
-            with self._tracing(lines):
+            with self._tracing(trail):
                 result = _finished(call.make(), gave)
         except BaseException as raised:
             error, result = raised, gave or None
@@ -86,8 +97,9 @@ class Observer:
             return {"lost": "fails"}
         with contextlib.suppress(ValueError):  # It closed the stream.
             facts["printed"] = shortened(repr(printed.getvalue().decode()))
+        lines = set(trail)
         relative = ((file[len(self._root) :], line) for file, line in lines & self._watched)
-        facts.update(lines=sorted(relative), route=digest(repr(sorted(lines))))
+        facts.update(steps=len(trail), lines=sorted(relative), route=digest(repr(sorted(lines))))
         return self._concluded(facts, call, reader, result, error)
 
     @contextlib.contextmanager
@@ -140,13 +152,12 @@ class Observer:
         }
 
     @contextlib.contextmanager
-    def _tracing(self, lines: set[Any]) -> Any:
+    def _tracing(self, trail: list[Any]) -> Any:
         """Only the start of a long call, since tracing makes it slow."""
-        steps = itertools.count()
 
         def on_line(frame: FrameType, event: str, _: object) -> Any:
-            lines.add((frame.f_code.co_filename, frame.f_lineno or 0))
-            if next(steps) > MOST_TRACED:
+            trail.append((frame.f_code.co_filename, frame.f_lineno or 0))
+            if len(trail) > MOST_TRACED:
                 sys.settrace(None)
             return on_line
 

@@ -22,11 +22,12 @@ from diffproof_variations import Variation, Variations, shape_of
 IN_PLACE: list[Edit] = [["in_place", [], ""]]
 """Stands for the test's own call, where a copy may not make it or is not worth its time."""
 RECORDED_SECONDS, VARIED_SECONDS = 1.0, 0.2
-LEAST_FOR_A_CALL, MOST_FOR_A_CALL, BATCH, MOST_LOST = 12, 150, 40, 3
+LEAST_FOR_A_CALL, MOST_FOR_A_CALL, BATCH, MOST_LOST = 24, 150, 40, 3
 # Two equal answers may be chance, where a function picks at random among a few.
 REPEATS = 6
+COST_OF_A_COPY = 5
 LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-SPARE_ALLOWANCE = 15
+SPARE_ALLOWANCE = 30
 """For a test that was not known to reach the function."""
 
 
@@ -95,7 +96,7 @@ class Search(Trials):
     def __init__(self, order: dict[str, Any]) -> None:
         super().__init__(order)
         self._variations = {key: Variations(target) for key, target in order["targets"].items()}
-        self._left: collections.Counter[str] = collections.Counter()
+        self._left: dict[str, float] = collections.defaultdict(float)
         self._calls_left: dict[str, int] = {}
         self._spare: collections.Counter[str] = collections.Counter()
         self._lost: dict[str, float] = collections.defaultdict(float)
@@ -136,15 +137,8 @@ class Search(Trials):
         if "lost" not in recorded and self._left[key] >= LEAST_FOR_A_CALL:
             share = self._left[key] // (2 if self._is_new(key, recorded["route"]) else 4)
             self._is_new(key, recorded["lines"])
-            count = min(max(share, LEAST_FOR_A_CALL), MOST_FOR_A_CALL)
-            # A copy for each input costs more, so there are fewer.
-            self._vary(
-                name,
-                key,
-                call,
-                repr(recorded["lines"]),
-                count // (4 if recorded["is_spent"] else 1),
-            )
+            count = min(max(share // recorded["cost"], LEAST_FOR_A_CALL // 2), MOST_FOR_A_CALL)
+            self._vary(name, key, call, repr(recorded["lines"]), int(count))
         self._variations[key].learn(name, call)
         return "lost" in recorded
 
@@ -165,9 +159,9 @@ class Search(Trials):
             batch = pending[: min(BATCH, count)]
             del pending[: len(batch)]
             count -= len(batch)
-            self._left[key] -= len(batch)
             answers = self._run(call, [each.edits for each in batch], VARIED_SECONDS, MOST_LOST)
             self._lost[key] += sum(facts.get("lost") in (HANGS, FAILS) for facts in answers) / 4
+            self._left[key] -= COST_OF_A_COPY + sum(f.get("cost", COST_OF_A_COPY) for f in answers)
             for variation, facts in zip(batch, answers):
                 self._tried[kind_of(variation)] += 1
                 self.keep(name, key, variation.edits, {**facts, "is_foreign": variation.is_foreign})

@@ -31,6 +31,7 @@ VALUE_TYPES: dict[type, str] = {
 }
 DICTS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
 BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", frozenset: "{}"}
+PLAIN = {*SCALARS, *VALUE_TYPES, *DICTS, *BRACKETS}
 NAMES = {"datetime": datetime, **{kind.__name__: kind for kind in list(VALUE_TYPES)[4:]}}
 """What the source of plain data may refer to."""
 MOST_VALUES = 2000
@@ -153,5 +154,7 @@ def _parameters_of(kind: Any) -> set[str] | None:
 def plain_source(value: object) -> str | None:
     """None unless it is built-in data throughout."""
     writer = Writer()
+    if type(value) not in PLAIN:
+        return None
     text = writer.write(value, depth=3)
     return text if writer.is_plain else None

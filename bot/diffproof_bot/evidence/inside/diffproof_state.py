@@ -26,6 +26,7 @@ from diffproof_source import (
     class_of,
     fields_of,
     is_a,
+    is_just,
     plain_source,
     stored_in,
 )
@@ -71,19 +72,21 @@ class Reader:
         rows: dict[str, str] = {}
         pending: collections.deque[tuple[str, Any, int, tuple[int, ...]]] = collections.deque()
         pending.append((name, value, 0, ()))
-        while pending:
+        while pending and len(rows) < 2 * room:
             path, part, depth, around = pending.popleft()
-            is_full = len(rows) >= (2 * room if type(part) in SCALARS else room)
-            if is_full or depth > DEEPEST:
-                if len(rows) < 2 * room:
-                    rows.update(_summary(path, part))
+            if type(part) in SCALARS:
+                rows[path] = _scalar(part)
+            elif len(rows) >= room or depth > DEEPEST:
+                rows.update(_summary(path, part))
             elif id(part) not in around:
                 try:
                     rows[path], inner = self._read(path, part, depth)
                 except Exception:  # It changed under us, or its own code failed.
                     continue
-                rows.update(_summary(f"{path}[{MOST_ITEMS}:]", _rest(part)))
-                pending += ((path + s, each, depth + 1, (*around, id(part))) for s, each in inner)
+                if len(inner) == MOST_ITEMS and is_just(part, list, tuple):
+                    rows.update(_summary(f"{path}[{MOST_ITEMS}:]", part[MOST_ITEMS:]))
+                around = (*around, id(part))
+                pending += [(path + step, each, depth + 1, around) for step, each in inner]
         return rows
 
     def _read(self, path: str, value: Any, depth: int) -> tuple[str, list[tuple[str, Any]]]:
@@ -91,11 +94,11 @@ class Reader:
         kind = class_of(value)
         if is_a(value, enum.Enum):
             return repr(value.value) if is_a(value, (int, str)) else f"member {value.name}", []
-        if kind in SCALARS or kind in VALUE_TYPES:
-            return shortened(Writer().write(value)), []
-        for scalar in (str, bytes, int, float):
-            if is_a(value, scalar):
-                return shortened(scalar.__repr__(value)), []
+        if kind in VALUE_TYPES:
+            return shortened(repr(value)), []
+        if is_a(value, (str, bytes, int, float)):
+            scalar: Any = next(base for base in kind.__mro__ if base in SCALARS)
+            return shortened(scalar.__repr__(value)), []
         if kind in (set, frozenset):
             return shortened(plain_source(set(value)) or f"set of {len(value)}"), []
         if is_a(value, (io.StringIO, io.BytesIO)):
@@ -127,7 +130,7 @@ class Reader:
     def _label(self, kind: type) -> str:
         """With its bases. A question mark says that its name is no promise."""
         is_named = self._is_own(kind) and not kind.__name__.startswith("_")
-        return f"<{'' if is_named else '?'}{'|'.join(k.__name__ for k in kind.__mro__[:-1])}>"
+        return f"<{'' if is_named else '?'}{_lineage(kind)}>"
 
     def _computed(self, value: Any, kind: type) -> list[tuple[str, Any]]:
         found: dict[str, Any] = {}
@@ -147,6 +150,11 @@ class PrivateReader(Reader):
 
 
 @functools.lru_cache(None)
+def _lineage(kind: type) -> str:
+    return "|".join(each.__name__ for each in kind.__mro__[:-1])
+
+
+@functools.lru_cache(None)
 def _asks(kind: type) -> list[str]:
     """The public properties that a class defines, and whether it has a text."""
     members = vars(kind).items()
@@ -155,20 +163,22 @@ def _asks(kind: type) -> list[str]:
 
 
 def _mapping(items: dict[Any, Any]) -> tuple[str, list[tuple[str, Any]]]:
-    keyed = {plain_source(key): part for key, part in items.items()}
+    keyed = {
+        repr(key) if type(key) is str else plain_source(key): part for key, part in items.items()
+    }
     keys = sorted(key for key in keyed if key)
     parts = [(f"[{key}]", keyed[key]) for key in keys[: 4 * MOST_ITEMS] if len(key) < 200]
     return shortened(f"dict of {len(items)}: {', '.join(keys)}"), parts
 
 
-def _rest(value: Any) -> Any:
-    is_long = type(value) in (list, tuple) and len(value) > MOST_ITEMS
-    return value[MOST_ITEMS:] if is_long else Ellipsis
+def _scalar(value: object) -> str:
+    text = Writer().write(value) if is_just(value, int, float) else repr(value)
+    return shortened(text) if len(text) > 8 else text
 
 
 def _summary(path: str, value: Any) -> dict[str, str]:
-    """One row for a whole sequence or scalar of plain data, where there is no room for more."""
-    text = None if value is Ellipsis else plain_source(value)
+    """One row for a whole sequence of plain data, where there is no room for more."""
+    text = plain_source(value) if is_just(value, list, tuple) else None
     if text is None or "{" in text:
         return {}
     rounded = FRACTION.sub(lambda number: f"{float(number[0]):.6g}", INCIDENTAL.sub("_", text))
