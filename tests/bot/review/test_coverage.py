@@ -318,3 +318,35 @@ def test_code_that_no_test_is_expected_to_run_is_left_out(repo):
     run = review(repo, only="coverage")
     assert places(run, "COV001") == [("shop/idle.py", 35, 35), ("shop/old.py", 4, 8)]
     assert "Left out shop/idle.py:5, which may be for another platform" in said(run)
+
+
+def test_each_mutant_finds_djangos_database(repo, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    settings = """
+        INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "shop"]
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "TEST": {"NAME": "t.db"}}}
+    """
+    repo.commit(DJANGO | {"settings.py": settings, "diffproof.toml": AMPLE})
+    users = """
+        from django.contrib.auth.models import User
+
+        def hire(name):
+            user = User(username=name)
+            user.is_staff = True
+            user.is_active = False
+            user.save()
+    """
+    test = """
+        from django.test import TestCase
+        from shop.users import User, hire
+
+        class Hire(TestCase):
+            def test_hire(self):
+                hire("ann")
+                self.assertFalse(User.objects.get().is_active)
+    """
+    repo.write({"shop/users.py": users, "shop/test_users.py": test})
+    repo.git("add", "-A")
+    run = review(repo, only="coverage")
+    assert [(f["code"], f["line"]) for f in run.findings] == [("COV002", 5)]
+    assert "mutant" not in said(run)

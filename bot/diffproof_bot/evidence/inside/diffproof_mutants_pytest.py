@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 from diffproof_journal import Journal
-from diffproof_mutant_trials import fork_for_each_mutant
+from diffproof_mutant_trials import MUTANT, fork_for_each_mutant
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -25,16 +26,32 @@ def pytest_runtestloop(session: Any) -> None:
     plugins: list[Any] = list(session.config.pluginmanager.get_plugins())
     for recorder in (plugin for plugin in plugins if isinstance(plugin, Journal)):
         items = {vars(recorder)["ids"][item.nodeid]: item for item in session.items}
-        create_django_database(session)
+        has_database = create_django_database(session)
         session.items[:] = map(items.get, fork_for_each_mutant(recorder.file, list(items)))
+        if has_database:
+            run_and_keep_fixtures(session, session.items)
+            os._exit(0)
 
 
-def create_django_database(session: Any) -> None:
-    """Once for all forks, by running the first test, which pytest-django makes one that needs it.
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish() -> None:
+    """A fork must not clean up what the other forks need."""
+    if MUTANT in os.environ:
+        os._exit(0)
 
-    With the session in place of a next test, the session's fixtures are not torn down.
-    """
-    if session.config.pluginmanager.has_plugin("django"):
-        for item in session.items[:1]:
-            if "live_server" not in getattr(item, "fixturenames", ()):  # Its thread would not fork.
-                item.ihook.pytest_runtest_protocol(item=item, nextitem=session)
+
+def create_django_database(session: Any) -> bool:
+    """Once for all forks, by running the first test, which needs it if any does."""
+    first: list[Any] = (
+        session.items[:1] if session.config.pluginmanager.has_plugin("django") else []
+    )
+    if not first or "live_server" in getattr(first[0], "fixturenames", ()):  # No thread forks.
+        return False
+    run_and_keep_fixtures(session, first)
+    return True
+
+
+def run_and_keep_fixtures(session: Any, items: list[Any]) -> None:
+    """With the session in place of a next test, the session's fixtures are not torn down."""
+    for item, following in zip(items, [*items[1:], session]):
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)

@@ -11,7 +11,7 @@ listeners: list[Callable[[str], None]] = []
 is_over = False
 """An extension sets this to have the tests that remain passed over."""
 narrow: Callable[[int, list[str]], list[str]] | None = None
-"""Says which of unittest's selected tests to run. It is given the journal's file, and may fork."""
+"""Takes the journal's file and unittest's selected tests, and returns in forks, each with a few."""
 
 
 def set_test(name: str) -> None:

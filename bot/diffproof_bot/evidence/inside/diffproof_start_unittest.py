@@ -195,6 +195,8 @@ class Recorder:
         else:
             self.run_here(call)
         self.journal.record("finished", status=0)
+        if diffproof_running.narrow:  # The runner would destroy a database that other forks need.
+            os._exit(0)
 
     def run_here(self, call: Callable[[], object]) -> None:
         events = [event for event in EVENTS if hasattr(self.result, event)]
