@@ -54,7 +54,7 @@ def root_of(path: str) -> str:
 
 
 def is_inside_the_contract(base: Observation, head: Observation, origin: Observation) -> bool:
-    """Whether the base took an input, or knowingly refused it. `origin` is its recorded call."""
+    """Whether the base took an input, or knowingly refused it. `origin` lacks its last edit."""
     if base.lost or (head.lost and not head.hangs) or False in (base.fits, head.fits):
         return False
     if base.error and (base.error.is_unbound or not (base.error.is_deliberate or base.is_recorded)):

@@ -98,7 +98,10 @@ class Experiment:
             other.run = self._run(other, "repeat the inputs", self.plan, _replay(answered))
             other.seen = read_observations(other.run.outputs)
         for given, (base, *_) in self.base.seen.items():
-            origin = self.base.seen.get(Input(given.call, "[]"), [base])[0]
+            parent = Input(given.call, json.dumps(json.loads(given.edits)[:-1]))
+            origin = (
+                self.base.seen.get(parent) or self.base.seen.get(Input(given.call, "[]"), [base])
+            )[0]
             heads = self.head.seen.get(given)
             if heads and is_inside_the_contract(base, heads[0], origin):
                 self.comparisons.append(compare([base], heads[:1], self._setting.renamed))

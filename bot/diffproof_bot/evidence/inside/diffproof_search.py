@@ -154,7 +154,7 @@ class Search(Trials):
         every.sort(key=lambda each: each.rank + 2 * self._tried[kind_of(each)] + chance.random())
         singles = _take(self._variations[key].vetted(call, every), count)
         pairs = [_joined(*chance.sample(singles, 2)) for _ in singles[1:]]
-        pending = [*singles, *filter(None, pairs)]
+        pending = [*singles, *(pair for pair in pairs if pair and not pair.is_foreign)]
         while pending and count > 0 and self._lost[key] < MOST_LOST:
             batch = pending[: min(BATCH, count)]
             del pending[: len(batch)]
@@ -180,6 +180,6 @@ def _joined(first: Variation, second: Variation) -> Variation | None:
     paths = [path for _, path, _ in edits]
     overlap = sum(path == other[: len(path)] for path in paths for other in paths) > len(paths)
     moves = any(operation in ("by_position", "drop") for operation, _, _ in edits)
-    if overlap or moves or len(edits) > 3 or first.is_foreign or second.is_foreign:
+    if overlap or moves or len(edits) > 3 or first.is_foreign:
         return None
-    return Variation(first.rank + second.rank, edits)
+    return Variation(first.rank + second.rank, edits, second.is_foreign)

@@ -14,12 +14,24 @@ from typing import Any, NamedTuple
 from diffproof_calls import EARLIER, GONE, Call, Edit
 from diffproof_checkpoint import Checkpoint
 from diffproof_contract import resolved
-from diffproof_source import DICTS, class_of, fields_of, is_a, is_just, is_record, plain_source
+from diffproof_source import (
+    DICTS,
+    class_of,
+    fields_of,
+    is_a,
+    is_just,
+    is_record,
+    plain_source,
+    stored_in,
+)
 
 DEEPEST, MOST_PLACES = 4, 40
-MOST_CONSTANTS, MOST_BORROWED = 24, 60
+MOST_CONSTANTS, MOST_BORROWED, MOST_SEEN = 24, 20, 60
 NUMBERS = (int, float, decimal.Decimal)
 SAMPLES = ("0", "1", "1.5", "''", "'a'", "b'a'", "True", "False", "[]", "{}")
+RECEIVERS = ("self", "cls", "mcs")
+LENDERS: dict[object, dict[object, tuple[str, Any]]] = {}
+"""For a parameter and each build of object, a call that had one, and where."""
 
 
 class Variation(NamedTuple):
@@ -38,17 +50,19 @@ class Variations:
         self._constants = [ast.literal_eval(text) for text in target["constants"][:MOST_CONSTANTS]]
         self._seen: dict[str, dict[str, type]] = {}
         """For each place in the arguments, the plain values that have stood there."""
-        self._lenders: dict[str, list[tuple[str, Any]]] = {}
 
     def learn(self, name: str, call: Call) -> None:
         for path, value in self._places(call):
             seen, text = self._seen.setdefault(shape_of(call, path), {}), plain_source(value)
-            if text and len(text) < 200 and len(seen) < MOST_BORROWED:
+            if text and len(text) < 200 and len(seen) < MOST_SEEN:
                 seen[text] = type(value)
+        is_unbuilt = self._target["name"].endswith(("__init__", "__new__"))
         for slot, value in call.arguments.items():
-            if plain_source(value) is None and Checkpoint([value], most=30).is_whole:
+            lenders = LENDERS.setdefault(_role_of(call, slot), {})
+            is_object = plain_source(value) is None and not (is_unbuilt and slot == 0)
+            if is_object and len(lenders) < MOST_BORROWED and Checkpoint([value], 30).is_whole:
                 EARLIER[name] = call
-                self._lenders.setdefault(call.name_of(slot), []).append((name, slot))
+                lenders.setdefault(_build_of(value), (name, slot))
 
     def of(self, call: Call) -> list[Variation]:
         """Each must still be `vetted`, which takes longer."""
@@ -92,7 +106,7 @@ class Variations:
         for path, value in places:
             if len(path) < DEEPEST and len(places) < MOST_PLACES and path[0] not in omitted:
                 places += (([*path, step], part) for step, part in self._parts(value))
-        is_method = next(iter(call.parameters), "") in ("self", "cls", "mcs")
+        is_method = next(iter(call.parameters), "") in RECEIVERS
         return [(p, v) for p, v in places if v is not GONE and not (is_method and p == [0])]
 
     def _parts(self, value: Any) -> list[tuple[list[str], Any]]:
@@ -157,14 +171,25 @@ class Variations:
                 yield Variation(0, [["by_position", [name], following[:count]]])
 
     def _borrowed(self, call: Call) -> abc.Iterator[Variation]:
-        """With an object that another call had in the same parameter."""
-        for slot, value in call.arguments.items():
-            for name, other in self._lenders.get(call.name_of(slot), [])[-MOST_BORROWED:][::-8]:
+        """With an object that another call had in that role, perhaps a call of another function."""
+        is_unbuilt = self._target["name"].endswith(("__init__", "__new__"))
+        for slot, value in list(call.arguments.items())[is_unbuilt:]:
+            for build, (name, other) in LENDERS.get(_role_of(call, slot), {}).items():
                 lent = EARLIER[name].arguments[other]
-                is_new = self._target["name"].endswith(("__init__", "__new__")) and slot == 0
-                if lent is not value and not is_new and (slot != 0 or type(lent) is type(value)):
-                    is_foreign = type(lent) is not type(value) and plain_source(value) is not None
-                    yield Variation(2, [["borrow", [slot], [name, other]]], is_foreign)
+                if build != _build_of(value):
+                    edit = ["borrow", [slot], [name, other]]
+                    yield Variation(1 + (slot != 0), [edit], not _are_alike(lent, value))
+
+
+def _role_of(call: Call, slot: int | str) -> object:
+    name = call.name_of(slot)
+    return (name, class_of(call.arguments[slot])) if name in RECEIVERS else name
+
+
+def _build_of(value: object) -> object:
+    """Alike for objects that are likely to take the same branches."""
+    parts = sorted(stored_in(value).items(), key=lambda item: str(item[0]))
+    return type(value), *(part if is_just(part, bool) else class_of(part) for _, part in parts)
 
 
 def neighbours(value: Any) -> list[tuple[int, str]]:
