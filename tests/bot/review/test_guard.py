@@ -41,6 +41,10 @@ BEFORE = """
         with pytest.raises(ValueError):
             rules.replaced(4)
 
+    def test_duplicate():
+        with pytest.raises(ValueError):
+            rules.updated(4)
+
     def test_private():
         assert _private(1) == 1
 
@@ -141,7 +145,7 @@ def test_old_tests_that_fail_are_listed_and_those_given_up_are_warnings(repo):
     redefined = with_status(run, "redefined")
     assert set(redefined) == {
         *("test_gutted", "test_updated", "test_deleted", "test_skipped", "test_row[n0]"),
-        *("test_refuses_four", "test_public", "test_fixture", "test_data"),
+        *("test_refuses_four", "test_duplicate", "test_public", "test_fixture", "test_data"),
     }
     assert "DID NOT RAISE" in redefined["test_gutted"]
     assert "cannot import name 'public'" in redefined["test_public"]

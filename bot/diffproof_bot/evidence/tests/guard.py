@@ -21,14 +21,15 @@ from diffproof_bot.evidence.tests.old_versions import OldVersions
 from diffproof_bot.evidence.tests.records import Case, Run, stem_of
 from diffproof_bot.evidence.tests.removals import Removals
 from diffproof_bot.evidence.tests.sources import Source, source_of
-from diffproof_bot.evidence.tests.successors import by_stem, share_in_common
+from diffproof_bot.evidence.tests.successors import by_stem
 from diffproof_bot.evidence.tests.survey import Survey
+from diffproof_bot.evidence.tests.takeover import is_taken_over
 from diffproof_bot.evidence.tests.trial import moved
 
 # The time for tests that were not edited themselves, and for each run that confirms failures.
 _SHARE_OF_THE_SUITE = 0.2
 _LEAST_SECONDS = 3
-_ALIKE_ENOUGH_TO_TAKE_OVER = 0.6
+_LEAST_SECONDS_TO_CONFIRM = 10
 _MISSED = "Behaviour that the change redefined may be missed."
 
 
@@ -124,14 +125,14 @@ class Guard:
     def _affordable(self, found: Iterable[Redefinition]) -> list[Redefinition]:
         """Those that there is time to confirm: first the warnings, and one case of each test."""
         ranks = Counter[str]()
-        ranked: list[tuple[bool, int, Redefinition]] = []
+        ranked: list[tuple[bool, bool, Redefinition]] = []
         for redefinition in found:
             ranks[test := stem_of(redefinition.case.id)] += 1
             ranked.append((ranks[test] > 1, not redefinition.code, redefinition))
         chosen: list[Redefinition] = []
         seconds = 0.0
         for *_, redefinition in sorted(ranked, key=lambda entry: entry[:2]):
-            if seconds <= self._budget:
+            if seconds <= max(self._budget, _LEAST_SECONDS_TO_CONFIRM):
                 chosen.append(redefinition)
             seconds += redefinition.case.seconds
         if count := len(ranked) - len(chosen):
@@ -171,7 +172,8 @@ class Guard:
                 code = "TEST004"
             elif test in map(stem_of, self._survey.deleted) and new.terms <= old.terms:
                 how = "was dropped from the test's parameters"
-        if not how or self._is_taken_over(case, old, failing, successor):
+        ran = {(cause.path, cause.line) for cause in self._causes.lines_run_by(case)[:1]}
+        if not how or (old and is_taken_over(self._survey, self._head, case, old, failing, ran)):
             return found
         return replace(found, code=code, how=how)
 
@@ -179,43 +181,6 @@ class Guard:
         """Whether the head runs none of its cases."""
         cases = (self._head.cases.get(name) for name in self._now.get(test, ()))
         return all(case and case.outcome == "skipped" for case in cases)
-
-    def _is_taken_over(
-        self, case: Case, old: Source | None, failing: assertions.Step | None, successor: str | None
-    ) -> bool:
-        """Whether a new test asserts what the same changed code now does with such input."""
-        changes, label = self._changes, case.id.partition("[")[2]
-        ran = {(cause.path, cause.line) for cause in self._causes.lines_run_by(case)[:1]}
-        for test in sorted(self._survey.added):
-            now = self._head.cases.get(test)
-            if not now or now.outcome != "passed" or stem_of(test) == successor:
-                continue
-            if (
-                old
-                and ran.issubset(now.lines_run)
-                and (new := source_of(changes, changes.head, test))
-            ):
-                found = assertions.assertions_in(assertions.steps_of(new))
-                is_alike = (
-                    (label and test.partition("[")[2].startswith(label.rstrip("]")))
-                    or share_in_common(old, new) >= _ALIKE_ENOUGH_TO_TAKE_OVER
-                    or _calls_in(old, failing) & _calls_in(new, None)
-                )
-                if is_alike and any(step.strength > assertions.Strength.WEAK for step in found):
-                    return True
-        return False
-
-
-def _calls_in(source: Source, step: assertions.Step | None) -> set[str]:
-    """The calls that have a constant among their arguments, in this step or else in all."""
-    lines = step.trail[0][1] if step else source.lines
-    return {
-        ast.unparse(node)
-        for node in ast.walk(source.node)
-        if isinstance(node, ast.Call) and node.lineno in lines
-        if not ast.unparse(node.func).startswith(("pytest.", "self.assert"))
-        if any(isinstance(part, ast.Constant) for part in ast.walk(node))
-    }
 
 
 def _less_removed(found: Redefinition, at_base: list[Case]) -> Redefinition:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from diffproof.decision import listed
+from diffproof.errors import DiffproofError
 from diffproof.git import paths
 from diffproof.git.diff import Diff
 from diffproof_bot.evidence.bench import Bench, script
@@ -17,7 +18,7 @@ from diffproof_bot.sandbox.protocol import File
 Lines = Mapping[str, Sequence[int]]
 
 _EXTENSION = "diffproof_start_stale.py"
-_UNBOUND = re.compile(r"(?:NameError: name|cannot import name|fixture) '(\w+)'")
+_UNBOUND = re.compile(r"(?:NameError: name|cannot import name|has no attribute|fixture) '(\w+)'")
 _SPARE_SECONDS = 30
 
 
@@ -66,7 +67,11 @@ class OldVersions:
         return replace(request, attempt=attempt, watched=watched)
 
     def _run(self, bench: Bench, purpose: str, request: Request) -> Run:
-        run = run_tests(bench, purpose, request)
+        try:
+            run = run_tests(bench, purpose, request)
+        except DiffproofError as error:  # The head's build may need the head's test files.
+            self.cut_short = error.cause
+            return Run()
         if run.cut_short:
             during = f", in {next(iter(run.unfinished))}" if run.unfinished else ""
             self.cut_short = f"A run of them ended early{during}."
