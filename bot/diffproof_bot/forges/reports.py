@@ -21,7 +21,7 @@ from diffproof_bot.report.outline import (
 from diffproof_bot.review.stages import STAGES
 
 _NOT_CHECKED = "Not checked"
-_CHANGED_TESTS: tuple[Fate, ...] = ("deleted", "newly_skipped")
+_CHANGED_TESTS: tuple[Fate, ...] = ("redefined", "deleted", "newly_skipped")
 _MOST_ASIDES = 10
 _CAVEATS = "Changes to the checks"
 

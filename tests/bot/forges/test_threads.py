@@ -225,10 +225,11 @@ def test_a_pass_gets_a_summary_only_if_it_changes_behaviour_or_tests(opened, for
 
     publish(passing(behavior=behavior))
     assert "`discount(3)` returned `5`, and now returns `10`" in forge.comments[0].body
-    forge.notes.clear()
-    gone = (model.TestResult("test_a.py::test_gone", "deleted"),)
-    publish(passing(tests=model.TestReport(CheckReport("test", "ran"), results=gone)))
-    assert "Changes to the tests\n\n- 1 test deleted" in forge.comments[0].body
+    for fate, words in (("deleted", "deleted"), ("redefined", "whose old version now fails")):
+        forge.notes.clear()
+        results = (model.TestResult("test_a.py::test_it", fate),)
+        publish(passing(tests=model.TestReport(CheckReport("test", "ran"), results=results)))
+        assert f"Changes to the tests\n\n- 1 test {words}" in forge.comments[0].body
 
 
 def test_a_difference_brings_its_test_and_a_spent_budget_holds_no_other_thread_open(

@@ -28,8 +28,10 @@ SHOP = {
     """,
 }
 # Each rerun of a failure is a sandbox on each side. The tests of flakiness keep the usual number.
-QUICK_SHOP = SHOP | {"diffproof.toml": "sandbox.reruns = 1\n"}
-NO_TYPES = {"diffproof.toml": "type_checking.enabled = false\nsandbox.reruns = 1\n"}
+# `behavior` and `coverage` take several sandboxes more, so only their own tests run them.
+_QUICK = "sandbox.reruns = 1\nbehavior.enabled = false\ncoverage.enabled = false\n"
+QUICK_SHOP = SHOP | {"diffproof.toml": _QUICK}
+NO_TYPES = {"diffproof.toml": f"type_checking.enabled = false\n{_QUICK}"}
 LINT_ONLY = {"diffproof.toml": "type_checking.enabled = false\nsandbox.enabled = false\n"}
 
 

@@ -244,3 +244,19 @@ def test_a_title_or_label_that_comes_to_claim_a_refactor_brings_a_new_review(bot
     assert claims() == [False, True]
     bot.settle(about_label(forge, "refactor"))
     assert (claims(), forge.verdicts[-1]) == ([False, True, False], "pass")
+
+
+@on_github
+def test_a_refactor_that_changes_behaviour_is_shown_the_call(bot, pull, forge):
+    settings = {"diffproof.toml": "type_checking.enabled = false\ncoverage.mutants = 1\n"}
+    unnoticed = SHOP["shop/cart.py"].replace("prices[0]", "prices[-1]")
+    pull.open(SHOP | settings, {"shop/cart.py": unnoticed})
+    forge.pull.title = "refactor: index from the end"
+    bot.serve()
+    bot.settle(about_pull(forge, "opened"))
+    [thread], [summary] = forge.threads, forge.comments
+    assert forge.verdicts == ["fail"]
+    assert "`first(" in thread.body
+    assert "```python\n" in thread.body
+    assert "1 of 1 changed function behaved differently" in summary.body
+    assert "The tests ran 1 of 1 changed statement" in summary.body
