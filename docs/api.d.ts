@@ -667,7 +667,8 @@ export interface TestReport {
 }
 export interface TestResult {
   id: string;
-  status: "broken" | "old_failure" | "flaky" | "unjudged" | "deleted" | "newly_skipped" | "redefined";
+  status:
+    "broken" | "old_failure" | "flaky" | "unjudged" | "deleted" | "newly_skipped" | "redefined";
   message: string;
 }
 export interface UnsubscribeSessionRequest {

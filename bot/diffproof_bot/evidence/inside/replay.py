@@ -109,7 +109,7 @@ def spoken(error: BaseException) -> str:
 def main() -> None:
     signal.alarm(SECONDS)
     sys.path[0] = os.getcwd()  # This script's folder would hide the project's own modules.
-    del sys.modules["arguments"]
+    del sys.modules["diffproof_arguments"]
     case = json.loads(sys.argv[1])
     answers = [attempt(case, variant) for variant in range(VARIANTS)]
     order = ["reproduced", "unknown", "refused", "bypassed", "succeeded"]

@@ -64,7 +64,7 @@ def test_the_official_client_follows_a_review_by_the_checks_link(bot, pull, forg
         end = heard[-2][1]
         assert (end["status"], end["metadata"]["verdict"]) == ("completed", "fail")
         assert names.count("decision-created") == end["summary"]["totalDecisions"] > 2
-        assert names.count("collaboration-event") == 5
+        assert names.count("collaboration-event") == 9
         errors = [(d["errorType"], d["retryStrategy"]) for n, d in heard if n == "error-occurred"]
         assert errors == [
             ("api_rate_limit", "auto_retry"),
@@ -139,7 +139,7 @@ def test_a_stop_keeps_the_findings_and_names_the_unfinished_stages(bot, pull, fo
     output = forge.runs[-1]["output"]
     assert (marker.count(), len(forge.threads)) == (0, 1)
     assert output["title"] == "FAIL: 1 new error, NOT CHECKED: test"
-    assert "These stages did not finish: test, reproduce, fix." in output["summary"]
+    assert "did not finish: test, behavior, coverage, reproduce, fix." in output["summary"]
     count = request(bot, f"execution/{review}/stats", KEY).json()["total_events"]
     state = request(bot, f"execution/{review}/state/{count}", KEY).json()["state"]
     assert (state["result"]["verdict"], len(state["blocking"])) == ("fail", 1)
