@@ -52,7 +52,7 @@ class FunctionResult:
     line: int
     status: Comparison
     """`intended` differs only as the head's tests assert. `not_compared` was reached, but no call
-    could be made, or observed, on both sides."""
+    that runs its changed lines could be made, and observed, on both sides."""
     inputs: int = 0
     """How many were compared."""
     example: Difference | None = None

@@ -290,6 +290,72 @@ def test_what_is_noise_layout_or_outside_the_contract_is_no_difference(repo):
     assert same >= {"shout", "greet", "mean", "ticket", "Box.first", "act"}
 
 
+HIDDEN = {
+    "stamped": (
+        """
+        import time, uuid
+
+        def order(count: int):
+            return {"id": uuid.uuid4().hex, "at": time.time(), "free": count > 61}
+        """,
+        "> 61",
+        ">= 61",
+        "assert not order(2)['free']",
+    ),
+    "status": (
+        """
+        class Refusal(Exception):
+            def __init__(self, status_code):
+                self.status_code = status_code
+
+        def parse(text):
+            raise Refusal(400)
+        """,
+        "400",
+        "404",
+        "with pytest.raises(Refusal): parse('')",
+    ),
+    "lazy": (
+        """
+        class Lazy:
+            def __init__(self):
+                self._made = None
+
+            @property
+            def made(self):
+                self._made = 1
+                return 1
+
+            def size(self):
+                return 0
+        """,
+        "return 0",
+        "return self._made or 0",
+        "assert Lazy().size() == 0",
+    ),
+    "barred": (
+        """
+        def inner(key):
+            if hash(key) != 12 ** 30:
+                raise KeyError(key)
+            return 1
+        """,
+        "return 1",
+        "return 2",
+        "with pytest.raises(KeyError): inner('a')",
+    ),
+}
+
+
+def test_noise_hides_no_difference_and_an_unrun_change_is_not_called_the_same(repo):
+    run = reviewed(repo, HIDDEN)
+    found = {name: text for name, (_, text) in said(run).items()}
+    assert found.keys() == {"stamped", "status"}
+    assert found["stamped"] == "`order(61)` gave `False` as `result['free']`, and now gives `True`"
+    assert "raised `Refusal` with the `status_code` `400`" in found["status"]
+    assert (statuses(run)["Lazy.size"], statuses(run)["inner"]) == ("same", "not_compared")
+
+
 def test_a_difference_that_a_test_asserts_is_only_listed_unless_it_is_a_refactoring(repo):
     test = "from loan import weeks\n\ndef test_weeks():\n    assert weeks(True) == {}\n"
     code = "def weeks(member: bool) -> int:\n    return {} if member else 2\n"

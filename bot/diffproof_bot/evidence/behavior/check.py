@@ -11,6 +11,7 @@ from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
 from diffproof_bot.evidence.behavior.findings import Findings
 from diffproof_bot.evidence.behavior.intent import Judgement
+from diffproof_bot.evidence.behavior.plan import lines_of
 from diffproof_bot.evidence.behavior.study import Proof, Study, by_key, study
 from diffproof_bot.evidence.behavior.targets import Target, changed_functions, targets_of
 from diffproof_bot.evidence.context import Context
@@ -84,11 +85,11 @@ def _study(
     benches = suite.bases[0][0], suite.head
     found = study(changes, dict(own[:room]), benches, first, suite.ignored, budget)
     whole.proofs += found.proofs
-    whole.compared += found.compared
+    whole.compared |= found.compared
     whole.reached |= found.reached
     if found.is_cut_short or own[room:]:
         setting = "budget_seconds" if found.is_cut_short else "max_inputs"
-        left = [target.old.label for key, target in own if not found.compared[key]]
+        left = [target.old.label for key, target in own if key not in found.compared]
         text = f"The search for differences used up its budget. Raise `behavior.{setting}`."
         yield Gap.SEARCH_BUDGET.note(text, left) if left else Note(text)
 
@@ -114,10 +115,13 @@ def _result(
     keys = {key for key, target in targets.items() if defined in target.changed}
     proofs = (proof for proof in whole.proofs if proof.comparison.base.target in keys)
     about = defined.qualified_name, defined.path, defined.line
-    inputs = sum(whole.compared[key] for key in keys)
+    own, written = lines_of(defined), findings.written_statements(defined)
+    runs = [ran for key in keys for ran in whole.compared.get(key, ()) if ran & own]
+    inputs = len(runs)
     if proof := min(proofs, key=lambda proof: proof.judgement, default=None):
         status = "intended" if proof.judgement is Judgement.INTENDED else "differs"
         return FunctionResult(*about, status, inputs, findings.example(proof))
-    if inputs:
+    if any(ran & written or not written for ran in runs):
         return FunctionResult(*about, "same", inputs)
-    return FunctionResult(*about, "not_compared" if keys & whole.reached else "unreached")
+    is_reached = runs or any(targets[key].new is defined for key in keys & whole.reached)
+    return FunctionResult(*about, "not_compared" if is_reached else "unreached")

@@ -28,7 +28,7 @@ class Comparison:
     """Those that differ, the outermost first."""
     has_equal_inputs: bool = True
     noise: frozenset[str] = frozenset()
-    """The shapes of the paths at which one side differs from itself."""
+    """The shapes of the paths at which one side differs from itself, before the call or after."""
 
     @property
     def kind(self) -> tuple[str, ...]:
@@ -41,7 +41,7 @@ class Comparison:
     def says_something(self) -> bool:
         """False where all that came of the call is opaque or noise."""
         is_opaque = self.base.result.get(RESULT, "").startswith("<") and len(self.base.result) == 1
-        is_blank = is_opaque or RESULT in self.noise
+        is_blank = is_opaque or not self.noise.isdisjoint((RESULT, OUTCOME))
         return self.has_equal_inputs and bool(self.rows or self.base.changed or not is_blank)
 
 
@@ -72,25 +72,26 @@ def compare(
 ) -> Comparison:
     """Each side's are repeats of one input. `renamed` has the new names of classes."""
     base, head = bases[0], heads[0]
-    (given, _), (later, _) = (_steady([seen.given for seen in side]) for side in (bases, heads))
+    (given, noise), (later, more) = (_steady([s.given for s in side]) for side in (bases, heads))
+    (own, hidden), (other, also) = (_steady([s.private for s in side]) for side in (bases, heads))
     unequal = {row.path for row in _differing(given, later, renamed)}
     computed = (*base.computed, *head.computed)
-    has_equal_inputs = all(path.startswith(computed) for path in unequal)
-    (own, _), (other, _) = (_steady([seen.private for seen in side]) for side in (bases, heads))
-    has_equal_inputs &= base.private.keys() == head.private.keys()
-    has_equal_inputs &= not any(_differing(own, other, renamed))
+    mismatches = {path for path in unequal if not path.startswith(computed)}
+    mismatches |= {row.path for row in _differing(own, other, renamed)}
+    mismatches |= base.private.keys() ^ head.private.keys()
+    has_equal_inputs = all(_is_under(path, known_noise) for path in mismatches)
     written = {path for seen in (*bases, *heads) for path in seen.changed} - unequal
     (old, old_noise), (new, new_noise) = (
         _steady([_effects(seen, written) for seen in side]) for side in (bases, heads)
     )
-    noise = frozenset(map(shape_of, old_noise | new_noise))
-    silenced = noise.union(known_noise)
+    noise = noise.union(more, hidden, also, old_noise, new_noise)
+    silenced = frozenset(map(shape_of, noise)).union(known_noise)
     rows = [row for row in _differing(old, new, renamed) if not _is_under(row.path, silenced)]
     if OUTCOME in silenced:
         rows = []
     elif base.error or head.error or head.hangs:
         rows = [row for row in rows if root_of(row.path) in (OUTCOME, ERROR)]
-    return Comparison(base, head, tuple(rows), has_equal_inputs, noise)
+    return Comparison(base, head, tuple(rows), has_equal_inputs, silenced)
 
 
 def _is_under(path: str, noise: Collection[str]) -> bool:

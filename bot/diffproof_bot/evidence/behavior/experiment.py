@@ -80,8 +80,11 @@ class Experiment:
         self.base, self.head = _Side(base), _Side(head)
         self.own, self.other = (self.head, self.base) if are_heads_tests else (self.base, self.head)
         self.comparisons: list[Comparison] = []
-        """Of every input inside the contract, from one run of each side."""
+        """Of every input inside the contract."""
         self._setting = setting
+        self._noise: dict[str, set[str]] = defaultdict(set)
+        """For each target. What is noise for one of its inputs is not trusted for the others."""
+        self._examined: set[Input] = set()
 
     @property
     def is_cut_short(self) -> bool:
@@ -104,12 +107,15 @@ class Experiment:
             )[0]
             heads = self.head.seen.get(given)
             if heads and is_inside_the_contract(base, heads[0], origin):
-                self.comparisons.append(compare([base], heads[:1], self._setting.renamed))
+                self.comparisons.append(self._compare(given))
 
     def suspects(self, rank: Callable[[Comparison], tuple[int, ...]]) -> list[Comparison]:
         """The first few of each kind of difference, so that noise cannot crowd out the rest."""
         alike: dict[object, list[Comparison]] = defaultdict(list)
-        for each in sorted((c for c in self.comparisons if c.rows), key=rank):
+        # Inputs that are never equal are likely to hold noise, which it takes a repeat to see.
+        paired = {each.base.target for each in self.comparisons if each.has_equal_inputs}
+        fresh = (each for each in self.comparisons if each.base.input not in self._examined)
+        for each in sorted((c for c in fresh if c.rows or c.base.target not in paired), key=rank):
             shapes = frozenset(shape_of(row.path) for row in each.rows)
             alike[each.base.target, rank(each)[0], each.kind, shapes].append(each)
         chosen: dict[str, list[Comparison]] = defaultdict(list)
@@ -124,6 +130,7 @@ class Experiment:
     ) -> list[Comparison]:
         """Each compared again, after both sides have repeated it in fresh processes."""
         wanted = [each.base for each in suspects]
+        self._examined.update(seen.input for seen in wanted)
         tests = {seen.test for seen in wanted} | {
             self.base.seen[origin][0].test
             for seen in wanted
@@ -161,16 +168,24 @@ class Experiment:
         return next((each for each in found if each.has_equal_inputs), None)
 
     def _compared(self, inputs: list[Input]) -> list[Comparison]:
-        """What is noise for one input of a function is not trusted for its others."""
-        renamed, noise = self._setting.renamed, defaultdict[str, set[str]](set)
-        pairs = [(self.base.seen[given], self.head.seen[given]) for given in inputs]
-        copies = (
-            [side.seen.get(Input(given.call, "[]")) for side in (self.base, self.head)]
-            for given in inputs
-        )
-        for bases, heads in (*pairs, *((b, h) for b, h in copies if b and h and not b[0].lost)):
-            noise[bases[0].target] |= compare(bases, heads, renamed).noise
-        return [compare(bases, heads, renamed, noise[bases[0].target]) for bases, heads in pairs]
+        """The other comparisons lose the noise that these have shown."""
+        known = {target: set(noise) for target, noise in self._noise.items()}
+        for given in {*inputs, *(Input(given.call, "[]") for given in inputs)}:
+            bases, heads = (side.seen.get(given) for side in (self.base, self.head))
+            if bases and heads and (given in inputs or not bases[0].lost):
+                self._noise[bases[0].target] |= self._compare(given).noise
+        self.comparisons = [
+            self._compare(each.base.input)
+            if each.base.input in inputs
+            or self._noise[each.base.target] != known.get(each.base.target, set())
+            else each
+            for each in self.comparisons
+        ]
+        return list(map(self._compare, inputs))
+
+    def _compare(self, given: Input) -> Comparison:
+        bases, heads = self.base.seen[given], self.head.seen[given]
+        return compare(bases, heads, self._setting.renamed, self._noise[bases[0].target])
 
     def _narrowed(self, tests: set[str], targets: set[str]) -> Plan:
         named = tests - {"", MADE_UP}

@@ -8,6 +8,7 @@ from diffproof.finding import Difference, Finding, Severity
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.syntax_tree import header_lines, is_filler, statements
 from diffproof.store import digest
 from diffproof_bot.evidence.behavior.intent import Judgement
 from diffproof_bot.evidence.behavior.plan import lines_of
@@ -26,6 +27,12 @@ class Findings:
         self._redactor = Redactor(*job.sides)
         lines = changed_lines(job.diffs[0]).items()
         self._written = {(path, number) for path, numbers in lines for number in numbers}
+
+    def written_statements(self, function: Defined) -> set[Place]:
+        """All lines of those in its body that the change wrote, or removed something above."""
+        inner = (s for node in function.nodes for s in statements(node) if s is not node)
+        spans = ({(function.path, n) for n in header_lines(s)} for s in inner if not is_filler(s))
+        return set[Place]().union(*(span for span in spans if span & self._written))
 
     def example(self, proof: Proof) -> Difference:
         return self._wording(proof).difference(proof.test)

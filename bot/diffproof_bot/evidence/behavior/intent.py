@@ -57,10 +57,15 @@ class Intent:
             return Judgement.CRASH if self._is_promised(each, experiment) else Judgement.UNASSERTED
         return Judgement.INTENDED if lines & self._new_branches else Judgement.UNASSERTED
 
-    def _lines(self, each: Comparison) -> set[Place]:
+    def lines_run(self, each: Comparison) -> set[Place]:
         """A test's own call is not traced, so the lines of the whole test stand in."""
-        case = self._first.cases.get(each.head.test) if each.head.is_in_place else None
-        return self._written.intersection(case.lines_run if case else each.head.lines)
+        if not each.head.is_in_place:
+            return set(each.head.lines)
+        case = self._first.cases.get(each.head.test)
+        return set(case.lines_run if case else self._first.lines_run)
+
+    def _lines(self, each: Comparison) -> set[Place]:
+        return self._written & self.lines_run(each)
 
     def _is_asserted(self, each: Comparison, experiment: Experiment) -> bool:
         """A test of the base that was edited to go round a crash does not assert that crash."""

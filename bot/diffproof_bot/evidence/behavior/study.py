@@ -1,7 +1,6 @@
 """All that running both sides shows of the targets in one project."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -27,7 +26,7 @@ from diffproof_bot.evidence.behavior.versions import is_special
 from diffproof_bot.evidence.behavior.wording import reproducer
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.tests.nearness import changed_lines
-from diffproof_bot.evidence.tests.records import Run
+from diffproof_bot.evidence.tests.records import Place, Run
 
 # Each run has another order of sets, and a small set often has the same in two of them.
 _RUNS_FOR_SETS = 5
@@ -51,8 +50,8 @@ class Proof:
 class Study:
     proofs: list[Proof] = field(default_factory=list[Proof])
     """The gravest first, and then the smallest."""
-    compared: Counter[str] = field(default_factory=Counter[str])
-    """For each target, the number of inputs."""
+    compared: dict[str, list[set[Place]]] = field(default_factory=dict[str, list[set[Place]]])
+    """For each target and each of its inputs, the lines of changed definitions that it ran."""
     reached: set[str] = field(default_factory=set[str])
     is_cut_short: bool = False
 
@@ -80,7 +79,12 @@ def study(
     intent = Intent(targets, experiments, first, written, edited)
     found = Study(is_cut_short=any(experiment.is_cut_short for experiment in experiments))
     for experiment in experiments:
-        _confirm(experiment, intent, targets, changes, found)
+        found.proofs += (proofs := _proofs(experiment, intent, targets, changes))
+        # One that differs and was not looked at again may be noise, so it counts for nothing.
+        settled = [each for each in experiment.comparisons if not each.rows]
+        for each in (*settled, *(proof.comparison for proof in proofs)):
+            if each.says_something:
+                found.compared.setdefault(each.base.target, []).append(intent.lines_run(each))
         found.reached |= {seen.target for seen, *_ in experiment.own.seen.values()}
         found.proofs += _of_removals(experiment, targets, changes)
     found.proofs.sort(key=lambda p: (p.judgement, not p.test, _size(p.comparison)))
@@ -111,42 +115,62 @@ def _searched(
     return [now, before]
 
 
-def _confirm(
+def _proofs(
+    experiment: Experiment, intent: Intent, targets: Mapping[str, Target], changes: Changes
+) -> list[Proof]:
+    """Once a function's noise is known, a difference that it hid gets a second round."""
+    found: list[Proof] = []
+    for attempt in (1, 2):
+        shown = {(proof.comparison.base.target, proof.judgement) for proof in found}
+        suspects = experiment.suspects(lambda each: (intent.of(each, experiment), *_size(each)))
+        suspects = [
+            each
+            for each in suspects
+            if not any(
+                (each.base.target, j) in shown
+                for j in Judgement
+                if j <= intent.of(each, experiment)
+            )
+            and (attempt == 1 or (each.rows and each.has_equal_inputs and each.noise))
+        ]
+        tests = {
+            each.base.input: _test_for(each, experiment, targets, changes) for each in suspects
+        }
+        for each in _confirmed(suspects, experiment, targets, set(filter(None, tests.values()))):
+            test = tests[each.base.input]
+            holds = experiment.base.passes.get(test) and experiment.head.passes.get(test) is False
+            origin = experiment.base.seen.get(Input(each.base.call, "[]"), [each.base])[0]
+            found.append(
+                Proof(experiment, each, origin, intent.of(each, experiment), test if holds else "")
+            )
+    return found
+
+
+def _test_for(
+    each: Comparison, experiment: Experiment, targets: Mapping[str, Target], changes: Changes
+) -> str:
+    target = targets[each.base.target]
+    module = changes.base.import_path.module_name(target.old.path)
+    test = reproducer(each, target, module) if each.rows else ""
+    return "" if f"{experiment.base.bench.home}/" in test else test  # It would pass only there.
+
+
+def _confirmed(
+    suspects: list[Comparison],
     experiment: Experiment,
-    intent: Intent,
     targets: Mapping[str, Target],
-    changes: Changes,
-    found: Study,
-) -> None:
-    suspects = experiment.suspects(lambda each: (intent.of(each, experiment), *_size(each)))
-    module_of = changes.base.import_path.module_name
-    tests = {
-        each.base.input: reproducer(each, target, module_of(target.old.path))
-        for each in suspects
-        for target in [targets[each.base.target]]
-    }
-    again = experiment.confirmed(suspects, 1, set(filter(None, tests.values()))) if suspects else []
-    standing = [each for each in again if each.rows and each.has_equal_inputs]
-    doubtful = [
-        each for each in standing if _may_be_chance(each, experiment, targets[each.base.target])
-    ]
-    standing = [each for each in standing if each not in doubtful]
-    for attempt in range(2, _RUNS_FOR_SETS + 1):
-        doubtful = (
-            [each for each in experiment.confirmed(doubtful, attempt) if each.rows]
-            if doubtful
-            else []
-        )
-    for each in (*standing, *doubtful):
-        test = tests[each.base.input]
-        holds = experiment.base.passes.get(test) and experiment.head.passes.get(test) is False
-        origin = experiment.base.seen.get(Input(each.base.call, "[]"), [each.base])[0]
-        found.proofs.append(
-            Proof(experiment, each, origin, intent.of(each, experiment), test if holds else "")
-        )
-    # One that differed and was not looked at again may be noise, so it counts for nothing.
-    steady = [each for each in experiment.comparisons if not each.rows]
-    found.compared.update(each.base.target for each in (*steady, *again) if each.says_something)
+    tests: set[str],
+) -> list[Comparison]:
+    sure: list[Comparison] = []
+    for attempt in range(1, _RUNS_FOR_SETS + 1):
+        if suspects:
+            again = experiment.confirmed(suspects, attempt, tests if attempt == 1 else ())
+            suspects = [each for each in again if each.rows and each.has_equal_inputs]
+            sure += (
+                e for e in suspects if not _may_be_chance(e, experiment, targets[e.base.target])
+            )
+            suspects = [each for each in suspects if each not in sure]
+    return [*sure, *suspects]
 
 
 def _may_be_chance(each: Comparison, experiment: Experiment, target: Target) -> bool:

@@ -96,7 +96,8 @@ class Wording:
             return f"printed `{old}`", f"prints `{new}`"
         root = root_of(row.path)
         wholes = [_whole(seen, root) for seen in (base, head)]
-        if all(len(whole) <= _LONGEST for whole in wholes) and wholes[0] != wholes[1]:
+        is_steady = not any(root_of(path) == root for path in self._each.noise)
+        if is_steady and wholes[0] != wholes[1] and max(map(len, wholes)) <= _LONGEST:
             row = Row(root, *wholes)
         else:
             row = next((r for r in self._each.rows if not r.path.endswith("#")), row)
@@ -146,7 +147,8 @@ class Wording:
 
 def _plainly(row: str) -> str:
     """A row of the table, in which a container has its size, and an object its bases."""
-    row = re.sub(r"^dict of \d+: (.*)", lambda keys: f"<dict with the keys [{keys[1]}]>", row)
+    row = re.sub(r"^dict of \d+: ?(.*)", lambda keys: f"<dict with the keys [{keys[1]}]>", row)
+    row = {"list of 0": "[]", "tuple of 0": "()", "<dict with the keys []>": "{}"}.get(row, row)
     row = re.sub(r"^(list|tuple|deque|set|iterator) of (\d+)$", r"<\1 of length \2>", row)
     return re.sub(r"^<\??(\w*)[\w|]*>$", r"<\1>", row)
 
@@ -216,7 +218,11 @@ def reproducer(each: Comparison, target: Target, module: str) -> str:
         if root == ERROR:
             body[0] = body[0].replace("):", ") as raised:")
             body.append(f"assert raised.value{row.path[len(root) :]} == {row.before}")
-    elif (whole := _after(base, root if subject else RESULT)) and whole.is_plain and not is_new:
+    elif (
+        (whole := _after(base, root if subject else RESULT))
+        and whole.is_plain
+        and not (is_new or each.noise)
+    ):
         imports.update(whole.imports or ())
         check = f"{'is' if whole.text in ('None', 'True', 'False') else '=='} {whole.text}"
         body = [*body, f"assert value {check}"] if subject else [f"assert {call} {check}"]

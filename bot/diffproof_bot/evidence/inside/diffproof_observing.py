@@ -24,6 +24,7 @@ MOST_TRACED = 10_000
 RESULT_ROWS, ARGUMENT_ROWS = 150, 40
 CODES = ("code", "errno", "exit_code", "status", "status_code")
 """What callers read of an exception. Its message is no promise."""
+REFUSALS = {"APIException", "HTTPException", "Http404", "PermissionDenied", "ValidationError"}
 RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -136,7 +137,9 @@ class Observer:
         own = [link for link in links if self._is_product(link.tb_frame.f_code.co_filename)]
         last = links[-1]
         codes = {name: getattr(error, name, None) for name in CODES}
-        is_raise = last in own and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE
+        # A web framework refuses on the project's behalf, as in `get_object_or_404` or `abort`.
+        is_refusal = last in own or not REFUSALS.isdisjoint(k.__name__ for k in type(error).__mro__)
+        is_raise = is_refusal and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE
         return {
             "kinds": [kind.__name__ for kind in type(error).__mro__],
             "module": type(error).__module__,

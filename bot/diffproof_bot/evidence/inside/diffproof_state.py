@@ -117,7 +117,7 @@ class Reader:
                 parts = [(f"[{at}]", item) for at, item in enumerate(items)]
                 return f"{label} of {sequence.__len__(value)}", parts
         if not (self._is_own(kind) or kind is types.SimpleNamespace):
-            return self._label(kind), []
+            return self._label(kind), _known_parts(value, kind)
         parts = sorted(self._fields(value).items(), key=lambda field: field[0])
         if may_ask and depth <= DEEPEST_PROPERTY:
             parts += (computed := self._computed(value, kind))
@@ -160,6 +160,25 @@ def _asks(kind: type) -> list[str]:
     members = vars(kind).items()
     names = [name for name, each in members if is_a(each, (property, functools.cached_property))]
     return sorted(n for n in names if not n.startswith("_")) + [TEXT] * ("__str__" in vars(kind))
+
+
+def _known_parts(value: Any, kind: type) -> list[tuple[str, Any]]:
+    """Of a library's object, which is opaque unless it is a web response or an array."""
+    if kind.__module__ == "numpy" and hasattr(kind, "tolist") and value.size < 10_000:
+        return [(".tolist()", value.tolist())]
+    if not any(base.__name__.endswith(("Response", "ResponseBase")) for base in kind.__mro__):
+        return []
+    found: list[tuple[str, Any]] = []
+    for name in ("status_code", "url", "content", "body", "data"):
+        with contextlib.suppress(Exception):
+            if name == "status_code" or not _is_streamed(value):
+                found.append((f".{name}", getattr(value, name)))
+    return found
+
+
+def _is_streamed(response: object) -> bool:
+    """To read its body would use it up."""
+    return any(getattr(response, flag, False) for flag in ("streaming", "is_streamed"))
 
 
 def _mapping(items: dict[Any, Any]) -> tuple[str, list[tuple[str, Any]]]:

@@ -31,7 +31,7 @@ NUMBERS = (int, float, decimal.Decimal)
 SAMPLES = ("0", "1", "1.5", "''", "'a'", "b'a'", "True", "False", "[]", "{}")
 RECEIVERS = ("self", "cls", "mcs")
 LENDERS: dict[object, dict[object, tuple[str, Any]]] = {}
-"""For a parameter and each build of object, a call that had one, and where."""
+"""For a parameter, two objects of each build: the call that had it, and where."""
 
 
 class Variation(NamedTuple):
@@ -62,7 +62,8 @@ class Variations:
             is_object = plain_source(value) is None and not (is_unbuilt and slot == 0)
             if is_object and len(lenders) < MOST_BORROWED and Checkpoint([value], 30).is_whole:
                 EARLIER[name] = call
-                lenders.setdefault(_build_of(value), (name, slot))
+                build = _build_of(value)
+                lenders.setdefault((build, (build, False) in lenders), (name, slot))
 
     def of(self, call: Call) -> list[Variation]:
         """Each must still be `vetted`, which takes longer."""
@@ -174,11 +175,15 @@ class Variations:
         """With an object that another call had in that role, perhaps a call of another function."""
         is_unbuilt = self._target["name"].endswith(("__init__", "__new__"))
         for slot, value in list(call.arguments.items())[is_unbuilt:]:
-            for build, (name, other) in LENDERS.get(_role_of(call, slot), {}).items():
+            for name, other in LENDERS.get(_role_of(call, slot), {}).values():
                 lent = EARLIER[name].arguments[other]
-                if build != _build_of(value):
+                if lent is not value:
                     edit = ["borrow", [slot], [name, other]]
-                    yield Variation(1 + (slot != 0), [edit], not _are_alike(lent, value))
+                    yield Variation(
+                        1 + (_build_of(lent) == _build_of(value)),
+                        [edit],
+                        not _are_alike(lent, value),
+                    )
 
 
 def _role_of(call: Call, slot: int | str) -> object:

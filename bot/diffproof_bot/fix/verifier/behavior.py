@@ -77,7 +77,7 @@ class BehaviorGuard:
                     raise RefusalError(f"It leaves a difference: {self._told(proof)}")
             head = suite.head.patched(self._done.contents)
             again = shown.experiment.on_another_head(shown.comparison, changes, head)
-            if again.rows if again else not found.compared[key]:
+            if again.rows if again else key not in found.compared:
                 raise RefusalError(f"{name} could not be shown to behave as it did at the base.")
 
     def _require_none_brought(self, suite: Suite, found: Study) -> None:
