@@ -62,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("repository", metavar="REPO", type=Path)
     parser.add_argument("commits", metavar="COMMIT", nargs="+")
     parser.add_argument("--tests", metavar="COMMAND", default="", help="if it is not pytest")
+    parser.add_argument("--environment", default="auto", help="as `sandbox.environment`")
     parser.add_argument("--only", help="the checks to run, if not all")
     parser.add_argument("--sandbox", nargs="+", default=["bubblewrap"])
     parser.add_argument("--runs", type=int, default=5, help="after one that fills the caches")
@@ -78,7 +79,8 @@ def main() -> None:
         engine = {k: v for k, v in os.environ.items() if k in _ENGINE_VARIABLES}
         diffproof = replace(diffproof, variables={**diffproof.variables, **engine})
         copy, settings = clone(repository, Path(folder, repository.name)), Path(folder, "own.toml")
-        settings.write_text(f"sandbox.test_command = {json.dumps(arguments.tests)}\n")
+        sandbox = {"test_command": arguments.tests, "environment": arguments.environment}
+        settings.write_text("".join(f"sandbox.{k} = {json.dumps(v)}\n" for k, v in sandbox.items()))
         options = ["--base=HEAD^", "--no-fixes", "--format=json", f"--python={python}"]
         options += [f"--config={settings}", f"--trace={folder}/trace"]
         options += [f"--only={arguments.only}"] if arguments.only else []
@@ -93,7 +95,7 @@ def main() -> None:
                         run := diffproof.run(copy, ["review", f"--sandbox={name}", *options])
                     )
                     if not run.finished or run.report["tests"]["status"] != "ran":
-                        sys.exit(f"The review did not finish:\n{run.stdout}\n{run.stderr}")
+                        sys.exit(f"The review did not finish:\n{run.stdout[:2000]}\n{run.stderr}")
             reference = statistics.median(bare[1:] or bare)
             for name, runs in reviews.items():
                 figures = review_seconds(runs[1:] or runs, reference)
