@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, cast
 
+from diffproof.checks.constraints.flow.numbers import OPERATORS
 from diffproof.checks.constraints.solver import terms
 from diffproof.checks.constraints.solver.guards import ALWAYS, NEVER, Guard
 from diffproof.checks.constraints.solver.terms import Operation, Symbol, Term
@@ -20,14 +21,6 @@ from diffproof_bot.evidence.behavior.formulas import Formulas
 from diffproof_bot.evidence.behavior.literals import UNKNOWN, Literals, is_number, source_of
 from diffproof_bot.evidence.behavior.versions import implementations, running_code
 
-_OPERATORS: dict[type, terms.Operator] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-}
 _LARGEST_TERM, _MOST_CHOICES = 16, 12
 _DEEPEST_CALL, _MOST_CALLS = 2, 12
 
@@ -110,7 +103,7 @@ class _Frame:
                 self._variables[name] = self._value(value) if value else UNKNOWN
             case ast.AugAssign(ast.Name(name), operator, value):
                 self._variables[name] = self._arithmetic(
-                    _OPERATORS.get(type(operator)), self._variables.get(name), self._value(value)
+                    OPERATORS.get(type(operator)), self._variables.get(name), self._value(value)
                 )
             case ast.For(target, items, body) | ast.AsyncFor(target, items, body):
                 self._first_item(target, items)
@@ -270,7 +263,7 @@ class _Frame:
                 return _part(self._value(owner), f"[{source}]") if source else UNKNOWN
             case ast.BinOp(left, operator, right):
                 values = self._value(left), self._value(right)
-                return self._arithmetic(_OPERATORS.get(type(operator)), *values)
+                return self._arithmetic(OPERATORS.get(type(operator)), *values)
             case ast.UnaryOp(ast.USub(), operand):
                 return self._arithmetic("-", 0, self._value(operand))
             case ast.Await(value):

@@ -1,13 +1,13 @@
 """The values that one side's code spells out, with the names of constants resolved."""
 
 import ast
-import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, TypeGuard, cast
 
+from diffproof.checks.constraints.program.names import folded, is_modest
 from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.side import Side
@@ -16,19 +16,11 @@ from diffproof_bot.evidence.behavior.references import References, own_nodes
 from diffproof_bot.evidence.behavior.versions import is_function
 
 UNKNOWN = object()
-_LONGEST_TEXT, _MOST_WORDS, _LARGEST = 60, 3, 10**24
+_LONGEST_TEXT, _MOST_WORDS = 60, 3
 _MOST_ENTRIES = 40
 """Of a table, where other code names it."""
 _DEEPEST = 3
 """Names of constants that are followed to further names."""
-_ARITHMETIC: dict[type, Callable[[Any, Any], object]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: lambda a, b: a / b,
-    ast.FloorDiv: lambda a, b: a // b,
-    ast.Pow: lambda base, power: base**power if abs(power) <= 64 else UNKNOWN,
-}
 _REPORTERS = re.compile(
     r"debug|info|warn|warning|error|exception|critical|log|print|fail|_|gettext|gettext_lazy"
     r"|\w*(Error|Exception|Warning)"
@@ -72,15 +64,16 @@ class Literals:
                 case ast.Name() | ast.Attribute() if depth < _DEEPEST:
                     constant = self._constant(holder, node)
                     return self.value(*constant, depth + 1) if constant else UNKNOWN
-                case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                case ast.BinOp(left, op, right):
                     b = self.value(holder, right, depth)  # A long chain leans to the left.
                     a = self.value(holder, left, depth) if is_number(b) else UNKNOWN
-                    return _ARITHMETIC[type(op)](a, b) if is_number(a) else UNKNOWN
+                    result = folded(op, a, b) if is_number(a) and is_number(b) else None
+                    return UNKNOWN if result is None else result
                 case ast.Call(ast.Name("frozenset" | "set" | "tuple"), [items]):
                     return self.value(holder, items, depth)
                 case _:
                     return ast.literal_eval(node)
-        except (ValueError, TypeError, ArithmeticError, RecursionError):
+        except (ValueError, TypeError, OverflowError, RecursionError):
             return UNKNOWN
 
     def _within(self, holder: Defined, root: ast.AST, depth: int = 0) -> Iterator[Literal]:
@@ -142,8 +135,8 @@ class Literals:
                 return None
 
 
-def is_number(value: object) -> bool:
-    return type(value) in (int, float) and abs(cast(float, value)) < _LARGEST
+def is_number(value: object) -> TypeGuard[int | float]:
+    return is_modest(value) and not isinstance(value, bool)
 
 
 def source_of(value: object) -> str:

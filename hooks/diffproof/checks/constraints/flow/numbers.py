@@ -12,7 +12,7 @@ from diffproof.checks.constraints.solver.guards import Guard
 from diffproof.checks.constraints.solver.terms import NO_LIMITS, Numeric, Operation, Symbol, Term
 
 _LARGEST_TERM = 24
-_OPERATORS: dict[type[ast.operator], terms.Operator] = {
+OPERATORS: dict[type[ast.operator], terms.Operator] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
@@ -79,7 +79,7 @@ def arithmetic(walk: Walk, op: ast.operator, left: Value, right: Value) -> Value
         return None if result is None else of_term(walk, result)
     if isinstance(op, ast.Pow) and type(b) is int and b == 2:
         return of_term(walk, terms.combine("*", a, a), exact=exact)
-    name = _OPERATORS.get(type(op))
+    name = OPERATORS.get(type(op))
     return name and of_term(walk, terms.combine(name, a, b), exact=exact or name == "/")
 
 
