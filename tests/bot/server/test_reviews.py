@@ -249,9 +249,9 @@ def test_a_title_or_label_that_comes_to_claim_a_refactor_brings_a_new_review(bot
 @on_github
 def test_a_refactor_that_changes_behaviour_is_shown_the_call(bot, pull, forge):
     settings = {"diffproof.toml": "type_checking.enabled = false\ncoverage.mutants = 1\n"}
-    unnoticed = SHOP["shop/cart.py"].replace("prices[0]", "prices[-1]")
+    unnoticed = SHOP["shop/cart.py"].replace("prices[0]", "prices[0] or 1")
     pull.open(SHOP | settings, {"shop/cart.py": unnoticed})
-    forge.pull.title = "refactor: index from the end"
+    forge.pull.title = "refactor: tidy the cart"
     bot.serve()
     bot.settle(about_pull(forge, "opened"))
     [thread], [summary] = forge.threads, forge.comments
