@@ -11,7 +11,8 @@ from diffproof.checks.warm import Warm
 from diffproof.finding import REVIEW_CHECKS, Finding, ReviewCheck
 from diffproof.gate.options import Options
 from diffproof.gate.preparation import open_job
-from diffproof.git.change import Change
+from diffproof.git import paths
+from diffproof.git.change import Change, repository_paths
 from diffproof.git.tree import overlaid
 from diffproof_bot.evidence.behavior.study import Proof
 from diffproof_bot.evidence.suites import Suites
@@ -73,6 +74,11 @@ class Context:
     def may_run_code(self) -> bool:
         settings = self.job.head.layout.settings.by_folder.values()
         return self.choices.runs_code and any(one.sandbox.enabled for one in settings)
+
+    def is_within_paths(self, finding: Finding) -> bool:
+        """Whether it, or a cause of it, lies in the paths that the review was narrowed to."""
+        wanted = repository_paths(self.change, self.choices.gate.paths) or [""]
+        return any(paths.is_within(at.path, p) for at in (finding, *finding.cause) for p in wanted)
 
     @cached_property
     def suites(self) -> Suites | UnavailableError:

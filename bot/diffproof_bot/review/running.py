@@ -5,12 +5,10 @@ from dataclasses import replace
 from typing import Generic, TypeVar, cast
 
 from diffproof.decision import counted
-from diffproof.finding import CheckReport, Finding, Gap, Note, ReviewCheck
+from diffproof.finding import CheckReport, Gap, Note, ReviewCheck
 from diffproof.gate.verdict import is_incomplete
-from diffproof.git import paths
-from diffproof.git.change import repository_paths
 from diffproof_bot.evidence.context import Context
-from diffproof_bot.model import Review, RunReport
+from diffproof_bot.model import Review, RunReport, TestReport
 from diffproof_bot.review.stage import Stage
 from diffproof_bot.review.state import State, joined
 from diffproof_bot.sandbox.protocol import UnavailableError
@@ -44,7 +42,7 @@ class RunningStage(Stage, Generic[Report]):
             report = self.examine(state)
         except Exception as error:
             report = self.failed(state.gap_for(error))
-        findings = _within_paths(state.context, report.findings)
+        findings = tuple(filter(state.context.is_within_paths, report.findings))
         if is_incomplete(report.check) and (earlier := state.reports.get(self.key)):
             findings = joined(findings, earlier.findings)
         self.show(state, report := replace(report, findings=findings))
@@ -96,8 +94,10 @@ class AfterTestsStage(RunningStage[Report]):
         return super().run(state)
 
     def examine(self, state: State) -> Report:
-        why = _obstacle(state)
-        return self.skipped(why) if why else self.check_change(state.context)
+        if "test" in state.skipped:
+            return self.skipped("It needs the tests, which were skipped.")
+        why = obstacle(context := state.context, state.test_run)
+        return self.skipped(why) if why else self.check_change(context)
 
 
 def switched_off(context: Context) -> str:
@@ -109,27 +109,17 @@ def switched_off(context: Context) -> str:
     return f"Switched off in the settings{', which this change edits' if is_edited else ''}."
 
 
-def _obstacle(state: State) -> str:
-    """Where the tests should have run and did not, their check has forbidden a pass already."""
-    context, tests = state.context, state.test_run
+def obstacle(context: Context, tests: TestReport) -> str:
+    """Why no check can build on the tests, if none can.
+
+    Where they should have run and did not, their own check has forbidden a pass already.
+    """
     if why := switched_off(context):
         return why
     if not context.job.diffs:
         return "There is no base to compare with."
-    if "test" in state.skipped:
-        return "It needs the tests, which were skipped."
     if isinstance(context.suites, UnavailableError):
         return "There is no sandbox to run the code in."
     if is_incomplete(tests.check) and not tests.passed:
         return "It needs working tests, and none passed."
     return ""
-
-
-def _within_paths(context: Context, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """Those that lie in the paths which the review was narrowed to, or have a cause there."""
-    wanted = repository_paths(context.change, context.choices.gate.paths) or [""]
-    return tuple(
-        finding
-        for finding in findings
-        if any(paths.is_within(at.path, p) for at in (finding, *finding.cause) for p in wanted)
-    )

@@ -83,3 +83,13 @@ def test_they_are_skipped_with_the_reason_where_they_cannot_run(changed):
     assert (run.code, run.statuses["behavior"]) == (0, "skipped")
     assert "Switched off" in said(run)
     assert run.json["basis"].endswith("claims to be a refactor, but no behaviour was compared.")
+
+
+def test_differences_outside_the_paths_do_not_crowd_out_one_within(repo, bubblewrap):
+    def module(count, step):
+        return "".join(f"def f{n}(x: int) -> int:\n    return x + {step}\n" for n in range(count))
+
+    repo.commit({"a.py": module(5, 1), "z.py": module(1, 1)})
+    repo.write({"a.py": module(5, 2), "z.py": module(1, 2)})
+    run = review(repo, "--refactor", "z.py", only="behavior")
+    assert (run.code, run.errors) == (1, ["z.py:2"])

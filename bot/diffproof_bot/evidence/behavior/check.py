@@ -51,6 +51,9 @@ def check_behavior(context: Context) -> BehaviorReport:
     every = _one_for_each_change(whole, targets, findings, failing)
     if "test" in context.choices.review_checks:  # That check tells of the fault already.
         every = [(f, proof) for f, proof in every if (f.path, f.line) not in failing]
+    # Neither a waived finding nor one outside the paths may take the place of one that counts.
+    every = [(f, proof) for f, proof in every if context.is_within_paths(f)]
+    every.sort(key=lambda pair: bool(context.choices.waiver_for(pair[0])))
     context.differences.update((finding.fingerprint, proof) for finding, proof in every)
     if more := len(every[_MOST_FINDINGS:]):
         notes.append(Note(f"Not shown: differences in {counted(more, 'more function')}."))

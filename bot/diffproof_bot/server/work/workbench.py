@@ -26,12 +26,14 @@ from diffproof.gate.preparation import open_job
 from diffproof.git.tree import MAX_FILE_BYTES
 from diffproof.process import Runner
 from diffproof.tables import dig
+from diffproof_bot.evidence.behavior.check import check_behavior
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.static import boxed_root, boxed_task
 from diffproof_bot.fix.by_hand import verify_buffers
 from diffproof_bot.fix.candidate import RefusalError
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.operator import read_operator
+from diffproof_bot.review.running import obstacle
 from diffproof_bot.review.stages.check import static_result
 from diffproof_bot.review.stages.reproduce import replayed
 from diffproof_bot.review.stages.test import report_on_tests
@@ -125,7 +127,10 @@ class Workbench:
         checked = static_result(self._context)
         tests = report_on_tests(self._context, checked)
         static = replayed(self._context, checked)
-        return Verifier(self._context, static, tests), [*static.findings, *tests.findings]
+        findings = [*static.findings, *tests.findings]
+        if not obstacle(self._context, tests):
+            findings += check_behavior(self._context).findings
+        return Verifier(self._context, static, tests), findings
 
     def _refuse(self, request_id: object, code: int, message: str) -> None:
         self._answer(request_id, error={"code": code, "message": message})
