@@ -259,6 +259,25 @@ HARMLESS = {
         "_held",
         "assert Box(1).first() == 1",
     ),
+    "connected": (
+        """
+        import socket
+
+        near, far = socket.socketpair()
+
+        def double(n: int) -> int:
+            return 2 * n
+        """,
+        "return 2 * n",
+        "near.send(b'x')\n    return 2 * n",
+        "assert double(2) == 4",
+    ),
+    "release": (
+        "__version__ = '1.0'\n\ndef about():\n    return __version__\n",
+        "1.0",
+        "1.1",
+        "assert about()",
+    ),
     "unruly": (
         """
         import os, shutil, time

@@ -108,7 +108,9 @@ def _one_for_each_change(
         if not told.issuperset(target.changed):
             for finding in findings.of(proof, failing):
                 told.update(target.changed)
-                found.setdefault(finding.place, (finding, proof))
+                found.setdefault(
+                    finding.place if target.new else finding.fingerprint, (finding, proof)
+                )
     return list(found.values())
 
 

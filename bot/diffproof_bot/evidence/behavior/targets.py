@@ -33,6 +33,7 @@ _MOST_UNEDITED = 80
 """Targets over all changes."""
 _MOST_VISITS = 40
 """Definitions that one search for callers may pass through."""
+_VERSIONS = ("version", "version_info", "version_tuple")
 _BINDING_DECORATORS = frozenset({"staticmethod", "classmethod", "property", "cached_property"})
 
 
@@ -85,7 +86,7 @@ class _Choice:
         for new in filter(is_private, own):
             callers = self._nearest(head, new, public_only=True)
             self._assign(new, callers, _MOST_PUBLIC_CALLERS)
-        others = [new for new in versions.edited if new not in own]
+        others = [new for new in versions.edited if new not in own and not _is_a_version(new)]
         gone = [old for old in versions.olds if not versions.new(old)]
         for side, changed in (
             (head, others + _outermost(list(self._added))),
@@ -249,6 +250,11 @@ def _old_function(versions: Versions, new: Defined) -> Defined | None:
     """The base's version, if both are functions that run."""
     old = versions.old(new) if is_function(new) and implementations(new) else None
     return old if old and is_function(old) and implementations(old) else None
+
+
+def _is_a_version(defined: Defined) -> bool:
+    """A release changes it on purpose."""
+    return defined.kind == "variable" and defined.name.strip("_").lower() in _VERSIONS
 
 
 def _outermost(definitions: list[Defined]) -> list[Defined]:

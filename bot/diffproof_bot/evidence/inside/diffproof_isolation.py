@@ -6,6 +6,7 @@ A copy that hangs, exits, floods or reaches for the outside gives no answer, and
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import gc
 import resource
@@ -52,6 +53,15 @@ EFFECTS_STATUS = 87
 MORE_MEMORY, LARGEST_FILE, LONGEST_ANSWER = 512 * 2**20, 8 * 2**20, 400_000
 FOLDER = __file__.rpartition("/")[0]
 MOST_THREADS, MOST_SECONDS = 8, 20
+KINDS_OF_A_COPY = {"ConnectionError", "InterfaceError", "MemoryError", "OperationalError"}
+ERRORS_OF_A_COPY = (
+    errno.EBADF,
+    errno.ENOTSOCK,
+    errno.ENOTTY,
+    errno.EFBIG,
+    errno.ENOMEM,
+    errno.EINVAL,
+)
 EFFECTS = {
     *("os.chmod", "os.chown", "os.exec", "os.fork", "os.forkpty", "os.kill", "os.killpg"),
     *("os.link", "os.mkdir", "os.posix_spawn", "os.remove", "os.rename", "os.rmdir", "os.spawn"),
@@ -135,6 +145,19 @@ def _start_of(path: str) -> bytes:
     content = read(file, 200)
     close(file)
     return content
+
+
+def is_our_doing(error: BaseException) -> bool:
+    """Whether it may come of the copy's limits, or of a connection or loop that it has lost."""
+    chain = [error]
+    while len(chain) < 10 and (earlier := chain[-1].__cause__ or chain[-1].__context__):
+        chain.append(earlier)
+    return any(
+        not KINDS_OF_A_COPY.isdisjoint(kind.__name__ for kind in type(each).__mro__)
+        or (isinstance(each, OSError) and each.errno in ERRORS_OF_A_COPY)
+        or (type(each) is RuntimeError and "loop" in str(each))
+        for each in chain
+    )
 
 
 def _isolate(keeping: int) -> None:

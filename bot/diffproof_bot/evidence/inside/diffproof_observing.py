@@ -16,6 +16,7 @@ from typing import Any
 
 from diffproof_calls import Call, Edit
 from diffproof_checkpoint import Checkpoint
+from diffproof_isolation import HAS_EFFECTS, is_our_doing
 from diffproof_source import Writer, is_a, is_just
 from diffproof_state import PrivateReader, Reader, Yielded, digest, shortened
 
@@ -94,8 +95,8 @@ class Observer:
                 result = _finished(call.make(), gave)
         except BaseException as raised:
             error, result = raised, gave or None
-        if is_a(error, MemoryError):
-            return {"lost": "fails"}
+        if error is not None and is_our_doing(error):
+            return {"lost": HAS_EFFECTS}
         with contextlib.suppress(ValueError):  # It closed the stream.
             facts["printed"] = shortened(repr(printed.getvalue().decode()))
         lines = set(trail)
