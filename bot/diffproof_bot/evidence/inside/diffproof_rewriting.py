@@ -22,6 +22,7 @@ _edits: dict[str, list[tuple[Callable[[ast.Module, str], None], str]]] = {}
 _names: set[str] = set()
 # Bound now, since tests replace such functions.
 _get_code, _realpath = SourceFileLoader.get_code, os.path.realpath
+_built_in_compile: Callable[..., Any] = compile
 
 
 def rewrite(files: Iterable[str], edit: Callable[[ast.Module, str], None]) -> None:
@@ -71,5 +72,6 @@ def _compile(source: Any, filename: Any, mode: str, flags: int = 0, *rest: Any, 
                     vars(part).update(end_lineno=node.lineno, end_col_offset=node.col_offset)
             for edit, path in edits:
                 edit(tree, path)
-            return compile(ast.fix_missing_locations(tree), filename, mode, flags, *rest, **more)
-    return compile(source, filename, mode, flags, *rest, **more)
+            ast.fix_missing_locations(tree)
+            return _built_in_compile(tree, filename, mode, flags, *rest, **more)
+    return _built_in_compile(source, filename, mode, flags, *rest, **more)
