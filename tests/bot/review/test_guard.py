@@ -277,5 +277,5 @@ def test_many_failures_with_one_cause_are_one_finding(repo):
     repo.commit(QUICK_SHOP | files)
     repo.replace("shop/cart.py", "def first", "def head")
     repo.replace("shop/rules.py", "3", "4")
-    run = review(repo)
+    run = review(repo, only="test,behavior")
     assert ["(and 3 more tests)" in finding["message"] for finding in run.findings] == [True, True]

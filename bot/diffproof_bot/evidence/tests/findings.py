@@ -14,6 +14,7 @@ from diffproof.finding import Cause, Finding, Severity
 from diffproof.gate.redaction import Redactor
 from diffproof.gate.suppression import apply_choices
 from diffproof.git import paths
+from diffproof.semantic.syntax_tree import Function, statements
 from diffproof_bot.evidence.tests.causes import Causes
 from diffproof_bot.evidence.tests.excuses import excuse_for
 from diffproof_bot.evidence.tests.guard import Redefinition
@@ -42,6 +43,8 @@ def findings_for(
     by_place: dict[object, list[_Placed]] = defaultdict(list)
     for placed in (_placed(job, case, causes) for case in broken):
         by_place[placed.place, excuse_for(job, placed.case)].append(placed)
+    seen.lines_of_broken_tests.update(*(case.lines_run for case in broken))
+    seen.lines_of_broken_tests.update(_functions_in_tracebacks(job, broken))
     groups = list(by_place.values())
     signs = _crash, _missing_name, _line_run, partial(_declarations_met, causes)
     for sign in signs:
@@ -50,6 +53,15 @@ def findings_for(
         finding = _finding(job, group, redactor)
         seen.blame(finding, (placed.case for placed in group))
         yield from apply_choices(job.head, [finding])
+
+
+def _functions_in_tracebacks(job: Job, cases: Iterable[Case]) -> Iterator[Place]:
+    for path, line in {place for case in cases for place in case.frames}:
+        is_product = path in job.head.snapshot.python_files and not paths.is_test(path)
+        tree = job.head.index.module(path).tree if is_product else None
+        for node in statements(tree) if tree else ():
+            if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0):
+                yield path, node.lineno
 
 
 def _merged(

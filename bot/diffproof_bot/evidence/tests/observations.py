@@ -12,6 +12,8 @@ class Observations:
     def __init__(self) -> None:
         self._runs: dict[Suite, tuple[Request, Run]] = {}
         self._cases: dict[object, tuple[Case, ...]] = {}
+        self.lines_of_broken_tests: set[Place] = set()
+        """Those that they ran, and the first line of each function that they failed in."""
 
     def run_first(self, suite: Suite, request: Request) -> Run:
         run = run_tests(suite.head, "run the tests", request)
@@ -31,10 +33,6 @@ class Observations:
 
     def blame(self, finding: Finding, cases: Iterable[Case]) -> None:
         self._cases[finding.fingerprint, finding.place] = tuple(cases)
-
-    @property
-    def lines_of_broken_tests(self) -> set[Place]:
-        return {at for cases in self._cases.values() for case in cases for at in case.lines_run}
 
     def behind(self, finding: Finding) -> tuple[Case, ...]:
         return self._cases.get((finding.fingerprint, finding.place), ())
