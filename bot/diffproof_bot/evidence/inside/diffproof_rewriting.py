@@ -22,7 +22,7 @@ _edits: dict[str, list[tuple[Callable[[ast.Module, str], None], str]]] = {}
 _names: set[str] = set()
 # Bound now, since tests replace such functions.
 _get_code, _realpath = SourceFileLoader.get_code, os.path.realpath
-_built_in_compile: Callable[..., Any] = compile
+_real_compile: Callable[..., Any] = compile
 
 
 def rewrite(files: Iterable[str], edit: Callable[[ast.Module, str], None]) -> None:
@@ -63,6 +63,7 @@ def _compile(source: Any, filename: Any, mode: str, flags: int = 0, *rest: Any, 
     """Stands in for the built-in function in the modules that load source files."""
     if not rest:
         more["dont_inherit"] = True
+    arguments = filename, mode, flags, *rest
     if mode == "exec" and not flags & ast.PyCF_ONLY_AST and (edits := _edits_for(filename)):
         with contextlib.suppress(RecursionError):  # Text may be nested more deeply than a tree.
             tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
@@ -73,5 +74,5 @@ def _compile(source: Any, filename: Any, mode: str, flags: int = 0, *rest: Any, 
             for edit, path in edits:
                 edit(tree, path)
             ast.fix_missing_locations(tree)
-            return _built_in_compile(tree, filename, mode, flags, *rest, **more)
-    return _built_in_compile(source, filename, mode, flags, *rest, **more)
+            return _real_compile(tree, *arguments, **more)  # diffproof: ignore[SEC001]
+    return _real_compile(source, *arguments, **more)  # diffproof: ignore[SEC001]
