@@ -321,6 +321,12 @@ HIDDEN = {
         ">= 61",
         "assert not order(2)['free']",
     ),
+    "pair": (
+        "import time\n\ndef last(prices):\n    return [prices[0], time.time()]\n",
+        "prices[0]",
+        "prices[-1]",
+        "assert last([1])[0] == 1",
+    ),
     "status": (
         """
         class Refusal(Exception):
@@ -369,7 +375,7 @@ HIDDEN = {
 def test_noise_hides_no_difference_and_an_unrun_change_is_not_called_the_same(repo):
     run = reviewed(repo, HIDDEN)
     found = {name: text for name, (_, text) in said(run).items()}
-    assert found.keys() == {"stamped", "status"}
+    assert found.keys() == {"stamped", "pair", "status"}
     assert found["stamped"] == "`order(61)` gave `False` as `result['free']`, and now gives `True`"
     assert "raised `Refusal` with the `status_code` `400`" in found["status"]
     assert (statuses(run)["Lazy.size"], statuses(run)["inner"]) == ("same", "not_compared")
@@ -397,3 +403,13 @@ def test_a_secret_is_not_shown_even_where_it_was_varied(repo):
     run = reviewed(repo, {"login": case})
     assert said(run)["login"][1] == "`check(***)` returned `***`, and now returns `***`"
     assert not any(part in run.out.lower() for part in ("horse", "esroh"))
+
+
+def test_a_crash_on_an_input_that_the_new_annotation_excludes_does_not_block(repo):
+    test = "from lib import text\n\ndef test_text():\n    assert text({})\n"
+    old = "def text(value: 'str | int') -> str:\n    return str(value) + '!'\n"
+    new = "def text(value: str) -> str:\n    return value + '!'\n"
+    repo.commit({"lib.py": old, "test_lib.py": test.format("1")})
+    repo.write({"lib.py": new, "test_lib.py": test.format("'1'")})
+    run = review(repo, only="behavior")
+    assert (run.code, run.codes) == (0, ["BEH002"])

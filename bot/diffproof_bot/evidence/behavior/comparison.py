@@ -28,7 +28,7 @@ class Comparison:
     """Those that differ, the outermost first."""
     has_equal_inputs: bool = True
     noise: frozenset[str] = frozenset()
-    """The shapes of the paths at which one side differs from itself, before the call or after."""
+    """The paths, or their shapes, at which one side differs from itself."""
 
     @property
     def kind(self) -> tuple[str, ...]:
@@ -85,7 +85,9 @@ def compare(
         _steady([_effects(seen, written) for seen in side]) for side in (bases, heads)
     )
     noise = noise.union(more, hidden, also, old_noise, new_noise)
-    silenced = frozenset(map(shape_of, noise)).union(known_noise)
+    # What is noise in every item of a list is so in a longer one too.
+    quiet = set(map(shape_of, [*given, *own, *old])) if noise else set[str]()
+    silenced = frozenset(noise).union(set(map(shape_of, noise)) - quiet, known_noise)
     rows = [row for row in _differing(old, new, renamed) if not _is_under(row.path, silenced)]
     if OUTCOME in silenced:
         rows = []
@@ -95,8 +97,9 @@ def compare(
 
 
 def _is_under(path: str, noise: Collection[str]) -> bool:
-    shape = shape_of(path)
-    return shape in noise or any(shape[: step.start()] in noise for step in _STEP.finditer(shape))
+    forms = {path, shape_of(path)} if noise else ()
+    starts = (form[: step.start()] for form in forms for step in _STEP.finditer(f"{form}."))
+    return any(start in noise for start in starts)
 
 
 def _outcome(seen: Observation) -> str:

@@ -93,6 +93,8 @@ class Experiment:
 
     def search(self) -> None:
         own, other = self.own, self.other
+        if not (self.plan.files or self.plan.untested or self.plan.tests is None):
+            return
         own.run = self._run(own, "try inputs", self.plan, {})
         own.seen = read_observations(own.run.outputs)
         answered = [seen for seen, *_ in own.seen.values() if not seen.lost or seen.hangs]

@@ -36,6 +36,8 @@ class Intent:
         """The tests that pass on their own side, and fail on the other."""
         self._asserted: dict[object, set[Place]] = defaultdict(set)
         """For a target and a kind of difference, the written lines behind the asserted ones."""
+        self._redefined: set[str] = set()
+        """The recorded calls that differ as a test asserts."""
         asserting: set[str] = set()
         for experiment in experiments:
             self._telling[experiment] = telling = _telling(experiment, edited_tests)
@@ -43,6 +45,7 @@ class Intent:
             for each in experiment.comparisons:
                 if each.rows and self._is_asserted(each, experiment):
                     self._asserted[each.base.target, each.kind] |= self._lines(each)
+                    self._redefined.add(each.base.call)
         ran: dict[bool, set[Place]] = {True: set(), False: set()}
         for case in first.cases.values():
             ran[case.id in asserting].update(case.lines_run)
@@ -79,8 +82,13 @@ class Intent:
         base, head = each.base, each.head
         if self._targets[base.target].is_private:
             return False
+        assert head.error
+        # Where the tests mean a call to go another way, old code there may refuse its variations.
+        if base.call in self._redefined and self._written.isdisjoint(head.error.frames[-1:]):
+            return False
         if base.is_recorded:  # An old test's stand-ins may just lack what the new code uses.
             is_plain = all(text.is_plain for _, name, text in base.arguments if name != "self")
+            is_plain = is_plain and not head.error.is_ruled_out
             return is_plain or (experiment.are_heads_tests and base.test != MADE_UP)
         # An object that we changed, or put beside another, may break a rule that no annotation has.
         steps = [step for _, path, _ in base.steps for step in path[1:]]

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from diffproof.git import paths
@@ -111,14 +111,9 @@ def _affordable(ranks: Collection[dict[str, int]], passed: Sequence[Case]) -> se
     return chosen
 
 
-def for_the_bases_tests(changes: Changes, unrun: Collection[str], most_spare: int) -> Plan:
-    """Those that were edited or deleted. The head's tests `unrun` did not start on the base."""
-    edited = set(edited_tests(changes, old=True))
-    for test in unrun:
-        path, separator, name = test.partition("::")
-        if old_path := changes.diff.old_path(path):
-            edited.add(old_path + separator + name)
-    tests = set(sorted(edited)[:_MOST_TESTS])
+def for_the_bases_tests(ids: Iterable[str], most_spare: int) -> Plan:
+    """Which of them reach a target is not known beforehand."""
+    tests = set(sorted(ids)[:_MOST_TESTS])
     return Plan(tests, {test.partition("::")[0] for test in tests}, most_spare=most_spare)
 
 

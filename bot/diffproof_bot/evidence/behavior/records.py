@@ -35,6 +35,8 @@ class Raised(BaseModel):
     """Such as its HTTP status, as rows of a table."""
     is_deliberate: bool
     """It comes from a `raise` in the project's code."""
+    is_ruled_out: bool
+    """An annotation excludes one of the arguments."""
     is_unbound: bool
     """The arguments do not fit the parameters."""
 

@@ -1,13 +1,15 @@
 """All that running both sides shows of the targets in one project."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+import ast
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from diffproof.config import Behavior
 from diffproof.git import paths
 from diffproof.semantic.changes.kinds import Renamed
 from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.syntax_tree import last_name
 from diffproof_bot.evidence.behavior import plan
 from diffproof_bot.evidence.behavior.comparison import (
     GONE,
@@ -26,11 +28,11 @@ from diffproof_bot.evidence.behavior.versions import is_special
 from diffproof_bot.evidence.behavior.wording import reproducer
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.tests.nearness import changed_lines
-from diffproof_bot.evidence.tests.records import Place, Run
+from diffproof_bot.evidence.tests.records import Place, Run, stem_of
+from diffproof_bot.evidence.tests.trial import at_base
 
 # Each run has another order of sets, and a small set often has the same in two of them.
-_RUNS_FOR_SETS = 5
-_A_SET = re.compile(r"\b(frozen)?set\(|\{[^:{}]+\}(?![^\n]*[\"'])|\bhash\(")
+_RUNS_AGAINST_CHANCE = 5
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,9 @@ def study(
     edited = set(plan.edited_tests(changes, old=False))
     intent = Intent(targets, experiments, first, written, edited)
     found = Study(is_cut_short=any(experiment.is_cut_short for experiment in experiments))
-    for experiment in experiments:
-        found.proofs += (proofs := _proofs(experiment, intent, targets, changes))
+    every = changes.runner.map(lambda each: _proofs(each, intent, targets, changes), experiments)
+    for experiment, proofs in zip(experiments, every, strict=True):
+        found.proofs += proofs
         # One that differs and was not looked at again may be noise, so it counts for nothing.
         settled = [each for each in experiment.comparisons if not each.rows]
         for each in (*settled, *(proof.comparison for proof in proofs)):
@@ -103,16 +106,25 @@ def _searched(
     base, head = benches
     chosen = plan.for_the_heads_tests(targets, first, most_inputs)
     now = Experiment(setting, chosen, base.with_tests_of(head), head, are_heads_tests=True)
-    if chosen.files or chosen.untested or chosen.tests is None:
-        now.search()
+    share = max(1, most_inputs // len(targets))
+
+    def with_the_bases(tests: Iterable[str], most_spare: int) -> Experiment:
+        older = plan.for_the_bases_tests(set() if chosen.tests is None else tests, most_spare)
+        return Experiment(setting, older, base, head.with_tests_of(base), are_heads_tests=False)
+
+    edited = set(plan.edited_tests(changes, old=True))
+    experiments = [now, with_the_bases(edited, share // 5 + 1)]
+    changes.runner.map(Experiment.search, experiments)
+    # A test file that imports something new does not load on the base. Its old version does.
     unrun = now.head.run.cases.keys() - now.base.run.collected if now.head.seen else ()
-    share = most_inputs // len(targets) // (1 if unrun else 5)
-    older = plan.for_the_bases_tests(changes, unrun, max(1, share))
-    if not older.tests or chosen.tests is None:
-        return [now]
-    before = Experiment(setting, older, base, head.with_tests_of(base), are_heads_tests=False)
-    before.search()
-    return [now, before]
+    older = {
+        at_base(test, changes.diff)
+        for test in unrun
+        if changes.diff.old_path(test.partition("::")[0])
+    }
+    experiments.append(with_the_bases((t for t in older if stem_of(t) not in edited), share))
+    experiments[-1].search()
+    return experiments
 
 
 def _proofs(
@@ -120,6 +132,7 @@ def _proofs(
 ) -> list[Proof]:
     """Once a function's noise is known, a difference that it hid gets a second round."""
     found: list[Proof] = []
+    needed = partial(_runs_needed, experiment=experiment, intent=intent, targets=targets)
     for attempt in (1, 2):
         shown = {(proof.comparison.base.target, proof.judgement) for proof in found}
         suspects = experiment.suspects(lambda each: (intent.of(each, experiment), *_size(each)))
@@ -136,7 +149,7 @@ def _proofs(
         tests = {
             each.base.input: _test_for(each, experiment, targets, changes) for each in suspects
         }
-        for each in _confirmed(suspects, experiment, targets, set(filter(None, tests.values()))):
+        for each in _confirmed(suspects, experiment, needed, set(filter(None, tests.values()))):
             test = tests[each.base.input]
             holds = experiment.base.passes.get(test) and experiment.head.passes.get(test) is False
             origin = experiment.base.seen.get(Input(each.base.call, "[]"), [each.base])[0]
@@ -158,29 +171,42 @@ def _test_for(
 def _confirmed(
     suspects: list[Comparison],
     experiment: Experiment,
-    targets: Mapping[str, Target],
+    runs_needed: Callable[[Comparison], int],
     tests: set[str],
 ) -> list[Comparison]:
     sure: list[Comparison] = []
-    for attempt in range(1, _RUNS_FOR_SETS + 1):
-        if suspects:
-            again = experiment.confirmed(suspects, attempt, tests if attempt == 1 else ())
-            suspects = [each for each in again if each.rows and each.has_equal_inputs]
-            sure += (
-                e for e in suspects if not _may_be_chance(e, experiment, targets[e.base.target])
-            )
-            suspects = [each for each in suspects if each not in sure]
-    return [*sure, *suspects]
+    attempt = 0
+    while suspects:
+        attempt += 1
+        again = experiment.confirmed(suspects, attempt, tests if attempt == 1 else ())
+        standing = [each for each in again if each.rows and each.has_equal_inputs]
+        sure += (each for each in standing if runs_needed(each) <= attempt)
+        suspects = [each for each in standing if runs_needed(each) > attempt]
+    return sure
 
 
-def _may_be_chance(each: Comparison, experiment: Experiment, target: Target) -> bool:
-    """Whether it may rest on the order of a set, or no copy could repeat the call."""
-    copies = experiment.base.seen.get(Input(each.base.call, "[]"))
+def _runs_needed(
+    each: Comparison, experiment: Experiment, intent: Intent, targets: Mapping[str, Target]
+) -> int:
+    """More than one where it may rest on the order of a set, or no copy could repeat the call."""
+    if intent.of(each, experiment) is Judgement.INTENDED:  # A test bears it out.
+        return 1
+    copies, target = (
+        experiment.base.seen.get(Input(each.base.call, "[]")),
+        targets[each.base.target],
+    )
     if each.base.is_in_place and (not copies or copies[-1].lost):
-        return True
-    texts = [*map(source_of, (target.old, *target.changed)), *each.base.given.values()]
-    is_outcome = bool(each.base.error or each.head.error)
-    return not is_outcome and (may_rest_on_order(each) or any(map(_A_SET.search, texts)))
+        return _RUNS_AGAINST_CHANCE
+    if each.base.error or each.head.error or each.head.lost:
+        return 1
+    nodes = (n for d in (target.old, *target.changed) for top in d.nodes for n in ast.walk(top))
+    has_a_set = any(map(_makes_a_set, nodes)) or any(r[:1] == "{" for r in each.base.given.values())
+    return _RUNS_AGAINST_CHANCE if has_a_set or may_rest_on_order(each) else 1
+
+
+def _makes_a_set(node: ast.AST) -> bool:
+    is_call = isinstance(node, ast.Call) and last_name(node.func) in ("set", "frozenset", "hash")
+    return is_call or isinstance(node, ast.Set | ast.SetComp)
 
 
 def _size(each: Comparison) -> tuple[int, ...]:

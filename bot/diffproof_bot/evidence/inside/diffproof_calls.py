@@ -55,6 +55,12 @@ class Call:
             return False
         return True
 
+    def is_ruled_out(self) -> bool:
+        """Whether an annotation excludes one of the arguments."""
+        hints = (getattr(self.parameter(slot), "annotation", UNKNOWN) for slot in self.arguments)
+        pairs = zip(self.arguments.values(), hints)
+        return any(fits(value, hint, self.names) is False for value, hint in pairs)
+
     def _passed_to(self, function: Any) -> Any:
         positional = [value for slot, value in self.arguments.items() if type(slot) is int]
         named = {slot: value for slot, value in self.arguments.items() if type(slot) is str}

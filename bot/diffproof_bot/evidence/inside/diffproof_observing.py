@@ -137,7 +137,7 @@ class Observer:
             links.append(links[-1].tb_next)
         own = [link for link in links if self._is_product(link.tb_frame.f_code.co_filename)]
         last = links[-1]
-        codes = {name: getattr(error, name, None) for name in CODES}
+        codes: dict[str, Any] = {name: getattr(error, name, None) for name in CODES}
         # A web framework refuses on the project's behalf, as in `get_object_or_404` or `abort`.
         is_refusal = last in own or not REFUSALS.isdisjoint(k.__name__ for k in type(error).__mro__)
         is_raise = is_refusal and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE
@@ -152,6 +152,7 @@ class Observer:
                 f"error.{name}": repr(int(code)) for name, code in codes.items() if is_a(code, int)
             },
             "is_deliberate": is_raise and not is_a(error, AssertionError),
+            "is_ruled_out": call.is_ruled_out(),
             "is_unbound": is_a(error, TypeError) and not call.binds(),
         }
 

@@ -212,6 +212,7 @@ def neighbours(value: Any) -> list[tuple[int, str]]:
         return [(1, "value[:0]"), *((2, text) for text in near), *((3, text) for text in odd)]
     if kind in (list, tuple):
         near = ["value[:1]", "value[::-1]", "value + value[:1]"]
+        near += (f"value + type(value)([value[-1] {step}])" for step in ("+ 1", "- 1", "* 2"))
         other = "tuple(value)" if kind is list else "list(value)"
         return [(1, "value[:0]"), *((2, text) for text in near), (3, other)]
     if kind in (dict, set, frozenset):
