@@ -14,7 +14,7 @@ from diffproof_bot.evidence.tests.records import Case, Place, Run
 
 MADE_UP = "(made up)"
 """Stands for the test of a call that no test makes."""
-_MOST_TESTS = 300
+_MOST_TESTS, _MOST_FILES = 200, 3
 # Of the suite's time, what the chosen tests may take; but a short suite can be run whole.
 _SHARE_OF_THE_SUITE, _LEAST_SECONDS = 0.1, 1.0
 _MOST_FOR_A_TEST = 1000
@@ -103,11 +103,16 @@ def _affordable(ranks: Collection[dict[str, int]], passed: Sequence[Case]) -> se
         best[test] = min(best[test], rank)
     seconds = {case.id: case.seconds for case in passed}
     left = max(_LEAST_SECONDS, _SHARE_OF_THE_SUITE * sum(seconds.values()))
-    chosen = {min(each, key=seconds.__getitem__) for each in ranks if each}
+    chosen = {min(each, key=lambda test: seconds[test] * each[test]) for each in ranks if each}
+    files = {test.partition("::")[0] for test in chosen}
     for test in sorted(best, key=lambda test: (best[test], seconds[test])):
-        if seconds[test] <= left and len(chosen) < _MOST_TESTS:
+        # A file takes long to collect, so only a test of a new way through the code adds any more.
+        file = test.partition("::")[0]
+        is_cheap = file in files or len(files) < _MOST_FILES * (3 if best[test] == 1 else 1)
+        if is_cheap and seconds[test] <= left and len(chosen) < _MOST_TESTS:
             left -= seconds[test]
             chosen.add(test)
+            files.add(file)
     return chosen
 
 

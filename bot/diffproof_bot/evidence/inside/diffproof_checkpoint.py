@@ -18,6 +18,7 @@ from typing import Any
 from diffproof_source import SCALARS, class_of, is_a, slots_of
 
 MOST_OBJECTS = 600
+NATIVE = ("builtins", "_io", "_csv", "itertools", "sqlite3")
 SHARED = (type, types.ModuleType, types.FunctionType, logging.Logger)
 CONTAINERS: tuple[Any, ...] = (
     collections.OrderedDict,

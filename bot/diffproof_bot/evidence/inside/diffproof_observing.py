@@ -66,7 +66,7 @@ class Observer:
             1
             + rows / 25
             + (checkpoint.size + facts.get("steps", 0)) / 400
-            + 5 * (not checkpoint.is_whole)
+            + 10 * (not checkpoint.is_whole)
         )
         return {**facts, "cost": cost, "is_spent": not checkpoint.is_whole}
 

@@ -22,12 +22,12 @@ from diffproof_variations import Variation, Variations, shape_of
 IN_PLACE: list[Edit] = [["in_place", [], ""]]
 """Stands for the test's own call, where a copy may not make it or is not worth its time."""
 RECORDED_SECONDS, VARIED_SECONDS = 1.0, 0.2
-LEAST_FOR_A_CALL, MOST_FOR_A_CALL, BATCH, MOST_LOST = 24, 150, 40, 3
+LEAST_FOR_A_CALL, MOST_FOR_A_CALL, BATCH, MOST_LOST = 34, 150, 40, 3
 # Two equal answers may be chance, where a function picks at random among a few.
 REPEATS = 6
-COST_OF_A_COPY = 5
+COST_OF_A_COPY = 10
 LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-SPARE_ALLOWANCE = 30
+SPARE_ALLOWANCE = 40
 """For a test that was not known to reach the function."""
 
 
@@ -133,11 +133,12 @@ class Search(Trials):
             return True
         (recorded,) = self._run(call, [[]], RECORDED_SECONDS)
         self.keep(name, key, [], recorded)
+        self._left[key] -= COST_OF_A_COPY
         self._lost[key] += recorded.get("lost") in (HANGS, FAILS)
-        if "lost" not in recorded and self._left[key] >= LEAST_FOR_A_CALL:
+        if "lost" not in recorded and self._left[key] >= LEAST_FOR_A_CALL - COST_OF_A_COPY:
             share = self._left[key] // (2 if self._is_new(key, recorded["route"]) else 4)
             self._is_new(key, recorded["lines"])
-            count = min(max(share // recorded["cost"], LEAST_FOR_A_CALL // 2), MOST_FOR_A_CALL)
+            count = min(max(share // recorded["cost"], LEAST_FOR_A_CALL // 4), MOST_FOR_A_CALL)
             self._vary(name, key, call, repr(recorded["lines"]), int(count))
         self._variations[key].learn(name, call)
         return "lost" in recorded
