@@ -42,3 +42,9 @@
   name: diffproof (constraint)
   description: Report new values that reach an operation or a bound that cannot take them.
   entry: diffproof hook --only constraint
+
+- <<: *hook
+  id: diffproof-integrity
+  name: diffproof (integrity)
+  description: Report new breaks of dependencies, imports, migrations, packaging and names in strings.
+  entry: diffproof hook --only integrity

@@ -7,7 +7,7 @@ branding:
 inputs:
   checks:
     description: >-
-      Any of syntax, type, lint, architecture, constraint, test, behavior and coverage.
+      Any of syntax, type, lint, architecture, constraint, integrity, test, behavior and coverage.
       By default the first five, or all if `tests` is set.
   python:
     description: The project's interpreter or virtualenv. By default, the one that is found.

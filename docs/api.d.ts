@@ -147,7 +147,15 @@ export interface BehaviorReport {
 }
 export interface CheckReport {
   name:
-    "syntax" | "type" | "lint" | "architecture" | "constraint" | "test" | "behavior" | "coverage";
+    | "syntax"
+    | "type"
+    | "lint"
+    | "architecture"
+    | "constraint"
+    | "integrity"
+    | "test"
+    | "behavior"
+    | "coverage";
   status: "ran" | "skipped" | "failed";
   files: number;
   seconds: number;
@@ -170,7 +178,15 @@ export interface Note {
  */
 export interface Finding {
   check:
-    "syntax" | "type" | "lint" | "architecture" | "constraint" | "test" | "behavior" | "coverage";
+    | "syntax"
+    | "type"
+    | "lint"
+    | "architecture"
+    | "constraint"
+    | "integrity"
+    | "test"
+    | "behavior"
+    | "coverage";
   code: string;
   severity: "error" | "warning" | "info";
   path: string;

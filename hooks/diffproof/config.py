@@ -203,6 +203,13 @@ class Constraints(Section):
     """Whether it runs."""
 
 
+class Integrity(Section):
+    """[The integrity check](integrity.md)."""
+
+    enabled: bool = True
+    """Whether it runs."""
+
+
 def size_in_bytes(size: str) -> int:
     found = re.fullmatch(r"(\d+)([kmg]?)", size.lower())
     if not found:
@@ -350,6 +357,7 @@ class Settings(Section):
     linting: Linting = Field(default_factory=Linting)
     architecture: Architecture = Field(default_factory=Architecture)
     constraints: Constraints = Field(default_factory=Constraints)
+    integrity: Integrity = Field(default_factory=Integrity)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     behavior: Behavior = Field(default_factory=Behavior)
     coverage: Coverage = Field(default_factory=Coverage)
@@ -362,6 +370,7 @@ class Settings(Section):
             "lint": self.linting,
             "architecture": self.architecture,
             "constraint": self.constraints,
+            "integrity": self.integrity,
         }
         return check == "syntax" or sections[check].enabled
 

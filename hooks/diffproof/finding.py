@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from diffproof.decision import Decision
 
-CheckName = Literal["syntax", "type", "lint", "architecture", "constraint"]
+CheckName = Literal["syntax", "type", "lint", "architecture", "constraint", "integrity"]
 ReviewCheck = Literal["test", "behavior", "coverage"]
 """One that runs the project's code, and so only in a review."""
 Source = CheckName | ReviewCheck
@@ -192,7 +192,7 @@ class CheckReport:
     reasons: tuple[tuple[str, str], ...] = ()
     """Each file in scope, with why. The path is "" where one reason holds for every file."""
     choices: tuple[str, ...] = ()
-    """Sentences on which tools it used, and why."""
+    """Sentences for `--verbose`: which tools it used and why, and what it left alone."""
 
     def noting(self, more: Iterable[Note]) -> "CheckReport":
         """The report with more notes. One that tells of a run cut short makes it a failed one."""

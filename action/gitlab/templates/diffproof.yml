@@ -14,7 +14,7 @@ spec:
       default: python:3.13
     checks:
       description: >-
-        Any of syntax, type, lint, architecture, constraint, test, behavior and coverage.
+        Any of syntax, type, lint, architecture, constraint, integrity, test, behavior and coverage.
         By default the first five, or all if `tests` is set.
       default: ""
     python:

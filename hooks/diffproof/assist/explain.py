@@ -18,8 +18,8 @@ _INTRODUCTION = """\
 
 <!-- Written by `make docs` from the rules' docstrings. -->
 
-These are the rules of the architecture check, the [constraint check](constraints.md) and the
-[tests of a review](review.md).
+These are the rules of the architecture check, the [constraint check](constraints.md), the
+[integrity check](integrity.md) and [a review](review.md).
 `diffproof explain CODE` shows one of them, or one of ruff's. Turn an architecture rule on with
 `architecture.rules`. Reweigh any rule with `severity`, and silence it with `per_path_ignores` or
 `# diffproof: ignore[CODE]`; see [settings](settings.md). How the `IMP` rules treat a change is in

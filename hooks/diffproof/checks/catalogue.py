@@ -5,12 +5,19 @@ from collections.abc import Iterable, Mapping
 
 from diffproof.checks.architecture.catalogue import RULES as ARCHITECTURE_RULES
 from diffproof.checks.constraints.rules import RULES as CONSTRAINT_RULES
+from diffproof.checks.integrity.rules import RULES as INTEGRITY_RULES
 from diffproof.checks.review_rules import RULES as REVIEW_RULES
+from diffproof.checks.rule import Documented
 from diffproof.config import Settings, suggest
 from diffproof.errors import SettingsError
 
-RULES = ARCHITECTURE_RULES | CONSTRAINT_RULES | REVIEW_RULES
-_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|CON|TEST|[a-z]+)\d+$")
+RULES: dict[str, Documented] = {
+    **ARCHITECTURE_RULES,
+    **CONSTRAINT_RULES,
+    **INTEGRITY_RULES,
+    **REVIEW_RULES,
+}
+_OURS_OR_LOWER = re.compile(r"(ARCH|SEC|IMP|CON|DEP|LOAD|REF|MIG|PKG|API|TEST|BEH|COV|[a-z]+)\d+$")
 
 
 def refuse_unknown_rules(settings: Settings) -> None:

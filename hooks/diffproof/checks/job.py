@@ -102,6 +102,8 @@ class Outcome:
     """Files of the head that our own parser could not read."""
     reasons: dict[str, str] = field(default_factory=dict[str, str])
     """Files that the check added to its scope, and why."""
+    remarks: list[str] = field(default_factory=list[str])
+    """Sentences that only `--verbose` shows."""
 
     def add(self, part: "Outcome") -> None:
         for side, findings in part.findings.items():
@@ -113,6 +115,7 @@ class Outcome:
         self.compared.fixed.extend(part.compared.fixed)
         self.unread |= part.unread
         self.reasons |= part.reasons
+        self.remarks += part.remarks
 
 
 Check = Callable[[Job], Outcome]

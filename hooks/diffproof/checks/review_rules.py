@@ -1,6 +1,6 @@
 """The rules under which a review reports tests, as `diffproof explain` shows them."""
 
-from diffproof.checks.architecture.rule import Rule
+from diffproof.checks.rule import Documented
 
 _DOCUMENTATION = {
     "TEST001": """The change makes a test fail.
@@ -59,4 +59,4 @@ runs the statement still passed. Add a test that tells the two apart. If none co
 more than it needs to. It only informs, unless `coverage.block` is set.
 """,
 }
-RULES = {code: Rule(code, text) for code, text in _DOCUMENTATION.items()}
+RULES = {code: Documented(code, text) for code, text in _DOCUMENTATION.items()}

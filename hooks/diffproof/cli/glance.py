@@ -15,7 +15,7 @@ from diffproof.git.streams import CAT_FILE, blob_texts
 from diffproof.key_formats import placed_keys
 
 # As in finding.py, which is slow to import. A name that is missing here only costs time.
-KNOWN_CHECKS = ("syntax", "type", "lint", "architecture", "constraint")
+KNOWN_CHECKS = ("syntax", "type", "lint", "architecture", "constraint", "integrity")
 _ABSENT = "000000"
 _GIT_SECONDS = 10
 _STAGED = "diff-index --cached --raw -z --no-abbrev --no-renames --ignore-submodules=none HEAD --"

@@ -74,7 +74,7 @@ class CheckRun:
             outcome.files,
             seconds,
             reasons=tuple(sorted(reasons)),
-            choices=self._choices,
+            choices=(*self._choices, *outcome.remarks),
         )
         return Checked(
             report.noting([*filter(None, [failure]), *outcome.notes]), outcome, comparison

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffproof.checks.architecture.check import check_architecture
+from diffproof.checks.integrity.check import check_integrity
 from diffproof.checks.job import Check, Job, Outcome, gap_for
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax
@@ -40,6 +41,7 @@ CHECKS: dict[CheckName, Check] = {
     "lint": check_lint,
     "architecture": check_architecture,
     "constraint": _check_constraints,
+    "integrity": check_integrity,
 }
 
 

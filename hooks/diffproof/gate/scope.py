@@ -74,6 +74,8 @@ class Reach:
                 return (
                     {EVERY_FILE: "the source roots changed"} if self._settings.roots_differ else {}
                 )
+            case "integrity":  # Each rule looks for what these can have broken elsewhere.
+                return dict.fromkeys(self._diff.changed, "it changed")
             case "syntax":
                 return self._for_ruff
             case "lint":  # Some rules ask whether an import is first-party.

@@ -1,18 +1,18 @@
 """What a rule is, and what it is given."""
 
-import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from diffproof.checks.rule import Documented, span_of
 from diffproof.config import Architecture
 from diffproof.finding import Finding, Severity
 from diffproof.process import Runner
 from diffproof.semantic.classes import Class, Hierarchy
 from diffproof.semantic.module import Module
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import Definition, Located
+from diffproof.semantic.syntax_tree import Located
 
 
 @dataclass(frozen=True)
@@ -50,30 +50,13 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Rule:
-    code: str
-    documentation: str | None
-    """A title line, then Markdown."""
+class Rule(Documented):
     find: Callable[[Context], Iterable[Finding]] | None = None
     """None for the rules of import contracts, which look at the whole graph."""
     always_on: bool = False
-
-    @property
-    def title(self) -> str:
-        return (self.documentation or self.code).partition("\n")[0].removesuffix(".")
-
-    @property
-    def details(self) -> str:
-        return (self.documentation or "").partition("\n")[2].strip()
 
 
 def finding_at(
     module: Module, node: Located, code: str, message: str, severity: Severity = "error"
 ) -> Finding:
-    start, end = module.start(node), module.end(node)
-    if isinstance(node, Definition):  # Only its name is marked.
-        keyword = "class" if isinstance(node, ast.ClassDef) else "def"
-        end = start
-        if name := re.search(rf"\b{keyword}\s+(\w+)", module.line(node.lineno)):
-            start, end = (node.lineno, name.start(1) + 1), (node.lineno, name.end(1) + 1)
-    return Finding("architecture", code, severity, module.path, *start, *end, message)
+    return Finding("architecture", code, severity, module.path, *span_of(module, node), message)

@@ -1,6 +1,6 @@
 """The rules of the constraint check, as `diffproof explain` shows them."""
 
-from diffproof.checks.architecture.rule import Rule
+from diffproof.checks.rule import Documented
 
 _DOCUMENTATION = {
     "CON001": """A value reaches an operation that cannot take it.
@@ -98,4 +98,4 @@ def tier(grams: int) -> str:
 ```
 """,
 }
-RULES = {code: Rule(code, text) for code, text in _DOCUMENTATION.items()}
+RULES = {code: Documented(code, text) for code, text in _DOCUMENTATION.items()}

@@ -1,0 +1,1 @@
+"""The integrity check: breaks that no type checker looks for."""

@@ -1,0 +1,48 @@
+"""The integrity check."""
+
+from collections.abc import Sequence
+
+from diffproof.checks.integrity.rule import Context, Rule
+from diffproof.checks.integrity.rules import RULES
+from diffproof.checks.job import Comparison, Job, Outcome, gap_for
+from diffproof.decision import counted, listed
+from diffproof.finding import Finding
+
+
+def check_integrity(job: Job) -> Outcome:
+    """Each rule is handed over as it ends. One that fails leaves a gap, and the rest still run."""
+    outcome = Outcome({side: [] for side in job.sides}, len(job.files(job.head, "integrity")))
+    if job.scope == frozenset():
+        return outcome
+    unresolved: set[str] = set()
+    contexts = [Context(job, changes, unresolved) for changes in job.changes or [None]]
+    for rule in RULES.values():
+        job.runner.checkpoint()
+        try:
+            new = _new_against_all(rule, contexts)
+            part = Outcome({}, 0, compared=Comparison(head=new, new=new))
+        except Exception as error:
+            part = Outcome({}, 0, [gap_for(error)])
+        job.hand_over(part)
+        outcome.add(part)
+    if unresolved:
+        outcome.remarks.append(
+            f"The integrity check could not resolve {counted(len(unresolved), 'name')}, and so "
+            f"says nothing about {listed(unresolved)}."
+        )
+    return outcome
+
+
+def _new_against_all(rule: Rule, contexts: Sequence[Context]) -> list[Finding]:
+    """While merging, a finding is new only if it is so against every parent."""
+    first, *others = contexts
+    found = [finding for finding in rule.find(first) if _is_checked(first, finding.path)]
+    for context in others if found else ():
+        also = {(finding.code, finding.place) for finding in rule.find(context)}
+        found = [finding for finding in found if (finding.code, finding.place) in also]
+    return found
+
+
+def _is_checked(context: Context, path: str) -> bool:
+    settings = context.head.layout.settings
+    return not settings.excludes(path) and settings.for_path(path).enables("integrity")
