@@ -1,12 +1,9 @@
 """What a project's packaging files declare. setup.py is parsed, never run."""
 
-import ast
 import configparser
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -14,6 +11,7 @@ from diffproof.errors import SettingsError
 from diffproof.git import paths
 from diffproof.git.snapshot import Snapshot
 from diffproof.project.dependencies import Dependencies
+from diffproof.project.setup_script import SetupCall, read_setup_call
 from diffproof.tables import Table, dig, items, parse_toml, strings
 
 PythonVersion = tuple[int, int]
@@ -32,6 +30,8 @@ class Manifest:
     pyproject: Table
     uses_mypy: bool
     is_package: bool
+    setup_call: SetupCall | None
+    setup_cfg: Table
 
 
 def read_toml(snapshot: Snapshot, path: str) -> Table:
@@ -66,7 +66,8 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         pyproject: Table = {}  # Perhaps a template or a fixture. The gate refuses one that matters.
     poetry = dig(pyproject, "tool", "poetry")
     setup_cfg = read_ini(snapshot, paths.join(folder, "setup.cfg"))
-    setup = _setup_arguments(snapshot, folder)
+    call = _setup_call(snapshot, folder)
+    setup = call.arguments if call else None
     name = _first(
         dig(pyproject, "project", "name"),
         dig(poetry, "name"),
@@ -96,6 +97,8 @@ def read_manifest(snapshot: Snapshot, folder: str) -> Manifest:
         or "mypy" in setup_cfg
         or any(paths.join(folder, file) in snapshot for file in ("mypy.ini", ".mypy.ini")),
         is_package=bool(name) or setup is not None or "build-system" in pyproject,
+        setup_call=call,
+        setup_cfg=setup_cfg,
     )
 
 
@@ -107,48 +110,11 @@ def _first(*values: object) -> str | None:
     return next((value for value in values if isinstance(value, str) and value), None)
 
 
-def _setup_arguments(snapshot: Snapshot, folder: str) -> dict[str, Any] | None:
-    """The literal arguments of the `setup()` call, or None if there is no such call."""
+def _setup_call(snapshot: Snapshot, folder: str) -> SetupCall | None:
     path = paths.join(folder, "setup.py")
     if path not in snapshot.python_files or (folder and is_package(snapshot, folder)):
         return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(snapshot.text(path))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    constants = _Constants(module)
-    for node in ast.walk(module):
-        match node:
-            case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
-                named = (word for word in node.keywords if word.arg)
-                return {str(word.arg): _literal(constants.visit(word.value)) for word in named}
-            case _:
-                pass
-    return None
-
-
-class _Constants(ast.NodeTransformer):
-    """Puts the value of a name that the module assigns in its place."""
-
-    def __init__(self, module: ast.Module) -> None:
-        self._values: dict[str, ast.expr] = {}
-        for statement in module.body:
-            match statement:
-                case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                    self._values[name] = value
-                case _:
-                    pass
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return self._values.get(node.id, node)
-
-
-def _literal(node: ast.expr) -> object:
-    try:
-        return ast.literal_eval(node)
-    except (ValueError, TypeError):
-        return None
+    return read_setup_call(snapshot.text(path))
 
 
 def _declared_roots(

@@ -1,0 +1,1 @@
+"""How each build backend chooses the Python files of a wheel."""
