@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
@@ -28,6 +28,8 @@ PYDANTIC_MODELS = (
     "pydantic_settings.BaseSettings",
 )
 _BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
+_IMPORTED_AS = re.compile(r"\b(\w+) as (\w+)")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+) = [\w.]*?\b(\w+)$")
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,19 @@ class Hierarchy:
     def named(self, name: str, seen_from: str) -> list[Class]:
         """The classes that a dotted name stands for, as a file would import it."""
         return self._classes(self._side.index, self._side.index.lookup(seen_from, name), seen_from)
+
+    def heirs(self, cls: Class) -> list[Class]:
+        """The repository's classes below one of its own, also under a name that it is given."""
+
+        def as_heir(path: str, node: ast.ClassDef) -> Class | None:
+            heir = Class(path, node, self._side.index)
+            return heir if cls in self.ancestry(heir).classes[1:] else None
+
+        def aliases(name: str) -> Iterator[str]:
+            for module in self._side.search.modules_with(name):
+                yield from (alias for known, alias in module.fact(_aliases) if known == name)
+
+        return list(descendants(self._side.search, cls.node.name, as_heir, aliases))
 
     def ancestry(self, start: Class) -> Ancestry:
         try:
@@ -146,7 +161,10 @@ def linearised(orders: Sequence[Sequence[C]]) -> list[C] | None:
 
 
 def descendants(
-    search: Search, name: str, as_heir: Callable[[str, ast.ClassDef], C | None]
+    search: Search,
+    name: str,
+    as_heir: Callable[[str, ast.ClassDef], C | None],
+    aliases: Callable[[str], Iterable[str]] = lambda name: (),
 ) -> Iterator[C]:
     """The classes below one of this name, found by the names of their bases.
 
@@ -154,6 +172,7 @@ def descendants(
     """
     names, seen = [name], set[ast.ClassDef]()
     for parent in names:
+        names += sorted(set(aliases(parent)).difference(names))
         for module in modules_with_base(search, parent):
             for node in module.derived(_by_base, module).get(parent, ()):
                 if node not in seen and (heir := as_heir(module.path, node)):
@@ -169,6 +188,12 @@ def modules_with_base(search: Search, word: str) -> Iterator[Module]:
 
 def _words_in_bases(module: Module) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_BASES.findall(module.text))))
+
+
+def _aliases(module: Module) -> set[tuple[str, str]]:
+    """Pairs of a name and another for the same thing, going by the text."""
+    assigned = {(known, alias) for alias, known in _ASSIGNED.findall(module.text)}
+    return assigned.union(_IMPORTED_AS.findall(module.text))
 
 
 def _by_base(module: Module) -> dict[str, list[ast.ClassDef]]:
