@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from operator import attrgetter
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from diffproof.decision import Decision
 
+T = TypeVar("T")
 CheckName = Literal["syntax", "type", "lint", "architecture", "constraint", "integrity"]
 ReviewCheck = Literal["test", "behavior", "coverage"]
 """One that runs the project's code, and so only in a review."""
@@ -126,10 +127,10 @@ class Finding:
         return self.path, self.line, self.column
 
 
-def beyond(findings: Iterable[Finding], others: Iterable[Finding], *alike_in: str) -> list[Finding]:
+def beyond(findings: Iterable[T], others: Iterable[T], *alike_in: str) -> list[T]:
     """What is left once each of the others has taken the first that is alike in these fields."""
     key = attrgetter(*alike_in)
-    takers, left = Counter(map(key, others)), list[Finding]()
+    takers, left = Counter(map(key, others)), list[T]()
     for finding in findings:
         takers[key(finding)] -= 1
         if takers[key(finding)] < 0:

@@ -27,6 +27,7 @@ _FAMILIES = (
     frozenset({"W605", "reportInvalidStringEscapeSequence"}),
     frozenset({"SEC001", "S102", "S307"}),
     frozenset({"ARCH005", "TID252"}),
+    frozenset({"LOAD002", "TC004", "TCH004"}),
 )
 # Not a family: switching ruff's guesses off must not hide a real key.
 _HARD_CODED_PASSWORD = ("S105", "S106", "S107")
@@ -123,7 +124,7 @@ def _insert(spans: list[tuple[Position, Position]], start: Position, end: Positi
 
 def _repeats(rule: _Rule, other: _Rule) -> bool:
     if rule.code == other.code:
-        return False
+        return rule.check != other.check
     if rule.fault is Kind.STOP:
         return other.check == "syntax"
     if rule.fault is Kind.NO_OVERLOAD and other.check == "type":

@@ -1,0 +1,1 @@
+"""What happens while modules are imported, worked out from their source."""

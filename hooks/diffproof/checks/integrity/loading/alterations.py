@@ -1,0 +1,97 @@
+"""Which edits can alter what happens at import. Most cannot, and then nothing is simulated."""
+
+from collections.abc import Iterator, Sequence
+
+from diffproof.checks.integrity.loading.sources import Sources
+from diffproof.checks.integrity.loading.steps import IMPORTS, READS, Step, calls_of, flattened
+
+_BINDS = ("bind", "define")
+
+
+def altered_by(head: Sources, base: Sources, path: str, old_path: str | None) -> Iterator[str]:
+    """The modules that may load differently now that this file has changed."""
+    new = _telling(head, path, head.steps(path))
+    old = _telling(base, path, base.steps(path)) if old_path == path else []
+    if _differ(old, new):
+        yield path
+    if old_path != path:
+        return
+    old_calls, new_calls = (_calls(sources, path) for sources in (base, head))
+    edited = [name for name, steps in new_calls.items() if _differ(old_calls.get(name, []), steps)]
+    edited += old_calls.keys() - new_calls.keys()
+    for name in edited:
+        callers = (n for n, steps in new_calls.items() if any(s.source == name for s in steps))
+        edited += [caller for caller in callers if caller not in edited]
+        for module in head.side.search.modules_with(name):
+            steps = list(flattened(head.steps(module.path)))
+            aliases = {name, *(step.name for step in steps if step.member == name)}
+            if any(s.kind == "call" and s.source.rpartition(".")[2] in aliases for s in steps):
+                yield module.path
+
+
+def _calls(sources: Sources, path: str) -> dict[str, list[Step]]:
+    """The functions that import a module of ours or read from one, or call one that does."""
+    blocks, around = calls_of(sources.side, path), sources.steps(path)
+    modules = _our_names(sources, path, around, only_modules=True)
+    found = {block.name: _telling(sources, path, block.inner, modules) for block in blocks}
+    found = {
+        name: [s for s in steps if s.kind in (*IMPORTS, *READS)] for name, steps in found.items()
+    }
+    called = {b.name: [s for s in flattened(b.inner) if s.kind == "call"] for b in blocks}
+    for name in (telling := [name for name, steps in found.items() if steps]):
+        for caller, calls in called.items():
+            found[caller] += (leading := [call for call in calls if call.source == name])
+            telling += [caller] if leading and caller not in telling else []
+    return {name: found[name] for name in telling}
+
+
+def _telling(
+    sources: Sources, path: str, steps: Sequence[Step], outer: set[str] | None = None
+) -> list[Step]:
+    """Less those that concern only other people's code. `outer` is given for a function's steps."""
+    every = list(flattened(steps))
+    ours = _our_names(sources, path, steps)
+    ours |= {step.name for step in every if step.kind == "define"} if outer is None else outer
+    takes_all = any(step.kind == "star" for step in every)
+
+    def tells(step: Step) -> bool:
+        if step.kind in IMPORTS:
+            return step.kind == "star" or bool(sources.trail(path, step)[0])
+        if step.kind == "annotation" and not sources.evaluates_annotations(path):
+            return False
+        if step.kind in READS:
+            return takes_all or step.source.partition(".")[0] in ours
+        return not step.inner or any(s.kind not in _BINDS and tells(s) for s in step.inner)
+
+    def marked(steps: Sequence[Step]) -> Iterator[Step]:
+        for step in steps:
+            if not tells(step):
+                yield from [Step("bind", step.name)] if step.name else ()
+            else:
+                yield step
+                yield from [*marked(step.inner), Step("block")] if step.inner else ()
+
+    return list(marked(steps))
+
+
+def _our_names(
+    sources: Sources, path: str, steps: Sequence[Step], *, only_modules: bool = False
+) -> set[str]:
+    names: set[str] = set()
+    for step in flattened(steps):
+        if step.kind in IMPORTS and (trail := sources.trail(path, step)[0]):
+            is_module = step.kind == "import" or sources.child(trail[-1], step.member)
+            names.update([step.name] if is_module or not only_modules else ())
+        elif step.kind == "bind" and step.source.partition(".")[0] in names:
+            names.add(step.name)
+    return names
+
+
+def _differ(old: Sequence[Step], new: Sequence[Step]) -> bool:
+    """A name that only one side binds cannot have come to be bound too late."""
+    shared = {step.name for step in old} & {step.name for step in new}
+    before, after = (
+        [step[:5] for step in steps if step.kind not in (*_BINDS, "exports") or step.name in shared]
+        for steps in (old, new)
+    )
+    return before != after
