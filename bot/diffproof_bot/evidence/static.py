@@ -150,7 +150,7 @@ def boxed_task(
 
 def _reworded(check: CheckReport, home: str, why_stopped: Note) -> CheckReport:
     """Nobody can install anything into the sandbox, and nothing in it knows why it was stopped."""
-    advice = re.compile(rf"at {re.escape(home)}/env-\d+( lacks .*?)Install .*")
+    advice = re.compile(rf"at {re.escape(home)}/env-\d+( lacks .*?type-checked\. ).*")
     ours = r"for the sandbox\1Declare them, or see `sandbox.dependencies`."
     notes = (replace(note, text=advice.sub(ours, note.text)) for note in check.notes)
     return replace(check, notes=tuple(why_stopped if n.kind is Gap.STOPPED else n for n in notes))

@@ -12,7 +12,7 @@ from diffproof.gate.best_effort import BestEffort
 from diffproof.gate.broken_files import BrokenFiles
 from diffproof.gate.cells import in_cells
 from diffproof.gate.check_run import Checked
-from diffproof.gate.duplicates import distinct, gathered
+from diffproof.gate.duplicates import distinct, gathered, without_explained
 from diffproof.gate.options import Options
 from diffproof.gate.presentation import present
 from diffproof.gate.redaction import Redactor
@@ -73,7 +73,9 @@ def conclude(
     about_files = [note for note in about_files if note not in about_imports]
     reports[first] = reports[first].noting([*about_files, *sifted.notes, *effort.gaps])
     typed = "type" if "type" in reports else first
-    reports[typed] = reports[typed].noting([*about_imports, *about_packages])
+    reports[typed] = without_explained(reports[typed], new).noting(
+        [*about_imports, *about_packages]
+    )
     return Result(
         verdict=verdict_on(new, reports.values(), job.head.layout.settings),
         base=change.base_commit,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diffproof.checks.types.fault import Kind
 from diffproof.checks.types.reading import fault_of
-from diffproof.finding import SEVERITIES, Finding
+from diffproof.finding import SEVERITIES, CheckReport, Finding, Gap, Note
 from diffproof.semantic.module import Position
 
 # Rules of different tools, or of one, that describe the same problem.
@@ -37,6 +37,7 @@ _TYPE_CRASHES = (
     *(Kind.POSSIBLE_NONE, Kind.MISSING_ATTRIBUTE, Kind.BAD_OPERATOR, Kind.BAD_USE),
     *(Kind.BAD_CALL, Kind.NO_OVERLOAD, Kind.WRONG_ARGUMENT),
 )
+_LACKS_A_SOURCE = ("DEP001", "DEP003")
 
 
 def family(code: str) -> frozenset[str]:
@@ -51,6 +52,17 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     refused = {(f.path, f.line): f.severity for f in arguments}
     kept = [f for f in kept if all(refused.get((s.path, s.line)) != f.severity for s in f.steps)]
     return sorted(kept, key=lambda finding: (finding.place, finding.code))
+
+
+def without_explained(report: CheckReport, findings: Iterable[Finding]) -> CheckReport:
+    """A package that is reported as undeclared needs no note that the environment lacks it."""
+    undeclared = {finding.origin for finding in findings if finding.code in _LACKS_A_SOURCE}
+
+    def is_explained(note: Note) -> bool:
+        is_about_packages = note.kind is Gap.MISSING_PACKAGE and bool(note.subjects)
+        return is_about_packages and undeclared.issuperset(note.subjects)
+
+    return replace(report, notes=tuple(note for note in report.notes if not is_explained(note)))
 
 
 def gathered(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -73,7 +85,7 @@ def _rank(finding: Finding) -> tuple[int, ...]:
         SEVERITIES.index(finding.severity),
         kind is Kind.NO_OVERLOAD,
         kind is Kind.STOP,
-        finding.code != "SEC002",
+        finding.code not in ("SEC002", "DEP001"),
         finding.check != "lint",
         finding.check == "constraint",
     )
@@ -132,6 +144,8 @@ def _repeats(rule: _Rule, other: _Rule) -> bool:
     if {rule.check, other.check} == {"type", "constraint"}:
         is_a_crash = rule.code in _CRASHES or other.code in _CRASHES
         return is_a_crash and (rule.fault in _TYPE_CRASHES or other.fault in _TYPE_CRASHES)
+    if "DEP001" in (rule.code, other.code):  # A module that the oldest Python lacks.
+        return Kind.MISSING_MODULE in (rule.fault, other.fault)
     if "SEC002" in (rule.code, other.code):
         return rule.code in _HARD_CODED_PASSWORD or other.code in _HARD_CODED_PASSWORD
     return other.code in family(rule.code)

@@ -59,16 +59,12 @@ class Dependencies:
     @cached_property
     def requirements(self) -> list[Requirement]:
         """All that the project names, for whatever purpose."""
-        tables = (*self._extras.values(), self._tool("setuptools", "dynamic", _OPTIONAL))
-        tables += (self.pyproject.get("dependency-groups"), self._tool("poetry", "group"))
-        names = dict.fromkeys(["dev", "test", "tests", *(k for t in tables for k in table_of(t))])
-        folders = self.folder, paths.join(self.folder, "requirements")
-        files = (p for p in self.snapshot.dependency_files if paths.parent(p) in folders)
+        names = dict.fromkeys(["dev", "test", "tests", *self.extra_names, *self.group_names])
         found = [
             *self.to_run(),
             *self._in_poetry_table(self._tool("poetry", "dependencies"), optional=True),
-            *(each for name in names for each in self.named(str(name))),
-            *self._in_files(paths.relative(p, self.folder) for p in files if p.endswith(_SUFFIXES)),
+            *(each for name in names for each in self.named(name)),
+            *self.in_files(self._lists),
         ]
         return list(filter(None, (each.requirement for each in dict.fromkeys(found))))
 
@@ -76,23 +72,40 @@ class Dependencies:
     def names(self) -> set[str]:
         return {canonicalize_name(requirement.name) for requirement in self.requirements}
 
+    @property
+    def extra_names(self) -> list[str]:
+        tables = (*self._extras.values(), self._tool("setuptools", "dynamic", _OPTIONAL))
+        tables += (self._tool("poetry", "extras"),)
+        return list(dict.fromkeys(str(name) for table in tables for name in table_of(table)))
+
+    @property
+    def group_names(self) -> list[str]:
+        """With the two that tools have settings of their own for."""
+        tables = self.pyproject.get("dependency-groups"), self._tool("poetry", "group")
+        return list(dict.fromkeys(["dev", "test", *(k for t in tables for k in table_of(t))]))
+
+    @property
+    def requirements_files(self) -> list[str]:
+        """Relative to the project."""
+        return [name for name in self._lists if "constraints" not in paths.name(name)]
+
     def to_run(self) -> Iterator[Dependency]:
         """What an installation of the project brings."""
-        yield from self._lines(dig(self.pyproject, "project", "dependencies"))
+        yield from self.lines(dig(self.pyproject, "project", "dependencies"))
         dynamic = self._tool("setuptools", "dynamic", "dependencies", "file")
-        yield from self._in_files(strings(dynamic))
+        yield from self.in_files(strings(dynamic))
         yield from self._in_poetry_table(self._tool("poetry", "dependencies"), optional=False)
-        yield from self._lines(dig(self.setup, "install_requires"), "setup.py")
-        yield from self._lines(dig(self.setup_cfg, "options", "install_requires"), "setup.cfg")
+        yield from self.lines(dig(self.setup, "install_requires"), "setup.py")
+        yield from self.lines(dig(self.setup_cfg, "options", "install_requires"), "setup.cfg")
 
     def in_runtime_files(self) -> Iterator[Dependency]:
-        return self._in_files(self._existing(_RUNTIME_FILES))
+        return self.in_files(self._existing(_RUNTIME_FILES))
 
     def extra(self, name: str) -> Iterator[Dependency]:
         for source, table in self._extras.items():
-            yield from self._lines(_entry(table, name), source)
+            yield from self.lines(_entry(table, name), source)
         dynamic = _entry(self._tool("setuptools", "dynamic", _OPTIONAL), name)
-        yield from self._in_files(strings(dig(dynamic, "file")))
+        yield from self.in_files(strings(dig(dynamic, "file")))
         members = strings(_entry(self._tool("poetry", "extras"), name))
         every = self._tool("poetry", "dependencies")
         yield from self._in_poetry_table({member: _entry(every, member) for member in members})
@@ -100,21 +113,30 @@ class Dependencies:
     def named(self, name: str) -> Iterator[Dependency]:
         """An extra, a dependency group or a requirements file."""
         if name.endswith(_SUFFIXES):
-            yield from self._in_files([name])
+            yield from self.in_files([name])
             return
         yield from self.extra(name)
+        yield from self.in_files(self._existing(pattern.format(name) for pattern in _GROUP_FILES))
+        yield from self.group(name)
+
+    def group(self, name: str) -> Iterator[Dependency]:
         for group in (groups := [name]):
             for item in items(_entry(self.pyproject.get("dependency-groups"), group)):
                 groups += set(strings(dig(item, "include-group"))).difference(groups)
-                yield from self._lines(item)
-        yield from self._in_files(self._existing(pattern.format(name) for pattern in _GROUP_FILES))
+                yield from self.lines(item)
         in_poetry = _entry(self._tool("poetry", "group"), name)
         yield from self._in_poetry_table(dig(in_poetry, "dependencies"))
         if name == "dev":
             yield from self._in_poetry_table(self._tool("poetry", "dev-dependencies"))
-            yield from self._lines(self._tool("uv", "dev-dependencies"))
+            yield from self.lines(self._tool("uv", "dev-dependencies"))
         if name == "test":
-            yield from self._lines(dig(self.setup, "tests_require"), "setup.py")
+            yield from self.lines(dig(self.setup, "tests_require"), "setup.py")
+
+    @property
+    def _lists(self) -> list[str]:
+        folders = self.folder, paths.join(self.folder, "requirements")
+        files = (p for p in self.snapshot.dependency_files if paths.parent(p) in folders)
+        return [paths.relative(path, self.folder) for path in files if path.endswith(_SUFFIXES)]
 
     @property
     def _extras(self) -> dict[str, object]:
@@ -130,15 +152,15 @@ class Dependencies:
     def _existing(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if paths.join(self.folder, name) in self.snapshot]
 
-    def _lines(self, value: object, file: str = "pyproject.toml") -> Iterator[Dependency]:
+    def lines(self, value: object, file: str = "pyproject.toml") -> Iterator[Dependency]:
         for text in strings(value):
             if text.startswith("file:"):
-                yield from self._in_files(re.split(r"[\s,]+", text.removeprefix("file:").strip()))
+                yield from self.in_files(re.split(r"[\s,]+", text.removeprefix("file:").strip()))
                 continue
             lines = (re.split(r"(?:^|\s)#", line)[0].strip() for line in text.splitlines())
             yield from (Dependency(paths.join(self.folder, file), line) for line in lines if line)
 
-    def _in_files(self, names: Iterable[str]) -> Iterator[Dependency]:
+    def in_files(self, names: Iterable[str]) -> Iterator[Dependency]:
         """With those that they include. An option that names an index is passed over."""
         files = [(paths.join(self.folder, name), False) for name in names]
         for path, is_constraint in files:

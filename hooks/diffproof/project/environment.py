@@ -43,7 +43,7 @@ class Environment:
             (site, line.strip())
             for site in self.site_packages
             for file in sorted(site.glob("*.pth"))
-            for line in _read(file).splitlines()
+            for line in read_text(file).splitlines()
         )
         folders = (
             site / line for site, line in lines if line and not line.startswith(("#", "import "))
@@ -86,7 +86,7 @@ def open_prefix(prefix: Path, runner: Runner) -> Environment | None:
     """The virtualenv or conda environment in a folder, if there is one."""
     if not os.path.isfile(prefix / "pyvenv.cfg") and not os.path.isdir(prefix / "conda-meta"):
         return None
-    config = _read(prefix / "pyvenv.cfg")
+    config = read_text(prefix / "pyvenv.cfg")
     patterns = ("lib/p*3.*/site-packages", "lib64/python3.*/site-packages", "Lib/site-packages")
     found = (site.resolve() for pattern in patterns for site in sorted(prefix.glob(pattern)))
     sites = tuple(dict.fromkeys(found))
@@ -127,7 +127,7 @@ def _probe(python: Path, runner: Runner) -> Environment:
     return Environment(Path(prefix), (major, minor), existing, dedicated=False)
 
 
-def _read(file: Path) -> str:
+def read_text(file: Path) -> str:
     try:
         return file.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
@@ -135,13 +135,13 @@ def _read(file: Path) -> str:
 
 
 def _installed_from(metadata: Path, checkout: Path) -> bool:
-    origin = _read(metadata / "direct_url.json")
+    origin = read_text(metadata / "direct_url.json")
     return '"dir_info"' in origin and bool(re.search(re.escape(checkout.as_uri()) + '["/]', origin))
 
 
 def _top_packages(metadata: Path) -> Iterator[Path]:
     """A distribution's outermost packages. A namespace may be shared, so look inside it."""
-    files = {row[0] for row in csv.reader(_read(metadata / "RECORD").splitlines()) if row}
+    files = {row[0] for row in csv.reader(read_text(metadata / "RECORD").splitlines()) if row}
     for file in files:
         if file.endswith((".py", ".pyi")) and not file.startswith(".."):
             parts = file.split("/")

@@ -16,7 +16,9 @@ from diffproof.checks.types.uncommitted import Uncommitted, copes
 from diffproof.decision import listed
 from diffproof.finding import Finding, Gap, Note
 from diffproof.git import paths
+from diffproof.project.declared import declared_by
 from diffproof.project.environment import Environment
+from diffproof.project.module_names import is_named_for
 from diffproof.semantic.imports import Import, imports_of
 from diffproof.semantic.index import External
 from diffproof.semantic.resolver import Location
@@ -117,8 +119,7 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
         names = in_change or {name for names in by_file.values() for name in names}
         text = (
             f"The Python environment at {environment.prefix} lacks {listed(names)}, so calls into "
-            "them are not type-checked. Install the project's dependencies there (`uv sync`, "
-            "`poetry install` or `pip install -e .`), or name another with --python."
+            f"them are not type-checked. {_remedy(names, _declared(job.head, by_file))}"
         )
         notes.append(Gap.MISSING_PACKAGE.note(text, names) if in_change else Note(text))
     if unfollowed := [path for path in triage.unfollowed if job.touched(path)]:
@@ -133,6 +134,34 @@ def environment_notes(job: Job, triage: Triage) -> list[Note]:
             text = f"The submodule {folder} is not at hand, so calls into it are not type-checked."
             notes.append(Gap.MISSING_PACKAGE.note(f"{text} Run `{remedy}`.", [folder]))
     return notes
+
+
+def _declared(side: Side, lacking: dict[str, set[str]]) -> set[str]:
+    """Those of the files' missing modules after which a declared distribution is named."""
+    projects = {above for path in lacking for above in side.layout.project_of(path).lineage}
+    known = {each.name for p in projects for each in declared_by(p.manifest).declarations}
+    known.update(*(project.manifest.dependencies.names for project in projects))
+    tops = set[str]().union(*lacking.values())
+    return {top for top in tops if any(_may_be_named_for(name, top) for name in known)}
+
+
+def _may_be_named_for(distribution: str, top: str) -> bool:
+    is_in_namespace = distribution.startswith(f"{canonicalize_name(top)}-")
+    return is_in_namespace or is_named_for(distribution, top)
+
+
+def _remedy(names: set[str], declared: set[str]) -> str:
+    """A name may be made up, and nobody should be told to install such a one."""
+    if names <= declared:
+        return (
+            "Install the project's dependencies there (`uv sync`, `poetry install` or "
+            "`pip install -e .`), or name another with --python."
+        )
+    known = f"Install {listed(names & declared)} there. " if names & declared else ""
+    return (
+        f"{known}No declared dependency is named after {listed(names - declared)}: make sure of "
+        "the name before you install anything, or name another environment with --python."
+    )
 
 
 def _import_at(side: Side, finding: Finding, imports: list[Import]) -> Import | None:
@@ -155,7 +184,7 @@ def _sort_import(
             return
         if _is_compiled(imported, environment):
             return
-    if _is_first_party(job, path, imported):
+    if is_first_party(job, path, imported):
         if kind is Kind.MISSING_SOURCE:
             if not _had_source(job, path, imported):
                 return
@@ -181,7 +210,7 @@ def _is_compiled(imported: Imported, environment: Environment) -> bool:
     return not imported.level and any(file.suffix in (".so", ".pyd") for file in compiled)
 
 
-def _is_first_party(job: Job, path: str, imported: Imported) -> bool:
+def is_first_party(job: Job, path: str, imported: Imported) -> bool:
     if imported.level:
         return True
     top = imported.module.partition(".")[0]
@@ -292,5 +321,5 @@ def _reads_namesake(job: Job, side: Side, finding: Finding) -> bool:
         if isinstance(target, External):
             top = target.name.partition(".")[0]
             installed = side.import_path.is_installed(top, environment)
-            return not installed and not _is_first_party(job, finding.path, Imported(top))
+            return not installed and not is_first_party(job, finding.path, Imported(top))
     return False

@@ -1,0 +1,228 @@
+"""The imports that a module cannot do without, and when they run."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from diffproof.checks.rule import span_of
+from diffproof.semantic.imports import Import, imports_of, named_modules
+from diffproof.semantic.module import Module
+from diffproof.semantic.scopes import Imported
+from diffproof.semantic.syntax_tree import Function, dotted_name, last_name
+
+EVERY_MINOR = frozenset(range(40))
+"""Of Python 3."""
+
+_COMPARISONS: dict[type[ast.cmpop], Callable[[object, object], bool]] = {
+    ast.Lt: operator.lt,  # pyright: ignore[reportAssignmentType]
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_NEVER_TRUE = ("TYPE_CHECKING", "MYPY", "PY2")
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+_ASKS_IF_PRESENT = re.compile(
+    r"(?i)find_spec|find_loader|sys\.modules|(?<![a-z])(ha(s|ve)_|available|installed|importable)"
+)
+_ASKS_VERSION = re.compile(r"(?i)version|(?<![a-z])py_?3")
+_ASKS_PLATFORM = re.compile(r"(?i)platform|os\.name|(?<![a-z])(win|mac|darwin|linux|posix|pypy)")
+_ASKS_IF_DEVELOPING = re.compile(r"(?i)debug|(?<![a-z])(dev|test|local|profil)|__main__")
+_CALL_WITH_A_NAME = re.compile(r"""\b(\w+)\(\s*["']([\w-]+)""")
+_PROBES = re.compile(r"(?i)find_spec|importorskip|requir|available|installed|optional|depend")
+_SKIPS = re.compile(r"(?m)^(\w+ *= *)?(pytest\.)?importorskip\(|allow_module_level=True")
+
+
+@dataclass(frozen=True)
+class Need:
+    imported: Imported
+    span: tuple[int, int, int, int] = field(compare=False)
+    minors: frozenset[int] = EVERY_MINOR
+    """The versions of Python on which it may run."""
+    is_deferred: bool = False
+    is_conditional: bool = False
+    """It stands under a test, other than one of Python's version that could be worked out."""
+    may_depend_on_version: bool = False
+    is_for_a_platform: bool = False
+    is_for_development: bool = False
+    """As far as its conditions tell."""
+    replaces: str = ""
+    """The module for want of which it runs."""
+
+    @property
+    def top(self) -> str:
+        return self.imported.module.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        """With the member, which in a namespace package tells the distribution."""
+        return ".".join(filter(None, (self.imported.module, self.imported.member)))
+
+    @property
+    def is_eager(self) -> bool:
+        return not (self.is_deferred or self.is_conditional or self.replaces)
+
+
+@dataclass(frozen=True)
+class Needs:
+    required: tuple[Need, ...]
+    optional: frozenset[Imported]
+    """Imports whose failure the code expects."""
+
+
+def needs_of(module: Module) -> Needs:
+    """For `Module.fact`."""
+    required: list[Need] = []
+    optional: set[Imported] = set()
+    for found in imports_of(module):
+        if found.typing_only:
+            continue
+        need = None if found.optional else _need(module, found)
+        if need is None:
+            optional.add(found.imported)
+        elif need.minors:
+            required.append(need)
+    # A test file that skips itself for want of one package is written for another environment.
+    if "skip" in module.text and (skip := _SKIPS.search(module.text)):
+        line, _ = module.position_at(skip.start())
+        required = [need for need in required if need.span[0] < line]
+    return Needs(tuple(required), frozenset(optional))
+
+
+def possible_needs(module: Module) -> list[Need]:
+    """For `Module.fact`. It goes by the text, and so finds too many, but parses nothing."""
+    found: list[Need] = []
+    for name, level in module.fact(named_modules):
+        above, _, last = name.rpartition(".")
+        imported = Imported(above, level, last) if above or level else Imported(last)
+        found.append(Need(imported, (0, 0, 0, 0)))
+    return found
+
+
+def probed_names(module: Module) -> frozenset[str]:
+    """For `Module.fact`. The top-level names that the code shows, anywhere, to be optional."""
+    calls: list[tuple[str, str]] = _CALL_WITH_A_NAME.findall(module.text)
+    named = {name.replace("-", "_") for function, name in calls if _PROBES.search(function)}
+    guarded = (each.module for each in module.fact(needs_of).optional if not each.level)
+    return frozenset(named.union(name.partition(".")[0] for name in guarded))
+
+
+def _need(module: Module, found: Import) -> Need | None:
+    """None if the code is prepared for the import to fail."""
+    statement = found.statement
+    need = Need(found.imported, span_of(module, statement), is_deferred=found.deferred)
+    if not statement.col_offset:
+        return need
+    around = module.enclosing(module.start(statement), module.end(statement))
+    for outer, inner in pairwise(around):
+        if isinstance(outer, ast.If):
+            test = ast.unparse(outer.test)
+            if _ASKS_IF_PRESENT.search(test) or _is_named_in(need.top, outer.test):
+                return None
+            need = _under(need, outer.test, test, holds=inner in outer.body)
+        elif isinstance(outer, ast.Try) and _catches_import_error(outer):
+            if inner in outer.body or inner in outer.orelse:
+                return None
+            if inner in outer.handlers:
+                need = replace(need, replaces=next(_imported_in(outer.body), "?"))
+        elif isinstance(outer, Function) and _is_called_with_care(module, outer):
+            return None
+    return need
+
+
+def _under(need: Need, test: ast.expr, text: str, *, holds: bool) -> Need:
+    answers = {minor: _truth(test, minor) for minor in need.minors}
+    minors = frozenset(minor for minor, answer in answers.items() if answer in (None, holds))
+    if None not in answers.values():
+        return replace(need, minors=minors)
+    is_platform = bool(_ASKS_PLATFORM.search(text))
+    is_switch = not (need.is_deferred or is_platform or _ASKS_VERSION.search(text))
+    return replace(
+        need,
+        minors=minors,
+        is_conditional=True,
+        may_depend_on_version=need.may_depend_on_version or not is_platform,
+        is_for_a_platform=need.is_for_a_platform or is_platform,
+        is_for_development=need.is_for_development
+        or is_switch
+        or bool(_ASKS_IF_DEVELOPING.search(text)),
+    )
+
+
+def _truth(test: ast.expr, minor: int) -> bool | None:
+    """On Python 3 of this minor version. None if something else decides."""
+    match test:
+        case ast.Constant(value=value):
+            return bool(value)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return None if (inner := _truth(operand, minor)) is None else not inner
+        case ast.BoolOp(op=op, values=values):
+            answers, decisive = {_truth(value, minor) for value in values}, isinstance(op, ast.Or)
+            return decisive if decisive in answers else None if None in answers else not decisive
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+            try:
+                return _COMPARISONS[type(op)](_value(left, minor), _value(right, minor))
+            except (ValueError, TypeError, IndexError):
+                return None
+        case _:
+            return False if last_name(test) in _NEVER_TRUE else None
+
+
+def _value(node: ast.expr, minor: int) -> object:
+    version = (3, minor, 99)
+    match node:
+        case ast.Subscript(value=whole, slice=part) if last_name(whole) == "version_info":
+            if not isinstance(part, ast.Slice):
+                return version[int(ast.literal_eval(part))]
+            return version[: part.upper and ast.literal_eval(part.upper)]
+        case ast.Attribute(value=whole, attr=part) if last_name(whole) == "version_info":
+            return version[("major", "minor").index(part)]
+        case _ if dotted_name(node) in ("sys.version_info", "version_info"):
+            return version
+        case _:
+            return ast.literal_eval(node)
+
+
+def _is_named_in(top: str, test: ast.expr) -> bool:
+    """As in `if backend == "trio"`, or `if numpy is not None`."""
+    for node in ast.walk(test):
+        match node:
+            case ast.Constant(value=word) | ast.Name(id=word) if word == top:
+                return True
+            case _:
+                pass
+    return False
+
+
+def _catches_import_error(statement: ast.Try) -> bool:
+    caught = (node for h in statement.handlers if h.type for node in ast.walk(h.type))
+    is_bare = any(not h.type for h in statement.handlers) and any(_imported_in(statement.body[:1]))
+    return is_bare or any(last_name(node) in _IMPORT_ERRORS for node in caught)
+
+
+def _imported_in(block: list[ast.stmt]) -> Iterator[str]:
+    for statement in block:
+        if isinstance(statement, ast.Import):
+            yield statement.names[0].name
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            yield statement.module or ""
+
+
+def _is_called_with_care(module: Module, function: Function) -> bool:
+    """Whether the module catches an ImportError from a call that may be of this function."""
+    if not (module.tree and any(error in module.text for error in _IMPORT_ERRORS)):
+        return False
+    called = module.derived(_called_with_care, module.tree)
+    return function.name in called or "" in called
+
+
+def _called_with_care(tree: ast.Module) -> set[str]:
+    """With "" for a callee that is looked up, as in a table."""
+    tries = (n for n in ast.walk(tree) if isinstance(n, ast.Try) and _catches_import_error(n))
+    nodes = (node for each in tries for statement in each.body for node in ast.walk(statement))
+    callees = (node.func for node in nodes if isinstance(node, ast.Call))
+    return {f.attr if isinstance(f, ast.Attribute) else last_name(f) for f in callees}

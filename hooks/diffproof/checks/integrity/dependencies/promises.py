@@ -1,0 +1,113 @@
+"""The declarations that hold for each file: its script's, its folders' and its projects'."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from diffproof.git import paths
+from diffproof.project.declared import (
+    Declared,
+    Purpose,
+    declared_by,
+    declared_in_script,
+)
+from diffproof.project.layout import Project
+from diffproof.project.manifest import read_manifest
+from diffproof.project.wheel import backend_of
+from diffproof.semantic.module import Module
+from diffproof.semantic.side import Side
+from diffproof.tables import dig
+
+_LISTS_PACKAGES = re.compile(r"tox\.(ini|toml)|noxfile\.py|(hatch|pixi)\.toml|apt\.txt|Aptfile")
+_RUNS_INSTALLERS = re.compile(r"(?i).*(dockerfile|makefile|justfile).*|.*\.(ya?ml|sh)")
+_INSTALLATION = re.compile(r"(?:\binstall|--with|additional_dependencies:)\s(.*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    project: Project
+    declared: Declared
+    script: str = ""
+    """The file, if its inline metadata is all that counts."""
+
+
+class Promises:
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._snapshot = side.snapshot
+        self.in_folder = cache(self._in_folder)
+        self.declared_nearby = cache(self._declared_nearby)
+        self._below = cache(self._for_folders)
+
+    def of(self, path: str) -> Promise:
+        project = self._side.layout.project_of(path)
+        if inline := self._side.index.module(path).fact(inline_metadata):
+            return Promise(project, inline, path)
+        folders = (f for f in paths.ancestors(path) if f in self.declaring_folders)
+        return self._below(project, tuple(folders))
+
+    @cached_property
+    def declaring_folders(self) -> set[str]:
+        lists = (f for f in self._snapshot.dependency_files if not f.endswith(".lock"))
+        folders = (re.sub(r"(^|/)requirements$", "", paths.parent(file)) for file in lists)
+        return {*folders, *self._side.layout.projects}
+
+    def _declared_nearby(self, project: Project) -> set[str]:
+        """The names in any list within the project, or within the workspace that it belongs to."""
+        top = (workspace_of(project) or project).folder
+        inside = (folder for folder in self.declaring_folders if paths.is_within(folder, top))
+        real = (folder for folder in inside if not paths.is_test(f"{paths.parent(folder)}/"))
+        return {each.name for folder in real for each in self.in_folder(folder).declarations}
+
+    @cached_property
+    def installed_by_recipes(self) -> set[str]:
+        """The words with which CI jobs, Dockerfiles and the like may name a distribution."""
+        texts: list[str] = []
+        for path in self._snapshot.tree:
+            if _LISTS_PACKAGES.fullmatch(name := paths.name(path)):
+                texts.append(self._snapshot.text(path))
+            elif name == "pyproject.toml":
+                texts += re.findall(r"(?ms)^\[tool\.tox\b.*?(?=^\[|\Z)", self._snapshot.text(path))
+            elif _RUNS_INSTALLERS.fullmatch(name) and _may_be_a_recipe(path):
+                texts += _INSTALLATION.findall(self._snapshot.text(path).replace("\\\n", " "))
+        return set(re.findall(r"[a-z][a-z\d-]*", re.sub(r"[_.]", "-", " ".join(texts).lower())))
+
+    def _in_folder(self, folder: str) -> Declared:
+        project = self._side.layout.projects.get(folder)
+        return declared_by(project.manifest if project else read_manifest(self._snapshot, folder))
+
+    def _for_folders(self, project: Project, folders: tuple[str, ...]) -> Promise:
+        is_built = backend_of(project.manifest) is not None
+        own = [project.folder] if is_built else [*folders, *self._folders_without_code(project)]
+        declarations = [each for folder in own for each in self.in_folder(folder).declarations]
+        for folder in folders:  # A wheel has no share in what the folders around it declare.
+            others = self.in_folder(folder).declarations if folder not in own else ()
+            declarations += (replace(each, purpose=Purpose.DEVELOPMENT) for each in others)
+        parts = [self.in_folder(folder) for folder in own]
+        is_stated = any(self.in_folder(folder).is_stated for folder in own if folder in folders)
+        is_readable = all(part.is_readable for part in parts)
+        declared = Declared(tuple(declarations), is_stated, is_readable, project.oldest_python)
+        return Promise(project, declared)
+
+    def _folders_without_code(self, project: Project) -> Iterator[str]:
+        """A list in a folder such as `deploy/` must be meant for code that lies elsewhere."""
+        for folder in sorted(self.declaring_folders):
+            is_ours = self._side.layout.project_of(f"{folder}/") is project
+            if is_ours and folder != project.folder and not self._side.import_path.names_in(folder):
+                yield folder
+
+
+def workspace_of(project: Project) -> Project | None:
+    """The root of uv's workspace, whose members share one environment."""
+    roots = (p for p in project.lineage if dig(p.manifest.pyproject, "tool", "uv", "workspace"))
+    return next(roots, None)
+
+
+def inline_metadata(module: Module) -> Declared | None:
+    return declared_in_script(module.path, module.text)
+
+
+def _may_be_a_recipe(path: str) -> bool:
+    """Most YAML is data, and each file that is not code has to be fetched from git."""
+    return not path.endswith("ml") or "/" not in path or path.startswith((".", "ci/"))

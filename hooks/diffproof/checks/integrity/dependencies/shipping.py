@@ -1,0 +1,140 @@
+"""Which files reach the project's users, and which only its developers."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cache, cached_property
+
+from diffproof.checks.integrity.dependencies.needs import Need, needs_of
+from diffproof.git import paths
+from diffproof.project.layout import Project
+from diffproof.project.wheel import Wheel, read_wheel
+from diffproof.semantic.import_graph import ImportGraph, spread
+from diffproof.semantic.side import Side
+
+_ASIDE = re.compile(
+    r"(?i)\..*|_?(docs?|docs?_src|documentation|examples?|samples?|demos?|tutorials?|notebooks?"
+    r"|bench|benchmarks?|extras|contrib|experiments?|playground|sandbox|cookbook|recipes)"
+)
+_VENDORED = re.compile(r"_?(vendor(ed)?|third_?party|extern(al)?)|.*\{\{.*")
+_FOR_DEVELOPERS = re.compile(r"(?i)_?(scripts?|tools?|bin|ci|dev|devtools|e2e|features|stubs)")
+_TESTS = re.compile(r"(?i)(.*[-_])?(tests?|testing|testsuite)|tests?[-_].*")
+# Each is run by a tool, in an environment that the tool provides.
+_TOOL_FILES = re.compile(
+    r"(setup|conf|build|noxfile|toxfile|fabfile|dodo|pavement|locustfile|conanfile|hatch_build"
+    r"|pdm_build|versioneer|tasks)\.py"
+)
+_HELPS_DEVELOPERS = re.compile(
+    r"(?i)(?<![a-z])(test\w*|pytest|fixtures?|factories|mocks?|fakes?|seed\w*|dev|development|local"
+    r"|debug\w*|mypy|sphinx\w*|pyinstaller)(?![a-z])"
+)
+_INTEGRATES = re.compile(r"(?i)(?<![a-z])(contrib|integrations?|ext|plugins?|adapters?)(?![a-z])")
+
+
+class Role(Enum):
+    SHIPPED = auto()
+    DEVELOPMENT = auto()
+    ASIDE = auto()
+    """An example, a notebook or a tool's own file, which runs in an environment of its own."""
+
+
+class Shipping:
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self.wheel = cache(self._wheel)
+        self.role = cache(self._role)
+        self.is_loaded_with_its_package = cache(self._is_loaded_with_its_package)
+
+    def name_in_wheel(self, path: str) -> str | None:
+        wheel = self.wheel(self._side.layout.project_of(path))
+        return wheel.module_name(path) if wheel else None
+
+    def is_opt_in(self, path: str, top: str = "") -> bool:
+        """Whether a shipped module only runs for those who have what it imports.
+
+        That is a helper for tests, an integration named after `top`, or one whose importers are
+        all prepared for it to fail.
+        """
+        inner = paths.relative(path, self._side.layout.project_of(path).folder)
+        name = self.name_in_wheel(path)
+        words = name.partition(".")[2] if name else inner
+        is_integration = top and name and _INTEGRATES.search(words) and top.lower() in words.lower()
+        if _HELPS_DEVELOPERS.search(words) or is_integration:
+            return not self.is_loaded_with_its_package(path)
+        return self.is_optional(path)
+
+    def is_optional(self, path: str) -> bool:
+        """Whether other shipped code imports it, and only ever with a guard."""
+        users = spread(lambda file: self._importers(file, eagerly=False), [path])
+        tops = [file for file in users if not any(self._importers(file, eagerly=False))]
+        return bool(tops) and all(map(self._has_a_guarded_importer, tops))
+
+    def _has_a_guarded_importer(self, path: str) -> bool:
+        find = self._side.finder.find_deepest
+        return any(
+            (location := find(user, imported)) and location.file == path
+            for user in self._possible_importers(path)
+            for imported in self._side.index.module(user).fact(needs_of).optional
+        )
+
+    def _is_loaded_with_its_package(self, path: str) -> bool:
+        """Whether it runs on a mere import of the outermost package."""
+        name = self.name_in_wheel(path)
+        folders = (folder for folder in paths.ancestors(path) if name)
+        inits = [paths.join(folder, "__init__.py") for folder in folders]
+        outermost = next(filter(self.name_in_wheel, reversed(inits)), path if name else None)
+        return outermost in spread(lambda file: self._importers(file, eagerly=True), [path])
+
+    def _importers(self, path: str, *, eagerly: bool) -> Iterator[str]:
+        """The shipped files that cannot do without this one."""
+        for user in self._possible_importers(path):
+            needs = self._side.index.module(user).fact(needs_of).required
+            if any(path in self.loaded_by(user, n) for n in needs if n.is_eager or not eagerly):
+                yield user
+
+    def loaded_by(self, path: str, need: Need) -> list[str]:
+        """The files of the repository that an import runs, outermost first."""
+        finder = self._side.finder
+        trail = *finder.trail(path, need.imported), finder.find_deepest(path, need.imported)
+        return list(dict.fromkeys(each.file for each in trail if each and each.file))
+
+    def _possible_importers(self, path: str) -> Iterator[str]:
+        users = self._graph.direct_importers(path)
+        return (user for user in users if user != path and self.role(user) is Role.SHIPPED)
+
+    @cached_property
+    def _graph(self) -> ImportGraph:
+        return ImportGraph([self._side])
+
+    def _wheel(self, project: Project) -> Wheel | None:
+        return read_wheel(project.manifest)
+
+    def _role(self, path: str) -> Role:
+        project = self._side.layout.project_of(path)
+        *folders, file = paths.relative(path, project.folder).split("/")
+        above = project.folder.split("/")
+        if paths.is_notebook(path) or path.endswith(".pyi"):
+            return Role.ASIDE
+        if paths.is_test(f"{project.folder}/") or any(map(_VENDORED.fullmatch, above + folders)):
+            return Role.ASIDE
+        name = self.name_in_wheel(path)
+        # Inside a package, a folder of any name is part of the program.
+        outer = [
+            folder
+            for depth, folder in enumerate(folders)
+            if not self._is_in_package(paths.join(project.folder, *folders[:depth]), project)
+            if folder.replace("_", "-") != project.manifest.name
+        ][: 1 if name else None]
+        if any(map(_ASIDE.fullmatch, outer)) or (not folders and _TOOL_FILES.fullmatch(file)):
+            return Role.ASIDE
+        is_for_developers = (
+            paths.is_test(path)
+            or any(map(_TESTS.fullmatch, folders))
+            or (any(map(_FOR_DEVELOPERS.fullmatch, outer)))
+            or (self.wheel(project) is not None and not name)
+        )
+        return Role.DEVELOPMENT if is_for_developers else Role.SHIPPED
+
+    def _is_in_package(self, folder: str, project: Project) -> bool:
+        init = paths.join(folder, "__init__.py")
+        return folder != project.folder and init in self._side.snapshot

@@ -1,0 +1,267 @@
+"""Where an import gets its module from, on one side of a change, and whether that is promised."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache, cached_property
+
+from packaging.utils import canonicalize_name
+
+from diffproof.checks.integrity.dependencies.needs import Need, probed_names
+from diffproof.checks.integrity.dependencies.promises import Promise, Promises, workspace_of
+from diffproof.checks.integrity.dependencies.provision import Provision
+from diffproof.checks.integrity.dependencies.shipping import Role, Shipping
+from diffproof.checks.integrity.dependencies.standard import standard_in
+from diffproof.checks.job import Job
+from diffproof.checks.left_out import is_sample
+from diffproof.checks.types.missing_imports import is_first_party
+from diffproof.checks.types.uncommitted import Uncommitted
+from diffproof.git import paths
+from diffproof.project.declared import Declaration, Purpose
+from diffproof.project.installed import Installed
+from diffproof.project.manifest import is_package
+from diffproof.project.module_names import is_named_for, resembles
+from diffproof.project.wheel import backend_of
+from diffproof.semantic.side import Side
+
+_PLATFORM_FILE = re.compile(r"(?i)(?<![a-z])(win|mac|osx|darwin|linux|posix|unix|nt(?![a-z])|pypy)")
+
+
+class Status(Enum):
+    FINE = auto()
+    UNKNOWN = auto()
+    UNPROMISED = auto()
+    """The project does not say what it needs."""
+    NOT_STANDARD = auto()
+    """On some of the project's Pythons."""
+    NOWHERE = auto()
+    UNDECLARED = auto()
+    INDIRECT = auto()
+    """It comes with something that is declared."""
+    DEVELOPMENT = auto()
+    EXTRA = auto()
+
+    @property
+    def is_a_problem(self) -> bool:
+        return self not in (Status.FINE, Status.UNKNOWN, Status.UNPROMISED)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    holder: str = ""
+    """The distribution that has the module."""
+    declaration: Declaration | None = None
+    """The one through which it comes."""
+    python: int = 0
+    """The minor version that lacks it."""
+
+
+@dataclass(frozen=True)
+class Redeclared:
+    """How the declarations differ from the base's."""
+
+    lost: Collection[str] = ()
+    """Distributions with a declaration that is gone. They may have left the environment too."""
+    gained: Collection[str] = ()
+    stated: Collection[str] = ()
+    """The folders whose `[project]` table had dependencies."""
+
+
+_FINE, _UNKNOWN = Verdict(Status.FINE), Verdict(Status.UNKNOWN)
+
+
+class Supply:
+    def __init__(self, job: Job, side: Side) -> None:
+        self._job = job
+        self.side = side
+        self.shipping = Shipping(side)
+        self.promises = Promises(side)
+        self._installed = cache(Installed)
+        self.provision = cache(self._provision)
+        self.since = Redeclared()
+
+    def verdict(self, path: str, need: Need) -> Verdict:
+        verdict = self.first_verdict(path, need)
+        is_open = verdict.status not in (Status.FINE, Status.UNPROMISED)
+        return _FINE if is_open and self._is_excused(path, need, verdict) else verdict
+
+    def first_verdict(self, path: str, need: Need) -> Verdict:
+        """From names and records alone. It parses nothing, and may be too strict."""
+        standard = standard_in(need.top)
+        if need.imported.level or need.minors <= standard:
+            return _FINE
+        promise, role = self.promises.of(path), self.shipping.role(path)
+        if role is Role.ASIDE and not promise.script:
+            return _FINE
+        minors = self._minors(promise) & need.minors - standard
+        if need.replaces:  # Only where the first choice is sure to fail is the second needed.
+            first = standard_in(need.replaces.partition(".")[0])
+            minors = minors - first if first else frozenset[int]()
+        if not minors:
+            return _FINE
+        is_shipped = role is Role.SHIPPED and not promise.script
+        if files := self.shipping.loaded_by(path, need):
+            return self._of_a_member(files[-1], promise) if is_shipped else _FINE
+        if standard:
+            return self._of_a_standard_module(need, promise, minors)
+        if not self._has_promised(promise):
+            return Verdict(Status.UNPROMISED)
+        return self._of_a_third_party(path, need, promise, is_shipped=is_shipped)
+
+    def _minors(self, promise: Promise) -> frozenset[int]:
+        """From the oldest Python that the project supports to the one of its environment."""
+        environment, oldest = promise.project.environment, promise.declared.oldest_python
+        in_use = environment.version[1]
+        first = oldest[1] if oldest else in_use
+        return frozenset(range(first, max(first, in_use if environment.dedicated else 0) + 1))
+
+    def _has_promised(self, promise: Promise) -> bool:
+        project = promise.project
+        was_stated = project.folder in self.since.stated and "project" in project.manifest.pyproject
+        return promise.declared.is_readable and (promise.declared.is_stated or was_stated)
+
+    def _of_a_standard_module(
+        self, need: Need, promise: Promise, minors: frozenset[int]
+    ) -> Verdict:
+        declared = promise.declared
+        is_known = declared.oldest_python or promise.project.environment.dedicated
+        has_backport = any(resembles(each.name, need.top) for each in declared.declarations)
+        if need.may_depend_on_version or has_backport or not (is_known and declared.is_readable):
+            return _FINE
+        if self._installed(promise.project.environment).holders(need.top):
+            return _UNKNOWN
+        return Verdict(Status.NOT_STANDARD, python=min(minors))
+
+    def _of_a_member(self, file: str, promise: Promise) -> Verdict:
+        """Of a module of the repository, which another of its projects may ship."""
+        project, other = promise.project, self.side.layout.project_of(file)
+        name = other.manifest.name
+        if other is project or not name or not backend_of(other.manifest):
+            return _FINE
+        wheel = self.shipping.wheel(project)
+        if not (backend_of(project.manifest) or workspace_of(project)) or (
+            wheel and wheel.module_name(file)
+        ):
+            return _FINE
+        if not self._has_promised(promise):
+            return Verdict(Status.UNPROMISED)
+        return self._of_holders({name}, self.provision(promise), is_shipped=True)
+
+    def _of_a_third_party(
+        self, path: str, need: Need, promise: Promise, *, is_shipped: bool
+    ) -> Verdict:
+        provision, environment = self.provision(promise), promise.project.environment
+        enough = Purpose.EXTRA if is_shipped else Purpose.DEVELOPMENT
+        named = provision.named_for(need.name)
+        if named and named.purpose is Purpose.RUNTIME:
+            return Verdict(Status.FINE, named.name, named)
+        holders = provision.holders(need.name) or provision.holders(need.imported.module)
+        if named and named.purpose <= enough:
+            holders = {named.name}
+        elif not holders:
+            if self.side.import_path.is_installed(need.top, environment) and not (
+                provision.holders(need.top)
+            ):
+                return _UNKNOWN
+            names = (*(each.name for each in promise.declared.declarations), *self.since.lost)
+            holders = {name for name in names if is_named_for(name, need.name)}
+        verdict = self._of_holders(holders, provision, is_shipped=is_shipped)
+        if verdict.status is Status.FINE:
+            return verdict
+        is_particular = need.is_for_a_platform or bool(_PLATFORM_FILE.search(path))
+        doubts = provision.may_hold(need, holders, enough, on_any_platform=is_particular)
+        successors = self.since.gained if holders.intersection(self.since.lost) else ()
+        return (
+            _UNKNOWN if any(doubts) or any(map(provision.is_unexplained, successors)) else verdict
+        )
+
+    def _of_holders(self, holders: set[str], provision: Provision, *, is_shipped: bool) -> Verdict:
+        if not holders:
+            return Verdict(Status.NOWHERE)
+        direct, indirect = provision.declaring(holders), provision.bringing(holders)
+        if direct and (direct[1].purpose is Purpose.RUNTIME or not is_shipped):
+            return Verdict(Status.FINE, *direct)
+        is_brought = indirect and indirect[1].purpose is Purpose.RUNTIME
+        if direct and direct[1].purpose is Purpose.EXTRA:
+            return Verdict(Status.FINE if is_brought else Status.EXTRA, *direct)
+        if indirect and (indirect[1].purpose <= Purpose.EXTRA or not is_shipped):
+            return Verdict(Status.INDIRECT, *indirect)
+        return (
+            Verdict(Status.DEVELOPMENT, *direct)
+            if direct
+            else Verdict(Status.UNDECLARED, min(holders))
+        )
+
+    def _is_excused(self, path: str, need: Need, verdict: Verdict) -> bool:
+        """The questions that take a search, or the parsing of other files."""
+        shipping, promise, status = self.shipping, self.promises.of(path), verdict.status
+        if status is Status.EXTRA:
+            return not (need.is_eager and shipping.is_loaded_with_its_package(path))
+        if not need.is_eager and self._is_probed(path, need.top):
+            return True
+        if verdict.holder == promise.project.manifest.name or self._lies_beside(path, need.top):
+            return True
+        if not verdict.holder and self._may_be_ours(path, need):
+            return True
+        if promise.script:
+            return False
+        is_shipped = shipping.role(path) is Role.SHIPPED
+        if status is Status.DEVELOPMENT:
+            return need.is_for_development or shipping.is_opt_in(path, need.top)
+        if is_shipped and shipping.is_optional(path):
+            return True
+        if shipping.name_in_wheel(path) and is_shipped:
+            return bool(verdict.holder) and shipping.is_opt_in(path, need.top)
+        names = self.promises.installed_by_recipes
+        if not is_shipped:
+            names = names | self.promises.declared_nearby(promise.project)
+        is_installed = verdict.holder in names or any(is_named_for(n, need.name) for n in names)
+        return (is_installed and status is not Status.NOT_STANDARD) or is_sample(self.side, path)
+
+    def _is_probed(self, path: str, top: str) -> bool:
+        """Whether code of the same kind treats the package as optional."""
+        role, project_of = self.shipping.role, self.side.layout.project_of
+        users = (m for m in self.side.search.modules_with(top) if role(m.path) is role(path))
+        kin = (module for module in users if project_of(module.path) is project_of(path))
+        return any(top in module.fact(probed_names) for module in kin)
+
+    def _lies_beside(self, path: str, top: str) -> bool:
+        """A script finds its neighbour before an installed namesake."""
+        folder = paths.parent(path)
+        beside = paths.join(folder, f"{top}.py")
+        snapshot = self.side.snapshot
+        return beside != path and beside in snapshot and not is_package(snapshot, folder)
+
+    def _may_be_ours(self, path: str, need: Need) -> bool:
+        """The type check judges these: a module that is lost, generated or not committed."""
+        uncommitted, project = self._uncommitted, self.side.layout.project_of(path)
+        roots = *self.side.import_path.search_roots(project), paths.parent(path)
+        return (
+            need.top in self._own_names
+            or canonicalize_name(need.top) == project.manifest.name
+            or is_first_party(self._job, path, need.imported)
+            or uncommitted.lack_behind(path, need.imported) is not None
+            or any(uncommitted.is_generated(paths.join(root, need.top)) for root in roots)
+            or any(self.side.snapshot.tree[each].unread for each in self.side.snapshot.submodules)
+        )
+
+    @cached_property
+    def _uncommitted(self) -> Uncommitted:
+        return Uncommitted(self._job, self.side)
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """What `sys.path` could be made to reach, on any side."""
+        return {name for side in self._job.sides for name in _importable_names(side)}
+
+    def _provision(self, promise: Promise) -> Provision:
+        installed = self._installed(promise.project.environment)
+        return Provision(self.side, promise, self.promises, installed)
+
+
+def _importable_names(side: Side) -> Iterator[str]:
+    for folder in side.snapshot.folders:
+        yield from side.import_path.names_in(folder)
+    yield from (paths.name(path).partition(".")[0] for path in side.snapshot.left_out)

@@ -1,0 +1,29 @@
+"""An import that is neither first-party, standard nor declared.
+
+The package may be made up, or installed only by chance, as when another dependency needs it. A
+module counts as standard only if every Python from the project's oldest to its environment's has
+it, or a test of `sys.version_info` guards it. Declare the package, or correct the import.
+
+Declarations are read from `pyproject.toml`, `setup.cfg`, a literal `setup.py`, requirements files,
+`Pipfile` and `environment.yml`. A script with inline metadata (PEP 723) has only its own. What a
+requested extra adds, such as `redis` with `celery[redis]`, counts as declared. A package in a
+monorepo must declare the members that it imports. Code outside a wheel may also import what tox,
+nox, a CI job or a Dockerfile installs by name.
+
+It only warns where other files already import the undeclared package, and where a test or a script
+imports one that a declared dependency brings. It is silent:
+
+- for an import under `TYPE_CHECKING`, or whose failure the code expects;
+- for examples, docs, benchmarks, notebooks, stubs, vendored code and files such as `noxfile.py`;
+- for one more import of an indirect dependency that the base already uses;
+- in a project that does not say what it needs, or computes that;
+- where a declared package is not installed and might hold the module. Which distribution holds
+  which module is taken from the environment's records.
+"""
+
+from functools import partial
+
+from diffproof.checks.integrity.dependencies.wording import UNDECLARED, findings
+from diffproof.checks.integrity.rule import Rule
+
+RULE = Rule(UNDECLARED, __doc__, partial(findings, code=UNDECLARED))

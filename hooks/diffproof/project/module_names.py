@@ -1,0 +1,68 @@
+"""What a distribution's name says about its modules, for when it is not installed."""
+
+import re
+
+# Well-known distributions with a module that is not named after them.
+_MODULES = {
+    "attrs": "attr",
+    "beautifulsoup4": "bs4",
+    "djangorestframework": "rest_framework",
+    "dnspython": "dns",
+    "grpcio": "grpc",
+    "matplotlib": "mpl_toolkits pylab",
+    "mysqlclient": "mysqldb",
+    "opencv-python": "cv2",
+    "opencv-python-headless": "cv2",
+    "pillow": "pil",
+    "protobuf": "google.protobuf",
+    "pycryptodome": "crypto",
+    "pymongo": "bson gridfs",
+    "pymupdf": "fitz",
+    "pytest": "_pytest",
+    "pywin32": "pythoncom pywintypes win32api win32com win32con win32event win32file win32gui",
+    "scikit-image": "skimage",
+    "scikit-learn": "sklearn",
+    "setuptools": "distutils pkg_resources",
+}
+_AFFIXES = re.compile(r"^(python3?-|py-?|django-)|-(python|py|binary)$")
+_COMMON_WORDS = {"python", "django", "flask", "pytest", "sphinx", "types", "core", "client", "api"}
+
+
+def is_named_for(distribution: str, module: str) -> bool:
+    """Whether the distribution's name is, by the usual conventions, that of the module."""
+    parts = module.lower().split(".")
+    prefixes = [".".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+    names = {_squashed(distribution), _squashed(_AFFIXES.sub("", distribution))}
+    known = _MODULES.get(distribution, "").split()
+    return any(_squashed(prefix) in names or prefix in known for prefix in prefixes)
+
+
+def resembles(distribution: str, name: str) -> bool:
+    """Whether it might be a fork, a build or a backport of what has this name."""
+    if is_stubs(distribution):
+        return False
+    top = name.partition(".")[0]
+    return is_named_for(distribution, name) or any(
+        word in _squashed(other)
+        for one, other in ((distribution, top), (top, distribution))
+        for word in _telling_words(one)
+    )
+
+
+def is_stubs(distribution: str) -> bool:
+    return distribution.startswith("types-") or distribution.endswith("-stubs")
+
+
+def likely_modules(distribution: str) -> set[str]:
+    """The top-level names, in lower case, for which `is_named_for` may hold."""
+    names = distribution, _AFFIXES.sub("", distribution), *_MODULES.get(distribution, "").split()
+    return {name.replace("-", "_").partition(".")[0] for name in names}
+
+
+def _telling_words(name: str) -> list[str]:
+    words = re.findall(r"[a-z]{3,}", name.lower())
+    return [word for word in words if word not in _COMMON_WORDS]
+
+
+def _squashed(name: str) -> str:
+    return re.sub(r"[-_.]", "", name.lower())
