@@ -99,6 +99,7 @@ UNDECLARED = {
         "",
     ),
     "too new": (WEB, code("import tomllib"), "DEP001"),
+    "only in typeshed": (WEB, code("from typing_extensions import Self"), "DEP001"),
     "too old": (project(python="3.13"), code("import cgi"), "DEP001"),
     "standard": (project(python="3.11"), code("import tomllib, winreg, __main__"), ""),
     "backport undeclared": (WEB, code(OLDER), "DEP001"),

@@ -29,4 +29,5 @@ def _ranges() -> dict[str, frozenset[int]]:
     return {
         name: frozenset(range(int(first), int(last) + 1 if last else len(EVERY_MINOR)))
         for name, first, last in re.findall(r"(?m)^(\w+): 3\.(\d+)-(?:3\.(\d+))?", text)
+        if name != "typing_extensions"  # It is there for the sake of the stubs.
     }
