@@ -58,8 +58,10 @@ class Ancestry:
 
 
 class Hierarchy:
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: Side, *, reads_libraries: bool = True) -> None:
+        """Without the libraries it is far quicker, and knows their classes only by name."""
         self._side = side
+        self._reads_libraries = reads_libraries
         self._libraries: dict[Environment, Index] = {}
         self._ancestries: dict[tuple[Class, Environment], Ancestry] = {}
 
@@ -124,7 +126,7 @@ class Hierarchy:
             match target:
                 case Symbol(path, Binding(node=ast.ClassDef() as node)):
                     found.append(Class(path, node, index))
-                case External(name) if index is self._side.index:
+                case External(name) if index is self._side.index and self._reads_libraries:
                     library = self._library(self._side.layout.project_of(origin).environment)
                     found += self._classes(library, library.lookup("", name), origin)
                 case _:

@@ -49,14 +49,14 @@ class Search:
 
     def __init__(self, concordance: Concordance, modules: Iterable[Module]) -> None:
         self._concordance = concordance
-        self._modules = set(modules)
+        self.modules = set(modules)
         self._found: dict[str, list[Module]] = {}
-        concordance.add(self._modules)
+        concordance.add(self.modules)
 
     def modules_with(self, word: str) -> list[Module]:
         """In order of path."""
         if word not in self._found:
-            found = self._modules.intersection(self._concordance.holders(word))
+            found = self.modules.intersection(self._concordance.holders(word))
             self._found[word] = sorted(found, key=lambda module: module.path)
         return self._found[word]
 

@@ -107,8 +107,7 @@ class Django:
         return found or self._hierarchy.named(f"django.contrib.auth.models.{owner}", seen_from)
 
     def _inherits(self, one: Class, *names: str) -> bool:
-        lineage = self._hierarchy.ancestry(one).classes
-        return any(above.node.name in names and "django" in above.path for above in lineage)
+        return inherits_from_django(self._hierarchy, one, *names)
 
     def _is_reverse_relation(self, attribute: str, owners: set[str]) -> bool:
         is_user = "AbstractBaseUser" in owners
@@ -140,6 +139,12 @@ class Django:
             for module in self._side.search.modules_with(attribute)
             if module.tree and ("annotate" in module.text or "to_attr" in module.text)
         )
+
+
+def inherits_from_django(hierarchy: Hierarchy, one: Class, *names: str) -> bool:
+    """From a class of one of these names in the installed Django."""
+    lineage = hierarchy.ancestry(one).classes
+    return any(above.node.name in names and "django" in above.path for above in lineage)
 
 
 def users_of_lost_attributes(base: Side, head: Side, changed: Collection[str]) -> list[str]:
