@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from diffproof.git import tree
+from diffproof.git import paths, tree
 from diffproof.git.relevance import SUBMODULE
 from diffproof.git.texts import texts
 from diffproof.git.tree import Tree
@@ -22,6 +22,8 @@ def portable(files: Tree, changed: Collection[str] | None = None) -> Tree:
     read = {p for p, e in files.items() if e.mode != SUBMODULE and tree.may_be_read(p, e.mode)}
     # Pyright's settings may extend these.
     extended = {p for p, e in files.items() if e.mode != SUBMODULE and p.endswith(_JSON)}
+    # The manual tells which names are public.
+    extended |= {p for p, e in files.items() if e.mode != SUBMODULE and paths.is_documentation(p)}
     data = texts(files, filter(holds_data, sorted(files.keys() - read - extended)))
     telling = {path for path, pieces in data if any(secret_values(path, text) for text in pieces)}
     searched = (path for path in files if changed is None or path in changed)

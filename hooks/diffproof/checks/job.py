@@ -40,6 +40,8 @@ class Job:
     """Use no stored answer."""
     counts_fixed: bool = True
     """False where nobody waits to hear what the change mended."""
+    base_commit: str | None = None
+    """The commit of the first base, if it is one."""
     hand_over: Callable[["Outcome"], object] = lambda part: None
     """Takes a part of the outcome as soon as its files are finished on every side.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from diffproof.checks.catalogue import refuse_unknown_rules
@@ -58,7 +59,8 @@ def open_job(
         diffs = [Diff(base.snapshot, head.snapshot) for base in bases]
         _share_the_choice_of_tools(head, bases, diffs)
         try:
-            yield Job(head, bases, diffs, runner, folder, kept=kept, is_warm=warm is not None)
+            job = Job(head, bases, diffs, runner, folder, kept=kept, is_warm=warm is not None)
+            yield replace(job, base_commit=change.base_commit)
         finally:
             if warm:
                 modules.tidy(*snapshots)

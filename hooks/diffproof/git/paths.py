@@ -83,6 +83,13 @@ def is_notebook(path: str) -> bool:
     return path.endswith(".ipynb")
 
 
+def is_documentation(path: str) -> bool:
+    """A page of a manual, or a README."""
+    *folders, file = path.lower().split("/")
+    is_page = file.endswith((".md", ".rst", ".txt")) and not {"doc", "docs"}.isdisjoint(folders)
+    return is_page or file.startswith(("readme.", "mkdocs."))
+
+
 def is_test(path: str) -> bool:
     *folders, file = path.split("/")
     return (

@@ -12,6 +12,11 @@ from diffproof.semantic.classes import PYDANTIC_MODELS, Ancestry, Class, Hierarc
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, last_name
 
+MARKER_BASES = {
+    *("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"),
+    *("typing_extensions.Generic", "typing_extensions.Protocol"),
+}
+"""They give a class nothing that its users call or test for."""
 # Importing these has no effect. A base from elsewhere in the standard library stays unknown.
 _HARMLESS_MODULES = {
     *("abc", "argparse", "ast", "asyncio", "builtins", "cmd", "codecs", "collections"),

@@ -1,0 +1,226 @@
+"""What a change takes from the users of one published project."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from diffproof.checks.integrity.api.deprecation import is_deprecated
+from diffproof.checks.integrity.api.distribution import Distribution
+from diffproof.checks.integrity.api.documentation import Documentation, is_described
+from diffproof.checks.integrity.api.exports import Exports, Name
+from diffproof.checks.integrity.api.inheritance import class_of, hierarchy_of
+from diffproof.checks.integrity.api.members import REMOVED, Comparison, Loss
+from diffproof.checks.integrity.api.releases import LastRelease
+from diffproof.checks.integrity.rule import Context
+from diffproof.git import paths
+from diffproof.semantic.changes.definitions import CODE, Defined
+from diffproof.semantic.changes.listing import Changes
+from diffproof.semantic.classes import Class
+from diffproof.semantic.resolver import Location
+
+
+@dataclass(frozen=True)
+class Route:
+    """A public name at the base."""
+
+    path: str
+    module: str
+    name: str
+    is_declared: bool
+
+    def __str__(self) -> str:
+        return f"{self.module}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Break:
+    name: str
+    text: str
+    old: Defined
+    place: Defined | None
+    """The definition or the module of the head that has lost it. None if no module is left."""
+    is_of_a_call: bool = False
+
+
+class Breaks:
+    def __init__(self, context: Context, changes: Changes, distribution: Distribution) -> None:
+        self._changes, self._distribution = changes, distribution
+        self._unresolved = context.unresolved
+        self._old, self._new = Exports(changes, changes.base), Exports(changes, changes.head)
+        self._comparison = Comparison(changes, context.unresolved)
+        self._documentation = Documentation(distribution)
+        self.release = LastRelease(context.job, distribution)
+
+    def among(self, names: Iterable[Name]) -> list[Break]:
+        """Of these names of the base, and of all that passes them on. "" stands for every name."""
+        names = [
+            (path, each)
+            for path, name in names
+            for each in ([name] if name else {**self._old.members(path), **self._old.offered(path)})
+            if each != CODE
+        ]
+        pending = list(dict.fromkeys(self._old.definition(*name) for name in names))
+        seen, found = set(pending), dict[object, Break]()
+        for definition in pending:
+            routes = self._routes(definition)
+            for key, each in (
+                *self._removals(definition, routes),
+                *self._losses(definition, routes),
+            ):
+                found.setdefault(key, each)
+            heirs = [heir for heir in self._heirs(definition, routes) if heir not in seen]
+            seen.update(heirs)
+            pending += heirs
+        return list(found.values())
+
+    def _routes(self, definition: Name) -> list[Route]:
+        """The most official first."""
+        routes = [
+            Route(path, module, name, offered[name])
+            for path, name in self._old.spellings(definition)
+            if (module := self._distribution.public_name(path))
+            and name in (offered := self._old.offered(path))
+        ]
+        return sorted(routes, key=lambda r: (not r.is_declared, r.module.count("."), str(r)))
+
+    def _heirs(self, definition: Name, routes: list[Route]) -> Iterator[Name]:
+        """Users meet the members of an internal class in those that inherit from it."""
+        changes = self._changes
+        cls = class_of(changes.base, changes.named(changes.base, *definition))
+        if cls and not any(route.is_declared or self._is_meant(route) for route in routes):
+            for heir in hierarchy_of(changes, changes.base).heirs(cls):
+                yield from [] if paths.is_test(heir.path) else [(heir.path, heir.node.name)]
+
+    def _removals(self, definition: Name, routes: list[Route]) -> Iterator[tuple[object, Break]]:
+        changes = self._changes
+        fates = {route: self._fate(route) for route in routes}
+        kept = {route.name for route, fate in fates.items() if route.is_declared and not fate}
+        for route, fate in fates.items():
+            # Where a package offers a name, the module that defines it is free to change.
+            is_detail = route.name in kept and not route.is_declared
+            if not fate or (is_detail and not self._documentation.mentions(str(route))):
+                continue
+            here = changes.named(changes.base, route.path, route.name)
+            module = changes.module(changes.base, route.path)
+            old = changes.named(changes.base, *definition) or here or module
+            if not (old and module and self._counts(route, old)):
+                continue
+            if home := self._home(route):
+                is_gone = fate == REMOVED and not self._new.has(*definition)
+                gone = old if is_gone else here or old
+                place = changes.module(changes.head, gone.path if is_gone else home.file or "")
+                place = place or changes.module(changes.head, home.file or "")
+                yield (definition, route.name), Break(str(route), fate, gone, place)
+            else:
+                name = self._outermost_lost(route.module)
+                folder = paths.stem(route.path).rsplit(
+                    "/", route.module.count(".") - name.count(".")
+                )
+                package = changes.module(changes.base, f"{folder[0]}/__init__.py")
+                yield name, Break(name, REMOVED, package or module, None)
+            return
+
+    def _fate(self, route: Route) -> str | None:
+        """How the name was taken away, if it was."""
+        if not (home := self._home(route)):
+            return REMOVED
+        has = self._new.has(home.file, route.name) if home.file else False
+        has = has or bool(self._changes.head.finder.child(home, route.name)) or has
+        if has is False:
+            was_there = self._old.has(route.path, route.name) is not False
+            is_module = self._changes.base.finder.exists(f"{paths.stem(route.path)}/{route.name}")
+            return REMOVED if was_there and not is_module else None
+        before, after = self._old.listing(route.path), home.file and self._new.listing(home.file)
+        if before and after and after.is_complete and route.name not in after.names:
+            return "was taken out of `__all__`"
+        if has is None:
+            self._unresolved.add(str(route))
+        return None
+
+    def _losses(self, definition: Name, routes: list[Route]) -> Iterator[tuple[object, Break]]:
+        changes = self._changes
+        old = changes.named(changes.base, *definition)
+        for route in routes if old else ():
+            file = (home := self._home(route)) and home.file
+            new = file and changes.named(changes.head, *self._new.definition(file, route.name))
+            if not (old and new):
+                continue
+            losses = list(self._comparison.losses(old, new))
+            if losses and not self._counts(route, old):
+                continue
+            for loss in filter(None, map(self._noticed, losses)):
+                name = ".".join(filter(None, [str(route), loss.member]))
+                text = loss.text or _as_a_sentence([each.text for each in loss.refused])
+                key = loss.root or loss.old, loss.member, text
+                yield key, Break(name, text, loss.old, loss.place, bool(loss.refused))
+            return
+
+    def _counts(self, route: Route, old: Defined) -> bool:
+        """Whether users were invited to rely on the name, and never warned off."""
+        base = self._changes.base
+        packages = (f"{folder}/__init__.py" for folder in paths.ancestors(route.path) if folder)
+        around = [self._changes.module(base, path) for path in (route.path, *packages)]
+        here = self._changes.named(base, route.path, route.name)
+        if any(map(is_deprecated, filter(None, [old, here, *around]))):
+            return False
+        is_meant = route.is_declared or self._is_meant(route)
+        return is_meant and self.release.may_have_had(route.path, route.name)
+
+    def _is_meant(self, route: Route) -> bool:
+        manual = self._documentation
+        if not manual.is_selective or manual.mentions(route.name):
+            return True
+        defined = self._changes.named(self._changes.base, route.path, route.name)
+        return manual.covers(route.module) and bool(defined and is_described(defined))
+
+    def _noticed(self, loss: Loss) -> Loss | None:
+        """The part of a loss that was released and meant for users."""
+        old, manual = loss.old, self._documentation
+        if is_deprecated(old) or not self.release.may_have_defined(old):
+            return None
+        if isinstance(loss.base, Class) and loss.base.index is self._changes.base.index:
+            routes = self._routes((loss.base.path, loss.base.node.name))
+            base = self._changes.named(self._changes.base, loss.base.path, loss.base.node.name)
+            if not (base and any(self._counts(route, base) for route in routes)):
+                return None
+        while old.name.startswith("__") and old.owner:
+            old = old.owner  # A special method is as public as its class.
+        is_plain = loss.member and "." in old.qualified_name
+        if (
+            is_plain
+            and manual.is_selective
+            and not (is_described(old) or manual.mentions(old.name))
+        ):
+            return None
+        refused = [r for r in loss.refused if self.release.may_have_defined(loss.old, r.parameter)]
+        return replace(loss, refused=tuple(refused)) if refused or loss.text else None
+
+    def _home(self, route: Route) -> Location | None:
+        """Its module in the head."""
+        if route.path in self._changes.head.snapshot.python_files:
+            is_package = paths.name(route.path).startswith("__init__.")
+            return Location(route.path, (paths.parent(route.path),) if is_package else ())
+        return self._locate(route.module)
+
+    def _locate(self, module: str) -> Location | None:
+        """Any project may have taken it over."""
+        found: list[Location] = []
+        for root in self._roots:
+            location: Location | None = Location(None, (root,))
+            for part in module.split("."):
+                location = location and self._changes.head.finder.child(location, part)
+            found += filter(None, [location])
+        return max(found, key=lambda location: bool(location.file), default=None)
+
+    @cached_property
+    def _roots(self) -> list[str]:
+        projects = self._changes.head.layout.projects.values()
+        return [root for project in projects for root in project.manifest.source_roots]
+
+    def _outermost_lost(self, module: str) -> str:
+        package = module.rpartition(".")[0]
+        return self._outermost_lost(package) if package and not self._locate(package) else module
+
+
+def _as_a_sentence(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

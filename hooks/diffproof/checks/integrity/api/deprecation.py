@@ -1,0 +1,132 @@
+"""Whether users were told that something would go: by a decorator, a warning or a docstring."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from diffproof.checks.integrity.api.inheritance import decorators_of
+from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.scopes import parameters
+from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name, statements
+
+_NOTICE = re.compile(
+    r"(?i)deprecat|FutureWarning|RemovedIn|(will|to) be removed|private API|internal (API|use)"
+    r"|not (a )?(part of (the|our) )?public|:meta private:"
+)
+_STRING = re.compile(r"""(?s)(["']).*?\1""")
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
+# Before a blank line, a directive, or an entry in a list of parameters.
+_PARAGRAPH_END = re.compile(r"\n\s*\n(?!\s+\.\. deprecated)|\n(?=\s*(?::\w|\w+(?: \(.*\))?: ))")
+
+
+def is_deprecated(defined: Defined) -> bool:
+    """It, or the class or module around it. A notice that names a part is about that part alone."""
+    parts = _parts(defined)
+    if any(not (parts & _words(notice)) or _names(notice, defined) for notice in _notices(defined)):
+        return True
+    hooks = filter(None, map(defined.members.get, _CONSTRUCTORS))
+    nodes = (
+        node for each in (defined, *hooks) for node in each.nodes if isinstance(node, Function)
+    )
+    if any(
+        _names(text, defined) for node in nodes for text in _warnings(defined, statements(node))
+    ):
+        return True
+    owner = defined.owner
+    if owner is None:
+        return False
+    is_named = any(defined.name in _words(notice) for notice in _notices_within(owner))
+    return is_named or is_deprecated(owner)
+
+
+def is_deprecated_parameter(function: Defined, name: str) -> bool:
+    """A constructor's parameters may be described with its class."""
+    places = [function, *([function.owner] if function.name in _CONSTRUCTORS else [])]
+    notices = [notice for place in places if place for notice in _notices(place)]
+    for node in function.nodes:
+        notices += _warnings(function, statements(node))
+        notices += filter(_NOTICE.search, map(ast.unparse, getattr(node, "decorator_list", ())))
+        for parameter in parameters(node.args) if isinstance(node, Function) else ():
+            notices += filter(_NOTICE.search, [function.module.line(parameter.lineno)])
+    return any(not name or name in _words(notice) for notice in notices)
+
+
+def _notices(defined: Defined) -> Iterator[str]:
+    """Those that any user of it comes across."""
+    for node in defined.nodes:
+        if isinstance(node, ast.Module | Definition):
+            paragraphs = _PARAGRAPH_END.split(ast.get_docstring(node) or "")
+            yield from filter(_NOTICE.search, paragraphs)
+            # A warning that is always given is about the whole, whatever its text names.
+            always = (s for s in node.body if isinstance(s, ast.Expr) and not is_filler(s))
+            yield from (_STRING.sub("", text) for text in _warnings(defined, always))
+        if isinstance(node, Definition):
+            for name, decorator in zip(decorators_of(node), node.decorator_list, strict=True):
+                if _NOTICE.search(name):
+                    yield ast.unparse(decorator) if re.search("(?i)arg|param|key", name) else name
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            yield from filter(_NOTICE.search, [_comments(defined, node)])
+            called = last_name(node.value.func) if isinstance(node.value, ast.Call) else ""
+            yield from filter(_NOTICE.search, [called])
+        elif isinstance(node, ast.ImportFrom):
+            aliases = (a for a in node.names if defined.name == (a.asname or a.name))
+            yield from filter(_NOTICE.search, (_comments(defined, alias) for alias in aliases))
+    if defined.kind == "class":
+        for method in filter(None, map(defined.members.get, _CONSTRUCTORS)):
+            yield from _notices(method)
+
+
+def _notices_within(owner: Defined) -> Iterator[str]:
+    """Those of a class or module that may be about one of its members."""
+    yield from _notices(owner)
+    for hook in filter(None, map(owner.members.get, ("__getattr__", *_CONSTRUCTORS))):
+        yield from (text for node in hook.nodes for text in _warnings(hook, statements(node)))
+    tables = (
+        m for name, m in owner.members.items() if m.kind == "variable" and _NOTICE.search(name)
+    )
+    yield from (ast.unparse(node) for table in tables for node in table.nodes)
+
+
+def _warnings(defined: Defined, among: Iterator[ast.stmt]) -> Iterator[str]:
+    """The statements that warn of a deprecation, each with the conditions around it."""
+    for statement in among:
+        is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+        if is_call or isinstance(statement, ast.If):
+            lines = defined.module.lines[statement.lineno - 1 : statement.end_lineno]
+            if isinstance(statement, ast.If):
+                inner = list(_warnings(defined, iter(statement.body)))
+                yield from [ast.unparse(statement.test)] if inner else []
+            elif _NOTICE.search(text := "\n".join(lines)) and "filter" not in lines[0]:
+                yield text
+        elif isinstance(statement, ast.Assign) and _NOTICE.search(ast.unparse(statement.value)):
+            yield ast.unparse(statement.value)  # A message for a later warning.
+
+
+def _comments(defined: Defined, node: ast.stmt | ast.alias) -> str:
+    """Those on its line and right above it, and a docstring below it."""
+    module, first = defined.module, node.lineno
+    while module.line(first - 1).lstrip().startswith("#"):
+        first -= 1
+    below = module.line((node.end_lineno or node.lineno) + 1).strip()
+    docstring = [below] if below.startswith('"""') else []
+    return "\n".join([*map(module.comment, range(first, node.lineno + 1)), *docstring])
+
+
+def _parts(defined: Defined) -> set[str]:
+    functions = [defined, *filter(None, map(defined.members.get, _CONSTRUCTORS))]
+    nodes = (node for each in functions for node in each.nodes if isinstance(node, Function))
+    names = {parameter.arg for node in nodes for parameter in parameters(node.args)}
+    return (names | {member.name for member in defined.own_members()}) - {"self", "cls"}
+
+
+def _names(notice: str, defined: Defined) -> bool:
+    """Whether the notice opens with the deprecation, or has the whole for its subject."""
+    whole = rf"(?:{defined.name or 'module'}|[Tt]his (?:class|function|method)|[Mm]odule \S+)"
+    subject = rf"{whole}\W*(?:\w+ )?(?:is|has been) (?:now )?deprecated"
+    is_of_a_part = re.search(r"(?i)\b(parameter|argument|keyword|kwarg|passing)|^\s*:", notice)
+    opens = re.match(r"(?i)\W*deprecated\b", notice)
+    return not is_of_a_part and bool(opens or re.search(subject, notice))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
