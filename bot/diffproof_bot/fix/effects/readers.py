@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from diffproof.git import paths, tree
+from diffproof.git import paths
+from diffproof.project.configuration import configuration_files, read_configuration
 from diffproof.semantic.imports import imports_of
 from diffproof.semantic.index import External, Index, Symbol, Target
 from diffproof.semantic.module import Module
@@ -24,8 +25,6 @@ _READ_FROM_OUTSIDE = re.compile(
 _COLLECTED_NAME = re.compile(r"(?i)test|pytest|set_?up|tear_?down|load_tests")
 _LOOKS_AT_ITSELF = re.compile(r"\b((globals|locals|vars|dir)\(\)|eval\(|exec\(|modules\[__name__)")
 _LOADERS = ("import_module", "__import__", "exec_module", "run_module", "run_path")
-_CONFIGURATION = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".sh", ".service", ".tf")
-_LARGEST_CONFIGURATION = 200_000
 
 
 class Readers:
@@ -83,14 +82,7 @@ class Readers:
     @cached_property
     def _configuration(self) -> dict[str, str]:
         files = self._side.snapshot.tree
-        wanted = (
-            path
-            for path, entry in files.items()
-            if entry.mode in (tree.FILE, tree.EXECUTABLE) and not entry.context
-            if path.endswith(_CONFIGURATION) or "." not in paths.name(path)
-        )
-        contents = tree.read(files, wanted, _LARGEST_CONFIGURATION)
-        return {path: content.decode(errors="replace") for path, content in contents.items()}
+        return read_configuration(files, configuration_files(files))
 
 
 def looks_at_its_names(module: Module) -> bool:

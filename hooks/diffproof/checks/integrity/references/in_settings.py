@@ -1,0 +1,133 @@
+"""Finding the references in files of settings and deployment.
+
+They are read line by line, and not by each format's parser: none of those gives the place of a
+value, and templates such as Helm's are not valid YAML.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from diffproof.checks.integrity.references import usages
+from diffproof.checks.integrity.references.model import NAME, Evidence, Part, Reference, Usage
+from diffproof.git import paths
+
+_SECTION = re.compile(r"""\s*\[\[?([\w\s.:"'*,-]+)\]\]?\s*""")
+_COMMENT = re.compile(r"(?:^|\s)#.*|^\s*(?:;|//).*")
+_TOKEN = re.compile(
+    r"""(?P<spaced>(?:(?<==)|(?<== )|(?<== ["']))[\w.]++ ?: [\w.]++)"""
+    r"""|(?P<key>\(\)|[\w.-]++)(?:["']?[ \t]*+=(?!=)|["']?[ \t]*+:(?![\w/.:])|["']:)"""
+    r"|(?P<word>[\w./:@$*%-]++)"
+)
+_ENDS_VALUE = re.compile(r"""["']?\s*(?:[,\]}\[]|\\?$)""")
+_WITH_SECTIONS = (".toml", ".cfg", ".ini", ".conf", ".service", ".py")
+_NESTED = (".yaml", ".yml", ".json")
+_DATA = re.compile(
+    r"(?i)(.*/)?(docs?|fixtures|cassettes|_*snapshots_*|testdata|locale|node_modules|\.?changes?"
+    r"|changelog(\.d)?|news|release-?notes)/|.*(baseline|[.-]lock\b|change(s|log)\b|\.schema\.)"
+)
+# These list modules in order to say how to treat them, and do not mind one that is gone.
+_LINTERS = re.compile(
+    r"\.?(mypy|ruff|pylint|flake8|coverage|import-?linter|diffproof|isort|pyright|basedpyright|ty"
+    r"|tach|deptry|vulture|bandit|pyrefly|slotscheck|mutmut|mkdocs|codecov|setuptools|hatch)"
+    r"(config|rc)?\b"
+)
+_LINTERS_LOAD = {"plugins", "load-plugins", "attr", "cmdclass"}
+_SERVERS = re.compile(r"gunicorn|uvicorn|hypercorn|daphne|granian|waitress-serve|uwsgi|flask")
+_RUNS_MODULES = re.compile(r"(?i).*(python[\d.]*|\bpy|envpython|\brun|pypy3?)|-[a-zA-Z]+")
+_MODULE = Usage("The module", "module")
+_OPTIONS = {
+    **dict.fromkeys(["--settings", "--ds"], Usage("The settings module", "module")),
+    **dict.fromkeys(["--app", "FLASK_APP", "CELERY_APP", "--module"], usages.APPLICATION),
+    **dict.fromkeys(["--worker-class", "--scheduler", "--testrunner"], Usage("The class")),
+}
+
+
+def holds_references(path: str) -> bool:
+    """Data, documents and records hold names too, but nothing loads those."""
+    return not (_DATA.match(path) or usages.tells_history(paths.name(path)))
+
+
+def references_in_text(path: str, text: str, outer: Sequence[str] = ()) -> Iterator[Reference]:
+    """`outer` are the labels that the whole text stands under."""
+    has_sections = path.endswith(_WITH_SECTIONS)
+    is_structured = has_sections or path.endswith(_NESTED) or ".env" in paths.name(path)
+    section: list[str] = []
+    keys: list[tuple[int, str]] = []
+    command: list[str] = []
+    for number, whole in enumerate(re.split(r"\r\n?|\n", text), start=1):
+        line = _COMMENT.sub("", whole).rstrip()
+        if has_sections and (header := _SECTION.fullmatch(line)):
+            section, keys = re.findall(r"[\w-]+", header[1]), []
+            continue
+        inline: list[str] = []
+        margin = len(line) - len(line.lstrip(" \t-{[\"'"))
+        for token in _TOKEN.finditer(line):
+            if key := token["key"]:
+                if token.start() <= margin and not key.startswith("-"):
+                    indent = len(line) - len(line.lstrip(" \t-"))
+                    keys = [*(each for each in keys if each[0] < indent), (indent, key)]
+                    command = command if key in ("args", "command") else []
+                else:
+                    inline = [key]
+                    command.append(key)
+                continue
+            labels = [*outer, *section, *(key for _, key in keys), *inline]
+            before = line[max(token.start() - 40, 0) : token.start()].rstrip("\"' \t")
+            is_value = before[-1:] in "=:[,-" and bool(_ENDS_VALUE.match(line, token.end()))
+            word, start = token[0], token.start()
+            if prefix := re.match(r"ext://|(error|ignore|always|default|once|module):.*:", word):
+                word, start = word[prefix.end() :], start + prefix.end()
+                is_loaded = prefix[0] == "ext://" or "filterwarnings" in labels
+                usage = Usage(f"The `{labels[-1]}` entry") if is_loaded and labels else None
+            elif NAME.fullmatch(word):
+                usage = _in_command(command, word, labels)
+                if usage is None and is_value and (is_structured or inline or keys):
+                    usage = _of_value(path, labels, word, is_structured=is_structured)
+            else:
+                usage = None
+            if usage and NAME.fullmatch(word):
+                names = re.finditer(r"\w+", word)
+                parts = tuple(Part(name[0], number, start + name.start() + 1) for name in names)
+                yield Reference(path, word, parts, usage)
+            command = [*command[-30:], word] if word != "-" else command
+        if not (has_sections or path.endswith(_NESTED) or line.endswith(("\\", ","))):
+            command, keys = [], []
+
+
+def _in_command(before: Sequence[str], word: str, labels: Sequence[str]) -> Usage | None:
+    program, option = ["", "", *before][-2:]
+    if "echo" in before:
+        return None
+    if option == "-m" and _RUNS_MODULES.fullmatch(program) and "pytest" not in before:
+        return _MODULE
+    if option == "-p" and not {"addopts", "pytest", "PYTEST_ADDOPTS"}.isdisjoint(
+        [*labels, *before]
+    ):
+        return None if ":" in word else usages.PYTEST_PLUGIN
+    if option == "-A" and any("celery" in each for each in before):
+        return usages.APPLICATION
+    if option == "DJANGO_SETTINGS_MODULE":
+        return _OPTIONS["--settings"]
+    is_served = any(_SERVERS.fullmatch(paths.name(each)) for each in before)
+    if is_served and option == "-k":
+        return _OPTIONS["--worker-class"]
+    is_target = ":" in word or ("." in word and word.endswith((".wsgi", ".asgi")))
+    return _OPTIONS.get(option) or (usages.APPLICATION if is_served and is_target else None)
+
+
+def _of_value(path: str, labels: list[str], word: str, *, is_structured: bool) -> Usage | None:
+    tool = [paths.name(path), *labels[: 1 + (labels[:1] == ["tool"])]]
+    if any(map(_LINTERS.match, tool)):
+        usage = usages.usage_of(labels[-1:], word, in_settings=False)
+        is_loaded = not _LINTERS_LOAD.isdisjoint(labels) and "." in word
+        if usage and usage.evidence == Evidence.CERTAIN:
+            return usage
+        return Usage(f"The `{labels[-1]}` entry") if is_loaded else None
+    is_data = paths.is_test(path) and not re.search("settings|conf", path)
+    usage = usages.usage_of(labels, word, in_settings=is_structured and not is_data)
+    # Only of packaging's own files is it known from which folder their names are imported.
+    is_placed = paths.name(path) in ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini")
+    if usage and (paths.is_test(path) or not is_placed):
+        return replace(usage, evidence=min(usage.evidence, Evidence.LIKELY))
+    return usage
