@@ -130,7 +130,7 @@ HARMLESS = {
     "supplied": {
         "conftest.py": gone(fixture("a")) + fixture("b", "a"),
         "test_x.py": """
-            import pytest
+            import abc, pytest
             from unittest import mock
             each = pytest.mark.parametrize(("a", "c"), [(1, 2)])
             @each
@@ -144,6 +144,14 @@ HARMLESS = {
             @pytest.mark.skip
             def test_skipped(a): pass
             def helper(a): pass
+            def wrapped(test):
+                return pytest.mark.parametrize("a", [1])(test)
+            @wrapped
+            def test_wrapped(a): pass
+            class TestAbstract(abc.ABC):
+                @abc.abstractmethod
+                def kind(self): pass
+                def test_it(self, a): pass
             class Shared:
                 def test_it(self, a): pass
             class TestHeir(Shared):

@@ -156,6 +156,11 @@ def test_patch_targets(repo):
                         create=True,|>>
                     )
 
+                <<@pytest.mark.skip|>>
+                def test_revived():
+                    pass
+                    mock.patch("shop.net.lost_long_ago")!!
+
                 @pytest.mark.skip
                 def test_skipped():
                     mock.patch("shop.sync.fetch")
@@ -255,6 +260,9 @@ def test_settings_in_python(repo):
                 REST = {"DEFAULT_THROTTLE_CLASSES": ("shop.jobs.Stamp",)}!!
                 REST["CLEANERS"] = ["shop.jobs.purge"]!!
                 ITEM_PIPELINES = {"shop.jobs.Stamp": 300}!!
+                EXTENSIONS_BASE = {"shop.jobs.Stamp": 0}!!
+                DISK_QUEUE = "shop.jobs.Stamp"!!
+                SLOW_QUEUE = "shop.jobs.purge"
                 EXTENSIONS = {"shop.jobs.Stamp": None}
                 LOGGING = {
                     "filters": {"a": {"()": "shop.jobs.Stamp"},!!
@@ -308,6 +316,8 @@ def test_settings_in_python(repo):
                 def test_it():
                     assert describe() == {"class": "shop.jobs.Stamp"}
                     <<|override_settings(MIDDLEWARE=["shop.jobs.on_purpose"])>>
+                    with pytest.raises(NameError):
+                        load_object("shop.jobs.purge")
                 def test_deprecated_path():
                     override_settings(MIDDLEWARE=["shop.jobs.purge"])
             """,
@@ -378,6 +388,7 @@ def test_models(repo):
             "shop/models.py": model("<<Order|Purchase>>"),
             "<<blog/models.py|blog/models/__init__.py>>": "<<class Post: ...|from .post import *>>",
             "<<|blog/models/post.py>>": model("Post"),
+            "fork/models.py": "<<class Basket: ...|>>\nfrom vendor.fork.models import *\n",
             "crm/apps.py": 'class Config:\n    label = "<<people|contacts>>"\n',
             "crm/models.py": model("Person"),
             "site/settings.py": 'AUTH_USER_MODEL = "people.Person"!!\n',
@@ -390,7 +401,7 @@ def test_models(repo):
                     b = models.ForeignKey(to="shop.order")!!
                     c = models.ManyToManyField("self", through="Tax")!!
                     d = models.ForeignKey("blog.Post")
-                    e = models.ForeignKey("auth.User")
+                    e = models.ForeignKey("auth.User"), models.ForeignKey("fork.Basket")
                     <<|f = models.ForeignKey("blog.Psot")!!>>
                 apps.get_model("shop", "Order")!!
             """,
@@ -415,6 +426,8 @@ def test_settings_and_deployment(repo):
         repo,
         SHOP
         | {
+            "<<scripts/build.py|>>": "",
+            "<<service/extra/c++(/a.py|>>": "",
             "service/main.py": "<<api|app>> = object()\n",
             "Procfile": """
                 web: gunicorn -w 2 shop.jobs:app!!
@@ -425,6 +438,7 @@ def test_settings_and_deployment(repo):
                 FROM shop:latest
                 # CMD gunicorn shop.jobs:app
                 ENV DJANGO_SETTINGS_MODULE=shop.urls!!
+                RUN python -m build && fly deploy --app service
                 RUN echo python -m shop.urls
                 RUN python -m shop.urls!!
                 CMD ["uvicorn", "--port", "80", \\

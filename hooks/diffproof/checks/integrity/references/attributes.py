@@ -9,6 +9,7 @@ import importlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from types import ModuleType
 
 from diffproof.checks.integrity.references.model import Doubt, Lack, Step
@@ -36,6 +37,8 @@ _MAKES_NAMES = re.compile(
     r"|\bmodules(\[\s*__name__|\.get\(__name__)|\b(global_enum|apipkg)\b"
 )
 _MAKES_ATTRIBUTES = re.compile(r"\bsetattr\(\s*(self|cls)\b|__setattr__\(|__dict__|vars\(self\)")
+_ASSIGNED = re.compile(r"\.(?<!\bself\.)(\w++)\s*=(?!=)")
+_SET = re.compile(r"""(?:setattr\((?<!\.setattr\()[^,()]+,|add_to_class\()\s*["'](\w+)""")
 _OF_ANY_MODULE = {*dir(ModuleType("")), "__file__", "__path__", "__builtins__", "__cached__"}
 _OF_PYDANTIC = re.compile(r"(model|parse|schema|settings)_\w+|dict|json|copy|schema|validate|_.*")
 # These are safe to import, and so to ask about their classes.
@@ -51,8 +54,9 @@ class Attributes:
         self._side = side
         self._index = side.index
         self._hierarchy = Hierarchy(side)
+        self.of = cache(self._of)
 
-    def of(self, holder: Holder, name: str) -> Lookup:
+    def _of(self, holder: Holder, name: str) -> Lookup:
         if holder is None:
             return []
         if isinstance(holder, Location):
@@ -147,12 +151,10 @@ class Attributes:
 
     def _is_assigned(self, holder: Location | Class | Instance, name: str) -> bool:
         """From outside, as by `module.name = 1` or `setattr(module, "name", 1)`."""
-        assigns = re.compile(
-            rf"(?<!\bself)\.{name}\s*=(?!=)"
-            rf"""|(?<![\w.])setattr\([^,()]+,\s*["']{name}["']|add_to_class\(\s*["']{name}["']"""
-        )
+        if isinstance(holder, Location) and holder.file is None:
+            return False
         for module in self._side.search.modules_with(name):
-            if not assigns.search(module.text):
+            if name not in module.fact(_assigned_attributes):
                 continue
             if isinstance(holder, Instance):
                 return True
@@ -188,6 +190,11 @@ def _receivers(module: Module, name: str) -> Iterator[ast.expr]:
                 yield receiver
             case _:
                 pass
+
+
+def _assigned_attributes(module: Module) -> set[str]:
+    """Other than through `self`, going by the text."""
+    return {*_ASSIGNED.findall(module.text), *_SET.findall(module.text)}
 
 
 def _makes_names(module: Module) -> bool:

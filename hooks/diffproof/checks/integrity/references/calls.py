@@ -11,8 +11,8 @@ from diffproof.semantic.imports import imports_of
 from diffproof.semantic.module import Module
 from diffproof.semantic.syntax_tree import dotted_name
 
-_PATCH = Usage("The patch target", "mock", Evidence.CERTAIN)
-_MONKEYPATCH = replace(_PATCH, kind="object")
+PATCH = Usage("The patch target", "mock", Evidence.CERTAIN)
+_MONKEYPATCH = replace(PATCH, kind="object")
 _IMPORT = Usage("The imported name")
 _MODULE = Usage("The imported module", "module")
 _MOCK = r"(?:.*\.)?(?:\w*mock\w*|asynctest)\.patch"
@@ -108,13 +108,13 @@ def _of_mock(way: str | None, call: ast.Call) -> Iterator[Argument]:
     if (target := argument(call, 0, "target")) is None:
         return
     if not way:
-        yield Argument(target, _PATCH)
+        yield Argument(target, PATCH)
     elif way == "multiple":
-        yield Argument(target, _PATCH)
+        yield Argument(target, PATCH)
         options = ("target", "spec", "create", "spec_set", "autospec", "new_callable")
-        yield from (Argument(k, _PATCH, target) for k in call.keywords if k.arg not in options)
+        yield from (Argument(k, PATCH, target) for k in call.keywords if k.arg not in options)
     elif name := argument(call, 1, "attribute"):
-        yield Argument(name, _PATCH, target)
+        yield Argument(name, PATCH, target)
 
 
 def _of_monkeypatch(method: str, call: ast.Call) -> Iterator[Argument]:

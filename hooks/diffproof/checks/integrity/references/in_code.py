@@ -8,12 +8,19 @@ from dataclasses import replace
 
 from diffproof.checks.integrity.references import usages
 from diffproof.checks.integrity.references.calls import (
+    PATCH,
     Argument,
     argument,
     full_name,
     naming_arguments,
 )
+from diffproof.checks.integrity.references.excuses import (
+    expects_an_error,
+    is_not_run,
+    tolerates_absence,
+)
 from diffproof.checks.integrity.references.in_settings import references_in_text
+from diffproof.checks.integrity.references.labels import Labels, labelled_children, string_of
 from diffproof.checks.integrity.references.literals import (
     Piece,
     pieces_of,
@@ -32,18 +39,8 @@ from diffproof.git import paths
 from diffproof.semantic.module import Module
 from diffproof.semantic.syntax_tree import Definition, dotted_name, last_name
 
-Labels = tuple[str, ...]
-
 _SETTINGS_FILE = re.compile(r"(?!(.*/)?(docs?/|test_|conftest)).*(settings|conf(ig)?\b)")
 _LOADS = re.compile(r"\b(import_module|import_string|load_object|resolve_name|symbol_by_name)\(")
-_EXPECTS_FAILURE = re.compile(r"raises|assertRaises\w*|suppress")
-_CAUGHT = {"ImportError", "ModuleNotFoundError", "AttributeError", "LookupError"}
-_ONLY_SHOWS = re.compile(
-    r"debug|info|warn|warning|error|exception|critical|log|print|bind|assert\w*|\w*(Error|Warning)"
-)
-_KEEPS_LABELS = {"dict", "list", "tuple", "set", "frozenset", "OrderedDict"}
-_ADDS = {"append", "insert", "extend", "update", "add"}
-_NOT_RUN = re.compile(r".*\bmark\.(skip|xfail)|unittest\.(skip|expectedFailure)")
 _LEAVES = ast.Name | ast.Import | ast.ImportFrom | ast.expr_context
 
 
@@ -55,12 +52,6 @@ def references_in(module: Module) -> tuple[Reference, ...]:
 def references_on(module: Module, lines: Sequence[int] | None) -> tuple[Reference, ...]:
     """Those of the statements on some lines, which are in order."""
     return tuple(dict.fromkeys(_Reader(module, lines).read()))
-
-
-def is_not_run(module: Module, decorator: ast.expr) -> bool:
-    """Whether it marks a test that is skipped in any case, or that is meant to fail."""
-    function = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return _NOT_RUN.fullmatch(full_name(module, function)) is not None
 
 
 class _Reader:
@@ -77,15 +68,22 @@ class _Reader:
         tree = self._module.tree
         pending: list[tuple[ast.AST, Labels | None, ast.AST]] = [(tree, (), tree)] if tree else []
         is_migration = "migrations" in self._module.path.split("/")
+        failing: set[int] = set()
         while pending:
             node, labels, scope = pending.pop()
             if isinstance(node, _LEAVES) or node in self._taken or self._is_passed_over(node):
                 continue
+            if isinstance(node, ast.Try | ast.With) and tolerates_absence(node):
+                self._taken.update(node.body)
+            elif isinstance(node, ast.With) and expects_an_error(node):
+                failing.update(range(node.lineno, (node.end_lineno or 0) + 1))
             for found in self._at(node, labels, scope):
-                # A migration names the models of its own time.
-                yield from () if is_migration and found.usage.kind == "model" else [found]
+                if is_migration and found.usage.kind == "model":
+                    continue  # It names the models of its own time.
+                if found.usage.role == PATCH.role or found.parts[-1].line not in failing:
+                    yield found
             scope = node if isinstance(node, Definition) else scope
-            pending += [(*child, scope) for child in self._children(node, labels)][::-1]
+            pending += [(*child, scope) for child in labelled_children(node, labels)][::-1]
 
     def _is_passed_over(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.stmt):
@@ -96,37 +94,6 @@ class _Reader:
             if after == len(self._lines) or self._lines[after] > (node.end_lineno or 0):
                 return True
         return any(is_not_run(self._module, decorator) for decorator in decorators)
-
-    def _children(
-        self, node: ast.AST, labels: Labels | None
-    ) -> Iterator[tuple[ast.AST, Labels | None]]:
-        children: Sequence[ast.AST] = list(ast.iter_child_nodes(node))
-        inner = None if labels is None else ()
-        match node:
-            case ast.Assign([target, *_], value) | ast.AugAssign(target, _, value):
-                children, inner = [value], _more(labels, *_labels_of(target))
-            case ast.AnnAssign(target, _, ast.expr() as value):
-                children, inner = [value], _more(labels, *_labels_of(target))
-            case ast.Dict(keys, values):
-                children = []
-                for key, value in zip(keys, values, strict=True):
-                    yield value, _more(labels, *([_string(key) or "?"] if key else []))
-            case ast.List() | ast.Tuple() | ast.Set() | ast.Starred() | ast.IfExp() | ast.BoolOp():
-                inner = labels
-            case ast.BinOp(left, ast.Add() | ast.BitOr(), right):
-                inner = None if _string(left) or _string(right) else labels
-            case ast.Call():
-                children = [node.func]
-                yield from _arguments(node, labels)
-            case ast.Assert() | ast.Compare() | ast.Raise() | ast.JoinedStr():
-                inner = None
-            case ast.Try(body) | ast.With(_, body) if _tolerates_absence(node):
-                self._taken.update(body)
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                inner = None if usages.tells_history(node.name) else inner
-            case _:
-                pass
-        yield from ((child, inner) for child in children)
 
     def _at(self, node: ast.AST, labels: Labels | None, scope: ast.AST) -> Iterator[Reference]:
         match node:
@@ -139,13 +106,15 @@ class _Reader:
                 yield from self._spelled([(text, node)], self._usage(labels, text, scope))
             case ast.Dict(keys, values) if labels:
                 for key, value in zip(keys, values, strict=True):
-                    if key and (text := _string(key)):
+                    if key and (text := string_of(key)):
                         is_ranked = isinstance(value, ast.Constant) and type(value.value) is int
                         usage = usages.usage_of_key(labels, text, is_ranked=is_ranked)
                         yield from self._spelled([(text, key)], self._tempered(usage))
-            case ast.List([first, flag, name, *_]) if _string(flag) == "-m":
-                if last_name(first) == "executable" or _string(first).startswith("python"):
-                    yield from self._spelled([(_string(name), name)], Usage("The module", "module"))
+            case ast.List([first, flag, name, *_]) if string_of(flag) == "-m":
+                if last_name(first) == "executable" or string_of(first).startswith("python"):
+                    yield from self._spelled(
+                        [(string_of(name), name)], Usage("The module", "module")
+                    )
             case _:
                 pass
 
@@ -168,7 +137,7 @@ class _Reader:
     def _entry_points(self, node: ast.expr, text: str, labels: Labels) -> Iterator[Reference]:
         """Of setup.py, where a string holds one of them, or all as an INI file would."""
         words = placed_words(self._module, [(text, node)])
-        starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))]
         offsets = (found.start() for found in re.finditer(r"\w+", text))
         placed = dict(zip(offsets, words, strict=True))
         outer = labels[labels.index("entry_points") :]
@@ -224,55 +193,3 @@ class _Reader:
             return []
         parts = tuple(placed_words(self._module, pieces))
         return [Reference(self._module.path, text, parts, usage)]
-
-
-def _arguments(call: ast.Call, labels: Labels | None) -> Iterator[tuple[ast.AST, Labels | None]]:
-    name = call.func.attr if isinstance(call.func, ast.Attribute) else last_name(call.func)
-    first = _string(call.args[0]) if call.args else ""
-    passed: Labels | None = None if labels is None or _ONLY_SHOWS.fullmatch(name) else ()
-    if passed is not None:
-        if name in _KEEPS_LABELS:
-            passed = labels
-        elif name in _ADDS and isinstance(call.func, ast.Attribute):
-            passed = _labels_of(call.func.value)
-    # As in `getenv("BACKEND", "a.b")` and `getattr(settings, "BACKEND", "a.b")`.
-    setting = _string(call.args[1]) if name == "getattr" and call.args[1:] else first
-    value = _more(passed, setting) if setting.isupper() else passed
-    yield from ((each, passed if _string(each) == setting else value) for each in call.args)
-    for keyword in call.keywords:
-        is_default = keyword.arg == "default" and setting.isupper()
-        is_operation = keyword.arg is None or is_default
-        yield keyword.value, value if is_operation else _more(passed, keyword.arg or "")
-
-
-def _labels_of(target: ast.expr) -> Labels:
-    keys: list[str] = []
-    while isinstance(target, ast.Subscript):
-        keys += filter(None, [_string(target.slice)])
-        target = target.value
-    name = target.attr if isinstance(target, ast.Attribute) else last_name(target)
-    return name, *reversed(keys)
-
-
-def _more(labels: Labels | None, *more: str) -> Labels | None:
-    return None if labels is None else (*labels, *more)
-
-
-def _string(node: ast.expr) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
-
-
-def _tolerates_absence(statement: ast.Try | ast.With) -> bool:
-    """Whether the code expects a lookup to fail, or copes if it does."""
-    if isinstance(statement, ast.With):
-        calls = (item.context_expr for item in statement.items)
-        return any(
-            isinstance(call, ast.Call)
-            and _EXPECTS_FAILURE.fullmatch(last_name(call.func))
-            and any(last_name(node) in _CAUGHT for node in ast.walk(call))
-            for call in calls
-        )
-    coping = (
-        h.type for h in statement.handlers if h.type and not isinstance(h.body[-1], ast.Raise)
-    )
-    return any(last_name(node) in _CAUGHT for caught in coping for node in ast.walk(caught))

@@ -34,11 +34,12 @@ _LINTERS = re.compile(
 )
 _LINTERS_LOAD = {"plugins", "load-plugins", "attr", "cmdclass"}
 _SERVERS = re.compile(r"gunicorn|uvicorn|hypercorn|daphne|granian|waitress-serve|uwsgi|flask")
-_RUNS_MODULES = re.compile(r"(?i).*(python[\d.]*|\bpy|envpython|\brun|pypy3?)|-[a-zA-Z]+")
+_RUNS_MODULES = re.compile(r"(?i).*(python[\d.]*|\bpy|pypy3?|coverage|uv)")
+_TAKES_APP = re.compile("celery|flask|faust|quart|litestar")
 _MODULE = Usage("The module", "module")
 _OPTIONS = {
     **dict.fromkeys(["--settings", "--ds"], Usage("The settings module", "module")),
-    **dict.fromkeys(["--app", "FLASK_APP", "CELERY_APP", "--module"], usages.APPLICATION),
+    **dict.fromkeys(["FLASK_APP", "CELERY_APP", "--module"], usages.APPLICATION),
     **dict.fromkeys(["--worker-class", "--scheduler", "--testrunner"], Usage("The class")),
 }
 
@@ -96,16 +97,16 @@ def references_in_text(path: str, text: str, outer: Sequence[str] = ()) -> Itera
 
 
 def _in_command(before: Sequence[str], word: str, labels: Sequence[str]) -> Usage | None:
-    program, option = ["", "", *before][-2:]
+    option = before[-1] if before else ""
     if "echo" in before:
         return None
-    if option == "-m" and _RUNS_MODULES.fullmatch(program) and "pytest" not in before:
-        return _MODULE
+    if option == "-m" and "pytest" not in before:
+        return _MODULE if any(map(_RUNS_MODULES.fullmatch, before)) else None
     if option == "-p" and not {"addopts", "pytest", "PYTEST_ADDOPTS"}.isdisjoint(
         [*labels, *before]
     ):
         return None if ":" in word else usages.PYTEST_PLUGIN
-    if option == "-A" and any("celery" in each for each in before):
+    if option in ("-A", "--app") and any(map(_TAKES_APP.search, before)):
         return usages.APPLICATION
     if option == "DJANGO_SETTINGS_MODULE":
         return _OPTIONS["--settings"]

@@ -125,17 +125,12 @@ class Models:
                 return Resolution()
             return Resolution((), Lack(f"no app has the label `{labels[0]}`", "unless_lost"))
         app = tuple(Step(folders[0] if folders else guests[0].path) for _ in labels)
-        own = (
-            self._side.index.module(path)
-            for path in self._side.layout.sources
-            if any(paths.is_within(path, folder) for folder in folders)
-            if "/migrations/" not in path
-        )
-        modules = [*own, *guests]
-        defines = re.compile(rf"(?m)^[ \t]*class[ \t]+((?i:{name}))\b|^({name})\s*=")
+        modules = [*(module for folder in folders for module in self._modules[folder]), *guests]
         for module in modules:
-            if found := defines.search(module.text):
-                return Resolution((*app, Step(module.path, found[1] or found[2])))
+            if found := module.fact(_classes).get(name.lower()):
+                return Resolution((*app, Step(module.path, found)))
+        if any(_may_make(module, name) for module in modules):
+            return Resolution(app)
         if not labels and self._may_be_of_an_heir(importer, name):
             return Resolution()
         # Other packages have apps too, and some make models of their own.
@@ -160,6 +155,16 @@ class Models:
         return Resolution((), Lack(f"no class is called `{name}`", "unless_lost"))
 
     @cached_property
+    def _modules(self) -> dict[str, list[Module]]:
+        """By the folder of their app."""
+        found = {folder: list[Module]() for folders in self._apps.values() for folder in folders}
+        for path in self._side.layout.sources:
+            if "/migrations/" not in path:
+                for folder in filter(found.__contains__, paths.ancestors(path)):
+                    found[folder].append(self._side.index.module(path))
+        return found
+
+    @cached_property
     def _apps(self) -> dict[str, list[str]]:
         """The folders by label."""
         homes = {
@@ -176,6 +181,19 @@ class Models:
             for label in labels or [paths.name(folder)]:
                 found.setdefault(label, []).append(folder)
         return found
+
+
+def _classes(module: Module) -> dict[str, str]:
+    """By their names in lower case."""
+    return {name.lower(): name for name in re.findall(r"(?m)^[ \t]*class[ \t]+(\w+)", module.text)}
+
+
+def _may_make(module: Module, name: str) -> bool:
+    """By a factory, or as a fork of another package's app does, by importing all of its models."""
+    if "models" not in module.path:
+        return False
+    pattern = rf"(?m)^{name}\s*=\s*[\w.]+\(|^from \w[\w.]*\.models import \*|\btype\(\s*\S+,"
+    return re.search(pattern, module.text) is not None
 
 
 def app_labels(module: Module) -> list[str]:

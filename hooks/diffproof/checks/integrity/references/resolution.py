@@ -2,8 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
@@ -14,7 +13,14 @@ from diffproof.checks.integrity.references.attributes import (
     Lookup,
     step_of,
 )
-from diffproof.checks.integrity.references.model import CALL, Lack, Reference, Resolution, Step
+from diffproof.checks.integrity.references.model import (
+    CALL,
+    Evidence,
+    Lack,
+    Reference,
+    Resolution,
+    Step,
+)
 from diffproof.checks.integrity.references.registries import Models, Tasks
 from diffproof.git import paths
 from diffproof.project.generated import Generated
@@ -35,12 +41,14 @@ class Resolver:
         self._tasks = Tasks(side)
         self._models = Models(side)
         self._generated = Generated(side.snapshot)
+        self._is_made = cache(self._may_be_made)
+        self._elsewhere = cache(self._namesakes)
         self._known: dict[object, Resolution] = {}
 
     def resolve(self, reference: Reference, importer: str | None = None) -> Resolution:
         """`importer` is the path that the reference's file has on this side, if it is another."""
         path = importer or reference.path
-        key = path, reference.text, reference.names, reference.level, reference.usage.kind
+        key = path, reference.text, reference.names, reference.level, reference.usage
         if key not in self._known:
             self._known[key] = self._resolve(reference, path)
         return self._known[key]
@@ -72,7 +80,8 @@ class Resolver:
         project = self._side.layout.project_of(importer)
         if not found and (
             self._side.import_path.is_installed(name, project.environment)
-            or canonicalize_name(name) in project.manifest.dependencies.names
+            or canonicalize_name(name)
+            in project.manifest.dependencies.names - {project.manifest.name}
         ):
             return Resolution()
         # A namespace has parts in other projects, and a server may be started in any folder.
@@ -83,9 +92,14 @@ class Resolver:
                 (), None if self._is_made(project.manifest.source_roots, name) else lack
             )
         best = _best([self._walk(reference, each, (step_of(each),)) for each in starts])
-        if best.lack and best.lack.doubt == "none" and not found:
+        if found:
+            return best
+        if best.lack:
             return Resolution(best.steps, Lack(best.lack.reason, "unless_lost"))
-        return best
+        # One word may well be the name of a file somewhere, by chance.
+        is_telling = len(best.steps) > 1 or reference.usage.evidence == Evidence.CERTAIN
+        has_file = any(step.path in self._side.snapshot for step in best.steps)
+        return best if is_telling and has_file else Resolution()
 
     def _walk(self, reference: Reference, holder: Holder, steps: tuple[Step, ...]) -> Resolution:
         if len(steps) == len(reference.parts):
@@ -123,13 +137,13 @@ class Resolver:
         may_be_added = bool(holder.folders) and any(map(_ADDS_MODULES.search, texts))
         return [] if may_be_added or self._is_made(holder.folders, name) else found
 
-    def _is_made(self, folders: Sequence[str], name: str) -> bool:
+    def _may_be_made(self, folders: tuple[str, ...], name: str) -> bool:
         """Whether it is a module that we cannot read: generated, compiled, linked or elsewhere."""
         snapshot = self._side.snapshot
         stems = (paths.join(folder, name) for folder in folders)
         return any(stem in snapshot or self._generated.explains(f"{stem}.py") for stem in stems)
 
-    def _elsewhere(self, name: str) -> list[Location]:
+    def _namesakes(self, name: str) -> list[Location]:
         snapshot, names_in = self._side.snapshot, self._side.import_path.names_in
         folders = (folder for folder in sorted(snapshot.folders) if name in names_in(folder))
         roots = (f for f in folders if not is_package(snapshot, f) or self._may_be_on_path(f))

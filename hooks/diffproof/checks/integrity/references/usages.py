@@ -56,13 +56,18 @@ _ALWAYS_CODE = _words("class cls backend factory callable entrypoint urlconf mid
 _CODE = _ALWAYS_CODE | _words(
     "handler pipeline factories func function plugin processor loader module target hook callback "
     "serializer validator provider adapter storage router extension engine app application form "
-    "view policy parser renderer runner import addon"
+    "view policy contract parser renderer runner import addon"
 )
 _NO_CODE = _words(
-    "name qualname key prefix suffix namespace label id tag metric event queue topic channel "
-    "signal span scope permission perm flag salt message msg description summary title help doc "
-    "comment note text template file filename host domain url image table source version change "
-    "changelog exchange bucket index service reason example operation"
+    "name qualname codename key prefix suffix namespace label id tag metric counter timer trace "
+    "span log lock salt message msg description summary title help doc comment note text change "
+    "changelog reason example"
+)
+# A class may serve as one of these, but any other value is what one is called.
+_CODE_IF_CLASS = _words(
+    "event queue topic channel signal scope permission perm flag template file filename host "
+    "domain url image table source version exchange bucket index service operation category "
+    "action type"
 )
 _LISTS_NAMES = _words(
     "logger ignore ignored exclude excluded omit skip silenced mute muted allowlist whitelist "
@@ -79,7 +84,7 @@ def usage_of(labels: Sequence[str], text: str, *, in_settings: bool) -> Usage | 
         return PYTEST_ENTRY_POINT if "pytest11" in labels else ENTRY_POINT
     if last.lower() == "pytest_plugins":
         return PYTEST_PLUGIN
-    role = f"The `{last}` entry"
+    role = f"The `{labels[0] if labels[0].isupper() else last}` entry"
     for kind, known in _KNOWN.items():
         if known.fullmatch(last):
             return Usage(role, kind, Evidence.CERTAIN)
@@ -90,7 +95,7 @@ def usage_of(labels: Sequence[str], text: str, *, in_settings: bool) -> Usage | 
     if not ("." in text or ":" in text) and not last.endswith("_APPS"):
         return None
     if (labels[0], last) in _KNOWN_WITHIN:
-        return Usage(f"The `{labels[0]}` entry", evidence=Evidence.CERTAIN)
+        return Usage(role, evidence=Evidence.CERTAIN)
     if any(map(_LOGGING.fullmatch, labels[:-1])) or last == "()":
         is_made = last in ("class", "()")
         return Usage("The logging class", evidence=Evidence.CERTAIN) if is_made else None
@@ -103,10 +108,11 @@ def usage_of(labels: Sequence[str], text: str, *, in_settings: bool) -> Usage | 
         return Usage(role)
     if any(_last_word(label) in _NO_CODE for label in labels):
         return None
+    if word in _CODE_IF_CLASS and not re.search(r"[.:][A-Z]\w*[a-z]\w*$", text):
+        return None
     is_in_table = labels[0].isupper() and _last_word(labels[0]) in _CODE
-    return (
-        Usage(role, evidence=Evidence.SHAPE) if in_settings or is_in_table or ":" in text else None
-    )
+    is_likely = in_settings or is_in_table or ":" in text
+    return Usage(role, evidence=Evidence.SHAPE) if is_likely else None
 
 
 def usage_of_key(labels: Sequence[str], text: str, *, is_ranked: bool) -> Usage | None:
@@ -115,8 +121,10 @@ def usage_of_key(labels: Sequence[str], text: str, *, is_ranked: bool) -> Usage 
         return None
     if _BY_TASK.fullmatch(labels[-1]):
         return Usage(f"The `{labels[-1]}` entry", "task", Evidence.OPTIONAL)
+    # Scrapy ranks its components, and keeps the defaults of each setting under `_BASE`.
     is_component = is_ranked and labels[-1].isupper()
-    return usage_of(labels, text, in_settings=False) if is_component else None
+    setting = [*labels[:-1], labels[-1].removesuffix("_BASE")]
+    return usage_of(setting, text, in_settings=False) if is_component else None
 
 
 def tells_history(name: str) -> bool:

@@ -39,6 +39,7 @@ from diffproof.semantic.changes.listing import Changes
 
 _CODE = "REF001"
 _MAY_NAME = re.compile(r"""["'][\w.: ={}-]+["']|patch|attr\(|create|raising|=\s*[\w.]+:\w""")
+_EXCUSES = re.compile(r"\b(skip|xfail|expectedFailure|raises|suppress|except)\b|assertRaises")
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -95,6 +96,8 @@ def _edited_lines(changes: Changes, path: str) -> list[int]:
     lines, old_path = changes.head.snapshot.lines(path), changes.diff.old_path(path)
     kept = changes.diff.line_map(path).new_to_old
     old_lines = changes.base.snapshot.lines(old_path) if old_path else []
+    if any(map(_EXCUSES.search, set(old_lines).difference(lines))):
+        return list(range(1, len(lines) + 1))
     if not any(map(_MAY_NAME.search, set(lines).symmetric_difference(old_lines))):
         return []
     return [n for n in range(1, len(lines) + 1) if kept.get(n) != kept.get(n - 1, 0) + 1]

@@ -34,6 +34,7 @@ from diffproof.semantic.changes.kinds import Removed
 from diffproof.semantic.changes.listing import Changes
 
 _CODE = "REF002"
+_NAMES_PLUGINS = re.compile("pytest(_plugins|11)")
 
 
 def _find(context: Context) -> Iterator[Finding]:
@@ -71,7 +72,7 @@ class _Search:
         else:
             names = set[str]()
         for word in words:
-            defines = re.compile(rf"def {word}\b|\b{word} = ")
+            defines = re.compile(rf"def {re.escape(word)}\b|\b{re.escape(word)} = ")
             for module in base.search.modules_with(word):
                 if "fixture" in module.text and defines.search(module.text):
                     marked = module.fact(marked_in)
@@ -86,16 +87,9 @@ class _Search:
 
     def _of_dropped_plugins(self) -> set[str]:
         changes, job = self._changes, self._context.job
-        sides, words = (changes.base, changes.head), ("pytest_plugins", "pytest11", "-p")
-        files = [
-            path
-            for path in (*changes.files, *filter(paths.holds_settings, changes.diff.changed))
-            if path in changes.base.snapshot
-            if any(
-                w in changes.base.snapshot.text(path)
-                for w in words[: 2 + (path not in changes.files)]
-            )
-        ]
+        sides, module = (changes.base, changes.head), changes.base.index.module
+        files = [path for path in changes.files if _NAMES_PLUGINS.search(module(path).text)]
+        files += filter(paths.holds_settings, changes.diff.changed)
         before, after = (
             {(r.path, r.text) for r in References(job, side).in_files(files) if is_plugin(r)}
             for side in sides
@@ -107,12 +101,14 @@ class _Search:
             modules += self._base.plugins.installed(changes.base.layout.project_of(path), plugin)
         return {name for module in modules for name in names_in(module)}
 
-    def _destinations(self) -> set[str]:
+    def _destinations(self) -> list[str]:
         """The files to which tests may have moved."""
         if not self._removed_tests:
-            return set()
+            return []
         added = (each.new for each in self._changes.by_name() if each.new and not each.old)
-        return {each.path for each in added if each.kind in ("function", "method")}
+        sources = {_place_of(each) for each in self._removed_tests}
+        places = (_place_of(each) for each in added if each.kind in ("function", "method"))
+        return sorted({place.path for place in places if sources != {place}})
 
     @cached_property
     def _removed_tests(self) -> list[Defined]:
