@@ -28,6 +28,13 @@ CASES = {
         dict.fromkeys(["p/__init__", "p/a", "p/b"]),
         "package.p` was removed",
     ),
+    "module_with_re_exports": (
+        {"__init__": "from .m import f, g\n", "m": F + G},
+        {"__init__": "", "m": None},
+        "module_with_re_exports.m` was removed",
+    ),
+    "typed_alias": (F + "old: object = f  # Short.\n", F, "m.old` was removed"),
+    "successor": ('def f():\n    "Replaces the deprecated one."\n', "", "m.f` was removed"),
     "re_export": ({"__init__": "from .m import f\n", "m": F}, {"__init__": ""}, "re_export.f` was"),
     "private_home": (
         {"__init__": "from ._m import f as h\n", "_m": F},
@@ -64,6 +71,11 @@ CASES = {
         "`b` was removed",
     ),
     "constructor": (BASE, BASE + "    def __init__(self, x): ...\n", "`x` is new and required"),
+    "kept_parameter": (
+        "class C:\n    def __init__(self, x=1): self.x = x\n",
+        "class C:\n    def __init__(self): ...\n",
+        "C` no longer takes the same calls: `x` was removed",
+    ),
     "field_added": (DATA, DATA + "    b: int = field(repr=False)\n", "`b` is new and required"),
     "field_removed": (DATA + "    b: int\n", DATA, "C.b` was removed"),
     "field_required": (MODEL + "    b: int = 1\n", MODEL + "    b: int = Field(...)\n", "now req"),

@@ -13,7 +13,7 @@ from diffproof.checks.integrity.api.members import REMOVED, Comparison, Loss
 from diffproof.checks.integrity.api.releases import LastRelease
 from diffproof.checks.integrity.rule import Context
 from diffproof.git import paths
-from diffproof.semantic.changes.definitions import CODE, Defined
+from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.classes import Class
 from diffproof.semantic.resolver import Location
@@ -52,32 +52,38 @@ class Breaks:
         self.release = LastRelease(context.job, distribution)
 
     def among(self, names: Iterable[Name]) -> list[Break]:
-        """Of these names of the base, and of all that passes them on. "" stands for every name."""
-        names = [
-            (path, each)
-            for path, name in names
-            for each in ([name] if name else {**self._old.members(path), **self._old.offered(path)})
-            if each != CODE
-        ]
-        pending = list(dict.fromkeys(self._old.definition(*name) for name in names))
-        seen, found = set(pending), dict[object, Break]()
-        for definition in pending:
-            routes = self._routes(definition)
-            for key, each in (
-                *self._removals(definition, routes),
-                *self._losses(definition, routes),
-            ):
-                found.setdefault(key, each)
-            heirs = [heir for heir in self._heirs(definition, routes) if heir not in seen]
-            seen.update(heirs)
+        """Of these names of the base, and of all that passes them on. "" stands for `__all__`."""
+        aliases: dict[Name, list[Name]] = {}
+        for path, name in names:
+            for each in [name] if name else self._no_longer_offered(path):
+                if not (name and self._is_intact((path, name))):
+                    aliases.setdefault(self._old.definition(path, each), []).append((path, each))
+        found: dict[object, Break] = {}
+        for definition in (pending := list(aliases)):
+            routes = self._routes(definition, aliases[definition])
+            for find in (self._removals, self._losses):
+                for key, each in find(definition, routes):
+                    found.setdefault(key, each)
+            heirs = [heir for heir in self._heirs(definition, routes) if heir not in aliases]
+            aliases |= {heir: [] for heir in heirs}
             pending += heirs
         return list(found.values())
 
-    def _routes(self, definition: Name) -> list[Route]:
+    def _no_longer_offered(self, path: str) -> list[str]:
+        return [name for name in self._old.offered(path) if name not in self._new.offered(path)]
+
+    def _is_intact(self, name: Name) -> bool:
+        """Defined where it was, with nothing lost. That spares the search for its public names."""
+        old, new = (self._changes.named(s, *name) for s in (self._changes.base, self._changes.head))
+        if not (old and new and old.kind == new.kind != "import" and self._new.has(*name)):
+            return False
+        return not any(self._comparison.losses(old, new))
+
+    def _routes(self, definition: Name, aliases: Iterable[Name] = ()) -> list[Route]:
         """The most official first."""
         routes = [
             Route(path, module, name, offered[name])
-            for path, name in self._old.spellings(definition)
+            for path, name in self._old.spellings(definition, aliases)
             if (module := self._distribution.public_name(path))
             and name in (offered := self._old.offered(path))
         ]
@@ -95,7 +101,8 @@ class Breaks:
         changes = self._changes
         fates = {route: self._fate(route) for route in routes}
         kept = {route.name for route, fate in fates.items() if route.is_declared and not fate}
-        for route, fate in fates.items():
+        # A module that is gone stands for all of its names.
+        for route, fate in sorted(fates.items(), key=lambda pair: bool(self._home(pair[0]))):
             # Where a package offers a name, the module that defines it is free to change.
             is_detail = route.name in kept and not route.is_declared
             if not fate or (is_detail and not self._documentation.mentions(str(route))):
@@ -113,10 +120,9 @@ class Breaks:
                 yield (definition, route.name), Break(str(route), fate, gone, place)
             else:
                 name = self._outermost_lost(route.module)
-                folder = paths.stem(route.path).rsplit(
-                    "/", route.module.count(".") - name.count(".")
-                )
-                package = changes.module(changes.base, f"{folder[0]}/__init__.py")
+                depth = route.module.count(".") - name.count(".")
+                folder = paths.stem(route.path).rsplit("/", depth)[0]
+                package = changes.module(changes.base, f"{folder}/__init__.py")
                 yield name, Break(name, REMOVED, package or module, None)
             return
 
@@ -148,7 +154,7 @@ class Breaks:
             losses = list(self._comparison.losses(old, new))
             if losses and not self._counts(route, old):
                 continue
-            for loss in filter(None, map(self._noticed, losses)):
+            for loss in filter(None, (self._noticed(route, loss) for loss in losses)):
                 name = ".".join(filter(None, [str(route), loss.member]))
                 text = loss.text or _as_a_sentence([each.text for each in loss.refused])
                 key = loss.root or loss.old, loss.member, text
@@ -173,7 +179,7 @@ class Breaks:
         defined = self._changes.named(self._changes.base, route.path, route.name)
         return manual.covers(route.module) and bool(defined and is_described(defined))
 
-    def _noticed(self, loss: Loss) -> Loss | None:
+    def _noticed(self, route: Route, loss: Loss) -> Loss | None:
         """The part of a loss that was released and meant for users."""
         old, manual = loss.old, self._documentation
         if is_deprecated(old) or not self.release.may_have_defined(old):
@@ -181,16 +187,13 @@ class Breaks:
         if isinstance(loss.base, Class) and loss.base.index is self._changes.base.index:
             routes = self._routes((loss.base.path, loss.base.node.name))
             base = self._changes.named(self._changes.base, loss.base.path, loss.base.node.name)
-            if not (base and any(self._counts(route, base) for route in routes)):
+            if not (base and any(self._counts(each, base) for each in routes)):
                 return None
         while old.name.startswith("__") and old.owner:
             old = old.owner  # A special method is as public as its class.
-        is_plain = loss.member and "." in old.qualified_name
-        if (
-            is_plain
-            and manual.is_selective
-            and not (is_described(old) or manual.mentions(old.name))
-        ):
+        is_plain = loss.member and "." in old.qualified_name and not route.is_declared
+        needs_a_mention = is_plain and manual.is_selective and not is_described(old)
+        if needs_a_mention and not manual.mentions(old.name):
             return None
         refused = [r for r in loss.refused if self.release.may_have_defined(loss.old, r.parameter)]
         return replace(loss, refused=tuple(refused)) if refused or loss.text else None

@@ -3,16 +3,20 @@
 import ast
 import re
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from diffproof.checks.integrity.api.inheritance import decorators_of
 from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import parameters
 from diffproof.semantic.syntax_tree import Definition, Function, is_filler, last_name, statements
 
 _NOTICE = re.compile(
-    r"(?i)deprecat|FutureWarning|RemovedIn|(will|to) be removed|private API|internal (API|use)"
-    r"|not (a )?(part of (the|our) )?public|:meta private:"
+    r"(?i)(?<!the )(?<!of )(?<!non-)deprecat|FutureWarning|RemovedIn|be removed in\b"
+    r"|private API|internal (API|use)|not (a )?(part of (the|our) )?public|:meta private:"
 )
+_ALL = "*"
+_MEMBERS = WeakKeyDictionary[Defined, set[str]]()
 _STRING = re.compile(r"""(?s)(["']).*?\1""")
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 # Before a blank line, a directive, or an entry in a list of parameters.
@@ -20,23 +24,34 @@ _PARAGRAPH_END = re.compile(r"\n\s*\n(?!\s+\.\. deprecated)|\n(?=\s*(?::\w|\w+(?
 
 
 def is_deprecated(defined: Defined) -> bool:
-    """It, or the class or module around it. A notice that names a part is about that part alone."""
+    """It, or the class or module around it."""
+    if not defined.module.fact(_has_notices):
+        return False
+    if _is_as_a_whole(defined):
+        return True
+    return defined.owner is not None and not {defined.name, _ALL}.isdisjoint(_among(defined.owner))
+
+
+def _has_notices(module: Module) -> bool:
+    return bool(_NOTICE.search(module.text))
+
+
+def _is_as_a_whole(defined: Defined) -> bool:
+    """A notice that names a member or a parameter is about that alone."""
     parts = _parts(defined)
     if any(not (parts & _words(notice)) or _names(notice, defined) for notice in _notices(defined)):
         return True
     hooks = filter(None, map(defined.members.get, _CONSTRUCTORS))
-    nodes = (
-        node for each in (defined, *hooks) for node in each.nodes if isinstance(node, Function)
-    )
-    if any(
-        _names(text, defined) for node in nodes for text in _warnings(defined, statements(node))
-    ):
-        return True
-    owner = defined.owner
-    if owner is None:
-        return False
-    is_named = any(defined.name in _words(notice) for notice in _notices_within(owner))
-    return is_named or is_deprecated(owner)
+    nodes = (n for each in (defined, *hooks) for n in each.nodes if isinstance(n, Function))
+    return any(_names(text, defined) for n in nodes for text in _warnings(defined, statements(n)))
+
+
+def _among(owner: Defined) -> set[str]:
+    """The members of a class or module that it calls deprecated. Each of them asks."""
+    if owner not in _MEMBERS:
+        named = _words(" ".join(_notices_within(owner)))
+        _MEMBERS[owner] = {_ALL} if is_deprecated(owner) else named
+    return _MEMBERS[owner]
 
 
 def is_deprecated_parameter(function: Defined, name: str) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -22,7 +22,7 @@ Name = tuple[str, str]
 """A module's path, and a name at its top level."""
 
 _NEVER_MEANT = re.compile(r"(?i)logger|^(TypeVar|ParamSpec|TypeVarTuple)$")
-_MAY_PASS_ON = re.compile(r"__all__|noqa|\b(\w+) as \1\b|(?m:^\w+ = [\w.]+$)")
+_MAY_PASS_ON = re.compile(r"(?m)__all__|noqa(?!:)|F401|\b(\w+) as \1\b|^\w+ = [A-Za-z_][\w.]*$")
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Exports:
         self._under_way: set[object] = set()
         self.listing = cache(self._listing)
         self.offered = cache(self._offered)
+        self._aliases, self._is_facade = cache(self._by_source), cache(self._only_passes_on)
 
     def members(self, path: str) -> dict[str, Defined]:
         module = self._changes.module(self._side, path)
@@ -47,7 +48,7 @@ class Exports:
     def _offered(self, path: str) -> dict[str, bool]:
         """The public names, each with whether it is declared, as by `__all__` or a re-export."""
         if listing := self.listing(path):
-            return dict.fromkeys(listing.names, True)
+            return dict.fromkeys(sorted(listing.names), True)
         if path in self._under_way:
             return {}
         self._under_way.add(path)
@@ -83,12 +84,14 @@ class Exports:
         index = self._side.index
         targets = index.resolve_in(path, index.scopes(path).module, name)
         found = {(t.path, t.binding.qualified_name) for t in targets if isinstance(t, Symbol)}
-        is_plain = len(found) == 1 and all(isinstance(target, Symbol) for target in targets)
+        is_plain = len(found) == 1 and all(
+            isinstance(target, Symbol) and not target.binding.scope.parent for target in targets
+        )
         return found.pop() if is_plain else (path, name)
 
-    def spellings(self, definition: Name) -> list[Name]:
+    def spellings(self, definition: Name, known: Iterable[Name]) -> list[Name]:
         """It, and every name that passes it on."""
-        found = [definition]
+        found = list(dict.fromkeys([definition, *known]))
         for path, name in found:
             self._changes.runner.checkpoint()
             for other in dict.fromkeys(self._passing_on(path, name)):
@@ -96,12 +99,17 @@ class Exports:
                     found.append(other)
         return found
 
+    def _by_source(self, path: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, member in self.members(path).items():
+            for source in _sources(member):
+                found.setdefault(source, []).append(name)
+        return found
+
     def _passing_on(self, path: str, name: str) -> Iterator[Name]:
         search = self._side.search
         for module in filter(lambda m: m.fact(_may_pass_on), search.modules_with(name)):
-            for alias, member in self.members(module.path).items():
-                if alias == name or name in _sources(member):
-                    yield module.path, alias
+            yield from ((module.path, alias) for alias in self._aliases(module.path).get(name, ()))
         for module in search.modules_with(paths.name(paths.stem(path))):
             if module.fact(may_import_all) and path in self._starred(module.path):
                 yield module.path, name
@@ -165,7 +173,7 @@ class Exports:
         """When the module is imported."""
         if member.path.endswith(".pyi"):
             return True
-        if re.search(rf"(?m)^del .*\b{member.name}\b", member.module.text):
+        if member.name in member.module.fact(_deleted):
             return False
         return any(
             not (isinstance(node, ast.AnnAssign) and node.value is None)
@@ -173,7 +181,7 @@ class Exports:
             for node, guards in zip(member.nodes, member.guards, strict=True)
         )
 
-    def _is_facade(self, path: str) -> bool:
+    def _only_passes_on(self, path: str) -> bool:
         """A package, or a module that holds nothing but imports."""
         kinds = {member.kind for member in self.members(path).values()}
         return paths.name(path).startswith("__init__.") or kinds <= {"import", "code"}
@@ -183,7 +191,7 @@ class Exports:
         node, module, path = member.nodes[0], member.module, member.path
         if not isinstance(node, ast.ImportFrom):
             return False
-        alias = aliases_by_name(node)[member.name][0]
+        alias = module.derived(aliases_by_name, node)[member.name][0]
         source = self._side.index.locate(path, Imported(node.module or "", node.level))
         if alias.asname == alias.name:
             return True
@@ -207,6 +215,11 @@ def _may_pass_on(module: Module) -> bool:
     defines = re.search(r"(?m)^(def|class|async) ", module.text)
     is_candidate = is_package or not defines or bool(_MAY_PASS_ON.search(module.text))
     return is_candidate and not paths.is_test(module.path)
+
+
+def _deleted(module: Module) -> set[str]:
+    listed = ",".join(re.findall(r"(?m)^del ([^#\n]*)", module.text))
+    return {name.strip(" ()") for name in listed.split(",")}
 
 
 def _names_read(module: Module) -> set[str]:

@@ -82,20 +82,19 @@ class Comparison:
         for base in lost_bases[:1]:
             name = base.node.name if isinstance(base, Class) else base.removeprefix("builtins.")
             yield Loss(old, new, text=f"no longer inherits from `{name}`", base=base)
-        seen = set[str]()
-        removed = set[str]()
+        of_calls = [] if lost_bases else list(self._of_constructor(old, new, before, after))
+        yield from of_calls
+        # A parameter and the attribute or field that keeps it go as one.
+        seen = {refusal.parameter for loss in of_calls for refusal in loss.refused}
         for cls in (each for each in before.classes if each.index is was.index):
             owner = _defined(changes, changes.base, cls)
             members = owner.own_members() if owner and cls not in lost_bases else []
             for member in (m for m in members if m.name not in seen and _is_public(m)):
                 for loss in self._of_member(member, new, after):
-                    removed.update([member.name] if loss.text == REMOVED else [])
                     name = ".".join(filter(None, [member.name, loss.member]))
                     root = definers(before, member.name)[-1:] or [cls]
                     yield replace(loss, member=name, root=loss.root or root[0])
             seen.update(owner.members if owner else ())
-        if not lost_bases:
-            yield from self._of_constructor(old, new, before, after, removed)
 
     def _of_member(self, old: Defined, owner: Defined, after: Ancestry) -> Iterator[Loss]:
         if found := definers(after, old.name):
@@ -112,18 +111,18 @@ class Comparison:
             yield Loss(old, owner, text=REMOVED)
 
     def _of_constructor(
-        self, old: Defined, new: Defined, before: Ancestry, after: Ancestry, removed: set[str]
+        self, old: Defined, new: Defined, before: Ancestry, after: Ancestry
     ) -> Iterator[Loss]:
-        """A field that is gone was reported as an attribute."""
         first, second = constructor(before), constructor(after)
         if not (first and second) or may_be_adapted(first[2], second[2]):
             return
         found = refusals(first[0], second[0])
         if first[1].node.name != second[1].node.name:  # It only handed its arguments on.
             found = [refusal for refusal in found if "*" not in refusal.text]
-        found = [refusal for refusal in found if refusal.parameter not in removed]
         changes = self._changes
         for_old = _defined(changes, changes.base, first[1]) or old
+        if not first[2]:  # A field that is gone is reported as an attribute.
+            found = [r for r in found if not r.parameter or definers(after, r.parameter)]
         for_new = _defined(changes, changes.head, second[1]) or new
         for_old, for_new = (each.members.get("__init__", each) for each in (for_old, for_new))
         root = definers(before, "__init__")[-1:] or [first[1]]

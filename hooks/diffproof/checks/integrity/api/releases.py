@@ -94,19 +94,18 @@ class LastRelease:
     def version(self) -> Version | None:
         return self._tag and self._tag[0]
 
-    def may_have_had(self, path: str, name: str = "") -> bool:
+    def may_have_had(self, path: str, name: str) -> bool:
         """Whether a module of the base was there, and offered the name."""
         stem = paths.stem(path)
         files = dict.fromkeys([path, f"{stem}.py", f"{stem}/__init__.py"])
-        if module := next(filter(None, map(self._file, files)), None):
-            is_named = re.search(rf"\b{name}\b", module.text)
-            return not name or bool(is_named) or may_import_all(module)
+        if file := next(filter(None, map(self._file, files)), None):
+            is_named = name in file.members or f'"{name}"' in file.module.text.replace("'", '"')
+            return is_named or not file.module.tree or may_import_all(file.module)
         return not self._has_the_layout(path)
 
     def may_have_defined(self, defined: Defined, parameter: str = "") -> bool:
         """Whether a class's member, or a parameter, was there. What has moved may have been."""
-        module = self._file(defined.path)
-        found = module and module.tree and Defined.file(module)
+        found = self._file(defined.path)
         *owners, name = defined.qualified_name.split(".")
         for owner in owners:
             found = found and found.members.get(owner)
@@ -135,9 +134,9 @@ class LastRelease:
         search = "grep", "-qwF", "-e", word, f"refs/tags/{self._tag[1]}", "--", folder
         return self._repository.attempt(*search).returncode != 1
 
-    def _read(self, path: str) -> Module | None:
+    def _read(self, path: str) -> Defined | None:
         text = self._ask("cat-file", "blob", path=path)
-        return None if text is None else Module(path, text)
+        return None if text is None else Defined.file(Module(path, text))
 
     def _ask(self, *command: str, path: str) -> str | None:
         if not (self._repository and self._tag):

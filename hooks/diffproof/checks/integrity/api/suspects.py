@@ -22,7 +22,7 @@ from diffproof.semantic.imports import may_import_all
 
 
 def suspects(changes: Changes) -> Iterator[Name]:
-    """Top-level names of the base. "" stands for all of a module's."""
+    """Top-level names of the base. "" stands for what a module lists or imports with a star."""
     for path in changes.files:
         if path not in changes.base.layout.sources or "tests" in path.split("/"):
             continue
@@ -40,7 +40,7 @@ def _suspect(changes: Changes, change: DefinitionChange) -> str | None:
     top, _, member = defined.qualified_name.partition(".")
     if _is_hidden(defined):
         return None
-    if top in ("", "__all__", "__getattr__", CODE):
+    if top in ("", "__all__", CODE):
         module = changes.base.index.module(defined.path)
         may_offer = top != CODE or "__all__." in module.text or module.fact(may_import_all)
         return "" if may_offer and isinstance(change, Removed | BodyChanged) else None
@@ -49,7 +49,7 @@ def _suspect(changes: Changes, change: DefinitionChange) -> str | None:
             return top
         case SignatureChanged(old, new):
             return None if _takes_the_same_calls(old, new) else top
-        case BodyChanged(old) if old.kind == "import" or _is_field(old) or _is_alias(old):
+        case BodyChanged(old) if old.kind == "import" or _is_field(old):
             return top
         case Added(new) if member and (new.name == "__init__" or _is_field(new)):
             return top if changes.named(changes.base, new.path, top) else None
@@ -70,11 +70,6 @@ def _is_field(defined: Defined) -> bool:
     node = defined.nodes[0]
     is_annotated = isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
     return defined.kind == "attribute" and is_annotated
-
-
-def _is_alias(defined: Defined) -> bool:
-    value = getattr(defined.nodes[0], "value", None)
-    return defined.kind == "variable" and isinstance(value, ast.Name | ast.Attribute)
 
 
 def _takes_the_same_calls(old: Defined, new: Defined) -> bool:

@@ -14,7 +14,7 @@ Keep the old form for a release, with a `DeprecationWarning`, or raise the major
 A name is public if `__all__` lists it, if a package re-exports it, or if a module without `__all__`
 defines it and no part of its dotted name begins with an underscore. Where the project lists its API
 by hand for Sphinx or mkdocstrings, or installs a command, a name of that last sort counts only if
-the documentation has it. So does a member that has no docstring.
+the documentation has it, and its members only if they have a docstring or are named there.
 
 It is silent:
 
@@ -29,6 +29,7 @@ It is silent:
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from diffproof.checks.integrity.api.breaks import Break, Breaks
 from diffproof.checks.integrity.api.distribution import Distribution
@@ -114,8 +115,8 @@ def _place(changes: Changes, distribution: Distribution, found: Break) -> Place:
         return _place_of(place.members["__all__"])
     if place and place.path == old.path:
         kept = changes.diff.line_map(place.path).old_to_new
-        lines = sorted(kept.items(), key=lambda pair: (pair[0] < old.line, abs(pair[0] - old.line)))
-        for _, number in lines:
+        after = range(old.line, len(old.module.lines) + 1)
+        for number in filter(None, map(kept.get, chain(after, range(old.line, 0, -1)))):
             if (line := place.module.line(number)).strip():
                 return place.path, number, len(line) - len(line.lstrip()) + 1, number, len(line) + 1
     files = [place.path] if place else []
