@@ -26,6 +26,7 @@ _GROUP_FILES = (
 )
 _OPTION = re.compile(r"(-[rce]|--requirement|--constraint|--editable)[\s=]*(.+)")
 _LOCAL = re.compile(r"(?:file:)?(\.[^\[;\s]*|[\w.-]+/[^\[;\s]*)\s*(?:\[(.*)\])?\s*(?:;.*)?")
+_MARKER_KEYS = ("os_", "sys_", "platform_", "python_", "implementation_")
 _POETRY_BOUND = re.compile(r"(\^|~=?|[<>!=]=?=?)?\s*(\d[\w.*+!-]*)")
 
 
@@ -100,6 +101,15 @@ class Dependencies:
 
     def in_runtime_files(self) -> Iterator[Dependency]:
         return self.in_files(self._existing(_RUNTIME_FILES))
+
+    def in_pipfile(self, section: object) -> Iterator[Dependency]:
+        """It writes entries as Poetry does. A marker's variable may also be a key of its own."""
+        for name, written in table_of(section).items():
+            entry = dict(table_of(written)) or {"version": written}
+            own = [f"{key} {entry[key]}" for key in entry if key.startswith(_MARKER_KEYS)]
+            entry["markers"] = [*strings(entry.get("markers")), *own]
+            for found in self._in_poetry_table({name: entry}):
+                yield replace(found, source=paths.join(self.folder, "Pipfile"))
 
     def extra(self, name: str) -> Iterator[Dependency]:
         for source, table in self._extras.items():

@@ -1,0 +1,1 @@
+"""Lock files, held against the requirements that they were made from."""
