@@ -1,7 +1,9 @@
 """The integrity check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+from diffproof.checks.integrity.risky.check import find_risky_code
 from diffproof.checks.integrity.rule import Context, Rule
 from diffproof.checks.integrity.rules import RULES
 from diffproof.checks.job import Comparison, Job, Outcome, gap_for
@@ -16,21 +18,31 @@ def check_integrity(job: Job) -> Outcome:
         return outcome
     unresolved: set[str] = set()
     contexts = [Context(job, changes, unresolved) for changes in job.changes or [None]]
-    for rule in RULES.values():
-        job.runner.checkpoint()
-        try:
-            new = _new_against_all(rule, contexts)
-            part = Outcome({}, 0, compared=Comparison(head=new, new=new))
-        except Exception as error:
-            part = Outcome({}, 0, [gap_for(error)])
-        job.hand_over(part)
-        outcome.add(part)
+    with job.runner.meanwhile(partial(_finish, job, partial(find_risky_code, job))) as risky:
+        for rule in RULES.values():
+            job.runner.checkpoint()
+            outcome.add(_finish(job, partial(_apply, rule, contexts)))
+    outcome.add(risky.result())
     if unresolved:
         outcome.remarks.append(
             f"The integrity check could not resolve {counted(len(unresolved), 'name')}, and so "
             f"says nothing about {listed(unresolved)}."
         )
     return outcome
+
+
+def _finish(job: Job, work: Callable[[], Outcome]) -> Outcome:
+    try:
+        part = work()
+    except Exception as error:
+        part = Outcome({}, 0, [gap_for(error)])
+    job.hand_over(part)
+    return part
+
+
+def _apply(rule: Rule, contexts: Sequence[Context]) -> Outcome:
+    new = _new_against_all(rule, contexts)
+    return Outcome({}, 0, compared=Comparison(head=new, new=new))
 
 
 def _new_against_all(rule: Rule, contexts: Sequence[Context]) -> list[Finding]:
