@@ -40,6 +40,8 @@ HARMLESS = {
     + "Base = Decimal if TYPE_CHECKING else object\nTYPE_CHECKING and Decimal\n",
     "caught": GUARD + "try:\n    Decimal\nexcept NameError:\n    pass\n",
     "star": GUARD + "from decimal import *\nDecimal(1)\n",
+    "filled": GUARD + "def f():\n    return Decimal(1)\n",
+    "filler": "from app import filled\nfilled.Decimal = float\n",
     "declared": "if TYPE_CHECKING:\n    injected: int\nprint(injected)\n",
     "new_syntax": GUARD + "type Amounts = list[Decimal]\ndef f[T: Decimal](x: T): ...\n",
     "dataclass": FUTURE + GUARD + "@dataclass\nclass A:\n    x: Decimal\n",

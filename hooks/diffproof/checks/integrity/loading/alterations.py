@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from diffproof.checks.integrity.loading.sources import Sources
-from diffproof.checks.integrity.loading.steps import IMPORTS, READS, Step, calls_of, flattened
+from diffproof.checks.integrity.loading.steps import (
+    IMPORTS,
+    READS,
+    Step,
+    callables,
+    calls_of,
+    flattened,
+)
+from diffproof.semantic.module import Module
 
 _BINDS = ("bind", "define")
 
@@ -14,7 +22,8 @@ def altered_by(head: Sources, base: Sources, path: str, old_path: str | None) ->
     old = _telling(base, path, base.steps(path)) if old_path == path else []
     if _differ(old, new):
         yield path
-    if old_path != path:
+    texts = (sources.side.index.module(path).fact(_callable_texts) for sources in (base, head))
+    if old_path != path or next(texts) == next(texts):
         return
     old_calls, new_calls = (_calls(sources, path) for sources in (base, head))
     edited = [name for name, steps in new_calls.items() if _differ(old_calls.get(name, []), steps)]
@@ -27,6 +36,12 @@ def altered_by(head: Sources, base: Sources, path: str, old_path: str | None) ->
             aliases = {name, *(step.name for step in steps if step.member == name)}
             if any(s.kind == "call" and s.source.rpartition(".")[2] in aliases for s in steps):
                 yield module.path
+
+
+def _callable_texts(module: Module) -> int:
+    """A digest, by which an edit to any other method needs no reading of steps."""
+    bodies = (module.lines[each.lineno - 1 : each.end_lineno] for _, each in callables(module))
+    return hash(tuple(map(tuple, bodies)))
 
 
 def _calls(sources: Sources, path: str) -> dict[str, list[Step]]:

@@ -78,17 +78,20 @@ def read_steps(module: Module) -> Sequence[Step]:
     return [*(Step("bind", name) for name in shared), *_Reader(module).block(body)]
 
 
+def callables(module: Module) -> Iterator[tuple[str, ast.FunctionDef]]:
+    """Each function and class at the top of a module, with what runs when it is called."""
+    top = module.tree.body if module.tree else ()
+    for name, node in {each.name: each for each in top if isinstance(each, Definition)}.items():
+        members = node.body if isinstance(node, ast.ClassDef) else ()
+        function = next((each for each in members if getattr(each, "name", "") == "__init__"), node)
+        if isinstance(function, ast.FunctionDef):
+            yield name, function
+
+
 def _read_calls(module: Module) -> Sequence[Step]:
-    found = {
-        n.name: n for n in (module.tree.body if module.tree else ()) if isinstance(n, Definition)
-    }
-    reader, blocks = _Reader(module, in_function=True), list[Step]()
-    for name, node in found.items():
-        bodies = node.body if isinstance(node, ast.ClassDef) else ()
-        function = next((n for n in bodies if getattr(n, "name", "") == "__init__"), node)
-        if isinstance(function, ast.FunctionDef) and (steps := reader.call_of(function)):
-            blocks.append(Step("block", name, inner=steps))
-    return blocks
+    reader = _Reader(module, in_function=True)
+    blocks = (Step("block", name, inner=reader.call_of(each)) for name, each in callables(module))
+    return [block for block in blocks if block.inner]
 
 
 def _restored(stored: Any) -> Sequence[Step]:

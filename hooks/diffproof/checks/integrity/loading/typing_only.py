@@ -1,13 +1,20 @@
 """The names that a module has only for type checkers, and where it needs them at run time."""
 
 import ast
+import bisect
 import builtins
+import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from diffproof.checks.integrity.loading.evaluation import annotations_of, is_deferred, truth
+from diffproof.checks.integrity.loading.evaluation import (
+    annotations_of,
+    is_deferred,
+    postpones_annotations,
+    truth,
+)
 from diffproof.checks.rule import span_of
 from diffproof.semantic.module import Module
 from diffproof.semantic.scopes import Binding, Imported, Scope, defaults
@@ -23,7 +30,9 @@ Span = tuple[int, int, int, int]
 _GUARDED_BLOCK = re.compile(
     r"(?m)^([ \t]*)(?:el)?if\b.*\bTYPE_CHECKING\b.*(?:\n(?:\1(?:[ \t)]|else\b).*|[ \t]*(?:#.*)?$))*"
 )
+_NO_BINDINGS = re.compile(r"#.*|\bfrom\s+[\w.]+\s+import\b|\w+\.TYPE_CHECKING")
 _BINDS_UNSEEN = re.compile(r"\b(?:globals|vars|locals)\(\)\s*(?:\[|\.update|\.setdefault)")
+_WORD = re.compile(r"\w+")
 _CATCH_ANY = {"Exception", "BaseException"}
 _CATCHABLE = frozenset({"NameError", "ImportError", "AttributeError"})
 
@@ -61,15 +70,16 @@ class Borrowing:
 
 
 def guarded_words(module: Module) -> frozenset[str]:
-    """All the words under `if TYPE_CHECKING`. It goes by the text, and may find too many."""
+    """The names bound under `if TYPE_CHECKING`. It goes by the text, and may find too many."""
     blocks = _GUARDED_BLOCK.finditer(module.text) if "TYPE_CHECKING" in module.text else ()
-    return frozenset(word for block in blocks for word in re.findall(r"\w+", block[0]))
+    text = _NO_BINDINGS.sub(" ", "\n".join(block[0] for block in blocks))
+    return frozenset(re.findall(r"\w+", text)).difference(keyword.kwlist, ["TYPE_CHECKING"])
 
 
 def typing_only_names(module: Module) -> dict[str, Span]:
     """At the top of the module."""
-    scope = module.scopes.module
-    found = ((name, typing_only_binding(module, scope, name)) for name in scope.bindings)
+    scope, words = module.scopes.module, module.fact(guarded_words)
+    found = ((name, typing_only_binding(module, scope, name)) for name in sorted(words))
     return {name: span for name, span in found if span}
 
 
@@ -92,7 +102,7 @@ def uses(module: Module) -> list[Use]:
     """With those in annotations that are evaluated unless Python postpones them."""
     found: list[Use] = []
     words = module.fact(guarded_words)
-    for read in module.derived(_reads, module):
+    for read in _reads(module, words):
         name = (dotted_name(read.node) or "").partition(".")[0]
         if name in words and "NameError" not in read.caught:
             scope = module.scopes.around[read.node]
@@ -105,7 +115,7 @@ def uses(module: Module) -> list[Use]:
 def borrowings(module: Module) -> list[Borrowing]:
     """Annotations are left out."""
     found: list[Borrowing] = []
-    for node, statement, is_annotation, caught in module.derived(_reads, module):
+    for node, statement, is_annotation, caught in _reads(module):
         scope = module.scopes.around[node]
         if isinstance(node, ast.alias):
             if isinstance(statement, ast.ImportFrom) and "ImportError" not in caught:
@@ -148,18 +158,32 @@ def _skipped(module: Module) -> set[ast.AST]:
     return found
 
 
-def _reads(module: Module) -> list[Read]:
-    return list(_in_block(module, module.tree.body if module.tree else [], frozenset()))
+def _reads(module: Module, words: Set[str] | None = None) -> Iterator[Read]:
+    """With `words`, a statement that has none of them is passed over."""
+    numbered = enumerate(module.lines, start=1)
+    lines = [
+        n for n, text in numbered if words is None or not words.isdisjoint(_WORD.findall(text))
+    ]
+    return _in_block(module, module.tree.body if module.tree else [], frozenset(), lines)
 
 
-def _in_block(module: Module, body: list[ast.stmt], caught: frozenset[str]) -> Iterator[Read]:
+def _in_block(
+    module: Module, body: list[ast.stmt], caught: frozenset[str], lines: Sequence[int]
+) -> Iterator[Read]:
     for node in body:
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        is_wanted = bisect.bisect_left(lines, first) < bisect.bisect(
+            lines, node.end_lineno or first
+        )
+        if not (is_wanted or isinstance(node, ast.If)):
+            continue
         if is_deferred(module, node):
             continue
         for expression, is_annotation in _header(module, node):
-            yield from (Read(name, node, is_annotation, caught) for name in _names(expression))
+            if not (is_annotation and module.fact(postpones_annotations)):
+                yield from (Read(name, node, is_annotation, caught) for name in _names(expression))
         for block, catches in _blocks(node, caught):
-            yield from _in_block(module, block, catches)
+            yield from _in_block(module, block, catches, lines)
         taken = node.body if isinstance(node, ast.If) and truth(node.test) else []
         if taken and isinstance(taken[-1], ast.Return | ast.Raise):
             return

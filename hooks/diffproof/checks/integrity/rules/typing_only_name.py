@@ -41,7 +41,7 @@ from diffproof.checks.integrity.loading.typing_only import (
 )
 from diffproof.checks.integrity.rule import Context, Rule
 from diffproof.finding import Cause, Finding, beyond
-from diffproof.git.paths import holds_settings
+from diffproof.git import paths
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.imports import named_modules
 from diffproof.semantic.module import Module
@@ -91,7 +91,7 @@ def _affected(changes: Changes, changed: Iterable[str]) -> Iterator[str]:
             words |= new.fact(typing_only_names).keys() - _old_names(old)
         if "rebuild" in old.text or "update_forward_refs" in old.text:
             words.add("TYPE_CHECKING")
-    if any(map(holds_settings, changed)):
+    if any(map(paths.holds_settings, changed)):
         oldest = ([p.oldest_python for p in s.layout.projects.values()] for s in (base, head))
         words.update(["TYPE_CHECKING"] if next(oldest) != next(oldest) else ())
     return (module.path for word in words for module in head.search.modules_with(word))
@@ -120,7 +120,7 @@ def _at_home(side: Side, path: str) -> Iterator[_Problem]:
     for use in (*own, *library_uses(side, path)):
         first.setdefault(use.name, use)
     for name, use in first.items():
-        if _is_put_among_builtins(side, path, name):
+        if _is_put_there(side, path, name):
             continue
         if use.reader:
             fault = f"{use.reader} needs it for the annotation on line {use.line}"
@@ -133,13 +133,14 @@ def _at_home(side: Side, path: str) -> Iterator[_Problem]:
         yield _Problem(_finding(path, use.span, message, name, cause), path, name, use.owner)
 
 
-def _is_put_among_builtins(side: Side, path: str, name: str) -> bool:
-    """`_` is, by `gettext.install`."""
+def _is_put_there(side: Side, path: str, name: str) -> bool:
+    """By other code, into the module or among the builtins. `gettext.install` does so with `_`."""
     ruff = side.layout.ruff_settings(path)
-    assignment = re.compile(rf"""builtins(?:\.|\W+(?:__dict__\W+)?["']){name}\b""")
-    return name in ("_", *(ruff.builtins if ruff else ())) or any(
-        assignment.search(module.text) for module in side.search.modules_with("builtins")
-    )
+    holder = rf"(?:builtins|{re.escape(paths.name(paths.stem(path)))})"
+    assignment = re.compile(rf"""\b{holder}(?:\.{name} *=(?!=)|(?:, *|\.__dict__\[)["']{name}\b)""")
+    users = (module for module in side.search.modules_with(name) if not paths.is_test(module.path))
+    is_assigned = any(assignment.search(module.text) for module in users)
+    return is_assigned or name in ("_", *(ruff.builtins if ruff else ()))
 
 
 def _abroad(side: Side, path: str) -> Iterator[_Problem]:
@@ -149,7 +150,7 @@ def _abroad(side: Side, path: str) -> Iterator[_Problem]:
         if not home or name in seen or name not in home.fact(guarded_words):
             continue
         span = home.fact(typing_only_names).get(name)
-        if span and not home.fact(_has_getattr):
+        if span and not home.fact(_has_getattr) and not _is_put_there(side, home.path, name):
             seen.add(name)
             message = (
                 f"`{name}` exists in {home.path} only under TYPE_CHECKING, so this fails at run "
