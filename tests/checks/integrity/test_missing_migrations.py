@@ -331,7 +331,9 @@ def test_a_new_app_needs_a_first_migration_once_it_is_installed_and_has_the_pack
     assert repo.check(only="integrity").codes == []
     repo.write({"settings.py": "INSTALLED_APPS = ['shop', 'stock.apps.StockConfig']\n"})
     assert repo.check(only="integrity").errors == ["stock/models.py:2"]
-    repo.write({"stock/migrations/__init__.py": None})
+    repo.write({"stock/migrations/0001_a.py": "from south.v2 import SchemaMigration\n"})
+    assert repo.check(only="integrity").codes == []
+    repo.write({"stock/migrations/__init__.py": None, "stock/migrations/0001_a.py": None})
     assert repo.check(only="integrity").codes == []
 
 

@@ -55,11 +55,15 @@ class Apps:
         files: dict[str, list[str]] = defaultdict(list)
         for module in self._code.modules:
             folder, _, name = module.path.rpartition("/")
-            is_package = name == "__init__.py" and paths.name(folder) == "migrations"
-            if (folder in folders or is_package) and not is_in_tests(module):
-                is_loaded = name.endswith(".py") and name[0] not in "_~" and folder in folders
-                files[folder] += [module.path] * is_loaded
-        return [self._app(folder, tuple(sorted(files[folder]))) for folder in sorted(files)]
+            if (folder in folders or paths.name(folder) == "migrations") and not is_in_tests(
+                module
+            ):
+                files[folder] += [module.path] * (name.endswith(".py") and name[0] not in "_~")
+        return [
+            self._app(folder, tuple(sorted(found)))
+            for folder, found in sorted(files.items())
+            if folder in folders or not found  # Or else they are another tool's.
+        ]
 
     def around(self, path: str) -> App | None:
         """The app that a model in this file belongs to, if that is sure."""
