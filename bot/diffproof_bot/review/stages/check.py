@@ -9,6 +9,7 @@ from diffproof.gate.verdict import is_incomplete
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.gate import run_gate
 from diffproof_bot.evidence.loosening.caveats import caveats_in
+from diffproof_bot.evidence.migrations.check import with_pending_migrations
 from diffproof_bot.evidence.tests.observations import Observations
 from diffproof_bot.model import Review
 from diffproof_bot.review.stage import Stage
@@ -40,6 +41,8 @@ class CheckStage(Stage):
         if context.choices.is_pull_request:
             state.checked = static = state.refined(static, _list_caveats)
             state.show(static)
+        state.checked = static = state.refined(static, with_pending_migrations, "integrity")
+        state.show(static)
         changed = counted(len({path for diff in job.diffs for path in diff.changed}), "file")
         state.hand(Handoff("check", "test", "dependency_trigger", "change", changed))
         found = counted(len(static.findings), "finding")

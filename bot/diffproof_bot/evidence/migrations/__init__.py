@@ -1,0 +1,1 @@
+"""Django's own `makemigrations --check`, on both sides of a change."""
