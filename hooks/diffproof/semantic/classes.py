@@ -29,7 +29,7 @@ PYDANTIC_MODELS = (
 )
 _BASES = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*\(([^:]*)")
 _IMPORTED_AS = re.compile(r"\b(\w+) as (\w+)")
-_ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+) = [\w.]*?\b(\w+)$")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+) = [\w.]*?\b(\w+)(?:\[.*\])?$")
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,8 @@ class Hierarchy:
             match target:
                 case Symbol(path, Binding(node=ast.ClassDef() as node)):
                     found.append(Class(path, node, index))
+                case Symbol(path, Binding(value=ast.Subscript() as generic)):
+                    found += self._classes(index, index.resolve(path, _bare(generic)), origin)
                 case External(name) if index is self._side.index and self._reads_libraries:
                     library = self._library(self._side.layout.project_of(origin).environment)
                     found += self._classes(library, library.lookup("", name), origin)

@@ -51,6 +51,11 @@ CASES = {
         RENAMED,
         ["zipped"],
     ),
+    "generic_alias": (
+        {"zipped": ZIPPED.replace("class Zipped(Loader)", "Of = Loader[str]\nclass Zipped(Of)")},
+        RENAMED,
+        ["zipped"],
+    ),
     "chain": (
         {
             "lower": "from .zipped import Zipped\nclass Lower(Zipped):\n"

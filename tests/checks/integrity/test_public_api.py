@@ -91,6 +91,14 @@ CASES = {
         (BASE + "class C(B):\n    def m(self, a): ...\n").replace(", a", ""),
         "B.m` no longer takes",
     ),
+    "override_first": (
+        {"a": "from .m import B\nclass C(B):\n    def m(self, a): ...\n", "m": BASE},
+        {
+            "a": "from .m import B\nclass C(B):\n    def m(self, z): ...\n",
+            "m": BASE.replace("a)", "z)"),
+        },
+        "B.m` no longer takes",
+    ),
     "many_alike": (
         "".join(f"def {name}(zone): ...\n" for name in "fgh"),
         "".join(f"def {name}(): ...\n" for name in "fgh"),
@@ -150,9 +158,10 @@ CASES = {
         "def f(a): ...\n",
     ),
     "by_a_warning_for_some": (
-        "class C:\n    def __init__(self, a):\n        if a:\n            w('C is deprecated')\n",
+        "class K:\n    def __init__(self, a):\n        if a:\n            w('K is deprecated')\n",
         "",
     ),
+    "announced": ({"m": "OLD_MODE = 1\n", "n": "_A = 'OLD_MODE is deprecated'\n"}, {"m": ""}),
     "excused_import": ({"__init__": "from typing import Any  # noqa: F401\n"}, {"__init__": ""}),
     "unparsable": (F, "def f(:\n"),
 }

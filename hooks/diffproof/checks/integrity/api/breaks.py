@@ -1,35 +1,20 @@
 """What a change takes from the users of one published project."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from diffproof.checks.integrity.api.deprecation import is_deprecated
 from diffproof.checks.integrity.api.distribution import Distribution
-from diffproof.checks.integrity.api.documentation import Documentation, is_described
 from diffproof.checks.integrity.api.exports import Exports, Name
 from diffproof.checks.integrity.api.inheritance import class_of, hierarchy_of
-from diffproof.checks.integrity.api.members import REMOVED, Comparison, Loss
+from diffproof.checks.integrity.api.members import REMOVED, Comparison
+from diffproof.checks.integrity.api.promises import Promises, Route
 from diffproof.checks.integrity.api.releases import LastRelease
 from diffproof.checks.integrity.rule import Context
 from diffproof.git import paths
 from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
-from diffproof.semantic.classes import Class
 from diffproof.semantic.resolver import Location
-
-
-@dataclass(frozen=True)
-class Route:
-    """A public name at the base."""
-
-    path: str
-    module: str
-    name: str
-    is_declared: bool
-
-    def __str__(self) -> str:
-        return f"{self.module}.{self.name}"
 
 
 @dataclass(frozen=True)
@@ -40,16 +25,19 @@ class Break:
     place: Defined | None
     """The definition or the module of the head that has lost it. None if no module is left."""
     is_of_a_call: bool = False
+    is_first: bool = False
+    """It is of the method that others override, and so stands for theirs."""
 
 
 class Breaks:
-    def __init__(self, context: Context, changes: Changes, distribution: Distribution) -> None:
-        self._changes, self._distribution = changes, distribution
+    def __init__(
+        self, context: Context, changes: Changes, distribution: Distribution, release: LastRelease
+    ) -> None:
+        self._changes = changes
         self._unresolved = context.unresolved
         self._old, self._new = Exports(changes, changes.base), Exports(changes, changes.head)
         self._comparison = Comparison(changes, context.unresolved)
-        self._documentation = Documentation(distribution)
-        self.release = LastRelease(context.job, distribution)
+        self._promises = Promises(changes, distribution, self._old, release)
 
     def among(self, names: Iterable[Name]) -> list[Break]:
         """Of these names of the base, and of all that passes them on. "" stands for `__all__`."""
@@ -60,10 +48,11 @@ class Breaks:
                     aliases.setdefault(self._old.definition(path, each), []).append((path, each))
         found: dict[object, Break] = {}
         for definition in (pending := list(aliases)):
-            routes = self._routes(definition, aliases[definition])
+            routes = self._promises.routes(definition, aliases[definition])
             for find in (self._removals, self._losses):
                 for key, each in find(definition, routes):
-                    found.setdefault(key, each)
+                    if key not in found or each.is_first > found[key].is_first:
+                        found[key] = each
             heirs = [heir for heir in self._heirs(definition, routes) if heir not in aliases]
             aliases |= {heir: [] for heir in heirs}
             pending += heirs
@@ -79,21 +68,11 @@ class Breaks:
             return False
         return not any(self._comparison.losses(old, new))
 
-    def _routes(self, definition: Name, aliases: Iterable[Name] = ()) -> list[Route]:
-        """The most official first."""
-        routes = [
-            Route(path, module, name, offered[name])
-            for path, name in self._old.spellings(definition, aliases)
-            if (module := self._distribution.public_name(path))
-            and name in (offered := self._old.offered(path))
-        ]
-        return sorted(routes, key=lambda r: (not r.is_declared, r.module.count("."), str(r)))
-
     def _heirs(self, definition: Name, routes: list[Route]) -> Iterator[Name]:
         """Users meet the members of an internal class in those that inherit from it."""
         changes = self._changes
         cls = class_of(changes.base, changes.named(changes.base, *definition))
-        if cls and not any(route.is_declared or self._is_meant(route) for route in routes):
+        if cls and not any(route.is_declared or self._promises.is_meant(route) for route in routes):
             for heir in hierarchy_of(changes, changes.base).heirs(cls):
                 yield from [] if paths.is_test(heir.path) else [(heir.path, heir.node.name)]
 
@@ -105,12 +84,12 @@ class Breaks:
         for route, fate in sorted(fates.items(), key=lambda pair: bool(self._home(pair[0]))):
             # Where a package offers a name, the module that defines it is free to change.
             is_detail = route.name in kept and not route.is_declared
-            if not fate or (is_detail and not self._documentation.mentions(str(route))):
+            if not fate or (is_detail and not self._promises.documentation.mentions(str(route))):
                 continue
             here = changes.named(changes.base, route.path, route.name)
             module = changes.module(changes.base, route.path)
             old = changes.named(changes.base, *definition) or here or module
-            if not (old and module and self._counts(route, old)):
+            if not (old and module and self._promises.counts(route, old)):
                 continue
             if home := self._home(route):
                 is_gone = fate == REMOVED and not self._new.has(*definition)
@@ -152,51 +131,15 @@ class Breaks:
             if not (old and new):
                 continue
             losses = list(self._comparison.losses(old, new))
-            if losses and not self._counts(route, old):
+            if losses and not self._promises.counts(route, old):
                 continue
-            for loss in filter(None, (self._noticed(route, loss) for loss in losses)):
+            for loss in filter(None, (self._promises.noticed(route, loss) for loss in losses)):
                 name = ".".join(filter(None, [str(route), loss.member]))
                 text = loss.text or _as_a_sentence([each.text for each in loss.refused])
                 key = loss.root or loss.old, loss.member, text
-                yield key, Break(name, text, loss.old, loss.place, bool(loss.refused))
+                is_first = loss.root == class_of(changes.base, old)
+                yield key, Break(name, text, loss.old, loss.place, bool(loss.refused), is_first)
             return
-
-    def _counts(self, route: Route, old: Defined) -> bool:
-        """Whether users were invited to rely on the name, and never warned off."""
-        base = self._changes.base
-        packages = (f"{folder}/__init__.py" for folder in paths.ancestors(route.path) if folder)
-        around = [self._changes.module(base, path) for path in (route.path, *packages)]
-        here = self._changes.named(base, route.path, route.name)
-        if any(map(is_deprecated, filter(None, [old, here, *around]))):
-            return False
-        is_meant = route.is_declared or self._is_meant(route)
-        return is_meant and self.release.may_have_had(route.path, route.name)
-
-    def _is_meant(self, route: Route) -> bool:
-        manual = self._documentation
-        if not manual.is_selective or manual.mentions(route.name):
-            return True
-        defined = self._changes.named(self._changes.base, route.path, route.name)
-        return manual.covers(route.module) and bool(defined and is_described(defined))
-
-    def _noticed(self, route: Route, loss: Loss) -> Loss | None:
-        """The part of a loss that was released and meant for users."""
-        old, manual = loss.old, self._documentation
-        if is_deprecated(old) or not self.release.may_have_defined(old):
-            return None
-        if isinstance(loss.base, Class) and loss.base.index is self._changes.base.index:
-            routes = self._routes((loss.base.path, loss.base.node.name))
-            base = self._changes.named(self._changes.base, loss.base.path, loss.base.node.name)
-            if not (base and any(self._counts(each, base) for each in routes)):
-                return None
-        while old.name.startswith("__") and old.owner:
-            old = old.owner  # A special method is as public as its class.
-        is_plain = loss.member and "." in old.qualified_name and not route.is_declared
-        needs_a_mention = is_plain and manual.is_selective and not is_described(old)
-        if needs_a_mention and not manual.mentions(old.name):
-            return None
-        refused = [r for r in loss.refused if self.release.may_have_defined(loss.old, r.parameter)]
-        return replace(loss, refused=tuple(refused)) if refused or loss.text else None
 
     def _home(self, route: Route) -> Location | None:
         """Its module in the head."""

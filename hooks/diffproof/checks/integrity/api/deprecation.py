@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from diffproof.checks.integrity.api.inheritance import decorators_of
@@ -63,7 +63,15 @@ def is_deprecated_parameter(function: Defined, name: str) -> bool:
         notices += filter(_NOTICE.search, map(ast.unparse, getattr(node, "decorator_list", ())))
         for parameter in parameters(node.args) if isinstance(node, Function) else ():
             notices += filter(_NOTICE.search, [function.module.line(parameter.lineno)])
-    return any(not name or name in _words(notice) for notice in notices)
+    return any(name in _words(notice) for notice in notices)
+
+
+def is_announced(name: str, texts: Iterable[str]) -> bool:
+    """Whether any of the texts says that the name is deprecated, as a warning elsewhere may."""
+    sentence = re.compile(
+        rf"(?<!\w){name}\W+(?:\w+\W+)?(?:is|has been)\W+(?:(?:an?|now) )?deprecated"
+    )
+    return any(sentence.search(text) for text in texts if "deprecated" in text)
 
 
 def _notices(defined: Defined) -> Iterator[str]:

@@ -57,12 +57,9 @@ class Distribution:
 
     @cached_property
     def is_a_program(self) -> bool:
-        """It installs a command, which may be all that its users know of it."""
-        entry_points = (
-            self.field("entry_points"),
-            self.manifest.setup_cfg.get("options.entry_points"),
-        )
-        return bool(self.field("scripts")) or "console_scripts" in str(entry_points)
+        """It installs a command or a plugin, which may be all that its users know of it."""
+        names = "scripts", "gui-scripts", "entry-points", "entry_points", "plugins"
+        return any(map(self.field, names)) or "options.entry_points" in self.manifest.setup_cfg
 
     def module_name(self, path: str) -> str | None:
         """The name under which users import a file, if they get it."""

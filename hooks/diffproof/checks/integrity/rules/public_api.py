@@ -11,10 +11,10 @@ Code outside the repository may use what the change took away, and no check here
 A changed value, default or type is not reported.
 Keep the old form for a release, with a `DeprecationWarning`, or raise the major version.
 
-A name is public if `__all__` lists it, if a package re-exports it, or if a module without `__all__`
-defines it and no part of its dotted name begins with an underscore. Where the project lists its API
-by hand for Sphinx or mkdocstrings, or installs a command, a name of that last sort counts only if
-the documentation has it, and its members only if they have a docstring or are named there.
+A name is public if `__all__` lists it, or if a package re-exports it. So is one that a module
+without `__all__` defines, if no part of its dotted name begins with an underscore. But where the
+project lists its API by hand for Sphinx or mkdocstrings, or installs a command or a plugin, such a
+name counts only if the documentation has it, and its members only if they are documented too.
 
 It is silent:
 
@@ -35,7 +35,7 @@ from diffproof.checks.integrity.api.breaks import Break, Breaks
 from diffproof.checks.integrity.api.distribution import Distribution
 from diffproof.checks.integrity.api.exports import Name
 from diffproof.checks.integrity.api.members import REMOVED
-from diffproof.checks.integrity.api.releases import allows_breaks, version_of
+from diffproof.checks.integrity.api.releases import LastRelease, allows_breaks, version_of
 from diffproof.checks.integrity.api.signatures import implementation
 from diffproof.checks.integrity.api.suspects import suspects
 from diffproof.checks.integrity.rule import Context, Rule
@@ -70,9 +70,9 @@ def _find(context: Context) -> Iterator[Finding]:
             continue
         if allows_breaks(version_of(old), version := version_of(new)):
             continue
-        breaks = Breaks(context, changes, old)
-        found = breaks.among(names)
-        if found and not allows_breaks(breaks.release.version, version):
+        release = LastRelease(context.job, old)
+        found = Breaks(context, changes, old, release).among(names)
+        if found and not allows_breaks(release.version, version):
             yield from (_finding(changes, new, *group) for group in _gathered(found))
 
 
