@@ -50,6 +50,16 @@ VIRTUAL = """
 """
 GENERIC = "from django.contrib.contenttypes.fields import GenericRelation\n"
 SHELF = "from django.db import models\nclass Shelf(models.Model):\n    pass\n"
+IF_UNREGISTERED = f"""\
+    from django.db import models
+    if __name__:
+        class Book(models.Model):
+            title = {TEXT}
+            blurb = {TEXT}
+    if not __name__:
+        class Shelf(models.Model):
+            pass
+"""
 DJANGO = {
     "field": ({}, BLURB, at(4)),
     "migrated": ({}, BLURB | step(ADD), []),
@@ -102,6 +112,7 @@ DJANGO = {
         models(f"blurb = {TEXT}", "from APP.base import Stamped\n", bases="Stamped"),
         [],
     ),
+    "conditional": ({}, {"models.py": IF_UNREGISTERED}, at(5)),
     "in_tests": ({}, {"tests/models.py": SHELF, "tests.py": SHELF}, []),
     "not_imported": ({}, {"draft.py": SHELF}, []),
     "imported": (
@@ -205,6 +216,15 @@ NAMING = """\
     def __tablename__(cls):
         return cls.__name__.lower()
 """
+SHARED_METADATA = {
+    "base.py": BASE.replace(
+        "class", "from sqlalchemy import MetaData\nmetadata = MetaData()\nclass"
+    ).replace("pass", "metadata = metadata"),
+    "db/env.py": "from APP import base\nconfigure(target_metadata=base.metadata)\n",
+}
+NAMED_BY_FLASK = (
+    f"from flask_sqlalchemy import SQLAlchemy\n{BASE}{NAMING}db = SQLAlchemy(model_class=Base)\n"
+)
 ALEMBIC = {
     "column": ({}, AGE, at(6)),
     "revised": ({}, AGE | upgrade(ADD_AGE), []),
@@ -253,6 +273,17 @@ ALEMBIC = {
         {},
         tables(below="tags = Table('tags', Base.metadata, Column('a', Integer))\n"),
         at(7),
+    ),
+    "shared_metadata": (SHARED_METADATA, AGE, at(6)),
+    "beside_a_plugin": (
+        FLASK_APP | {"plugin/one.py": revision("p", None, "op.drop_index('i')")},
+        {"models.py": f"{FLASK}        age = db.Column(db.Integer)\n"},
+        at(4),
+    ),
+    "flask_own_names": (
+        FLASK_APP | {"base.py": NAMED_BY_FLASK},
+        {"models.py": FLASK + AUDIT_LOG},
+        [],
     ),
     "other_base": ({}, {"cache.py": f"from sqlalchemy import *\n{BASE}{TEAM}"}, []),
     "in_tests": ({}, {"tests/rig.py": f"from APP.models import *\n{TEAM}"}, []),
@@ -329,6 +360,7 @@ def test_a_new_app_needs_a_first_migration_once_it_is_installed_and_has_the_pack
     repo.commit(placed("shop", APP) | {"settings.py": "INSTALLED_APPS = ['shop']\n"})
     repo.write({"stock/models.py": SHELF, "stock/migrations/__init__.py": ""})
     assert repo.check(only="integrity").codes == []
+    repo.write({"stock/apps.py": "class StockConfig:\n    name = 'stock'\n"})
     repo.write({"settings.py": "INSTALLED_APPS = ['shop', 'stock.apps.StockConfig']\n"})
     assert repo.check(only="integrity").errors == ["stock/models.py:2"]
     repo.write({"stock/migrations/0001_a.py": "from south.v2 import SchemaMigration\n"})

@@ -72,8 +72,13 @@ class _State:
     def _histories_of(self, table: Table) -> list[History]:
         """A repository may hold several services, with tables of the same names."""
         found = [one for one in self._revisions.histories if self._covers(one, table)]
-        closeness = {one: nearness(self._environment(one), table.path) for one in found}
-        return [one for one in found if closeness[one] == max(closeness.values())]
+        # One with no `env.py` is a plugin's, and adds to that of its host.
+        environments = {one: self._environment(one) for one in found}
+        hosts = {one: path for one, path in environments.items() if path.endswith("env.py")}
+        most = max((nearness(path, table.path) for path in hosts.values()), default=0)
+        return [
+            one for one in found if one not in hosts or nearness(hosts[one], table.path) == most
+        ]
 
     def _covers(self, history: History, table: Table) -> bool:
         environment = self._environment(history)
@@ -127,6 +132,8 @@ def alembic_drift(context: Context, files: set[str]) -> Iterator[Drift]:
             continue
         found: list[Drift] = []
         if head.has(table):
+            if not (past or any(name in one.schema.created for one in histories)):
+                continue  # It is older than the revisions, and so may any of its columns be.
             for column, at in table.columns.items():
                 if head.lacks(table, column) and not (past and past.lacked(table, name, column)):
                     found += [

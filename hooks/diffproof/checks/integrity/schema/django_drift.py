@@ -64,7 +64,7 @@ def django_drift(context: Context, files: set[str]) -> Iterator[Drift]:
     for model in head.models_in(files):
         context.job.runner.checkpoint()
         found = list(_of_model(model, head, past))
-        if found and not is_unreadable(found[0].history, context):
+        if found and head.models.is_managed(model) and not is_unreadable(found[0].history, context):
             yield from found
     for drift in past.removed_models() if past else ():
         yield from () if is_unreadable(drift.history, context) else [drift]
@@ -73,7 +73,7 @@ def django_drift(context: Context, files: set[str]) -> Iterator[Drift]:
 def _of_model(model: Model, head: _State, past: "_Past | None") -> Iterator[Drift]:
     schema, history, cls = head.schema(model), head.apps.histories[model.app], model.cls
     if schema.lacks(model.name):
-        if not (head.models.is_model(model) and head.is_loaded(model)):
+        if model.is_conditional or not (head.models.is_model(model) and head.is_loaded(model)):
             return
         old = past and past.model_before(model)
         if past and past.was_unmigrated(model, old):
@@ -167,7 +167,11 @@ class _Past:
     def removed_models(self) -> Iterator[Drift]:
         for old in self._left:
             apps = (app for app in self._head.apps.all if app.folder == old.app.folder)
-            if not (app := next(apps, None)) or not self._base.models.is_model(old):
+            if (
+                not (app := next(apps, None))
+                or old.is_conditional
+                or not self._base.models.is_model(old)
+            ):
                 continue
             history, name = self._head.apps.histories[app], old.cls.node.name
             if history.schema.has(old.name) and not history.schema.is_doubtful(old.name):

@@ -63,9 +63,13 @@ class Model:
     def name(self) -> str:
         return self.cls.node.name.lower()
 
+    @property
+    def is_conditional(self) -> bool:
+        return self.cls.node.col_offset > 0
+
 
 class Models:
-    """Installed packages take long to read, so only `is_model` and `is_field` may do so."""
+    """Installed packages take long to read, so only the methods that judge one thing do so."""
 
     def __init__(self, side: Side, apps: Apps) -> None:
         self._side = side
@@ -76,10 +80,13 @@ class Models:
 
     def _in_file(self, path: str) -> list[Model]:
         module, app = self._side.index.module(path), self._apps.around(path)
-        body = module.tree.body if app and "class " in module.text and module.tree else []
-        nodes = {node.name: node for node in body if isinstance(node, ast.ClassDef) and node.bases}
-        classes = (Class(path, node, self._side.index) for node in nodes.values())
-        return [model for cls in classes if app and (model := self._model(cls, app))]
+        if not (app and "class " in module.text and module.tree):
+            return []
+        only = (found[0].node for found in module.scopes.module.bindings.values() if not found[1:])
+        certain = (node for node in module.tree.body if isinstance(node, ast.ClassDef))
+        nodes = {node.name: node for node in (*only, *certain) if isinstance(node, ast.ClassDef)}
+        classes = (Class(path, node, self._side.index) for node in nodes.values() if node.bases)
+        return [model for cls in classes if (model := self._model(cls, app))]
 
     def is_model(self, model: Model) -> bool:
         if any(map(_A_MODEL.fullmatch, self._own.ancestry(model.cls).external)):
@@ -87,8 +94,11 @@ class Models:
         has_fields = any(self.is_field(one) for one in model.candidates.values())
         if not (has_fields or "models" in re.split(r"[/.]", model.cls.path)):
             return False
-        is_derived = inherits_from_django(self._whole, model.cls, "Model")
-        return is_derived and self._has_a_table(self._options(model.cls, self._whole))
+        return inherits_from_django(self._whole, model.cls, "Model") and self.is_managed(model)
+
+    def is_managed(self, model: Model) -> bool:
+        """An abstract base in a package may say that it is not."""
+        return not model.outside or self._has_a_table(self._options(model.cls, self._whole))
 
     def is_field(self, attribute: Attribute) -> bool | None:
         """None if that is not known."""

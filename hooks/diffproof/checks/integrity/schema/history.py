@@ -74,6 +74,7 @@ class Schema:
     def __init__(self, scripts: Sequence[Script]) -> None:
         self.tables: dict[str, set[str]] = {}
         """With those that migrations alter, though they are older than the first."""
+        self.created: set[str] = set()
         self._doubts = [set(script.words) for script in scripts if script.words]
         for script in scripts:
             for operation in script.operations:
@@ -100,8 +101,11 @@ class Schema:
         if column:
             columns.discard(column)
             columns.update([] if verb == "drop" else [new_name or column])
-        elif verb != "add":
+        elif verb == "add":
+            self.created.add(table)
+        else:
             del self.tables[table]
+            self.created.update([new_name] if table in self.created else [])
             self.tables.update({new_name: columns} if new_name else {})
 
 

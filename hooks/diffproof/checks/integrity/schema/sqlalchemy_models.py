@@ -8,19 +8,19 @@ from functools import cache
 
 from diffproof.checks.integrity.schema.alembic_script import column_name
 from diffproof.checks.integrity.schema.script import argument, assignments, text_of
+from diffproof.checks.integrity.schema.sqlalchemy_columns import declared_column, sqlmodel_column
 from diffproof.semantic.classes import Class, Hierarchy
 from diffproof.semantic.index import External, Symbol
 from diffproof.semantic.scopes import Binding
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import Located, last_name, statements
+from diffproof.semantic.syntax_tree import Located, dotted_name, last_name, statements
 
 Metadata = frozenset[tuple[str, str]]
 """The path and name of each thing that stands for one `MetaData`, such as a declarative base."""
 
 SQLMODEL = "", "SQLModel"
-_COLUMNS = ("Column", "mapped_column")
 _NOT_MIGRATED = re.compile(r"autoload|(?<![a-z])view|skip_autogenerate|bind_key")
-_FOLLOWS_A_TYPE = re.compile("ForeignKey|Sequence|Computed|Identity|Constraint|Default")
+_NAME_NO_TABLES = {"builtins", "typing", "pydantic", "sqlalchemy", "sqlmodel", "flask_login"}
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -77,8 +77,9 @@ class Tables:
                     found |= self._metadata_of(Class(file, cls, self._index))
                 case Symbol(file, Binding(value=ast.Call() as call) as binding):
                     found.add((file, binding.qualified_name))
-                    if given := argument(call, None, "metadata"):
-                        found |= self._symbols(file, given)
+                    for keyword in ("metadata", "model_class"):
+                        if given := argument(call, None, keyword):
+                            found |= self._symbols(file, given)
                 case _:
                     pass
         return frozenset(found)
@@ -101,7 +102,10 @@ class Tables:
         return frozenset()
 
     def _symbols(self, path: str, node: ast.expr) -> Metadata:
-        found = (one for one in self._index.resolve(path, node) if isinstance(one, Symbol))
+        """As the module sees the name, since a class may say `metadata = metadata`."""
+        scope = self._index.scopes(path).module
+        targets = self._index.resolve_in(path, scope, dotted_name(node) or "")
+        found = (one for one in targets if isinstance(one, Symbol))
         return frozenset((one.path, one.binding.qualified_name) for one in found)
 
     def _of_call(self, path: str, owner: str, call: ast.expr) -> Table | None:
@@ -137,20 +141,34 @@ class Tables:
             for attribute, bindings in above.scope.bindings.items():
                 node = bindings[-1].node
                 if attribute not in seen and above not in mapped and node in above.node.body:
-                    name = _field(attribute, node) if is_sqlmodel else _column(attribute, node)
+                    name = (
+                        sqlmodel_column(attribute, node)
+                        if is_sqlmodel
+                        else declared_column(attribute, node)
+                    )
                     columns |= {name: Column(above.path, node)} if name else {}
                 seen.add(attribute)
         name = self._table_name(cls, [one for one in lineage if one not in mapped], lineage)
         if name is None and is_sqlmodel:
-            name = cls.node.name.lower()
+            name = "" if self._may_be_named_elsewhere(cls, metadata) else cls.node.name.lower()
         elif name is None and _is_flasks(lineage) and _has_a_key(columns, is_new=not parents):
-            name = _WORD_START.sub("_", cls.node.name).lower()
+            usual = _WORD_START.sub("_", cls.node.name).lower()
+            name = "" if self._may_be_named_elsewhere(cls, metadata) else usual
         if name is None and parents:
             name = parents[0][1].name
             return Table(name, cls.node.name, cls.path, cls.node, columns, metadata, True)
         if name is None or not columns:
             return None
         return Table(name, cls.node.name, cls.path, cls.node, columns, metadata)
+
+    def _may_be_named_elsewhere(self, cls: Class, metadata: Metadata) -> bool:
+        """By a package's mixin, or by the `model_class` of Flask-SQLAlchemy."""
+        packages = {name.partition(".")[0] for name in self._hierarchy.ancestry(cls).external}
+        bases = (one for path, _ in metadata if path for one in self._hierarchy.classes_in(path))
+        return not packages <= _NAME_NO_TABLES or any(
+            (base.path, base.node.name) in metadata and "__tablename__" in base.scope.bindings
+            for base in bases
+        )
 
     def _table_name(self, cls: Class, unmapped: list[Class], lineage: list[Class]) -> str | None:
         """None if nothing names it, and "" if that is computed."""
@@ -173,51 +191,6 @@ class Tables:
                 return text_of(binding.value)
             case _:
                 return text_of(node)
-
-
-def _column(attribute: str, node: Located) -> str:
-    """The name of the column that a statement of a class body declares, or ""."""
-    value = getattr(node, "value", None)
-    if isinstance(node, ast.AnnAssign) and not value:
-        outer = node.annotation.value if isinstance(node.annotation, ast.Subscript) else node
-        return attribute if last_name(outer) == "Mapped" and attribute[:2] != "__" else ""
-    if isinstance(node, ast.FunctionDef) and "declared_attr" in map(last_name, node.decorator_list):
-        values = [one.value for one in statements(node) if isinstance(one, ast.Return)]
-        value = values[0] if len(values) == 1 and isinstance(node.body[-1], ast.Return) else None
-    if isinstance(value, ast.Call) and last_name(value.func) == "deferred" and value.args:
-        value = value.args[0]
-    return _name_in(value, attribute)
-
-
-def _name_in(call: ast.expr | None, attribute: str) -> str:
-    if not (isinstance(call, ast.Call) and last_name(call.func) in _COLUMNS):
-        return ""
-    if any(one.arg in (None, "system") for one in call.keywords):
-        return ""
-    if named := argument(call, None, "name"):
-        return text_of(named)
-    match call.args:
-        case [ast.Constant() | ast.JoinedStr() | ast.BinOp() | ast.Starred() as first, *_]:
-            return text_of(first)
-        case [_, ast.Call(second) | second, *_] if not _FOLLOWS_A_TYPE.search(last_name(second)):
-            return ""  # The second is the type, so the first is a computed name.
-        case _:
-            return attribute
-
-
-def _field(attribute: str, node: Located) -> str:
-    """Likewise for SQLModel, where each annotated attribute is one."""
-    if not isinstance(node, ast.AnnAssign) or attribute.startswith(("_", "model_config")):
-        return ""
-    if "ClassVar" in ast.unparse(node.annotation):
-        return ""
-    for call in (one for one in ast.walk(node) if isinstance(one, ast.Call)):
-        if given := argument(call, None, "sa_column"):
-            return _name_in(given, attribute)
-        if "name" in ast.unparse(argument(call, None, "sa_column_kwargs") or ast.Dict([], [])):
-            return ""
-    is_other = isinstance(node.value, ast.Call) and last_name(node.value.func) != "Field"
-    return "" if is_other else attribute
 
 
 def _is_true(node: ast.expr | None) -> bool:
