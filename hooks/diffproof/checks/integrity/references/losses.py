@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.integrity.references.model import Step
+from diffproof.checks.integrity.references.model import Step, Words
 from diffproof.checks.integrity.references.registries import app_labels
 from diffproof.finding import Cause
 from diffproof.git import paths
@@ -21,27 +21,50 @@ from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.classes import Class, Hierarchy, members
 from diffproof.semantic.imports import may_import_all
 from diffproof.semantic.index import Symbol, Target
+from diffproof.semantic.module import Module
 from diffproof.semantic.resolver import Location
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Definition, Function, atoms, last_name
 
 
-def lost_words(changes: Changes) -> set[str]:
+def lost_words(changes: Changes) -> Words:
     """Generous, but empty where only the bodies of functions were edited."""
     return changes.once(_lost_words)
 
 
-def _lost_words(changes: Changes) -> set[str]:
+def _lost_words(changes: Changes) -> Words:
     found: set[str] = set()
+    imported: dict[str, set[str]] = {}
     for change in changes.by_name():
-        found.update(_words(changes, change))
+        words = set(_words(changes, change))
+        # Imports come and go all the time, and many strings hold their names for other reasons.
+        if words and (old := change.old) and (stem := _only_way_to(changes.base, old)):
+            imported.setdefault(old.name, set()).add(stem)
+            words.discard(old.name)
+        found |= words
     for path in changes.files:
         if paths.name(path) in ("apps.py", "__init__.py"):
             before, after = (
                 s.index.module(path).fact(app_labels) for s in (changes.base, changes.head)
             )
             found.update([*before, paths.name(paths.parent(path))] if before != after else ())
-    return found - {""}
+    return imported | {word: set[str]() for word in found if word}
+
+
+def _only_way_to(side: Side, defined: Defined) -> str | None:
+    """The word by which an import's module is named, unless another may hand its names on."""
+    if defined.kind != "import" or defined.qualified_name != defined.name:
+        return None
+    stem = paths.name(paths.stem(defined.path))
+    is_handed_on = any(
+        stem in module.fact(_renamed) or module.fact(may_import_all)
+        for module in side.search.modules_with(stem)
+    )
+    return None if is_handed_on else stem
+
+
+def _renamed(module: Module) -> set[str]:
+    return {part.rpartition(" ")[2].rpartition(".")[2] for part in module.text.split(" as ")[:-1]}
 
 
 def _words(changes: Changes, change: DefinitionChange) -> Iterator[str]:
@@ -59,7 +82,7 @@ def _words(changes: Changes, change: DefinitionChange) -> Iterator[str]:
         if may_import_all(old.module) and _stars(old) != _stars(new):
             yield from _starred(changes.base, old.path, set())
     elif isinstance(change, Removed) or _may_be_another(change):
-        yield old.name
+        yield from [] if _went_with_its_class(changes, old) else [old.name]
         yield from [old.name.lower()] if old.kind == "class" else ()
         yield from _words_in_names(old)
         yield from _members_lost(changes, old, new) if new else ()
@@ -68,6 +91,14 @@ def _words(changes: Changes, change: DefinitionChange) -> Iterator[str]:
 def _is_local(defined: Defined) -> bool:
     owner = defined.owner
     return owner is not None and (owner.kind in ("function", "method") or _is_local(owner))
+
+
+def _went_with_its_class(changes: Changes, old: Defined) -> bool:
+    """Then the class's name stands for it, or the bases of its heirs changed."""
+    owner = old.owner
+    if owner is None or owner.kind != "class":
+        return False
+    return changes.named(changes.head, old.path, owner.qualified_name) is None
 
 
 def _may_be_another(change: DefinitionChange) -> bool:

@@ -1,6 +1,7 @@
 """A string that names code, as plain values that outlast the syntax tree."""
 
 import re
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
@@ -8,6 +9,8 @@ from typing import Literal, NamedTuple
 Kind = Literal["object", "module", "mock", "task", "model", "class"]
 """How it is looked up. `mock` finds builtins in any module, `task` is a name in Celery's registry,
 `model` is Django's `label.Model`, and `class` is the bare name of a class that SQLAlchemy maps."""
+Words = Mapping[str, Set[str]]
+"""Words to look for. With each come those of which the file must hold one too, if any."""
 
 CALL = "()"
 """The part that leads from a class to an instance of it."""

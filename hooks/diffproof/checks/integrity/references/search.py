@@ -1,11 +1,11 @@
 """Finding the references of a side that hold certain words, while reading as little as may be."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from diffproof.checks.integrity.references.in_code import references_in
+from diffproof.checks.integrity.references.in_code import references_in, references_on
 from diffproof.checks.integrity.references.in_settings import holds_references, references_in_text
-from diffproof.checks.integrity.references.model import Reference
+from diffproof.checks.integrity.references.model import Reference, Words
 from diffproof.checks.job import Job
 from diffproof.project.configuration import configuration_files, read_configuration
 from diffproof.semantic.module import Module
@@ -13,12 +13,15 @@ from diffproof.semantic.side import Side
 
 _QUOTED = re.compile(r"""["']((?:\{[\w.]+\})?[\w.: =-]+)(?=["' ])""")
 _ENTRY_POINT = re.compile(r"=\s*([\w.]+:[\w.]+)")
-# Only with one of these can a single word be a reference.
-_TAKES_WORDS = re.compile(
-    r"patch|(set|del)attr\(|import_|__import__|_APPS|AppConfig|ForeignKey|To(One|Many)Field|relationship"
-    r"|Relation|ParentalKey|get_model|pytest_plugins|task|signature|Celery|_MODULE|URLCONF|CELERY_"
-    r"""|from_object|include|run_module|entry_points|["']-m["']"""
+_CONSTANT = re.compile(r"""\s*([\w.]+\s*(:[^=]+)?=\s*f?["']|f?["'][\w.{}]+["']$)""")
+# A single word is a reference only in a file with such a list, or just after such a call.
+_LISTS_WORDS = re.compile(r"_APPS|AppConfig|pytest_plugins|Celery|CELERY_|_MODULES|entry_points")
+_TAKES_WORD = re.compile(
+    r"patch|(set|del)attr\(|import_|__import__|ForeignKey|To(One|Many)Field|relationship|Relation"
+    r"|ParentalKey|through|get_model|task|signature|_MODULE|URLCONF|from_object|include|run_module"
+    r"""|["']-m["']|(?m:^\s*[A-Z_]+ = ["']\Z)"""
 )
+_JUST_AFTER = 160
 _MOST_REMEMBERED = 20_000
 
 
@@ -37,19 +40,18 @@ class References:
         self._job = job
         self._side = side
 
-    def mentioning(self, words: Collection[str]) -> Iterator[Reference]:
+    def mentioning(self, words: Words) -> Iterator[Reference]:
         """Each that has one of the words as a part. For a definition's, ask for its name."""
-        if not words:
-            return
-        sought = set(words)
-        holders = {m for word in sought for m in self._side.search.modules_with(word)}
-        for module in sorted(holders, key=lambda module: module.path):
+        with_word, sought = self._side.search.modules_with, dict[Module, set[str]]()
+        for word, others in words.items():
+            beside = {module for other in others for module in with_word(other)}
+            for module in beside.intersection(with_word(word)) if others else with_word(word):
+                sought.setdefault(module, set()).add(word)
+        found: list[Reference] = list(self.in_settings_with(words)) if words else []
+        for module in sorted(sought, key=lambda module: module.path):
             self._job.runner.checkpoint()
-            if "multiple(" in module.text or not sought.isdisjoint(module.fact(quoted_words)):
-                found = module.fact(references_in)
-                yield from (each for each in found if not sought.isdisjoint(each.names))
-        found = self.in_settings_with(sought)
-        yield from (each for each in found if not sought.isdisjoint(each.names))
+            found += _near(module, sought[module])
+        return (each for each in found if not words.keys().isdisjoint(each.names))
 
     def in_settings_with(self, words: Collection[str]) -> Iterator[Reference]:
         """All those of the files of settings and deployment that hold any of the words."""
@@ -84,14 +86,29 @@ class References:
         return [known[key] for key in keys if known[key].text]
 
 
-def quoted_words(module: Module) -> frozenset[str]:
-    """The words of its strings that may be part of a reference, going by the text."""
-    takes_words = _TAKES_WORDS.search(module.text)
-    found = [
-        each for each in _QUOTED.findall(module.text) if takes_words or re.search("[.:]", each)
-    ]
-    found += _ENTRY_POINT.findall(module.text) if "entry_points" in module.text else []
-    return frozenset(re.findall(r"\w+", " ".join(found)))
+def _near(module: Module, words: set[str]) -> Sequence[Reference]:
+    """At least those that hold any of the words."""
+    quoted = module.fact(quoted_words)
+    lines = tuple(sorted({line for word in words for line in quoted.get(word, ())}))
+    # A constant may be part of a reference anywhere, and `patch.multiple` takes bare keywords.
+    if "multiple(" in module.text or any(_CONSTANT.match(module.line(n)) for n in lines):
+        return module.fact(references_in)
+    return module.remembered((_near, lines), lambda: references_on(module, lines)) if lines else ()
+
+
+def quoted_words(module: Module) -> dict[str, list[int]]:
+    """The words of its strings that may be part of a reference, with their lines, by the text."""
+    lists_words = _LISTS_WORDS.search(module.text)
+    strings = [*_QUOTED.finditer(module.text)]
+    strings += _ENTRY_POINT.finditer(module.text) if "entry_points" in module.text else ()
+    found: dict[str, list[int]] = {}
+    for string in strings:
+        before = max(string.start(1) - _JUST_AFTER, 0), string.start(1)
+        is_dotted = "." in string[1] or ":" in string[1]
+        if is_dotted or lists_words or _TAKES_WORD.search(module.text, *before):
+            for word in re.findall(r"\w+", string[1]):
+                found.setdefault(word, []).append(module.position_at(string.start())[0])
+    return found
 
 
 def _words(file: Module) -> frozenset[str]:

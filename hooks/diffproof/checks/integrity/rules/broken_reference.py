@@ -29,7 +29,14 @@ from functools import cached_property
 
 from diffproof.checks.integrity.references.in_code import references_on
 from diffproof.checks.integrity.references.losses import cause_of_loss, lost_words
-from diffproof.checks.integrity.references.model import Evidence, Lack, Reference, Resolution, Step
+from diffproof.checks.integrity.references.model import (
+    Evidence,
+    Lack,
+    Reference,
+    Resolution,
+    Step,
+    Words,
+)
 from diffproof.checks.integrity.references.resolution import Resolver
 from diffproof.checks.integrity.references.search import References
 from diffproof.checks.integrity.rule import Context, Rule
@@ -70,10 +77,8 @@ def _find(context: Context) -> Iterator[Finding]:
 def _suspects(context: Context) -> Iterator[Reference]:
     head, changes = context.head, context.changes
     references = References(context.job, head)
-    if changes:
-        yield from references.mentioning(words := lost_words(changes))
-    else:
-        words = set[str]()
+    words: Words = lost_words(changes) if changes else {}
+    yield from references.mentioning(words)
     if context.is_exhaustive or changes is None:
         settings = head.snapshot.settings_files if context.is_exhaustive else context.job.scope
         yield from references.in_files([*context.files(head), *(settings or ())])
@@ -85,7 +90,7 @@ def _suspects(context: Context) -> Iterator[Reference]:
             continue
         # What the file calls its imports and constants plays a part in its references.
         altered = (each.old.name for each in changes.in_file(path) if each.old)
-        if not words.isdisjoint(altered):
+        if not words.keys().isdisjoint(altered):
             yield from references.in_files([path])
         elif lines := _edited_lines(changes, path):
             yield from references_on(module, lines)
