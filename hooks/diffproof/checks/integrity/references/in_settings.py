@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     r"|(?P<word>[\w./:@$*%-]++)"
 )
 _ENDS_VALUE = re.compile(r"""["']?\s*(?:[,\]}\[]|\\?$)""")
+_PREFIX = re.compile(r"ext://|(error|ignore|always|default|once|module):.*:")
+_TAKES_WORD = re.compile(r"^-[mpA]|^--(app|ds|settings|module)|_(APPS?|MODULE|PLUGINS|URLCONF)")
 _WITH_SECTIONS = (".toml", ".cfg", ".ini", ".conf", ".service", ".py")
 _NESTED = (".yaml", ".yml", ".json")
 _DATA = re.compile(
@@ -73,27 +75,32 @@ def references_in_text(path: str, text: str, outer: Sequence[str] = ()) -> Itera
                     inline = [key]
                     command.append(key)
                 continue
-            labels = [*outer, *section, *(key for _, key in keys), *inline]
-            before = line[max(token.start() - 40, 0) : token.start()].rstrip("\"' \t")
-            is_value = before[-1:] in "=:[,-" and bool(_ENDS_VALUE.match(line, token.end()))
             word, start = token[0], token.start()
-            if prefix := re.match(r"ext://|(error|ignore|always|default|once|module):.*:", word):
-                word, start = word[prefix.end() :], start + prefix.end()
-                is_loaded = prefix[0] == "ext://" or "filterwarnings" in labels
-                usage = Usage(f"The `{labels[-1]}` entry") if is_loaded and labels else None
-            elif NAME.fullmatch(word):
-                usage = _in_command(command, word, labels)
-                if usage is None and is_value and (is_structured or inline or keys):
+            # Most words of a workflow are prose or shell, and deserve no closer look.
+            hint = (command or inline or [""])[-1] + (keys[-1][1] if keys else "")
+            if has_sections or "." in word or ":" in word or _TAKES_WORD.search(hint):
+                labels = [*outer, *section, *(key for _, key in keys), *inline]
+                before = line[max(start - 40, 0) : start].rstrip("\"' \t")
+                is_value = before[-1:] in "=:[,-" and bool(_ENDS_VALUE.match(line, token.end()))
+                prefix = found[0] if (found := _PREFIX.match(word)) else ""
+                if not NAME.fullmatch(name := word.removeprefix(prefix)):
+                    usage = None
+                elif prefix:
+                    is_loaded = prefix == "ext://" or "filterwarnings" in labels
+                    usage = Usage(f"The `{labels[-1]}` entry") if is_loaded and labels else None
+                elif not (usage := _in_command(command, word, labels)) and is_value and labels:
                     usage = _of_value(path, labels, word, is_structured=is_structured)
-            else:
-                usage = None
-            if usage and NAME.fullmatch(word):
-                names = re.finditer(r"\w+", word)
-                parts = tuple(Part(name[0], number, start + name.start() + 1) for name in names)
-                yield Reference(path, word, parts, usage)
+                if usage:
+                    yield Reference(path, name, _parts(name, number, start + len(prefix)), usage)
             command = [*command[-30:], word] if word != "-" else command
         if not (has_sections or path.endswith(_NESTED) or line.endswith(("\\", ","))):
             command, keys = [], []
+
+
+def _parts(name: str, line: int, offset: int) -> tuple[Part, ...]:
+    return tuple(
+        Part(word[0], line, offset + word.start() + 1) for word in re.finditer(r"\w+", name)
+    )
 
 
 def _in_command(before: Sequence[str], word: str, labels: Sequence[str]) -> Usage | None:

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
@@ -91,7 +92,7 @@ class Resolver:
             return Resolution(
                 (), None if self._is_made(project.manifest.source_roots, name) else lack
             )
-        best = _best([self._walk(reference, each, (step_of(each),)) for each in starts])
+        best = _best(self._walk(reference, each, (step_of(each),)) for each in starts)
         if found:
             return best
         if best.lack:
@@ -160,6 +161,11 @@ class Resolver:
         return [text for text in texts if "sys.path" in text]
 
 
-def _best(resolutions: list[Resolution]) -> Resolution:
+def _best(resolutions: Iterable[Resolution]) -> Resolution:
     """A name is missing only if it is so in every reading."""
-    return max(resolutions, key=lambda each: (each.lack is None, len(each.steps)))
+    lacking: list[Resolution] = []
+    for each in resolutions:
+        if each.lack is None:
+            return each
+        lacking.append(each)
+    return max(lacking, key=lambda each: len(each.steps))

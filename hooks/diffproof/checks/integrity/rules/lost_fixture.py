@@ -24,6 +24,7 @@ from diffproof.checks.integrity.fixtures.plugins import is_plugin
 from diffproof.checks.integrity.fixtures.shortages import Shortage, Shortages
 from diffproof.checks.integrity.fixtures.visibility import Place, Visibility
 from diffproof.checks.integrity.references.losses import cause_of_loss, lost_words
+from diffproof.checks.integrity.references.model import Step
 from diffproof.checks.integrity.references.search import References
 from diffproof.checks.integrity.rule import Context, Rule, finding_at
 from diffproof.decision import counted
@@ -171,6 +172,7 @@ class _Search:
             module.path
             for module in self._context.head.search.modules_with(request.name)
             if request.name in names_in(module) and not first.depth
+            if module.path == fixture.path or self._is_new_in(module.path, request.name)
         ]
         if homes:
             problem = f"is out of reach of {first.place.path}, since it is defined in {homes[0]}"
@@ -185,8 +187,14 @@ class _Search:
             request.module, request.node, _CODE, message, origin=request.name, cause=cause
         )
 
+    def _is_new_in(self, path: str, name: str) -> bool:
+        return name not in names_in(self._changes.base.index.module(path))
+
     def _cause(self, fixture: Fixture) -> Cause | None:
-        return next(filter(None, (cause_of_loss(self._changes, s) for s in fixture.steps)), None)
+        steps, entry = list(fixture.steps), fixture.steps[-1].qualified_name
+        if entry == "pytest_plugins":  # One plugin may load another.
+            steps += (Step(path, entry) for path in self._changes.files)
+        return next(filter(None, (cause_of_loss(self._changes, step) for step in steps)), None)
 
 
 def _place_of(function: Defined) -> Place:
