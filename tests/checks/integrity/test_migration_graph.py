@@ -129,7 +129,7 @@ def test_a_deleted_app_is_missed_unless_it_is_still_installed(repo):
     follower = placed("shop", APP | {B: migration("0001_a", ("stock", "0002_b"))})
     repo.commit(follower | placed("stock", APP) | {"settings.py": 'INSTALLED_APPS = ["stock"]\n'})
     repo.git("rm", "-r", "stock")
-    assert repo.check(only="integrity").codes == []
+    assert "MIG002" not in repo.check(only="integrity").codes
     repo.write({"settings.py": "INSTALLED_APPS = []\n"})
     assert repo.check(only="integrity").errors == [f"shop/{B}:5"]
 

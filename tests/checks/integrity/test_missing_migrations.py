@@ -42,7 +42,11 @@ class Stamped(models.Model):
         abstract = True
 """
 HEIR = models(above="from APP.base import Stamped\n", bases="Stamped") | {"base.py": STAMPED}
-CUSTOM = "class Fancy(models.TextField):\n    pass\n"
+CUSTOM = """
+    class Fancy(models.TextField):
+        def contribute_to_class(self, cls, name, private_only=False):
+            super().contribute_to_class(cls, name, private_only=private_only)
+"""
 VIRTUAL = """
     class Fancy(models.TextField):
         def contribute_to_class(self, cls, name):
@@ -77,7 +81,7 @@ DJANGO = {
     "relation": ({}, models("sequels = models.ManyToManyField('self')"), at(4)),
     "no_fields": ({}, models("objects = models.Manager()\n    pages = dict(a=1)"), []),
     "generic": ({}, models("notes = GenericRelation('self')", GENERIC), []),
-    "custom": ({}, models("blurb = Fancy(null=True)", CUSTOM), at(6)),
+    "custom": ({}, models("blurb = Fancy(null=True)", CUSTOM), at(7)),
     "virtual": ({}, models("blurb = Fancy()", VIRTUAL), []),
     "factory": ({}, models("blurb = text()", f"def text():\n    return {TEXT}\n"), at(6)),
     "abstract_base": (HEIR, {"base.py": f"{STAMPED}    at = {TEXT}\n"}, at(5, path="base.py")),

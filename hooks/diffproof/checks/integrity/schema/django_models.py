@@ -24,7 +24,7 @@ _A_FIELD = re.compile(
     r"(\w+\.)*(\w*Field|ForeignKey)"
 )
 _NO_FIELD = re.compile(r"builtins\..*|functools\..*|django\..*(Manager|Generic\w+)")
-_KEEPS_NO_COLUMN = re.compile(r"private_only|virtual_only|column = None|concrete = False")
+_KEEPS_NO_COLUMN = re.compile(r"_only=True|name, True|column = None|concrete = False")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from diffproof.checks.integrity.rule import Context
 from diffproof.checks.integrity.schema.history import History
 from diffproof.finding import Cause
 from diffproof.git import paths
-from diffproof.semantic.changes.kinds import BodyChanged, DocstringChanged
+from diffproof.semantic.changes.kinds import DocstringChanged
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.classes import Hierarchy
 from diffproof.semantic.syntax_tree import Located
@@ -44,7 +44,7 @@ def is_unreadable(history: History, context: Context) -> bool:
 
 
 def redeclaring_files(changes: Changes) -> list[str]:
-    """The changed files in which more than the inside of a function differs."""
+    """The changed files in which a class or a table may be declared otherwise."""
     return changes.once(_redeclaring_files)
 
 
@@ -75,10 +75,15 @@ def _redeclared(changes: Changes, path: str) -> Iterator[str]:
         defined = change.new or change.old
         if defined is None or isinstance(change, DocstringChanged):
             continue
-        if defined.kind == "import":
-            yield from ["import"] if change.old and change.new else ()
-        elif defined.kind not in ("function", "method") or (
-            defined.kind == "method"
-            and (not isinstance(change, BodyChanged) or "declared_attr" in defined.module.text)
-        ):
-            yield defined.qualified_name.partition(".")[0] or path
+        text = defined.module.text
+        match defined.kind:
+            case "import":
+                yield from ["import"] if change.old and change.new and "class " in text else ()
+            case "method" if "declared_attr" not in text:
+                pass
+            case "variable" if "Table(" not in text and "__tablename__" not in text:
+                pass
+            case "class" | "attribute" | "method" | "variable":
+                yield defined.qualified_name.partition(".")[0]
+            case _:
+                pass
