@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from diffproof.git.tree import entry_of
+from diffproof_bot.evidence.portable import portable
+
 PROJECT = '[project]\nname = "{}"\nversion = "{}"\n'
 F, G = "def f(a, b=1): ...\n", "def g(): ...\n"
 DATA = "from dataclasses import dataclass, field\n@dataclass\nclass C:\n    a: int\n"
@@ -268,3 +271,9 @@ def test_only_what_the_last_tag_released_counts(repo, version, lost):
 
     assert sorted(message.split("`")[1] for message in found) == lost
     assert messages(repo.check("--all", only="integrity")) == []
+
+
+def test_the_manual_travels_into_a_sandbox():
+    files = {path: entry_of(b"text") for path in ("docs/api.rst", "README.md", "notes.md")}
+
+    assert [path for path, entry in portable(files).items() if entry.store] == list(files)[:2]

@@ -29,7 +29,6 @@ It is silent:
 """
 
 from collections.abc import Iterator
-from itertools import chain
 
 from diffproof.checks.integrity.api.breaks import Break, Breaks
 from diffproof.checks.integrity.api.distribution import Distribution
@@ -107,18 +106,17 @@ def _finding(changes: Changes, distribution: Distribution, found: Break, *alike:
 
 
 def _place(changes: Changes, distribution: Distribution, found: Break) -> Place:
-    """What has lost it, the line after the gap that it left, or the package above its module."""
+    """Its class, `__all__`, the gap that it left, its module, or the package above that."""
     old, place, head = found.old, found.place, changes.head.snapshot
     if place and place.kind != "module":
         return _place_of(place)
-    if place and "__all__" in found.text:
-        return _place_of(place.members["__all__"])
+    if place and (listing := place.members.get("__all__")):
+        return _place_of(listing)
     if place and place.path == old.path:
         kept = changes.diff.line_map(place.path).old_to_new
-        after = range(old.line, len(old.module.lines) + 1)
-        for number in filter(None, map(kept.get, chain(after, range(old.line, 0, -1)))):
-            if (line := place.module.line(number)).strip():
-                return place.path, number, len(line) - len(line.lstrip()) + 1, number, len(line) + 1
+        for number in filter(None, map(kept.get, range(old.line, len(old.module.lines) + 1))):
+            if place.module.line(number).strip():
+                return place.path, number, 1, number, 1
     files = [place.path] if place else []
     files += (paths.join(folder, "__init__.py") for folder in paths.ancestors(old.path))
     manifests = ("pyproject.toml", "setup.cfg", "setup.py")
