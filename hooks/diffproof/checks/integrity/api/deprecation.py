@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from diffproof.checks.integrity.api.inheritance import decorators_of
@@ -15,6 +15,8 @@ _NOTICE = re.compile(
     r"(?i)(?<!the )(?<!of )(?<!non-)deprecat|FutureWarning|RemovedIn|be removed in\b"
     r"|private API|internal (API|use)|not (a )?(part of (the|our) )?public|:meta private:"
 )
+_PREDICATE = re.compile(r"\b(?:is|has been)\W+(?:(?:an?|now) )?deprecated")
+_LONGEST_SUBJECT = 200
 _ALL = "*"
 _MEMBERS = WeakKeyDictionary[Defined, set[str]]()
 _STRING = re.compile(r"""(?s)(["']).*?\1""")
@@ -66,12 +68,14 @@ def is_deprecated_parameter(function: Defined, name: str) -> bool:
     return any(name in _words(notice) for notice in notices)
 
 
-def is_announced(name: str, texts: Iterable[str]) -> bool:
-    """Whether any of the texts says that the name is deprecated, as a warning elsewhere may."""
-    sentence = re.compile(
-        rf"(?<!\w){name}\W+(?:\w+\W+)?(?:is|has been)\W+(?:(?:an?|now) )?deprecated"
-    )
-    return any(sentence.search(text) for text in texts if "deprecated" in text)
+def announced(module: Module) -> set[str]:
+    """The names that its text says are deprecated, as in "the `LIMIT` setting is deprecated"."""
+    found: set[str] = set()
+    for predicate in _PREDICATE.finditer(module.text) if "deprecated" in module.text else ():
+        before = module.text[max(0, predicate.start() - _LONGEST_SUBJECT) : predicate.start()]
+        for parts in (name.split(".") for name in re.findall(r"[\w.]+", before)[-2:]):
+            found.update(".".join(parts[start:]) for start in range(len(parts)))
+    return found
 
 
 def _notices(defined: Defined) -> Iterator[str]:

@@ -28,7 +28,7 @@ from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.classes import Ancestry, Class
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.side import Side
-from diffproof.semantic.syntax_tree import Function
+from diffproof.semantic.syntax_tree import Function, statements
 
 REMOVED = "was removed"
 # Users neither call these nor notice when they go.
@@ -88,8 +88,8 @@ class Comparison:
         seen = {refusal.parameter for loss in of_calls for refusal in loss.refused}
         for cls in (each for each in before.classes if each.index is was.index):
             owner = _defined(changes, changes.base, cls)
-            members = owner.own_members() if owner and cls not in lost_bases else []
-            for member in (m for m in members if m.name not in seen and _is_public(m)):
+            members = _public_members(owner) if owner and cls not in lost_bases else []
+            for member in (m for m in members if m.name not in seen):
                 for loss in self._of_member(member, new, after):
                     name = ".".join(filter(None, [member.name, loss.member]))
                     root = definers(before, member.name)[-1:] or [cls]
@@ -189,21 +189,17 @@ def _sort_of(defined: Defined) -> str | None:
     return sorts.pop() if len(sorts) == 1 else None
 
 
-def _is_public(member: Defined) -> bool:
+def _public_members(cls: Defined) -> Iterator[Defined]:
     """An attribute counts if the class or its constructor sets it."""
-    name, owner = member.name, member.owner
-    if name in _MACHINERY or any("validator" in d for d in decorators_of(member.nodes[0])):
-        return False
-    if name.startswith("_"):
-        return member.kind == "method" and name.startswith("__") and name.endswith("__")
-    if member.kind != "attribute" or not owner:
-        return True
-    others = (m for m in owner.members.values() if m.kind == "method" and m.name != "__init__")
-    spans = [
-        (n.lineno, n.end_lineno or 0) for m in others for n in m.nodes if isinstance(n, Function)
-    ]
-    lines = (getattr(node, "lineno", 0) for node in member.nodes)
-    return any(not any(first <= line <= last for first, last in spans) for line in lines)
+    methods = (m for m in cls.members.values() if m.kind == "method" and m.name != "__init__")
+    later = {inner for method in methods for node in method.nodes for inner in statements(node)}
+    for member in cls.own_members():
+        name = member.name
+        is_operation = member.kind == "method" and name.startswith("__") and name.endswith("__")
+        is_hidden = name in _MACHINERY or (name.startswith("_") and not is_operation)
+        is_validator = any("validator" in each for each in decorators_of(member.nodes[0]))
+        if not (is_hidden or is_validator or later.issuperset(member.nodes)):
+            yield member
 
 
 def _may_make(cls: Class, name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from diffproof.checks.integrity.api.deprecation import is_announced, is_deprecated
+from diffproof.checks.integrity.api.deprecation import announced, is_deprecated
 from diffproof.checks.integrity.api.distribution import Distribution
 from diffproof.checks.integrity.api.documentation import Documentation, is_described
 from diffproof.checks.integrity.api.exports import Exports, Name
@@ -64,7 +64,7 @@ class Promises:
         if name.isalpha() and name.islower():
             return False
         modules = self._changes.base.search.modules_with(last)
-        return is_announced(name, (m.text for m in modules if not paths.is_test(m.path)))
+        return any(name in m.fact(announced) for m in modules if not paths.is_test(m.path))
 
     def is_meant(self, route: Route) -> bool:
         manual = self.documentation

@@ -171,22 +171,22 @@ def _exchanged(before: Defined, after: Defined, kind: Kind) -> tuple[list[Define
 
 def _new_name(changes: Changes, old: Defined) -> Defined | None:
     """The method that it has become in its class."""
-    return changes.once(_renamed_to, old)
+    return changes.once(_renames, old.owner).get(old) if old.owner else None
 
 
-def _renamed_to(changes: Changes, old: Defined) -> Defined | None:
-    before, after = old.owner, _new_owner(changes, old)
-    if not (before and after) or old.name in after.members:
-        return None
-    lost, gained = _exchanged(before, after, "method")
-    if not gained:
-        return None
-    if (change := changes.successor(old.path, old.qualified_name)) and change.new in gained:
-        return change.new
+def _renames(changes: Changes, before: Defined) -> dict[Defined, Defined]:
+    after = changes.once(_became, before)
+    lost, gained = _exchanged(before, after or before, "method")
+    if not (lost and gained):
+        return {}
     # A hook's body often says nothing, so it is told by being the only one of its shape.
-    shape = essence(old, {}, old.name)
-    olds, news = ([m for m in s if essence(m, {}, m.name) == shape] for s in (lost, gained))
-    return news[0] if len(olds) == len(news) == 1 else None
+    shapes: dict[object, tuple[list[Defined], list[Defined]]] = {}
+    for side, methods in enumerate((lost, gained)):
+        for method in methods:
+            shapes.setdefault(essence(method, {}, method.name), ([], []))[side].append(method)
+    found = {olds[0]: news[0] for olds, news in shapes.values() if len(olds) == len(news) == 1}
+    successors = filter(None, (changes.successor(old.path, old.qualified_name) for old in lost))
+    return found | {change.old: change.new for change in successors if change.new.owner is after}
 
 
 RULE = Rule(_CODE, __doc__, _find)
