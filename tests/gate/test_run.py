@@ -32,6 +32,7 @@ def test_report_has_the_documented_shape(repo):
         "counterexample": None,
         "reproduced": False,
         "exception": None,
+        "difference": None,
     }
     for check in report.pop("checks"):
         assert list(check) == ["name", "status", "files", "seconds", "notes"]

@@ -413,3 +413,10 @@ def test_a_crash_on_an_input_that_the_new_annotation_excludes_does_not_block(rep
     repo.write({"lib.py": new, "test_lib.py": test.format("'1'")})
     run = review(repo, only="behavior")
     assert (run.code, run.codes) == (0, ["BEH002"])
+
+
+def test_a_made_up_call_that_a_new_signature_refuses_is_left_to_the_static_checks(repo):
+    source = "def total(prices: list[int]) -> int:\n    return sum(prices)\n"
+    caller = "from cart import total\n\n\ndef one():\n    return total(prices=[1])\n"
+    cases = {"cart": (source, "prices", "costs", ""), "shop": (caller, "prices", "costs", "")}
+    assert reviewed(repo, cases).findings == []

@@ -18,7 +18,6 @@ from diffproof_bot.fix.verifier import gate
 from diffproof_bot.fix.verifier.verifier import Verifier
 from diffproof_bot.operator import Operator
 from diffproof_bot.review.stages import check
-from diffproof_bot.review.stages.check import static_result
 from diffproof_bot.review.stages.reproduce import replayed
 from diffproof_bot.review.stages.test import report_on_tests
 from diffproof_bot.trace.store import MemoryStore
@@ -39,7 +38,7 @@ def verifying(repo):
     settings, tracer = read_settings(change, None), Tracer("r", MemoryStore())
     with open_job(change, settings, None, runner) as job, contextlib.closing(Warm()) as warm:
         context = Context(change, job, Choices(Options()), Operator(), tracer, warm=warm)
-        static = static_result(context)
+        static = check.static_result(context)
         tests = report_on_tests(context, static)
         static = replayed(context, static)
         verifier = Verifier(context, static, tests)
@@ -139,7 +138,7 @@ def test_a_gap_that_is_new_or_about_the_fixed_file_refuses_a_fix(
 
     monkeypatch.setattr(gate, "run_gate", with_gap(gate.run_gate))
     if is_old:
-        monkeypatch.setattr(check, "static_result", with_gap(static_result))
+        monkeypatch.setattr(check, "static_result", with_gap(check.static_result))
     repo.commit(LINT_ONLY)
     repo.write(TYPO)
     with verifying(repo) as verify:

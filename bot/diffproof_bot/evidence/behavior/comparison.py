@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from diffproof_bot.evidence.behavior.plan import MADE_UP
 from diffproof_bot.evidence.behavior.records import Observation
 
 OUTCOME, ERROR, PRINTED, RESULT = "outcome", "error", "printed", "result"
@@ -58,6 +59,9 @@ def is_inside_the_contract(base: Observation, head: Observation, origin: Observa
     if base.lost or (head.lost and not head.hangs) or False in (base.fits, head.fits):
         return False
     if base.error and (base.error.is_unbound or not (base.error.is_deliberate or base.is_recorded)):
+        return False
+    # A call that we made up, and that the new signature refuses, says no more than the signature.
+    if base.test == MADE_UP and head.error and head.error.is_unbound:
         return False
     # Of a type that nothing vouches for, only code that treats it apart shows that it is meant.
     is_doubtful = (base.is_foreign or head.is_foreign) and not base.fits
