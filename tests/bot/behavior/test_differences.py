@@ -193,12 +193,14 @@ def test_a_variation_of_a_tested_value_shows_the_difference(repo):
 
 
 def test_yields_refusals_state_and_tables_are_compared(repo):
-    found = {name: text for name, (_, text) in said(reviewed(repo, KINDS)).items()}
+    run = reviewed(repo, KINDS)
+    found = {name: text for name, (_, text) in said(run).items()}
     assert found["generator"] == "`upto(0)` yielded `[]`, and now yields `[0]`"
     assert found["coroutine"].startswith("`half(-")
     assert "raised `PermissionError" in found["owner"]
     assert found["state"].endswith("left `self.count` as `1`, and now leaves it as `2`")
     assert found["table"] == "`rate('b')` returned `2`, and now returns `3`"
+    assert statuses(run)["rate"] == "differs"
 
 
 def test_calls_that_are_hard_to_repeat_are_compared(repo):

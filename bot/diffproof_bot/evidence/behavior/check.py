@@ -1,7 +1,7 @@
 """The `behavior` check."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from diffproof.checks.job import gap_for
 from diffproof.decision import counted
@@ -17,7 +17,7 @@ from diffproof_bot.evidence.behavior.targets import Target, changed_functions, t
 from diffproof_bot.evidence.context import Context
 from diffproof_bot.evidence.suites import Suite, Suites
 from diffproof_bot.evidence.tests.records import Place
-from diffproof_bot.model import BehaviorReport, FunctionResult
+from diffproof_bot.model import BehaviorReport, Comparison, FunctionResult
 
 _MOST_FINDINGS = 5
 _LEAST_INPUTS_EACH = 10
@@ -57,12 +57,13 @@ def check_behavior(context: Context) -> BehaviorReport:
     context.differences.update((finding.fingerprint, proof) for finding, proof in every)
     if more := len(every[_MOST_FINDINGS:]):
         notes.append(Note(f"Not shown: differences in {counted(more, 'more function')}."))
-    functions = filter(is_wanted, changed_functions(changes))
+    functions = list(filter(is_wanted, changed_functions(changes)))
+    results = [_result(defined, targets, whole, findings) for defined in functions]
     files = {target.old.path for target in targets.values()}
     return BehaviorReport(
         CheckReport("behavior", "ran", len(files), time.monotonic() - started).noting(notes),
         tuple(finding for finding, _ in every[:_MOST_FINDINGS]),
-        tuple(_result(defined, targets, whole, findings) for defined in functions),
+        (*results, *_readers_of_tables(functions, targets, whole, findings)),
     )
 
 
@@ -124,9 +125,33 @@ def _result(
     runs = [ran for key in keys for ran in whole.compared.get(key, ()) if ran & own]
     inputs = len(runs)
     if proof := min(proofs, key=lambda proof: proof.judgement, default=None):
-        status = "intended" if proof.judgement is Judgement.INTENDED else "differs"
-        return FunctionResult(*about, status, inputs, findings.example(proof))
+        return FunctionResult(*about, _status(proof), inputs, findings.example(proof))
     if any(ran & written or not written for ran in runs):
         return FunctionResult(*about, "same", inputs)
     is_reached = runs or any(targets[key].new is defined for key in keys & whole.reached)
     return FunctionResult(*about, "not_compared" if is_reached else "unreached")
+
+
+def _readers_of_tables(
+    edited: Collection[Defined], targets: Mapping[str, Target], whole: Study, findings: Findings
+) -> Iterator[FunctionResult]:
+    """For a changed table or constant that no edited function reads, its most telling reader."""
+    told = {d for target in targets.values() if target.new in edited for d in target.changed}
+    gravest_last = sorted(whole.proofs, key=lambda proof: proof.judgement)[::-1]
+    proofs = {proof.comparison.base.target: proof for proof in gravest_last}
+
+    def rank(key: str) -> tuple[int, int]:
+        return proofs[key].judgement if key in proofs else len(Judgement), -len(whole.compared[key])
+
+    for key in sorted(whole.compared, key=rank):
+        reader, proof, inputs = targets[key].new, proofs.get(key), len(whole.compared[key])
+        tables = {d for d in targets[key].changed if d.kind in ("variable", "attribute")} - told
+        if reader and tables:
+            told |= tables
+            about = reader.qualified_name, reader.path, reader.line
+            example = proof and findings.example(proof)
+            yield FunctionResult(*about, _status(proof) if proof else "same", inputs, example)
+
+
+def _status(proof: Proof) -> Comparison:
+    return "intended" if proof.judgement is Judgement.INTENDED else "differs"
