@@ -102,9 +102,7 @@ def targets(repo):
     repo.git("add", "-A")
     with job_of(repo) as job:
         return {
-            (t.new or t.old).qualified_name + " is gone" * (t.new is None): " ".join(
-                changed.qualified_name for changed in t.changed
-            )
+            t.new.qualified_name: " ".join(changed.qualified_name for changed in t.changed)
             for t in targets_of(job.changes[0])
         }
 
@@ -182,7 +180,7 @@ def test_what_cannot_alter_a_call_gives_no_target(repo, edits):
                 "Cart.is_full": "Cart._items",
             },
         ),
-        ({"def band(name):\n    return BANDS[name]": ""}, {"band is gone": "band"}),
+        ({"def band(name):\n    return BANDS[name]": ""}, {}),
         (
             {"    def clear(self):\n        return self._items.clear()": ""},
             {"new_cart": "Cart.clear"},
@@ -211,13 +209,6 @@ def test_a_module_that_only_moved_gives_no_target(repo):
     repo.git("mv", "shop/rates.py", "shop/taxes.py")
     repo.replace("shop/prices.py", "shop.rates", "shop.taxes")
     assert targets(repo) == {}
-
-
-def test_only_an_exported_function_of_a_private_module_is_missed(repo):
-    tools = "def shown():\n    return 1\n\ndef hidden():\n    return 2\n"
-    repo.commit({"kit/__init__.py": "from ._tools import shown\n", "kit/_tools.py": tools})
-    repo.write({"kit/__init__.py": "", "kit/_tools.py": None})
-    assert targets(repo) == {"shown is gone": "shown"}
 
 
 def test_a_file_that_no_longer_parses_has_lost_nothing(repo):

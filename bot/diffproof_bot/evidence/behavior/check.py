@@ -36,7 +36,7 @@ def check_behavior(context: Context) -> BehaviorReport:
             defined.path
         )
 
-    wanted = (target for target in targets_of(changes) if is_wanted(target.new or target.old))
+    wanted = (target for target in targets_of(changes) if is_wanted(target.new))
     targets = by_key(wanted)
     whole, notes = Study(), list[Note]()
     for suite in suites.reached:
@@ -109,9 +109,7 @@ def _one_for_each_change(
         if not told.issuperset(target.changed):
             for finding in findings.of(proof, failing):
                 told.update(target.changed)
-                found.setdefault(
-                    finding.place if target.new else finding.fingerprint, (finding, proof)
-                )
+                found.setdefault(finding.place, (finding, proof))
     return list(found.values())
 
 
@@ -146,7 +144,7 @@ def _readers_of_tables(
     for key in sorted(whole.compared, key=rank):
         reader, proof, inputs = targets[key].new, proofs.get(key), len(whole.compared[key])
         tables = {d for d in targets[key].changed if d.kind in ("variable", "attribute")} - told
-        if reader and tables:
+        if tables:
             told |= tables
             about = reader.qualified_name, reader.path, reader.line
             example = proof and findings.example(proof)

@@ -10,7 +10,7 @@ from diffproof_bot.evidence.behavior.plan import MADE_UP
 from diffproof_bot.evidence.behavior.records import Observation
 
 OUTCOME, ERROR, PRINTED, RESULT = "outcome", "error", "printed", "result"
-RETURNS, GONE = "returns", "gone"
+RETURNS = "returns"
 _NUMBER = re.compile(r"-?\d{1,300}(\.\d+)?(e[-+]\d+)?|True|False")
 _STEP = re.compile(r"[.\[#]")
 

@@ -77,8 +77,6 @@ class Findings:
 
     def _place(self, proof: Proof, target: Target) -> Place:
         """Where it crashed, or else the changed line that this input ran."""
-        if not target.new:
-            return self._where_it_stood(target.old)
         head = proof.comparison.head
         present = [each for each in target.changed if self._is_the_heads(each)]
         own = sorted(self._written & set[Place]().union(*map(lines_of, present)))
@@ -91,13 +89,6 @@ class Findings:
             if self._job.head.index.module(at[0]).line(at[1]).strip()[:1] not in "#"
         ]
         return next(iter(crashed or ran or code), (target.new.path, target.new.line))
-
-    def _where_it_stood(self, old: Defined) -> Place:
-        diff = self._job.diffs[0]
-        if not (path := diff.new_path(old.path)):
-            return old.path, 1
-        kept = diff.line_map(path).new_to_old.items()
-        return path, max((line for line, before in kept if before < old.line), default=1)
 
     def _is_the_heads(self, defined: Defined) -> bool:
         return defined.module is self._job.head.index.module(defined.path)

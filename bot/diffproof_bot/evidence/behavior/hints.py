@@ -53,12 +53,12 @@ def hints_for(changes: Changes, target: Target) -> Hints:
 
 def _hints(changes: Changes, target: Target) -> Hints:
     changes.runner.checkpoint()
-    versions = [(changes.base, target.old), *([(changes.head, target.new)] if target.new else [])]
+    versions = [(changes.base, target.old), (changes.head, target.new)]
     called = versions if target.new in target.changed else versions[:1]
     calls = chain.from_iterable(_calls(changes, *version) for version in called)
     return Hints(
         _first(_constants(changes, target, versions), _MOST_CONSTANTS),
-        tuple(solutions_for(changes, target.old, target.new) if target.new else ()),
+        tuple(solutions_for(changes, target.old, target.new)),
         _first(calls, _MOST_CALLS),
     )
 
@@ -67,7 +67,7 @@ def _constants(
     changes: Changes, target: Target, versions: list[tuple[Side, Defined]]
 ) -> Iterator[str]:
     """Those that the change is about, and then those that the code tests for, nearest first."""
-    changed = dict.fromkeys([*target.changed[:_MOST_CHANGED], target.new or target.old])
+    changed = dict.fromkeys([*target.changed[:_MOST_CHANGED], target.new])
     differences = [changes.once(_differences, defined) for defined in changed]
     for kind in zip(*differences, strict=True):
         yield from _first(_in_turns(kind), _MOST_OF_A_KIND)

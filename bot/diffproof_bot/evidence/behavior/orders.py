@@ -42,12 +42,10 @@ class Orders:
         targets: dict[str, object] = {}
         watched: set[tuple[str, int]] = set()
         for key, target in self._targets.items():
-            if defined := target.new if is_head else target.old:
-                own = _for_one_side(defined, side, bench.root)
-                targets[key] = (
-                    own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
-                )
-                watched = watched.union(*map(lines_of, [defined, *target.changed * is_head]))
+            defined = target.new if is_head else target.old
+            own = _for_one_side(defined, side, bench.root)
+            targets[key] = own | self._shared(key) | {"allowances": plan.allowances.get(key, {})}
+            watched = watched.union(*map(lines_of, [defined, *target.changed * is_head]))
         every = {
             *self._changes.base.snapshot.python_files,
             *self._changes.head.snapshot.python_files,
@@ -72,7 +70,7 @@ class Orders:
 
     def _for_both_sides(self, key: str) -> dict[str, object]:
         target = self._targets[key]
-        old, new = (_function(defined) for defined in (target.old, target.new or target.old))
+        old, new = _function(target.old), _function(target.new)
         defaults, later = _defaults(old), _defaults(new)
         by_position = [parameter.arg for parameter in (*old.args.posonlyargs, *old.args.args)]
         is_reordered = (
@@ -81,18 +79,17 @@ class Orders:
         )
         order = [(name, _literal(defaults.get(name))) for name in by_position]
         required = [p for p in (*old.args.args, *old.args.kwonlyargs) if p.arg not in defaults]
-        code = " ".join(map(source_of, (target.old, *target.changed)))
+        code = " ".join(map(_source_of, (target.old, *target.changed)))
         return {
             **asdict(hints_for(self._changes, target)),
             "optional": [name for name in defaults if name in later or not target.is_private],
             "old_order": order if is_reordered and not target.is_private else [],
             "words": list(dict.fromkeys(re.findall(r"(?<=\.)[a-zA-Z]\w*", code))),
-            "is_gone": target.new is None,
             "is_annotated": all(p.annotation or p.arg in ("self", "cls") for p in required),
         }
 
 
-def source_of(defined: Defined) -> str:
+def _source_of(defined: Defined) -> str:
     return "\n".join(defined.module.line(number) for _, number in sorted(lines_of(defined)))
 
 

@@ -56,12 +56,12 @@ def for_the_heads_tests(targets: Mapping[str, Target], first: Run, most_inputs: 
     weights = {key: {t: 1 / rank for t, rank in ranks[key].items() if t in chosen} for key in ranks}
     shares: dict[str, float] = {}
     for key, target in targets.items():
-        if target.new and not first.lines_run.isdisjoint(_body_of(target.new)) and passed:
+        if not first.lines_run.isdisjoint(_body_of(target.new)) and passed:
             weights[key][""] = 0.5
             plan.files |= set() if plan.files else {passed[0].path}
         is_edited = target.new in target.changed
         shares[key] = (3 if is_edited else 1) * bool(weights[key])
-        if target.new and not weights[key] and (is_edited or not chosen):
+        if not weights[key] and (is_edited or not chosen):
             plan.untested.add(key)
             weights[key][MADE_UP] = shares[key] = 1
     # A tenth is for the recorded calls, and the rest for their variations.
@@ -82,7 +82,7 @@ def _body_of(defined: Defined) -> set[Place]:
 
 def _ranked(target: Target, passed: Sequence[Case]) -> dict[str, int]:
     """Each test that reaches it, with its place among those that run the same lines."""
-    own = lines_of(target.new) if target.new else set[Place]()
+    own = lines_of(target.new)
     behind = set[Place]().union(*map(lines_of, target.changed))
     alike: Counter[object] = Counter()
     siblings: Counter[object] = Counter()

@@ -37,19 +37,19 @@ class References:
 
     def __init__(self, changes: Changes, side: Side) -> None:
         self._changes, self._side = changes, side
-        self.mentions = Mentions(side)
-        self.hierarchy = Hierarchy(side)
+        self._mentions = Mentions(side)
+        self._hierarchy = Hierarchy(side)
         self.to = cache(self._to)
         self.lineage = cache(self._lineage)
         self._words = cache(_nodes_by_word)
 
     def is_named_in_tests(self, defined: Defined) -> bool:
-        return any(map(paths.is_test, self.mentions.files_with(defined.name)))
+        return any(map(paths.is_test, self._mentions.files_with(defined.name)))
 
     def has_no_namesake(self, method: Defined) -> bool:
         """Whether it is the only function of its name outside the tests."""
-        files = (path for path in self.mentions.files_with(method.name) if not paths.is_test(path))
-        count = sum(len(self.mentions.definitions("def", method.name, path)) for path in files)
+        files = (path for path in self._mentions.files_with(method.name) if not paths.is_test(path))
+        count = sum(len(self._mentions.definitions("def", method.name, path)) for path in files)
         return method.kind == "method" and count <= len(method.nodes)
 
     def meanings(self, holder: Defined, node: ast.expr) -> list[Defined]:
@@ -67,7 +67,7 @@ class References:
         """The sure references come first, and then those in the nearest files."""
         self._changes.runner.checkpoint()
         name = Name(defined.path, defined.qualified_name)
-        words = dict.fromkeys(spelling.word for spelling in self.mentions.spellings(name))
+        words = dict.fromkeys(spelling.word for spelling in self._mentions.spellings(name))
         found = [
             Reference(holder, node, is_sure)
             for holder in dict.fromkeys(self._holders(defined, name, in_tests=in_tests))
@@ -82,19 +82,19 @@ class References:
             yield from () if in_tests else _with_nested(defined.owner)
             return
         files = self._nearest_files(defined, name, in_tests=in_tests)
-        parts = self.mentions.of(name, frozenset(files))
+        parts = self._mentions.of(name, frozenset(files))
         for part in sorted(parts, key=lambda part: files.index(part.of.path)):
             if holder := self._changes.named(self._side, part.of.path, part.of.name or CODE):
                 yield from _with_nested(holder) if is_function(holder) else [holder]
 
     def _nearest_files(self, defined: Defined, name: Name, *, in_tests: bool) -> list[str]:
         """Those that hold its name. For a member, those of its class's family come first."""
-        spellings = self.mentions.spellings(name)
+        spellings = self._mentions.spellings(name)
         likely = {spelling.path for spelling in spellings}
         if defined.owner and defined.owner.kind == "class":
             likely |= {cls.path for cls in self.lineage(defined.owner)}
-        users = set(self.mentions.files_with((name.owner or name).word))
-        files = {path for s in spellings for path in self.mentions.files_with(s.word)}
+        users = set(self._mentions.files_with((name.owner or name).word))
+        files = {path for s in spellings for path in self._mentions.files_with(s.word)}
 
         def distance(path: str) -> tuple[bool, bool, int, str]:
             shared = posixpath.commonpath([path, defined.path])
@@ -153,7 +153,7 @@ class References:
         """A class and its ancestors in the repository, in the order of resolution."""
         index, found = self._side.index, [cls]
         for node in (node for node in cls.nodes if isinstance(node, ast.ClassDef)):
-            ancestors = self.hierarchy.ancestry(Class(cls.path, node, index)).classes[1:]
+            ancestors = self._hierarchy.ancestry(Class(cls.path, node, index)).classes[1:]
             names = ((a.path, a.scope.qualified_name) for a in ancestors if a.index is index)
             found += filter(None, (self._changes.named(self._side, *name) for name in names))
         return found

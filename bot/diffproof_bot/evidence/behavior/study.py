@@ -1,30 +1,24 @@
 """All that running both sides shows of the targets in one project."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from diffproof.config import Behavior
-from diffproof.git import paths
 from diffproof.semantic.changes.kinds import Renamed
 from diffproof.semantic.changes.listing import Changes
 from diffproof.semantic.syntax_tree import last_name
 from diffproof_bot.evidence.behavior import plan
 from diffproof_bot.evidence.behavior.comparison import (
-    GONE,
-    OUTCOME,
-    RETURNS,
     Comparison,
-    Row,
     may_rest_on_order,
 )
 from diffproof_bot.evidence.behavior.experiment import Experiment, Setting
 from diffproof_bot.evidence.behavior.intent import Intent, Judgement
-from diffproof_bot.evidence.behavior.orders import Orders, source_of
+from diffproof_bot.evidence.behavior.orders import Orders
 from diffproof_bot.evidence.behavior.records import Input, Observation
 from diffproof_bot.evidence.behavior.targets import Target
-from diffproof_bot.evidence.behavior.versions import is_special
 from diffproof_bot.evidence.behavior.wording import reproducer
 from diffproof_bot.evidence.bench import Bench
 from diffproof_bot.evidence.tests.nearness import changed_lines
@@ -89,7 +83,6 @@ def study(
             if each.says_something:
                 found.compared.setdefault(each.base.target, []).append(intent.lines_run(each))
         found.reached |= {seen.target for seen, *_ in experiment.own.seen.values()}
-        found.proofs += _of_removals(experiment, targets, changes)
     found.proofs.sort(key=lambda p: (p.judgement, not p.test, _size(p.comparison)))
     return found
 
@@ -215,22 +208,3 @@ def _size(each: Comparison) -> tuple[int, ...]:
     unwritten = sum(text.imports is None for text in texts)
     length = sum(len(text.text) for text in texts)
     return unwritten, len(each.base.lenders), length + 20 * len(each.base.steps)
-
-
-def _of_removals(
-    experiment: Experiment, targets: Mapping[str, Target], changes: Changes
-) -> Iterator[Proof]:
-    """Calls of the base's tests to functions that are gone. Only a package has unseen callers."""
-    for base, *_ in experiment.base.seen.values():
-        target, there = targets[base.target], experiment.head.run.case_for(base.test, set())
-        if target.new or base.steps or base.lost or base.error:
-            continue
-        folder = (project := changes.base.layout.project_of(target.old.path)).folder
-        is_published = project.manifest.name or paths.join(folder, "setup.py") in changes.diff.base
-        is_announced = "deprecat" in source_of(target.old).lower()
-        # Any holder of an instance may use an operation, whichever code did so in the tests.
-        is_used = is_special(target.old.name) or (there and there.outcome == "failed")
-        if is_published and is_used and not is_announced:
-            head = base.model_copy(update={"lost": GONE})
-            comparison = Comparison(base, head, (Row(OUTCOME, RETURNS, GONE),))
-            yield Proof(experiment, comparison, base, Judgement.UNASSERTED, "")

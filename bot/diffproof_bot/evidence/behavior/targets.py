@@ -1,18 +1,13 @@
 """Which functions to observe for a change, and which lines of the change each one answers for."""
 
 import ast
-import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from diffproof.checks.constraints.selection.mentions import Name
-from diffproof.git import paths
 from diffproof.semantic.changes.definitions import Defined
 from diffproof.semantic.changes.listing import Changes
-from diffproof.semantic.classes import Class, members
-from diffproof.semantic.index import External
 from diffproof.semantic.scopes import parameters
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import last_name
@@ -42,8 +37,7 @@ class Target:
     """A function whose calls are observed."""
 
     old: Defined
-    new: Defined | None
-    """None for a public one that is gone. The calls of the base's tests are then tried by name."""
+    new: Defined
     changed: tuple[Defined, ...]
     """What it answers for: itself, or what it reaches. The head's, unless they are gone."""
 
@@ -54,7 +48,7 @@ class Target:
 
 
 def targets_of(changes: Changes) -> list[Target]:
-    """The edited functions come first, then those that answer for others, then those now gone."""
+    """The edited functions come first, and then those that answer for others."""
     return changes.once(_targets)
 
 
@@ -99,8 +93,7 @@ class _Choice:
             for new, changed in self._answers.items()
             if (old := versions.old(new))
         ]
-        found.sort(key=lambda target: target.new not in versions.edited)
-        return found + [Target(old, None, (old,)) for old in gone if self._is_withdrawn(old)]
+        return sorted(found, key=lambda target: target.new not in versions.edited)
 
     def _assign(self, changed: Defined, callers: Iterator[Defined], most: int) -> None:
         """Callers that are edited cost nothing more, and so count towards no limit."""
@@ -200,51 +193,6 @@ class _Choice:
         """Whether a definition of the head is edited or new."""
         return defined in self._versions.edited or defined in self._added
 
-    def _is_withdrawn(self, old: Defined) -> bool:
-        """Whether what is gone was a public function, and its name now leads nowhere."""
-        if (
-            not (implementations(old) and old.owner)
-            or is_private(old)
-            or not self._was_exported(old)
-        ):
-            return False
-        head, owner = self._changes.head, self._versions.new(old.owner)
-        if owner is None:
-            return old.owner.owner is None or not self._is_provided(old.owner)
-        if owner.kind == "module":
-            return not self._is_provided(old)
-        classes = [Class(owner.path, n, head.index) for n in owner.nodes if type(n) is ast.ClassDef]
-        return bool(classes) and not any(self._may_inherit(cls, old.name) for cls in classes)
-
-    def _was_exported(self, old: Defined) -> bool:
-        """What a private module defines is public only where a package passes it on.
-
-        An instance may reach users in any case, and with it the operations that it supports.
-        """
-        is_operation = is_special(old.name) and old.owner and self._versions.new(old.owner)
-        if is_operation or not _is_private_module(old.path):
-            return True
-        mentions = self._changes.once(References, self._changes.base).mentions
-        spellings = mentions.spellings(Name(old.path, old.qualified_name.partition(".")[0]))
-        packages = (s.path for s in spellings if paths.name(s.path) == "__init__.py")
-        return not all(map(_is_private_module, packages))
-
-    def _is_provided(self, old: Defined) -> bool:
-        """Whether a star import brings the name back into its module."""
-        module = old.owner and self._versions.new(old.owner)
-        if not module or module.kind != "module":
-            return False
-        index = self._changes.head.index
-        found = index.resolve_in(module.path, index.scopes(module.path).module, old.name)
-        return any(target and not isinstance(target, External) for target in found)
-
-    def _may_inherit(self, cls: Class, name: str) -> bool:
-        ancestry = self._changes.once(References, self._changes.head).hierarchy.ancestry(cls)
-        natives = (vars(builtins).get(base.removeprefix("builtins.")) for base in ancestry.external)
-        if not ancestry.complete or any(name in dir(base) for base in (object, *natives) if base):
-            return True
-        return any(name in members(ancestor.scope) for ancestor in ancestry.classes)
-
 
 def _old_function(versions: Versions, new: Defined) -> Defined | None:
     """The base's version, if both are functions that run."""
@@ -287,7 +235,3 @@ def _is_returned(function: Defined) -> bool:
     for call in (value for value in values if isinstance(value, ast.Call)):
         values += call.args if last_name(call.func) in ("cast", "update_wrapper") else []
     return any(value and last_name(value) == function.name for value in values)
-
-
-def _is_private_module(path: str) -> bool:
-    return any(part.startswith("_") for part in paths.stem(path).split("/"))

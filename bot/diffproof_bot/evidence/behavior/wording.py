@@ -116,7 +116,7 @@ class Wording:
 
     def _outcome(self, seen: Observation, returned: str, raised: str) -> str:
         if seen.lost:
-            return "does not end" if seen.hangs else "does not exist"
+            return "does not end"
         if seen.error:
             text = seen.error.text.strip().removeprefix(f"{seen.error.module}.")
             said = self._masked(seen.error.kind) if self._holds_a_secret else self._shown(text)
@@ -195,7 +195,7 @@ def reproducer(each: Comparison, target: Target, module: str) -> str:
     base, row, old = each.base, each.rows[0], target.old
     is_new = old.name == "__init__"
     texts = [text for slot, _, text in base.arguments if not (is_new and slot == 0)]
-    is_moved = not target.new or (target.new.path, target.new.name) != (old.path, old.name)
+    is_moved = (target.new.path, target.new.name) != (old.path, old.name)
     if is_moved or each.head.hangs or any(text.imports is None for text in texts):
         return ""
     imports = {line for text in texts for line in text.imports or ()}

@@ -87,7 +87,7 @@ class Replay(Trials):
             limits = (RECORDED_SECONDS, 1) if is_patient else (2 * VARIED_SECONDS, MOST_LOST)
             for edits, facts in zip(batch, self._run(call, batch, *limits)):
                 self.keep(name, key, edits, facts)
-        return IN_PLACE in wanted or self.order["targets"][key].pop("is_gone", False)
+        return IN_PLACE in wanted
 
 
 class Search(Trials):

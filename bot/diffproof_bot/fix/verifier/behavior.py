@@ -51,7 +51,7 @@ class BehaviorGuard:
     @property
     def watched(self) -> set[Place]:
         """The lines by which the tests are chosen."""
-        every = (d for target in self._targets.values() for d in (target.new, *target.changed) if d)
+        every = (d for target in self._targets.values() for d in (target.new, *target.changed))
         return set[Place]().union(*map(lines_of, every))
 
     def require_kept(self, runs: Mapping[Suite, Run]) -> None:
