@@ -98,6 +98,7 @@ PROJECTS = {
         + '[tool.uv.sources]\nweb = { git = "https://example.org/web", tag = "v1" }\n',
         "uv.lock": UV.replace('source = { registry = "https://example.org/simple" }\nwheels', GIT),
     },
+    "no_groups": {"pyproject.toml": PYPROJECT, "poetry.lock": POETRY.replace("test-kit", "a")},
     "stale": {"pyproject.toml": PYPROJECT.replace(">=2", ">=3"), "uv.lock": UV},
     "conflicted": {"pyproject.toml": PYPROJECT, "uv.lock": "<<<<<<< ours\n" + UV},
     "misshapen": {"pyproject.toml": PYPROJECT, "uv.lock": "package = 1\nmanifest = []\n"},
@@ -122,6 +123,7 @@ CASES = [
     ("compiled", ("Test_Kit", "other"), ""),
     ("pdm", ("Test_Kit", "other"), ""),
     ("sibling", (">=2", ">=2.1\nsetuptools"), ""),
+    ("no_groups", ('"Test_Kit"', '"Test_Kit", "other"'), ""),
     ("stale", ('>=3",', '>=4",'), ""),
     ("misshapen", ('"1.0"', '"1.1"'), ""),
 ]

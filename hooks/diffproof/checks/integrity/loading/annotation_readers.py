@@ -67,6 +67,10 @@ def _fields(node: ast.ClassDef) -> list[ast.AnnAssign]:
 
 
 def _pydantic_fields(side: Side, path: str, node: ast.ClassDef) -> list[ast.expr]:
+    environment = side.layout.project_of(path).environment
+    is_named = any(map(side.search.modules_with, ("pydantic", "pydantic_settings")))
+    if not (is_named or side.import_path.is_installed("pydantic", environment)):
+        return []
     cls = Class(path, node, side.index)
     decorators = {t for each in node.decorator_list for t in cls.resolve(_callee(each))}
     is_dataclass = External("pydantic.dataclasses.dataclass") in decorators

@@ -73,9 +73,13 @@ def _of_one_lock(
     before = _read(context, base, path) if old and base and found else None
     known = _shortfalls(base, path, old, before) if before and base and old else []
     seen = {name_of(each.wanted.dependency) for each in known}
+    # An older tool, or its options, may have left a whole group out.
+    missing = {each.wanted for each in known if each.fault == MISSING}
+    covered = {each.group for each in (old.wanted if old else ()) if each not in missing}
+    left_out = {each.group for each in missing} - covered
     remedy = f"Run `{inputs.command}`" if inputs.command else "Make it again"
     for wanted, fault in found:
-        if (name := name_of(wanted.dependency)) not in seen:
+        if (name := name_of(wanted.dependency)) not in seen and wanted.group not in left_out:
             seen.add(name)
             specifier = wanted.dependency.requirement and wanted.dependency.requirement.specifier
             message = (

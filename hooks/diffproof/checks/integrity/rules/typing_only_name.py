@@ -24,6 +24,7 @@ annotation.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -87,7 +88,7 @@ def _affected(changes: Changes, changed: Iterable[str]) -> Iterator[str]:
     words: set[str] = set()
     for path in changes.files:
         old, new = (side.index.module(path) for side in (base, head))
-        if new.fact(guarded_words):
+        if _may_guard_more(old, new):
             words |= new.fact(typing_only_names).keys() - _old_names(old)
         if "rebuild" in old.text or "update_forward_refs" in old.text:
             words.add("TYPE_CHECKING")
@@ -95,6 +96,14 @@ def _affected(changes: Changes, changed: Iterable[str]) -> Iterator[str]:
         oldest = ([p.oldest_python for p in s.layout.projects.values()] for s in (base, head))
         words.update(["TYPE_CHECKING"] if next(oldest) != next(oldest) else ())
     return (module.path for word in words for module in head.search.modules_with(word))
+
+
+def _may_guard_more(old: Module, new: Module) -> bool:
+    """By the text: the guard has other names, or a line is gone that may have bound one of them."""
+    if not (words := new.fact(guarded_words)):
+        return False
+    gone = set(re.findall(r"\w+", "\n".join(set(old.lines).difference(new.lines))))
+    return words != old.fact(guarded_words) or not gone.isdisjoint([*words, "import", "globals"])
 
 
 def _old_names(module: Module) -> Iterable[str]:
@@ -163,6 +172,8 @@ def _abroad(side: Side, path: str) -> Iterator[_Problem]:
 def _may_borrow(side: Side, module: Module) -> bool:
     """By the text: whether it names something that a module which it imports has under guard."""
     for name, level in module.fact(named_modules):
+        if not level and name.partition(".")[0] in sys.stdlib_module_names:
+            continue
         trail = side.finder.trail(module.path, Imported(name, level))
         member = name.rpartition(".")[2]
         is_module = len(trail) == name.count(".") + 1 + bool(level)
