@@ -6,6 +6,7 @@ PICK = "def pick(items): ...\n"
 PROJECT = {"pyproject.toml": '[project]\nname = "a"\n'}
 
 FAULTS = {
+    "django": ({"manage.py": "", "a/__init__.py": "", "a/views.py": DICE}, {"random.py": PICK}),
     "script": ({"dice.py": DICE}, {"random.py": PICK}),
     "both_new": ({}, {"random.py": PICK, "dice.py": DICE}),
     "itself": ({}, {"random.py": DICE + MAIN}),
@@ -15,6 +16,7 @@ FAULTS = {
     "tests": ({"test_a.py": "import colorsys\n"}, {"colorsys.py": ""}),
 }
 HARMLESS = {
+    "removed_from_python": ({"run.py": "import cgi\ncgi.pick([])\n" + MAIN}, {"cgi.py": PICK}),
     "in_a_package": ({"__init__.py": "", "dice.py": DICE + MAIN}, {"random.py": PICK}),
     "namespace": ({"dice.py": "from . import x\n" + DICE + MAIN}, {"random.py": PICK}),
     "unused": ({"run.py": "import os\n" + MAIN}, {"wave.py": PICK}),

@@ -55,6 +55,11 @@ CASES = {
         AT_THE_BOTTOM,
         "warning errors.py:3",
     ),
+    "worked_before": (
+        {**PLAIN, "main.py": "import @.errors\n"},
+        AT_THE_BOTTOM,
+        "error errors.py:3",
+    ),
     "order_taken": ({**PLAIN, "main.py": "import @.config\n"}, AT_THE_BOTTOM, "error errors.py:3"),
     "old_cycle_entered_anew": (
         {**AT_THE_BOTTOM, "main.py": "import @.errors\nimport @.config\n"},

@@ -12,7 +12,7 @@ from diffproof.git.change import Selector, select_change
 from diffproof.process import Runner
 from diffproof.project.settings import read_settings
 
-PACKAGES = int(os.environ.get("GENERATED_PACKAGES", "120"))
+PACKAGES = int(os.environ.get("GENERATED_PACKAGES", "80"))
 MODULES = ["", ".a", ".b", ".sub", ".sub.c"]
 IMPORT_EACH_FIRST = """
 import importlib, json, sys

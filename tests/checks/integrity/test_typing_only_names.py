@@ -4,8 +4,12 @@ FUTURE = "from __future__ import annotations\n"
 GUARD = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from decimal import Decimal\n"
 MODEL = GUARD + "from pydantic import BaseModel\nclass Price(BaseModel):\n"
 ROUTE = GUARD + "from fastapi import APIRouter, Depends\nrouter = APIRouter()\n@router.get('/')\n"
+TABLE = GUARD + "from sqlalchemy.orm import Mapped, mapped_column, relationship\nclass Row(Base):\n"
 
 FAULTS = {
+    "column": FUTURE + TABLE + "    x: Mapped[Decimal] = mapped_column()\n",
+    "bare_column": TABLE + "    __tablename__ = 'a'\n    x: Mapped['Decimal']\n",
+    "dependency": FUTURE + GUARD + "import fastapi\ndef f(x: Decimal): ...\nfastapi.Depends(f)\n",
     "call": GUARD + "def f():\n    return Decimal(1)\n",
     "base": FUTURE + GUARD + "class Money(Decimal): ...\n",
     "alias": FUTURE + GUARD + "Amounts = list[Decimal]\n",
@@ -28,6 +32,8 @@ FAULTS = {
     + "@f.register\ndef _(x: Decimal): ...\n",
 }
 HARMLESS = {
+    "relationship": FUTURE + TABLE + "    x: Mapped[Decimal] = relationship()\n",
+    "provider": FUTURE + GUARD + "import fastapi\ndef f() -> Decimal: ...\nfastapi.Depends(f)\n",
     "postponed": FUTURE + GUARD + "def f(x: Decimal) -> Decimal: ...\ny: Decimal\n",
     "quoted": GUARD + "def f(x: 'Decimal'):\n    return cast('Decimal', x)\n",
     "variable": GUARD + "def f(self):\n    x: Decimal = 1\n    self.y: Decimal = x\n",

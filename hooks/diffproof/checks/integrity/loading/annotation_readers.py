@@ -17,45 +17,81 @@ _ROUTES = ("get", "post", "put", "patch", "delete", "head", "options", "api_rout
 _READING_DECORATORS = (*_ROUTES, "command", "callback", "validate_call", "register")
 _DISPATCHERS = {"functools.singledispatch", "functools.singledispatchmethod"}
 _INJECTORS = ("Depends", "Security")
-_REBUILDS = ("model_rebuild", "update_forward_refs", "rebuild_dataclass")
+_INJECTED = re.compile(r"\b(?:Depends|Security)\(\s*(\w+)\s*[,)]")
+_COLUMNS = {External("sqlalchemy.orm.mapped_column"), External("sqlalchemy.orm.Mapped")}
+REBUILDS = ("model_rebuild", "update_forward_refs", "rebuild_dataclass")
 _NO_FIELDS = re.compile(r"\b(?:ClassVar|Mapped)\b")
 
 
 def library_uses(side: Side, path: str) -> Iterator[Use]:
     module = side.index.module(path)
-    for node in statements(module.tree) if module.fact(_may_have_any) and module.tree else ():
-        if not isinstance(node, Definition) or not _suspects(module, node):
-            continue
-        scope = module.scopes.around[node]
-        if isinstance(node, ast.ClassDef):
-            scope = module.scopes.opened_by[node]
-            reader, annotations = "pydantic", _pydantic_fields(side, path, node)
-        else:
-            reader, annotations = _read_by_decorator(side, path, node)
-        for annotation in annotations:
+    for node in _suspects(module) if module.fact(_has_suspects) else ():
+        is_class = isinstance(node, ast.ClassDef)
+        scope = module.scopes.opened_by[node] if is_class else module.scopes.around[node]
+        for reader, annotation in _read_annotations(side, path, node):
             for name in _names_in(annotation):
                 span = typing_only_binding(module, scope, name)
-                if span and not (
-                    isinstance(node, ast.ClassDef) and _is_supplied(side, path, scope, name)
-                ):
+                is_a_field = is_class and reader == "pydantic"
+                if span and not (is_a_field and _is_supplied(side, path, scope, name)):
                     yield Use(name, span, annotation.lineno, node.name, True, reader)
 
 
-def _may_have_any(module: Module) -> bool:
-    found = statements(module.tree) if module.tree else ()
-    return any(isinstance(node, Definition) and _suspects(module, node) for node in found)
+def injected_names(module: Module) -> frozenset[str]:
+    """The functions that it gives to FastAPI as dependencies."""
+    return frozenset(_INJECTED.findall(module.text) if "fastapi" in module.text else ())
 
 
-def _suspects(module: Module, node: Definition) -> bool:
+def _has_suspects(module: Module) -> bool:
+    return any(_suspects(module))
+
+
+def _suspects(module: Module) -> Iterator[Definition]:
     """A cheap test, which spares most definitions the resolving of names."""
-    if isinstance(node, ast.ClassDef):
-        is_marked = node.bases or node.decorator_list
-        annotations = [field.annotation for field in _fields(node)] if is_marked else []
-    else:
-        is_marked = any(_method(each) in _READING_DECORATORS for each in node.decorator_list)
-        annotations = list(annotations_of(node)) if is_marked else []
     words = module.fact(guarded_words)
-    return any(name in words for annotation in annotations for name in _names_in(annotation))
+    for node in statements(module.tree) if module.tree else ():
+        if isinstance(node, ast.ClassDef):
+            annotations = [field.annotation for field in _fields(node)]
+        elif isinstance(node, Function):
+            is_marked = any(_method(each) in _READING_DECORATORS for each in node.decorator_list)
+            may_be_injected = "fastapi" in module.text and not node.col_offset
+            annotations = list(annotations_of(node)) if is_marked or may_be_injected else []
+        else:
+            continue
+        if any(name in words for annotation in annotations for name in _names_in(annotation)):
+            yield node
+
+
+def _read_annotations(side: Side, path: str, node: Definition) -> Iterator[tuple[str, ast.expr]]:
+    if isinstance(node, ast.ClassDef):
+        yield from (("pydantic", each) for each in _pydantic_fields(side, path, node))
+        yield from (("SQLAlchemy", each) for each in _columns(side, path, node))
+        return
+    reader, annotations = _read_by_decorator(side, path, node)
+    if not reader and _is_injected(side, path, node):
+        reader, annotations = "FastAPI", list(_read_by_fastapi(node, None))
+    yield from ((reader, each) for each in annotations)
+
+
+def _columns(side: Side, path: str, node: ast.ClassDef) -> Iterator[ast.expr]:
+    """A relationship's class is looked up later, by its name."""
+    for field in _fields(node):
+        maker = _callee(field.value) if field.value else getattr(field.annotation, "value", None)
+        if isinstance(maker, ast.expr) and _COLUMNS.intersection(side.index.resolve(path, maker)):
+            is_mapped = field.value or any(map(_is_table_name, node.body))
+            yield from [field.annotation] if is_mapped else ()
+
+
+def _is_table_name(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assign) and last_name(statement.targets[0]) == "__tablename__"
+
+
+def _is_injected(side: Side, path: str, node: Function) -> bool:
+    users = (m for m in side.search.modules_with(node.name) if node.name in m.fact(injected_names))
+    return not node.decorator_list and any(
+        isinstance(target, Symbol) and target.binding.node is node
+        for user in users
+        for target in side.index.resolve_in(user.path, user.scopes.module, node.name)
+    )
 
 
 def _fields(node: ast.ClassDef) -> list[ast.AnnAssign]:
@@ -69,6 +105,8 @@ def _fields(node: ast.ClassDef) -> list[ast.AnnAssign]:
 def _pydantic_fields(side: Side, path: str, node: ast.ClassDef) -> list[ast.expr]:
     environment = side.layout.project_of(path).environment
     is_named = any(map(side.search.modules_with, ("pydantic", "pydantic_settings")))
+    if not (node.bases or node.decorator_list):
+        return []
     if not (is_named or side.import_path.is_installed("pydantic", environment)):
         return []
     cls = Class(path, node, side.index)
@@ -87,7 +125,7 @@ def _pydantic_fields(side: Side, path: str, node: ast.ClassDef) -> list[ast.expr
 def _is_supplied(side: Side, path: str, model: Scope, name: str) -> bool:
     """Pydantic also finds a name in the code that rebuilds the model, and in a model around it."""
     own = model.qualified_name.rpartition(".")[2]
-    for word in _REBUILDS:
+    for word in REBUILDS:
         for module in side.search.modules_with(word):
             receivers = re.findall(rf"(\w*)\W*\.{word}\b|{word}\((\w+)", module.text)
             if any(each == own or not each[:1].isupper() for each in map("".join, receivers)):
@@ -118,7 +156,7 @@ def _read_by_decorator(side: Side, path: str, node: Function) -> tuple[str, list
     return "", []
 
 
-def _read_by_fastapi(node: Function, route: ast.expr) -> Iterator[ast.expr]:
+def _read_by_fastapi(node: Function, route: ast.expr | None) -> Iterator[ast.expr]:
     """It needs no type for a dependency that is given as a default."""
     given = defaults(node.args)
     for parameter in parameters(node.args):
@@ -128,13 +166,9 @@ def _read_by_fastapi(node: Function, route: ast.expr) -> Iterator[ast.expr]:
             is_injected or _is_quoted_dependency(parameter.annotation)
         ):
             yield parameter.annotation
-    keywords = {word.arg for word in route.keywords} if isinstance(route, ast.Call) else {None}
-    if (
-        node.returns
-        and keywords.isdisjoint(["response_model", None])
-        and _method(route) != "websocket"
-    ):
-        yield node.returns
+    if node.returns and isinstance(route, ast.Call) and _method(route) != "websocket":
+        is_given = any(word.arg in ("response_model", None) for word in route.keywords)
+        yield from () if is_given else [node.returns]
 
 
 def _is_quoted_dependency(annotation: ast.expr) -> bool:

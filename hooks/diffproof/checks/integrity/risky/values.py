@@ -43,7 +43,8 @@ class _Values:
                 return bool(is_safe) or all_fixed(receiver, *node.args, *node.keywords)
             case ast.Call():
                 name = last_name(node.func)
-                is_plain = name in ("str", "sorted", "list", "tuple", "dict")
+                joins_a_list = any(isinstance(each, ast.List) for each in node.args)
+                is_plain = joins_a_list or name in ("str", "sorted", "list", "tuple", "dict")
                 return bool(_SANITISERS.search(name)) or (
                     is_plain and all_fixed(*node.args, *node.keywords)
                 )

@@ -16,16 +16,19 @@ import ast
 import sys
 from collections.abc import Iterator
 
+from diffproof.checks.integrity.dependencies.standard import standard_in
 from diffproof.checks.integrity.loading.evaluation import is_script
 from diffproof.checks.integrity.loading.libraries import Libraries
 from diffproof.checks.integrity.loading.sources import Sources
 from diffproof.checks.integrity.loading.typing_only import borrowings
 from diffproof.checks.integrity.rule import Context, Rule
+from diffproof.checks.ruff import NEWEST_TARGET
 from diffproof.finding import Finding
 from diffproof.git import paths
 from diffproof.project.manifest import is_package
 from diffproof.semantic.import_graph import ImportGraph, spread
 from diffproof.semantic.imports import imports_of, may_import_all, named_modules
+from diffproof.semantic.outline.flow import executed
 from diffproof.semantic.side import Side
 
 CODE = "LOAD003"
@@ -35,6 +38,7 @@ _FOUND_FIRST = frozenset(
     | {"genericpath", "itertools", "marshal", "nt", "ntpath", "os", "posix", "posixpath", "pwd"}
     | {"runpy", "site", "stat", "sys", "time", "zipimport", *sys.builtin_module_names}
 )
+_MINORS_IN_USE = range(9, NEWEST_TARGET[1] + 1)
 _TEST_RUNNERS = ("pytest", "unittest")
 
 
@@ -72,6 +76,8 @@ def _harm(context: Context, path: str) -> str | None:
     is_below_the_top = folder not in side.layout.projects
     if tests and is_below_the_top and any(libraries.imports(each, name) for each in _TEST_RUNNERS):
         starters -= tests  # The runner has the real module before it adds their folder to the path.
+    # Where some version of Python lacks the module, the new one may be meant to stand in for it.
+    is_always_there = standard_in(name).issuperset(_MINORS_IN_USE)
     for user in spread(ImportGraph([side]).direct_imports, starters):
         context.job.runner.checkpoint()
         for found in imports_of(side.index.module(user)):
@@ -79,9 +85,10 @@ def _harm(context: Context, path: str) -> str | None:
             if found.imported.level or found.typing_only or user.endswith(".pyi"):
                 continue
             if source.partition(".")[0] == name:
-                if _wants_the_real_one(context, user, path):
+                is_old = context.changes and user not in context.changed
+                if (is_old and is_always_there) or _asks_for_more(context, user, path):
                     return f"{user} imports on line {found.alias.lineno}"
-            elif not found.optional and libraries.imports(source, name):
+            elif is_always_there and not found.optional and libraries.imports(source, name):
                 return f"{user} needs through `{source}`, on line {found.alias.lineno}"
     return None
 
@@ -89,8 +96,10 @@ def _harm(context: Context, path: str) -> str | None:
 def _starters(side: Side, folder: str) -> Iterator[str]:
     """The files that run with this folder at the front of the path."""
     layout = side.layout
-    if folder in layout.projects:
-        own = (p for p in layout.sources if layout.project_of(p).folder == folder)
+    if folder in layout.projects or paths.join(folder, "manage.py") in side.snapshot:
+        project = layout.project_of(paths.join(folder, "manage.py"))
+        below = (path for path in layout.sources if paths.is_within(path, folder))
+        own = (path for path in below if layout.project_of(path) is project)
         yield from (p for p in own if _is_run_from_the_top(side, p, folder))
         return
     beside = [path for path in layout.sources if paths.parent(path) == folder]
@@ -119,19 +128,14 @@ def _runs(side: Side, path: str) -> bool:
 def _acts_when_loaded(side: Side, path: str) -> bool:
     """A script with no guard: it makes a call for its effect, and nothing imports it."""
     tree = side.index.module(path).tree
-    acts = any(
-        isinstance(s, ast.Expr) and isinstance(s.value, ast.Call)
-        for s in (tree.body if tree else ())
-    )
+    run = executed(tree) if tree else ()
+    acts = any(isinstance(each, ast.Expr) and isinstance(each.value, ast.Call) for each in run)
     return acts and set(ImportGraph([side]).direct_importers(path)) <= {path}
 
 
-def _wants_the_real_one(context: Context, user: str, path: str) -> bool:
-    """It imported that name before there was another, or asks for what the new module lacks."""
-    side, changes = context.head, context.changes
-    name = paths.name(paths.stem(path))
-    if changes and user in changes.base.snapshot and user not in context.changed:
-        return True
+def _asks_for_more(context: Context, user: str, path: str) -> bool:
+    """Than the new module has."""
+    side, name = context.head, paths.name(paths.stem(path))
     offered = set[str]() if user == path else Sources(side, context.job.runner).bound(path)
     if "__getattr__" in offered or (user != path and side.index.module(path).fact(may_import_all)):
         return False

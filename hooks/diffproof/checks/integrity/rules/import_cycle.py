@@ -15,9 +15,10 @@ from shop.orders import Order  # ImportError: orders.py is still at its first li
 It is new if importing that module first worked at the base, or if the module is new. So reordered
 imports count, as does a new read at the top of a module in an old cycle.
 
-It is a warning if the cycle fails in one order only, and all the code that uses it comes by
-another. Silent are cycles that load, imports in a function that nothing calls at import or under
-`TYPE_CHECKING`, failures that are caught, and those behind a condition that may not hold.
+It is a warning if the cycle fails only when a new or private module is imported first, and no code
+in the repository does that. Silent are cycles that load, imports in a function that nothing calls
+at import or under `TYPE_CHECKING`, failures that are caught, and those behind a condition that may
+not hold. A test is loaded after its `conftest.py`, and a Django application by way of its models.
 
 Import the module and read the name when it is needed, move the import into the function that uses
 it, or move what both modules need into a third.
@@ -114,14 +115,10 @@ class _Search:
     def _graph(self) -> ImportGraph:
         return ImportGraph([self._context.head])
 
-    @cached_property
-    def _old_graph(self) -> ImportGraph:
-        return ImportGraph([self._changes.base] if self._changes else [])
-
     def _severity(
         self, cycle: Cycle, failures: dict[Entry, Failure], users: Sequence[str]
     ) -> Severity | None:
-        """An error unless there is evidence that the failing order is never taken."""
+        """An error unless only new or private modules fail, which no program imports first."""
         head = self._head
         works = {path for path in cycle if not head.trial(Entry(path)).failure}
         if not works:
@@ -137,7 +134,8 @@ class _Search:
             return "error"
         worked = [entry.path for entry in failures if self._old(entry.path)]
         is_used = any(not cycle.isdisjoint(head.trial(root).order) for root in roots)
-        return "error" if any(not is_used or self._is_entry(p) for p in worked) else "warning"
+        names = map(self._context.head.import_path.module_name, worked)
+        return "error" if any(not is_used or "._" not in f".{n}" for n in names) else "warning"
 
     def _is_django_models(self, path: str) -> bool:
         """Django loads these before the rest of an application."""
@@ -145,18 +143,6 @@ class _Search:
         return "models" in paths.stem(path).split("/")[-2:] and any(
             step.kind in IMPORTS and step.source.startswith("django.") for step in steps
         )
-
-    def _is_entry(self, path: str) -> bool:
-        """Whether something outside the repository may import it first."""
-        head = self._context.head
-        name = head.import_path.module_name(path)
-        if head.layout.project_of(path).manifest.is_package and "._" not in f".{name}":
-            return True
-        old, base = self._old(path), self._base
-        if not (old and base):
-            return False
-        users = self._old_graph.direct_importers(old)
-        return not any(old in base.imported_by(user) for user in users if user != old)
 
     def _finding(self, cycle: Cycle, failures: dict[Entry, Failure], severity: Severity) -> Finding:
         def rank(entry: Entry) -> tuple[object, ...]:

@@ -87,7 +87,7 @@ def _of_one_lock(
             )
             yield _finding(context, path, wanted, message, "error")
     is_left_behind = inputs.is_native and not found and path not in context.changed
-    if old and is_left_behind and (wanted := _unrecorded(inputs, old, lock)):
+    if old and inputs.wanted and is_left_behind and (wanted := _unrecorded(inputs, old, lock)):
         message = (
             f"The requirements changed, and {path} did not. It still satisfies them, but its "
             f"tool will call it out of date. {remedy}, and commit it"

@@ -12,8 +12,8 @@ A type checker takes the guarded branch, and so sees nothing wrong. These are re
 - A use in code, or in an annotation that Python evaluates.
 - Another module that imports the name from this one, or reads it as an attribute.
 - An annotation that a library evaluates even if it is quoted or postponed: the field of a pydantic
-  model that nothing rebuilds, and the signature of a FastAPI route, a Typer command, or a function
-  under `validate_call` or `singledispatch`'s `register`.
+  model that nothing rebuilds, a SQLAlchemy column, and the signature of a FastAPI route or
+  dependency, a Typer command, or a function under `validate_call` or `singledispatch`'s `register`.
 
 Python does not evaluate an annotation that is quoted, that of a local variable, or any under
 `from __future__ import annotations`, nor any if the project needs Python 3.14. The rule is also
@@ -29,7 +29,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from diffproof.checks.integrity.loading.annotation_readers import library_uses
+from diffproof.checks.integrity.loading.annotation_readers import (
+    REBUILDS,
+    injected_names,
+    library_uses,
+)
 from diffproof.checks.integrity.loading.evaluation import evaluates_annotations
 from diffproof.checks.integrity.loading.typing_only import (
     Borrowing,
@@ -90,7 +94,8 @@ def _affected(changes: Changes, changed: Iterable[str]) -> Iterator[str]:
         old, new = (side.index.module(path) for side in (base, head))
         if _may_guard_more(old, new):
             words |= new.fact(typing_only_names).keys() - _old_names(old)
-        if "rebuild" in old.text or "update_forward_refs" in old.text:
+        words |= new.fact(injected_names) - old.fact(injected_names)
+        if any(word in old.text for word in REBUILDS):
             words.add("TYPE_CHECKING")
     if any(map(paths.holds_settings, changed)):
         oldest = ([p.oldest_python for p in s.layout.projects.values()] for s in (base, head))
