@@ -175,7 +175,7 @@ def test_members_of_classes(repo):
         {
             "shop/__init__.py": "",
             "shop/kinds.py": """
-                import threading
+                import threading, typing
                 from pydantic import BaseModel
                 from unknown import Foreign
 
@@ -201,7 +201,7 @@ def test_members_of_classes(repo):
                     def <<call(self)|__getattr__(self, name)>>: ...
                 class Settings(BaseModel):
                     <<HOST|SERVER>>: str
-                client, settings = None, None
+                class Pair(typing.NamedTuple): ...
                 default = Client()
                 proxy = Proxy()
                 conf = Settings()
@@ -231,6 +231,8 @@ def test_members_of_classes(repo):
                         patch("shop.kinds.Worker.run")
                         patch("shop.kinds.Opaque.save")
                         patch("shop.kinds.proxy.call")
+                        <<|patch("shop.kinds.Pair._asdict")>>
+                        <<|patch("shop.kinds.Client.psot")!!>>
             """,
         },
     )
@@ -471,6 +473,10 @@ def test_settings_and_deployment(repo):
                 stream: ext://shop.jobs.app!!
             """,
             "conf/app.json": '{"name": "shop.jobs.purge",\n"on_start":"shop.jobs.purge"}!!',
+            "conf/terse.json": '{"name":"a","steps":["shop.jobs.purge"]}!!',
+            "conf/quiet.json": '{"a":1,"loggers":{"b":"shop.jobs.purge"}}',
+            "conf/windows.yml": "\ufeffa: 1\r\nhandler: shop.jobs.purge!!\r\n",
+            "conf/damaged.yml": "purge: ]]}{{ ext:// \0 = : error::\n[\n- - -\n" + "(" * 9000,
             "logging.ini": """
                 [logger_jobs]
                 qualname = shop.jobs.purge

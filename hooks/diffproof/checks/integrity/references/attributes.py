@@ -46,6 +46,7 @@ _PLAIN_MODULES = {
     *("abc", "argparse", "builtins", "collections", "collections.abc", "contextlib", "enum"),
     *("io", "json", "logging", "threading", "typing", "unittest"),
 }
+_EMPTY_BASES = {"abc.ABC", "builtins.object", "typing.Generic", "typing.Protocol"}
 _PLAIN_DECORATORS = {"dataclass", "final", "runtime_checkable", "define", "frozen", "deprecated"}
 
 
@@ -116,7 +117,7 @@ class Attributes:
         return Lack(f"{label} {what}", self._doubt(ancestry))
 
     def _doubt(self, ancestry: Ancestry) -> Doubt:
-        doubt: Doubt = "none"
+        doubt: Doubt = "none" if ancestry.external <= _EMPTY_BASES else "unless_lost"
         for cls in ancestry.classes:
             decorators = (d.func if isinstance(d, ast.Call) else d for d in cls.node.decorator_list)
             metaclasses = (k.value for k in cls.node.keywords if k.arg == "metaclass")
@@ -125,7 +126,7 @@ class Attributes:
             if _MAKES_ATTRIBUTES.search(_source_of(cls)):
                 return "unless_method"
             is_decorated = not _PLAIN_DECORATORS.issuperset(map(last_name, decorators))
-            if is_decorated or cls.index is not self._index:
+            if is_decorated:
                 doubt = "unless_lost"
         return doubt
 

@@ -17,11 +17,12 @@ _COMMENT = re.compile(r"(?:^|\s)#.*|^\s*(?:;|//).*")
 _TOKEN = re.compile(
     r"""(?P<spaced>(?:(?<==)|(?<== )|(?<== ["']))[\w.]++ ?: [\w.]++)"""
     r"""|(?P<key>\(\)|[\w.-]++)(?:["']?[ \t]*+=(?!=)|["']?[ \t]*+:(?![\w/.:])|["']:)"""
-    r"|(?P<word>[\w./:@$*%-]++)"
+    r"|(?P<bracket>[\[\]{}])|(?P<word>[\w./:@$*%-]++)"
 )
 _ENDS_VALUE = re.compile(r"""["']?\s*(?:[,\]}\[]|\\?$)""")
 _PREFIX = re.compile(r"ext://|(error|ignore|always|default|once|module):.*:")
 _TAKES_WORD = re.compile(r"^-[mpA]|^--(app|ds|settings|module)|_(APPS?|MODULE|PLUGINS|URLCONF)")
+_MOST_WORDS = 30
 _WITH_SECTIONS = (".toml", ".cfg", ".ini", ".conf", ".service", ".py")
 _NESTED = (".yaml", ".yml", ".json")
 _DATA = re.compile(
@@ -53,48 +54,71 @@ def holds_references(path: str) -> bool:
 
 def references_in_text(path: str, text: str, outer: Sequence[str] = ()) -> Iterator[Reference]:
     """`outer` are the labels that the whole text stands under."""
-    has_sections = path.endswith(_WITH_SECTIONS)
-    is_structured = has_sections or path.endswith(_NESTED) or ".env" in paths.name(path)
-    section: list[str] = []
-    keys: list[tuple[int, str]] = []
-    command: list[str] = []
-    for number, whole in enumerate(re.split(r"\r\n?|\n", text), start=1):
-        line = _COMMENT.sub("", whole).rstrip()
-        if has_sections and (header := _SECTION.fullmatch(line)):
-            section, keys = re.findall(r"[\w-]+", header[1]), []
-            continue
-        inline: list[str] = []
-        margin = len(line) - len(line.lstrip(" \t-{[\"'"))
+    reader = _Reader(path, outer)
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+        yield from reader.read(number, _COMMENT.sub("", line).rstrip())
+
+
+class _Reader:
+    def __init__(self, path: str, outer: Sequence[str]) -> None:
+        self._path = path
+        self._outer = outer
+        self._has_sections = path.endswith(_WITH_SECTIONS)
+        self._is_script = not (self._has_sections or path.endswith(_NESTED))
+        self._section: list[str] = []
+        self._keys: list[tuple[int, str]] = []
+        """Those that began a line, each with its indent."""
+        self._inline: list[tuple[int, str]] = []
+        """Those within this line, each with the number of brackets around it."""
+        self._command: list[str] = []
+        """The words so far of what may be a command line."""
+
+    def read(self, number: int, line: str) -> Iterator[Reference]:
+        if self._has_sections and (header := _SECTION.fullmatch(line)):
+            self._section, self._keys = re.findall(r"[\w-]+", header[1]), []
+            return
+        self._inline, depth = [], 0
+        indent, margin = (len(line) - len(line.lstrip(lead)) for lead in (" \t-", " \t-\"'"))
         for token in _TOKEN.finditer(line):
-            if key := token["key"]:
-                if token.start() <= margin and not key.startswith("-"):
-                    indent = len(line) - len(line.lstrip(" \t-"))
-                    keys = [*(each for each in keys if each[0] < indent), (indent, key)]
-                    command = command if key in ("args", "command") else []
-                else:
-                    inline = [key]
-                    command.append(key)
-                continue
-            word, start = token[0], token.start()
-            # Most words of a workflow are prose or shell, and deserve no closer look.
-            hint = (command or inline or [""])[-1] + (keys[-1][1] if keys else "")
-            if has_sections or "." in word or ":" in word or _TAKES_WORD.search(hint):
-                labels = [*outer, *section, *(key for _, key in keys), *inline]
-                before = line[max(start - 40, 0) : start].rstrip("\"' \t")
-                is_value = before[-1:] in "=:[,-" and bool(_ENDS_VALUE.match(line, token.end()))
-                prefix = found[0] if (found := _PREFIX.match(word)) else ""
-                if not NAME.fullmatch(name := word.removeprefix(prefix)):
-                    usage = None
-                elif prefix:
-                    is_loaded = prefix == "ext://" or "filterwarnings" in labels
-                    usage = Usage(f"The `{labels[-1]}` entry") if is_loaded and labels else None
-                elif not (usage := _in_command(command, word, labels)) and is_value and labels:
-                    usage = _of_value(path, labels, word, is_structured=is_structured)
-                if usage:
-                    yield Reference(path, name, _parts(name, number, start + len(prefix)), usage)
-            command = [*command[-30:], word] if word != "-" else command
-        if not (has_sections or path.endswith(_NESTED) or line.endswith(("\\", ","))):
-            command, keys = [], []
+            if token["bracket"]:
+                depth += 1 if token[0] in "[{" else -1
+                self._inline = [each for each in self._inline if each[0] <= depth]
+            elif (key := token["key"]) and token.start() <= margin and key[0] != "-":
+                self._keys = _under(self._keys, indent, key)
+                self._command = self._command if key in ("args", "command") else []
+            elif key:
+                self._inline = _under(self._inline, depth, key)
+                self._command = [*self._command[-_MOST_WORDS:], key]
+            elif token[0] != "-":
+                yield from self._of_word(number, line, token)
+                self._command = [*self._command[-_MOST_WORDS:], token[0]]
+        if self._is_script and not line.endswith(("\\", ",")):
+            self._command, self._keys = [], []
+
+    def _of_word(self, number: int, line: str, token: re.Match[str]) -> Iterator[Reference]:
+        word, start = token[0], token.start()
+        # Most words of a workflow are prose or shell, and deserve no closer look.
+        hint = "".join(self._command[-1:]) + (self._keys[-1][1] if self._keys else "")
+        if not (self._has_sections or "." in word or ":" in word or _TAKES_WORD.search(hint)):
+            return
+        prefix = found[0] if (found := _PREFIX.match(word)) else ""
+        if not NAME.fullmatch(name := word.removeprefix(prefix)):
+            return
+        labels = [*self._outer, *self._section, *(key for _, key in self._keys + self._inline)]
+        before = line[max(start - 40, 0) : start].rstrip("\"' \t")
+        is_value = labels and before[-1:] in "=:[,-" and _ENDS_VALUE.match(line, token.end())
+        if prefix:
+            is_loaded = prefix == "ext://" or "filterwarnings" in labels
+            usage = Usage(f"The `{labels[-1]}` entry") if is_loaded and labels else None
+        elif not (usage := _in_command(self._command, word, labels)) and is_value:
+            is_structured = not self._is_script or ".env" in paths.name(self._path)
+            usage = _of_value(self._path, labels, word, is_structured=is_structured)
+        if usage:
+            yield Reference(self._path, name, _parts(name, number, start + len(prefix)), usage)
+
+
+def _under(keys: list[tuple[int, str]], depth: int, key: str) -> list[tuple[int, str]]:
+    return [*(each for each in keys[:_MOST_WORDS] if each[0] < depth), (depth, key)]
 
 
 def _parts(name: str, line: int, offset: int) -> tuple[Part, ...]:

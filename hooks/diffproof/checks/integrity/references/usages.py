@@ -56,7 +56,7 @@ _ALWAYS_CODE = _words("class cls backend factory callable entrypoint urlconf mid
 _CODE = _ALWAYS_CODE | _words(
     "handler pipeline factories func function plugin processor loader module target hook callback "
     "serializer validator provider adapter storage router extension engine app application form "
-    "view policy contract parser renderer runner import addon"
+    "view policy contract parser renderer runner import addon settings"
 )
 _NO_CODE = _words(
     "name qualname codename key prefix suffix namespace label id tag metric counter timer trace "
