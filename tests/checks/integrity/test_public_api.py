@@ -37,6 +37,16 @@ CASES = {
         "module_with_re_exports.m` was removed",
     ),
     "typed_alias": (F + "old: object = f  # Short.\n", F, "m.old` was removed"),
+    "replacement": (
+        '"""`g` is deprecated. Use `f` instead."""\n' + F + G,
+        '"""Nothing is left."""\n',
+        "m.f` was removed",
+    ),
+    "history": (
+        'def f():\n    """Do it.\n\n    .. versionchanged:: 2 Strings are deprecated.\n    """\n',
+        "",
+        "m.f` was removed",
+    ),
     "successor": ('def f():\n    "Replaces the deprecated one."\n', "", "m.f` was removed"),
     "re_export": ({"__init__": "from .m import f\n", "m": F}, {"__init__": ""}, "re_export.f` was"),
     "private_home": (
@@ -218,6 +228,11 @@ PROJECTS = {
     "documented": ({"docs/api.rst": ".. autofunction:: NAME.m.f\n"}, {}, True),
     "guide": ({"docs/guide.md": "Call it.\n"}, {}, True),
     "undocumented": ({"docs/api.rst": ".. autofunction:: NAME.m.g\n"}, {}, False),
+    "in_release_notes": (
+        {"docs/api.rst": ".. autofunction:: NAME.m.g\n", "docs/news.rst": "Mended `f()`.\n"},
+        {},
+        False,
+    ),
     "program": ({"pyproject.toml": SCRIPT}, {}, False),
     "nameless": ({"pyproject.toml": "[build-system]\n"}, {}, False),
     "versionless": ({"pyproject.toml": '[project]\nname = "NAME"\n'}, {}, False),

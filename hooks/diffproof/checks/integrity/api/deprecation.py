@@ -17,6 +17,11 @@ _NOTICE = re.compile(
 )
 _PREDICATE = re.compile(r"\b(?:is|has been)\W+(?:(?:an?|now) )?deprecated")
 _LONGEST_SUBJECT = 200
+_REPLACEMENT = re.compile(
+    r"(?is)\b(use|implement|see|in favou?r of|replaced (by|with)|(renamed|moved) to)\b.*?(\.\s|$)"
+)
+_HISTORY = (".. versionchanged", ".. versionadded")
+_WARNS = re.compile(r"(?i)^(?!filter).*(warn|deprecat)")
 _ALL = "*"
 _MEMBERS = WeakKeyDictionary[Defined, set[str]]()
 _STRING = re.compile(r"""(?s)(["']).*?\1""")
@@ -41,8 +46,10 @@ def _has_notices(module: Module) -> bool:
 def _is_as_a_whole(defined: Defined) -> bool:
     """A notice that names a member or a parameter is about that alone."""
     parts = _parts(defined)
-    if any(not (parts & _words(notice)) or _names(notice, defined) for notice in _notices(defined)):
-        return True
+    for notice in _notices(defined):
+        is_general = not (notice.startswith(_HISTORY) or parts & _subjects(notice))
+        if is_general or _names(notice, defined):
+            return True
     hooks = filter(None, map(defined.members.get, _CONSTRUCTORS))
     nodes = (n for each in (defined, *hooks) for n in each.nodes if isinstance(n, Function))
     return any(_names(text, defined) for n in nodes for text in _warnings(defined, statements(n)))
@@ -51,7 +58,7 @@ def _is_as_a_whole(defined: Defined) -> bool:
 def _among(owner: Defined) -> set[str]:
     """The members of a class or module that it calls deprecated. Each of them asks."""
     if owner not in _MEMBERS:
-        named = _words(" ".join(_notices_within(owner)))
+        named = set[str]().union(*map(_subjects, _notices_within(owner)))
         _MEMBERS[owner] = {_ALL} if is_deprecated(owner) else named
     return _MEMBERS[owner]
 
@@ -65,7 +72,7 @@ def is_deprecated_parameter(function: Defined, name: str) -> bool:
         notices += filter(_NOTICE.search, map(ast.unparse, getattr(node, "decorator_list", ())))
         for parameter in parameters(node.args) if isinstance(node, Function) else ():
             notices += filter(_NOTICE.search, [function.module.line(parameter.lineno)])
-    return any(name in _words(notice) for notice in notices)
+    return any(name in _subjects(notice) for notice in notices)
 
 
 def announced(module: Module) -> set[str]:
@@ -117,16 +124,16 @@ def _notices_within(owner: Defined) -> Iterator[str]:
 def _warnings(defined: Defined, among: Iterator[ast.stmt]) -> Iterator[str]:
     """The statements that warn of a deprecation, each with the conditions around it."""
     for statement in among:
-        is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
-        if is_call or isinstance(statement, ast.If):
-            lines = defined.module.lines[statement.lineno - 1 : statement.end_lineno]
-            if isinstance(statement, ast.If):
-                inner = list(_warnings(defined, iter(statement.body)))
-                yield from [ast.unparse(statement.test)] if inner else []
-            elif _NOTICE.search(text := "\n".join(lines)) and "filter" not in lines[0]:
-                yield text
-        elif isinstance(statement, ast.Assign) and _NOTICE.search(ast.unparse(statement.value)):
-            yield ast.unparse(statement.value)  # A message for a later warning.
+        match statement:
+            case ast.If(test, body) if any(_warnings(defined, iter(body))):
+                yield ast.unparse(test)
+            case ast.Expr(ast.Call(func)) if _WARNS.search(last_name(func)):
+                lines = defined.module.lines[statement.lineno - 1 : statement.end_lineno]
+                yield from filter(_NOTICE.search, ["\n".join(lines)])
+            case ast.Assign(value=ast.Constant() | ast.JoinedStr() as message):
+                yield from filter(_NOTICE.search, [ast.unparse(message)])  # For a later warning.
+            case _:
+                pass
 
 
 def _comments(defined: Defined, node: ast.stmt | ast.alias) -> str:
@@ -155,5 +162,8 @@ def _names(notice: str, defined: Defined) -> bool:
     return not is_of_a_part and bool(opens or re.search(subject, notice))
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+def _subjects(notice: str) -> set[str]:
+    """Its words, less those about what to use instead, or about other changes of that version."""
+    if notice.startswith(_HISTORY):
+        notice = ". ".join(filter(_NOTICE.search, re.split(r"\.\s", notice)))
+    return set(re.findall(r"\w+", _REPLACEMENT.sub("", notice)))

@@ -4,13 +4,16 @@ import ast
 import re
 from functools import cached_property
 
+from diffproof.checks.integrity.api.deprecation import announced
 from diffproof.checks.integrity.api.distribution import Distribution
 from diffproof.git import paths, tree
 from diffproof.semantic.changes.definitions import Defined
+from diffproof.semantic.module import Module
 from diffproof.semantic.syntax_tree import Definition
 
 _FOLDERS = ("doc", "docs")
 _DIRECTIVE = re.compile(r"(?m)(?:\.\. +|\{)auto(\w+)(?:::|\}) *([\w.]*)|^::: *([\w.]+)")
+_NOTES = re.compile(r"(?i)(^|/)(change(s|log)|history|news|release[-_]?(s|notes)|whats_?new)[./]")
 _GENERATORS = re.compile(r"autoapi|apidoc|:recursive:|gen[-_]files|show_submodules|api-autonav")
 
 
@@ -48,7 +51,17 @@ class Documentation:
         return set(re.findall(r"\w+", self._text))
 
     @cached_property
+    def deprecated(self) -> set[str]:
+        """Going by the release notes too."""
+        return announced(Module("", "\n".join(self._pages.values())))
+
+    @cached_property
     def _text(self) -> str:
+        """Release notes name much that was never meant for users."""
+        return "\n".join(text for path, text in self._pages.items() if not _NOTES.search(path))
+
+    @cached_property
+    def _pages(self) -> dict[str, str]:
         files = self._distribution.side.snapshot.tree
         homes = {project.folder for project in self._distribution.project.lineage}
         folders = tuple(paths.join(home, name) + "/" for home in homes for name in _FOLDERS)
@@ -59,7 +72,7 @@ class Documentation:
             and (paths.is_documentation(path) or paths.name(path) == "conf.py")
             and not files[path].context
         ]
-        return b"\n".join(tree.read(files, pages).values()).decode(errors="replace")
+        return {p: text.decode(errors="replace") for p, text in tree.read(files, pages).items()}
 
 
 def is_described(defined: Defined) -> bool:

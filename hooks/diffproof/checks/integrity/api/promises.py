@@ -64,7 +64,8 @@ class Promises:
         if name.isalpha() and name.islower():
             return False
         modules = self._changes.base.search.modules_with(last)
-        return any(name in m.fact(announced) for m in modules if not paths.is_test(m.path))
+        is_in_code = any(name in m.fact(announced) for m in modules if not paths.is_test(m.path))
+        return is_in_code or name in self.documentation.deprecated
 
     def is_meant(self, route: Route) -> bool:
         manual = self.documentation

@@ -81,6 +81,7 @@ def _gathered(breaks: list[Break]) -> Iterator[list[Break]]:
     for each in breaks:
         groups.setdefault(each.text if each.is_of_a_call else each, []).append(each)
     for group in groups.values():
+        group.sort(key=lambda each: not each.is_first)
         yield from [group] if len(group) >= _LEAST_GATHERED else ([each] for each in group)
 
 
