@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
 
+from diffproof.checks.integrity.loading.evaluation import is_main_test, truth
 from diffproof.checks.integrity.references.model import Doubt, Lack, Step
 from diffproof.semantic.classes import PYDANTIC_MODELS, Ancestry, Class, Hierarchy
 from diffproof.semantic.index import Index, Symbol, Target
@@ -205,13 +206,10 @@ def _makes_names(module: Module) -> bool:
 def _not_run_on_import(tree: ast.AST) -> set[ast.AST]:
     found: set[ast.AST] = set()
     for statement in vars(tree)["body"]:
-        match statement:
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
-                found.update(statements(ast.Module(statement.body, [])))
-            case ast.If(test, body) if last_name(test) == "TYPE_CHECKING":
-                found.update(statements(ast.Module(body, [])))
-            case _:
-                pass
+        if isinstance(statement, ast.If):
+            holds = False if is_main_test(statement.test) else truth(statement.test)
+            skipped = [] if holds is None else statement.orelse if holds else statement.body
+            found.update(statements(ast.Module(skipped, [])))
     return found
 
 
