@@ -391,7 +391,7 @@ def test_models(repo):
             "<<blog/models.py|blog/models/__init__.py>>": "<<class Post: ...|from .post import *>>",
             "<<|blog/models/post.py>>": model("Post"),
             "fork/models.py": "<<class Basket: ...|>>\nfrom vendor.fork.models import *\n",
-            "crm/apps.py": 'class Config:\n    label = "<<people|contacts>>"\n',
+            "crm/apps.py": 'class Config:\n    name = "crm"\n    label = "<<people|contacts>>"\n',
             "crm/models.py": model("Person"),
             "site/settings.py": 'AUTH_USER_MODEL = "people.Person"!!\n',
             "bills/models.py": """

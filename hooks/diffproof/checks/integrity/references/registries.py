@@ -7,6 +7,7 @@ from functools import cached_property
 
 from diffproof.checks.integrity.references.literals import text_of
 from diffproof.checks.integrity.references.model import Lack, Reference, Resolution, Step
+from diffproof.checks.integrity.schema.django_apps import DJANGOS_OWN, configured_labels
 from diffproof.git import paths
 from diffproof.semantic.index import Symbol
 from diffproof.semantic.module import Module
@@ -14,9 +15,8 @@ from diffproof.semantic.scopes import Binding
 from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, last_name
 
-_LABEL = re.compile(r"""(?m)^\s*(?:app_)?label\b[^=\n]*=\s*["'](\w+)["']""")
+_APP_LABEL = re.compile(r"""(?m)^\s*app_label\b[^=\n]*=\s*["'](\w+)["']""")
 _TASK_WORDS = ("task", "shared_task", "periodic_task", "Task", "register_task")
-_OF_DJANGO = ("admin", "auth", "contenttypes", "flatpages", "redirects", "sessions", "sites")
 _NAMED = re.compile(r"\bname\s*=")
 
 
@@ -118,7 +118,7 @@ class Models:
             every = {folder for folders in self._apps.values() for folder in folders}
             folders = [folder for folder in paths.ancestors(importer) if folder in every][:1]
         guests = self._side.search.modules_with(labels[0]) if labels else []
-        guests = [m for m in guests if "app_label" in m.text and labels[0] in m.fact(app_labels)]
+        guests = [m for m in guests if "app_label" in m.text and labels[0] in m.fact(_meta_labels)]
         if not (folders or guests):
             environment = self._side.layout.project_of(importer).environment
             if not labels or self._side.import_path.is_installed(labels[0], environment):
@@ -134,7 +134,7 @@ class Models:
         if not labels and self._may_be_of_an_heir(importer, name):
             return Resolution()
         # Other packages have apps too, and some make models of their own.
-        is_sure = labels and labels[0] not in _OF_DJANGO and not name.startswith("Historical")
+        is_sure = labels and labels[0] not in DJANGOS_OWN and not name.startswith("Historical")
         doubt = "none" if is_sure else "unless_lost"
         where = f"the app `{labels[0]}`" if labels else f"the app in {folders[0]}/"
         return Resolution(app, Lack(f"{where} has no model `{name}`", doubt))
@@ -197,4 +197,8 @@ def _may_make(module: Module, name: str) -> bool:
 
 
 def app_labels(module: Module) -> list[str]:
-    return _LABEL.findall(module.text)
+    return [label for _, label in module.fact(configured_labels)] if "label" in module.text else []
+
+
+def _meta_labels(module: Module) -> list[str]:
+    return _APP_LABEL.findall(module.text)

@@ -19,7 +19,7 @@ from diffproof.semantic.syntax_tree import statements
 
 _A_MIGRATION = re.compile(r"(?m)^class Migration\(")
 _SOUTH = re.compile(r"(?m)^(from|import) south\b")
-_DJANGOS_OWN = {"admin", "auth", "contenttypes", "flatpages", "redirects", "sessions", "sites"}
+DJANGOS_OWN = {"admin", "auth", "contenttypes", "flatpages", "redirects", "sessions", "sites"}
 
 
 @dataclass(frozen=True)
@@ -117,13 +117,13 @@ class Apps:
                 other = next(filter(None, (standing_for(app, link.name) for app in owners)), None)
                 if other is None:
                     is_own = owners == [apps[path]]
-                    is_ours = is_own or (bool(owners) and link.app not in _DJANGOS_OWN)
+                    is_ours = is_own or (bool(owners) and link.app not in DJANGOS_OWN)
                     history.dangling.append(Dangling(path, link, is_ours))
                     for owner in owners[:1] if is_ours else ():
                         histories[owner].is_whole = False
                     # It may be the app's former label.
                     is_sibling = (apps[path], link.name) in nodes and link.name != script.name
-                    history.is_whole &= not is_sibling or link.app in _DJANGOS_OWN
+                    history.is_whole &= not is_sibling or link.app in DJANGOS_OWN
                 elif other != own or (own == path and link.name == script.name):
                     before, after = (own, other) if link.kind == "run_before" else (other, own)
                     histories[apps[after]].needs[after].add(before)
@@ -182,7 +182,7 @@ class Apps:
             used.update(
                 link.app for link in script.links if link.name in names and link.name != script.name
             )
-        others = _DJANGOS_OWN | set(map(self._label_of, self._homes))
+        others = DJANGOS_OWN | set(map(self._label_of, self._homes))
         return next((label for label, _ in used.most_common() if label not in others), usual)
 
     @cached_property
@@ -206,7 +206,7 @@ class Apps:
             for module in self._code.modules_with("label")
             if "AppConfig" in module.text or paths.name(module.path) == "apps.py"
             if not paths.is_test(module.path)
-            for name, label in module.fact(_labels)
+            for name, label in module.fact(configured_labels)
         ]
 
     @cached_property
@@ -219,7 +219,7 @@ def _is_named(folder: str, module: str) -> bool:
     return f"/{folder}".endswith("/" + module.replace(".", "/"))
 
 
-def _labels(module: Module) -> list[tuple[str, str]]:
+def configured_labels(module: Module) -> list[tuple[str, str]]:
     """The `name`, if it is literal, and the `label` of each `AppConfig`."""
     classes = (n for n in (module.tree.body if module.tree else ()) if isinstance(n, ast.ClassDef))
     return [
