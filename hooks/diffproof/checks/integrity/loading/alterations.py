@@ -12,18 +12,24 @@ from diffproof.checks.integrity.loading.steps import (
     flattened,
 )
 from diffproof.semantic.module import Module
+from diffproof.semantic.outline.flow import executed
+from diffproof.semantic.syntax_tree import Function
 
 _BINDS = ("bind", "define")
 
 
 def altered_by(head: Sources, base: Sources, path: str, old_path: str | None) -> Iterator[str]:
     """The modules that may load differently now that this file has changed."""
-    new = _telling(head, path, head.steps(path))
-    old = _telling(base, path, base.steps(path)) if old_path == path else []
-    if _differ(old, new):
+    if old_path != path:
+        yield from [path] if _differ([], _telling(head, path, head.steps(path))) else ()
+        return
+    before, after = (sources.side.index.module(path) for sources in (base, head))
+    is_alike = before.fact(_top_lines) == after.fact(_top_lines)
+    if not is_alike and _differ(*(_telling(s, path, s.steps(path)) for s in (base, head))):
         yield path
-    texts = (sources.side.index.module(path).fact(_callable_texts) for sources in (base, head))
-    if old_path != path or next(texts) == next(texts):
+    if before.fact(_callable_lines) == after.fact(_callable_lines):
+        return
+    if not _differ(*(list(flattened(calls_of(s.side, path))) for s in (base, head))):
         return
     old_calls, new_calls = (_calls(sources, path) for sources in (base, head))
     edited = [name for name, steps in new_calls.items() if _differ(old_calls.get(name, []), steps)]
@@ -38,8 +44,20 @@ def altered_by(head: Sources, base: Sources, path: str, old_path: str | None) ->
                 yield module.path
 
 
-def _callable_texts(module: Module) -> int:
-    """A digest, by which an edit to any other method needs no reading of steps."""
+def _top_lines(module: Module) -> int:
+    """A digest of all but the bodies of functions, by which most edits need no reading of steps."""
+    kept = module.lines.copy()
+    for node in executed(module.tree) if module.tree else ():
+        if isinstance(node, Function):
+            body = node.body[0]
+            is_on_its_own_line = not module.line(body.lineno)[: body.col_offset].strip()
+            for index in range(body.lineno - is_on_its_own_line, node.end_lineno or 0):
+                kept[index] = kept[index] if "global " in kept[index] else ""
+    return hash(tuple(filter(None, kept)))
+
+
+def _callable_lines(module: Module) -> int:
+    """Likewise, of the functions whose calls are followed."""
     bodies = (module.lines[each.lineno - 1 : each.end_lineno] for _, each in callables(module))
     return hash(tuple(map(tuple, bodies)))
 
