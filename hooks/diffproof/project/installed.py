@@ -10,6 +10,7 @@ from pathlib import Path
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from diffproof.project.environment import Environment, read_text
 
@@ -75,6 +76,15 @@ class Installed:
         facts = {"python_version": version, "python_full_version": f"{version}.0", "extra": ""}
         with suppress(UndefinedComparison, UndefinedEnvironmentName, KeyError, ValueError):
             return not (requirement and requirement.marker) or requirement.marker.evaluate(facts)
+        return True
+
+    def satisfies(self, requirement: Requirement) -> bool:
+        found = self.distributions.get(canonicalize_name(requirement.name))
+        if found is None:
+            return not self.applies(requirement)
+        with suppress(InvalidVersion):
+            version = Version(found.metadata.stem.partition("-")[2])
+            return requirement.specifier.contains(version, prereleases=True)
         return True
 
     @cached_property

@@ -64,13 +64,17 @@ class Provision:
             elif not holders and (
                 self.is_unexplained(name) if self._is_mostly_installed else not is_stubs(name)
             ):
-                is_a_tool = declaration.purpose is Purpose.DEVELOPMENT and _OF_TOOLS.search(
-                    declaration.group or declaration.source
-                )
                 is_guarded = on_any_platform or need.minors != EVERY_MINOR or bool(need.replaces)
                 applies = is_guarded or self._installed.applies(declaration.requirement)
-                if applies and not is_a_tool:
+                if applies and not _is_a_tool(declaration):
                     yield name
+
+    @cached_property
+    def may_bring_more(self) -> bool:
+        """Whether a declared distribution is missing, or installed in another version."""
+        wanted = (each for each in self._declarations if not _is_a_tool(each))
+        required = (each.requirement for each in wanted if each.name not in self._members)
+        return not all(self._installed.satisfies(each) for each in required if each)
 
     def _named_for(self, module: str) -> Declaration | None:
         """The record outranks a name that only follows a convention, as `django-redis` does."""
@@ -150,6 +154,11 @@ class Provision:
         found = self._installed.distributions.get(name)
         required = found.requires(extras) if found else []
         return {(canonicalize_name(each.name), frozenset(each.extras)) for each in required}
+
+
+def _is_a_tool(declaration: Declaration) -> bool:
+    is_for_development = declaration.purpose is Purpose.DEVELOPMENT
+    return is_for_development and bool(_OF_TOOLS.search(declaration.group or declaration.source))
 
 
 def _surest(holders: Collection[str], among: dict[str, Declaration]) -> Source | None:

@@ -28,7 +28,9 @@ _HELPS_DEVELOPERS = re.compile(
     r"(?i)(?<![a-z])(test\w*|pytest|fixtures?|factories|mocks?|fakes?|seed\w*|dev|development|local"
     r"|debug\w*|mypy|sphinx\w*|pyinstaller)(?![a-z])"
 )
-_INTEGRATES = re.compile(r"(?i)(?<![a-z])(contrib|integrations?|ext|plugins?|adapters?)(?![a-z])")
+_INTEGRATES = re.compile(
+    r"(?i)(?<![a-z])(contrib|integrations?|ext|plugins?|adapters?|backends?|handlers?)(?![a-z])"
+)
 
 
 class Role(Enum):

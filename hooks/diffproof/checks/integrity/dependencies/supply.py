@@ -212,12 +212,12 @@ class Supply:
             return need.is_for_development or shipping.is_opt_in(path, need.top)
         if is_shipped and shipping.is_optional(path):
             return True
-        if shipping.name_in_wheel(path) and is_shipped:
-            return bool(verdict.holder) and shipping.is_opt_in(path, need.top)
         names = self.promises.installed_by_recipes
         if not is_shipped:
             names = names | self.promises.declared_nearby(promise.project)
         is_installed = verdict.holder in names or any(is_named_for(n, need.name) for n in names)
+        if is_shipped and shipping.name_in_wheel(path):
+            return (is_installed or bool(verdict.holder)) and shipping.is_opt_in(path, need.top)
         return (is_installed and status is not Status.NOT_STANDARD) or is_sample(self.side, path)
 
     def _is_probed(self, path: str, top: str) -> bool:

@@ -1,27 +1,41 @@
 """A problem with a dependency, as a finding."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
 from diffproof.checks.integrity.dependencies.supply import Status
 from diffproof.checks.integrity.dependencies.survey import Problem, Survey
 from diffproof.checks.integrity.rule import Context
+from diffproof.decision import listed
 from diffproof.finding import Cause, Finding
 from diffproof.git import paths
 from diffproof.project.declared import Declaration, Purpose
 
 UNDECLARED, FOR_DEVELOPMENT, DROPPED = "DEP001", "DEP002", "DEP003"
+# One declaration mends them all, so more files than this get one finding.
+_MOST_PLACES = 3
 
 
 def findings(context: Context, code: str) -> Iterator[Finding]:
     if code == DROPPED and context.changes is None:
         return
     survey = Survey.of(context)
-    for problem in survey.problems:
-        if _code(problem) == code:
-            yield _finding(survey, problem)
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for problem in (each for each in survey.problems if _code(each) == code):
+        package = problem.verdict.holder or problem.need.top
+        key = context.head.layout.project_of(problem.path), package
+        groups[key].append(_finding(survey, problem))
+    for group in groups.values():
+        if len(group) <= _MOST_PLACES:
+            yield from group
+        else:
+            first = min(group, key=lambda finding: finding.severity != "error")
+            others = listed(each.path for each in group if each is not first)
+            yield replace(first, message=f"{first.message}\nIt is also imported by {others}.")
 
 
 def changed_line(survey: Survey, path: str, word: str = "") -> int:
@@ -46,21 +60,28 @@ def _code(problem: Problem) -> str:
 
 
 def _finding(survey: Survey, problem: Problem) -> Finding:
-    is_indirect = problem.verdict.status is Status.INDIRECT
-    is_mild = problem.is_a_repeat or (is_indirect and not problem.is_shipped)
     message = _dropped(problem, problem.dropped) if problem.dropped else _message(survey, problem)
     if problem.is_a_repeat:
         message += " Other files already import it in the same way."
     return Finding(
         "integrity",
         _code(problem),
-        "warning" if is_mild else "error",
+        "warning" if _is_mild(survey, problem) else "error",
         problem.path,
         *problem.need.span,
         message,
         origin=problem.need.top,
         cause=tuple(_causes(survey, problem)),
     )
+
+
+def _is_mild(survey: Survey, problem: Problem) -> bool:
+    """Only developers run unshipped code, and so it may rely on what their tools bring."""
+    status, head = problem.verdict.status, survey.head
+    if problem.is_a_repeat or problem.is_shipped:
+        return problem.is_a_repeat
+    provision = head.provision(head.promises.of(problem.path))
+    return status is Status.INDIRECT or (status is Status.UNDECLARED and provision.may_bring_more)
 
 
 def _causes(survey: Survey, problem: Problem) -> Iterator[Cause]:
@@ -86,7 +107,7 @@ def _dropped(problem: Problem, dropped: Declaration) -> str:
         fate = f"{dropped.source} no longer declares {dropped.name}"
     if verdict.status is Status.INDIRECT and verdict.declaration:
         fate += f", so it is installed only while {verdict.declaration.name} needs it"
-    kind = " as a runtime dependency" * (dropped.purpose is Purpose.RUNTIME)
+    kind = " as a runtime dependency" * problem.is_shipped
     return f"This still imports {what}, but {fate}. Declare {held}{kind}, or remove the import."
 
 
@@ -123,7 +144,7 @@ def _message(survey: Survey, problem: Problem) -> str:
             )
         case Status.UNDECLARED:
             return (
-                f"{origin} is not declared by {owner}, so a clean installation lacks it. "
+                f"{origin} is not declared by {owner}, so a clean installation may lack it. "
                 f"Declare {holder}, or remove the import."
             )
         case _:
