@@ -91,7 +91,7 @@ def main() -> None:
                     run_deptry(arguments.deptry.absolute(), repository, copy, folder, side)
                     for side in (f"{commit}^", commit)
                 )
-            except LookupError as error:
+            except (LookupError, subprocess.CalledProcessError) as error:
                 print(f"{entry}: {error}")
                 continue
             theirs = new_in(repository, commit, base, head)

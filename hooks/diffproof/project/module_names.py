@@ -24,6 +24,15 @@ _MODULES = {
     "scikit-learn": "sklearn",
     "setuptools": "distutils pkg_resources",
 }
+# Servers, drivers and tools, which code seldom imports and environments often lack.
+_HOLD_THEIR_NAMESAKE = {
+    *("daphne", "gunicorn", "hypercorn", "uvicorn", "uvloop", "uwsgi", "waitress", "tzdata"),
+    *("asyncpg", "hiredis", "psycopg", "psycopg-binary", "psycopg-c", "psycopg2"),
+    *("psycopg2-binary", "pymysql", "pyodbc", "redis"),
+    *("black", "build", "coverage", "flake8", "isort", "mypy", "nox", "pre-commit", "prek"),
+    *("pylint", "pyright", "ruff", "sphinx", "tox", "twine", "ty", "uv", "watchdog", "wheel"),
+}
+_PLUGINS = ("pytest-", "tox-", "flake8-", "sphinx", "mkdocs")
 _AFFIXES = re.compile(r"^(python3?-|py-?|django-)|-(python|py|binary)$")
 _COMMON_WORDS = {"python", "django", "flask", "pytest", "sphinx", "types", "core", "client", "api"}
 
@@ -47,6 +56,12 @@ def resembles(distribution: str, name: str) -> bool:
         for one, other in ((distribution, top), (top, distribution))
         for word in _telling_words(one)
     )
+
+
+def is_well_known(distribution: str) -> bool:
+    """Whether `resembles` holds for every module of it that code is likely to import."""
+    is_a_plugin = distribution.startswith(_PLUGINS)
+    return is_a_plugin or distribution in _MODULES or distribution in _HOLD_THEIR_NAMESAKE
 
 
 def is_stubs(distribution: str) -> bool:

@@ -101,6 +101,24 @@ UNDECLARED = {
     "perhaps brought": (project("web>2"), code("import stray", "tests/test_m.py"), "dep001"),
     "in many files": (WEB, {f"app/{name}.py": "import stray" for name in "abcd"}, "DEP001"),
     "opt-in": (WEB | {"tox.ini": "deps = kit"}, code("import kit", "app/backends/_kit.py"), ""),
+    "not installed, and known": (
+        project("web", "cache", "psycopg2", "django-pack") | code("A = ['pack']", "app/a.py"),
+        code("import nothing"),
+        "DEP001",
+    ),
+    "its extra is not installed": (project("jobs[stray]"), code("import stray"), ""),
+    "in the image": (
+        application({"requirements.txt": "", "Dockerfile": "RUN pip install \\\n stray"}),
+        code("import stray"),
+        "",
+    ),
+    "beside a guarded module": (
+        WEB
+        | code("from . import m", "app/cli.py")
+        | code("from . import m\n" + TRY.format("from . import cli", "pass"), "app/__init__.py"),
+        code("import stray"),
+        "DEP001",
+    ),
     "too new": (WEB, code("import tomllib"), "DEP001"),
     "only in typeshed": (WEB, code("from typing_extensions import Self"), "DEP001"),
     "too old": (project(python="3.13"), code("import cgi"), "DEP001"),

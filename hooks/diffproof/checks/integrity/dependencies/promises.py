@@ -19,8 +19,10 @@ from diffproof.semantic.module import Module
 from diffproof.semantic.side import Side
 from diffproof.tables import dig
 
-_LISTS_PACKAGES = re.compile(r"tox\.(ini|toml)|noxfile\.py|(hatch|pixi)\.toml|apt\.txt|Aptfile")
-_RUNS_INSTALLERS = re.compile(r"(?i).*(dockerfile|makefile|justfile).*|.*\.(ya?ml|sh)")
+_LISTS_FOR_CI = re.compile(r"tox\.(ini|toml)|noxfile\.py|(hatch|pixi)\.toml")
+_TOX_TABLE = re.compile(r"(?ms)^\[tool\.tox\b.*?(?=^\[|\Z)")
+_CI_JOBS = re.compile(r"([^/]*|\..*|ci/.*)\.ya?ml")
+_RECIPE = re.compile(r"(?i).*(dockerfile|containerfile|makefile|justfile).*|.*\.sh")
 _INSTALLATION = re.compile(r"(?:\binstall|--with|additional_dependencies:)\s(.*)")
 
 
@@ -38,6 +40,7 @@ class Promises:
         self._snapshot = side.snapshot
         self.in_folder = cache(self._in_folder)
         self.declared_nearby = cache(self._declared_nearby)
+        self.installed_by_recipes = cache(self._installed_by_recipes)
         self._below = cache(self._for_folders)
 
     def of(self, path: str) -> Promise:
@@ -60,16 +63,18 @@ class Promises:
         real = (folder for folder in inside if not paths.is_test(f"{paths.parent(folder)}/"))
         return {each.name for folder in real for each in self.in_folder(folder).declarations}
 
-    @cached_property
-    def installed_by_recipes(self) -> set[str]:
-        """The words with which CI jobs, Dockerfiles and the like may name a distribution."""
+    def _installed_by_recipes(self, project: Project, *, with_ci: bool) -> set[str]:
+        """The words with which Dockerfiles, scripts and CI jobs may name a distribution."""
         texts: list[str] = []
         for path in self._snapshot.tree:
-            if _LISTS_PACKAGES.fullmatch(name := paths.name(path)):
+            name = paths.name(path)
+            if self._side.layout.project_of(path) not in project.lineage:
+                continue
+            if name in ("apt.txt", "Aptfile") or (with_ci and _LISTS_FOR_CI.fullmatch(name)):
                 texts.append(self._snapshot.text(path))
-            elif name == "pyproject.toml":
-                texts += re.findall(r"(?ms)^\[tool\.tox\b.*?(?=^\[|\Z)", self._snapshot.text(path))
-            elif _RUNS_INSTALLERS.fullmatch(name) and _may_be_a_recipe(path):
+            elif with_ci and name == "pyproject.toml":
+                texts += _TOX_TABLE.findall(self._snapshot.text(path))
+            elif _RECIPE.fullmatch(name) or (with_ci and _CI_JOBS.fullmatch(path)):
                 texts += _INSTALLATION.findall(self._snapshot.text(path).replace("\\\n", " "))
         return set(re.findall(r"[a-z][a-z\d-]*", re.sub(r"[_.]", "-", " ".join(texts).lower())))
 
@@ -106,8 +111,3 @@ def workspace_of(project: Project) -> Project | None:
 
 def inline_metadata(module: Module) -> Declared | None:
     return declared_in_script(module.path, module.text)
-
-
-def _may_be_a_recipe(path: str) -> bool:
-    """Most YAML is data, and each file that is not code has to be fetched from git."""
-    return not path.endswith("ml") or "/" not in path or path.startswith((".", "ci/"))

@@ -11,7 +11,13 @@ from diffproof.checks.integrity.dependencies.promises import Promise, Promises
 from diffproof.git import paths
 from diffproof.project.declared import Declaration, Purpose
 from diffproof.project.installed import Installed
-from diffproof.project.module_names import is_named_for, is_stubs, likely_modules, resembles
+from diffproof.project.module_names import (
+    is_named_for,
+    is_stubs,
+    is_well_known,
+    likely_modules,
+    resembles,
+)
 from diffproof.semantic.imports import named_modules
 from diffproof.semantic.side import Side
 
@@ -56,17 +62,21 @@ class Provision:
         self, need: Need, holders: Collection[str], enough: Purpose, *, on_any_platform: bool
     ) -> Iterator[str]:
         """The declared distributions whose modules are not on record, and might include this."""
+        is_guarded = on_any_platform or need.minors != EVERY_MINOR or bool(need.replaces)
         for name, declaration in self._asked_for.items():
             if declaration.purpose > enough or name in holders or self._is_on_record(name):
                 continue
-            if resembles(name, need.name) or any(resembles(name, other) for other in holders):
+            is_direct = name == declaration.name
+            names = [name, *declaration.extras] if is_direct else [name]
+            if any(resembles(own, other) for own in names for other in (need.name, *holders)):
                 yield name
-            elif not holders and (
-                self.is_unexplained(name) if self._is_mostly_installed else not is_stubs(name)
-            ):
-                is_guarded = on_any_platform or need.minors != EVERY_MINOR or bool(need.replaces)
+            elif is_direct and not (holders or is_stubs(name) or _is_a_tool(declaration)):
                 applies = is_guarded or self._installed.applies(declaration.requirement)
-                if applies and not _is_a_tool(declaration):
+                is_needed = declaration.purpose is Purpose.RUNTIME
+                has_extras = is_needed and bool(declaration.extras) and not is_well_known(name)
+                if applies and (
+                    has_extras or not self._is_mostly_installed or self.is_unexplained(name)
+                ):
                     yield name
 
     @cached_property
@@ -91,9 +101,21 @@ class Provision:
         return name in self._members or (found is not None and found.modules is not None)
 
     def is_unexplained(self, name: str) -> bool:
-        """Whether neither a record nor an import of that name tells what a distribution holds."""
-        is_known = self._is_on_record(name) or is_stubs(name) or name not in self._asked_for
-        return not (is_known or any(is_named_for(name, module) for module in self._imported))
+        """Whether nothing tells what a distribution holds: no record, and no use of its name."""
+        if self._is_on_record(name) or is_stubs(name) or is_well_known(name):
+            return False
+        is_used = any(is_named_for(name, module) for module in self._imported)
+        return name in self._asked_for and not (is_used or self._is_named_in_a_string(name))
+
+    def _is_named_in_a_string(self, name: str) -> bool:
+        """As in Django's `INSTALLED_APPS`."""
+        return any(
+            re.search(rf"""["']{top}["'.]""", module.text)
+            for top in likely_modules(name)
+            for module in self._side.search.modules_with(top)
+            if paths.name(module.path) not in ("setup.py", "noxfile.py")
+            if not (self._promise.script or "# /// script" in module.text)
+        )
 
     @cached_property
     def _is_mostly_installed(self) -> bool:
@@ -108,7 +130,7 @@ class Provision:
         ours = (path for path in files if paths.is_within(path, promise.project.folder))
         named = (self._side.index.module(path).fact(named_modules) for path in ours)
         return {
-            ".".join(name.split(".")[:2]) for each in named for name, level in each if not level
+            ".".join(name.split(".")[:3]) for each in named for name, level in each if not level
         }
 
     @cached_property

@@ -68,8 +68,14 @@ class Shipping:
     def is_optional(self, path: str) -> bool:
         """Whether other shipped code imports it, and only ever with a guard."""
         users = spread(lambda file: self._importers(file, eagerly=False), [path])
+        if any(map(self._is_an_outermost_package, users)):
+            return False
         tops = [file for file in users if not any(self._importers(file, eagerly=False))]
         return bool(tops) and all(map(self._has_a_guarded_importer, tops))
+
+    def _is_an_outermost_package(self, path: str) -> bool:
+        above = paths.join(paths.parent(paths.parent(path)), "__init__.py")
+        return paths.name(path) == "__init__.py" and above not in self._side.snapshot
 
     def _has_a_guarded_importer(self, path: str) -> bool:
         find = self._side.finder.find_deepest

@@ -212,13 +212,17 @@ class Supply:
             return need.is_for_development or shipping.is_opt_in(path, need.top)
         if is_shipped and shipping.is_optional(path):
             return True
-        names = self.promises.installed_by_recipes
-        if not is_shipped:
+        names = self.promises.installed_by_recipes(promise.project, with_ci=True)
+        if is_shipped:
+            is_real = bool(verdict.holder) or _is_among(names, need, verdict)
+            if is_real and shipping.is_opt_in(path, need.top):
+                return True
+            if shipping.name_in_wheel(path):
+                return False
+            names = self.promises.installed_by_recipes(promise.project, with_ci=False)
+        else:
             names = names | self.promises.declared_nearby(promise.project)
-        is_installed = verdict.holder in names or any(is_named_for(n, need.name) for n in names)
-        if is_shipped and shipping.name_in_wheel(path):
-            return (is_installed or bool(verdict.holder)) and shipping.is_opt_in(path, need.top)
-        return (is_installed and status is not Status.NOT_STANDARD) or is_sample(self.side, path)
+        return _is_among(names, need, verdict) or is_sample(self.side, path)
 
     def _is_probed(self, path: str, top: str) -> bool:
         """Whether code of the same kind treats the package as optional."""
@@ -259,6 +263,11 @@ class Supply:
     def _provision(self, promise: Promise) -> Provision:
         installed = self._installed(promise.project.environment)
         return Provision(self.side, promise, self.promises, installed)
+
+
+def _is_among(distributions: set[str], need: Need, verdict: Verdict) -> bool:
+    is_named = any(is_named_for(name, need.name) for name in distributions)
+    return is_named or verdict.holder in distributions
 
 
 def _importable_names(side: Side) -> Iterator[str]:
