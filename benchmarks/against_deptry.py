@@ -9,12 +9,13 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from replay import Commit, check
+from invocation import Invoker, invoker
 from scratch import check_out, clone, git
 
 THEIR_CODES = ("DEP001", "DEP003", "DEP004")
@@ -63,8 +64,15 @@ def new_in(repository: Path, commit: str, base: list[Report], head: list[Report]
     return sorted(each for key, each in first.items() if key not in old)
 
 
-def run_diffproof(repository: Path, commit: str) -> list[Report]:
-    findings = check(repository, Commit(commit, "", 0), ["--only=integrity"])["findings"]
+def run_diffproof(diffproof: Invoker, repository: Path, commit: str) -> list[Report]:
+    command = [
+        "check",
+        "--only=integrity",
+        "--format=json",
+        f"--base={commit}^",
+        f"--head={commit}",
+    ]
+    findings = diffproof.run(repository, command).report["findings"]
     ours = (each for each in findings if each["code"].startswith(("DEP", "PKG")))
     return [
         Report(f["path"], f["line"], f["code"], f"{f['severity']}: {f['message']}") for f in ours
@@ -79,7 +87,8 @@ def main() -> None:
     parser.add_argument("--search", action="store_true", help="only run deptry, to choose commits")
     arguments = parser.parse_args()
     totals: Counter[str] = Counter()
-    with TemporaryDirectory() as scratch:
+    program = [sys.executable, "-m", "diffproof"]
+    with TemporaryDirectory() as scratch, invoker(program, daemon=False) as diffproof:
         for entry in arguments.commits:
             place, _, commit = entry.rpartition(":")
             name, _, folder = place.partition("/")
@@ -95,7 +104,7 @@ def main() -> None:
                 print(f"{entry}: {error}")
                 continue
             theirs = new_in(repository, commit, base, head)
-            ours = [] if arguments.search else run_diffproof(repository, commit)
+            ours = [] if arguments.search else run_diffproof(diffproof, repository, commit)
             print(entry, git(repository, "log", "-1", "--format=%s", commit), flush=True)
             for tool, reports in (("deptry", theirs), ("diffproof", ours)):
                 totals.update(

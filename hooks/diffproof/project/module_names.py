@@ -1,7 +1,10 @@
 """What a distribution's name says about its modules, for when it is not installed."""
 
 import re
+from functools import lru_cache
+from itertools import accumulate
 
+_MOST_REMEMBERED = 8192
 # Well-known distributions with a module that is not named after them.
 _MODULES = {
     "attrs": "attr",
@@ -18,7 +21,6 @@ _MODULES = {
     "pycryptodome": "crypto",
     "pymongo": "bson gridfs",
     "pymupdf": "fitz",
-    "pytest": "_pytest",
     "pywin32": "pythoncom pywintypes win32api win32com win32con win32event win32file win32gui",
     "scikit-image": "skimage",
     "scikit-learn": "sklearn",
@@ -39,11 +41,7 @@ _COMMON_WORDS = {"python", "django", "flask", "pytest", "sphinx", "types", "core
 
 def is_named_for(distribution: str, module: str) -> bool:
     """Whether the distribution's name is, by the usual conventions, that of the module."""
-    parts = module.lower().split(".")
-    prefixes = [".".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-    names = {_squashed(distribution), _squashed(_AFFIXES.sub("", distribution))}
-    known = _MODULES.get(distribution, "").split()
-    return any(_squashed(prefix) in names or prefix in known for prefix in prefixes)
+    return not _own_names(distribution).isdisjoint(_prefixes(module))
 
 
 def resembles(distribution: str, name: str) -> bool:
@@ -74,10 +72,21 @@ def likely_modules(distribution: str) -> set[str]:
     return {name.replace("-", "_").partition(".")[0] for name in names}
 
 
+@lru_cache(_MOST_REMEMBERED)
+def _own_names(distribution: str) -> frozenset[str]:
+    names = distribution, _AFFIXES.sub("", distribution), *_MODULES.get(distribution, "").split()
+    return frozenset(map(_squashed, names))
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _prefixes(module: str) -> tuple[str, ...]:
+    return tuple(accumulate(map(_squashed, module.split("."))))
+
+
 def _telling_words(name: str) -> list[str]:
     words = re.findall(r"[a-z]{3,}", name.lower())
     return [word for word in words if word not in _COMMON_WORDS]
 
 
 def _squashed(name: str) -> str:
-    return re.sub(r"[-_.]", "", name.lower())
+    return name.lower().replace("-", "").replace("_", "").replace(".", "")

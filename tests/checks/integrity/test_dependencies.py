@@ -119,6 +119,11 @@ UNDECLARED = {
         code("import stray"),
         "DEP001",
     ),
+    "an app called docs": (
+        application({"requirements.txt": ""}),
+        code("import stray", "docs/__init__.py") | code("import invoke", "tasks.py"),
+        "DEP001",
+    ),
     "too new": (WEB, code("import tomllib"), "DEP001"),
     "only in typeshed": (WEB, code("from typing_extensions import Self"), "DEP001"),
     "too old": (project(python="3.13"), code("import cgi"), "DEP001"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from diffproof.git import paths
+from diffproof.git import paths, tree
 from diffproof.project.declared import (
     Declared,
     Purpose,
@@ -20,6 +20,7 @@ from diffproof.semantic.side import Side
 from diffproof.tables import dig
 
 _LISTS_FOR_CI = re.compile(r"tox\.(ini|toml)|noxfile\.py|(hatch|pixi)\.toml")
+_ANY_LINE = re.compile(".+")
 _TOX_TABLE = re.compile(r"(?ms)^\[tool\.tox\b.*?(?=^\[|\Z)")
 _CI_JOBS = re.compile(r"([^/]*|\..*|ci/.*)\.ya?ml")
 _RECIPE = re.compile(r"(?i).*(dockerfile|containerfile|makefile|justfile).*|.*\.sh")
@@ -65,17 +66,15 @@ class Promises:
 
     def _installed_by_recipes(self, project: Project, *, with_ci: bool) -> set[str]:
         """The words with which Dockerfiles, scripts and CI jobs may name a distribution."""
-        texts: list[str] = []
-        for path in self._snapshot.tree:
-            name = paths.name(path)
-            if self._side.layout.project_of(path) not in project.lineage:
-                continue
-            if name in ("apt.txt", "Aptfile") or (with_ci and _LISTS_FOR_CI.fullmatch(name)):
-                texts.append(self._snapshot.text(path))
-            elif with_ci and name == "pyproject.toml":
-                texts += _TOX_TABLE.findall(self._snapshot.text(path))
-            elif _RECIPE.fullmatch(name) or (with_ci and _CI_JOBS.fullmatch(path)):
-                texts += _INSTALLATION.findall(self._snapshot.text(path).replace("\\\n", " "))
+        snapshot, project_of = self._snapshot, self._side.layout.project_of
+        readers = {path: _reader_of(path, with_ci=with_ci) for path in snapshot.tree}
+        ours = [path for path in readers if readers[path] and project_of(path) in project.lineage]
+        texts = [
+            found
+            for path, content in tree.read(snapshot.tree, ours).items()
+            if (reader := readers[path])
+            for found in reader.findall(content.decode(errors="replace").replace("\\\n", " "))
+        ]
         return set(re.findall(r"[a-z][a-z\d-]*", re.sub(r"[_.]", "-", " ".join(texts).lower())))
 
     def _in_folder(self, folder: str) -> Declared:
@@ -101,6 +100,17 @@ class Promises:
             is_ours = self._side.layout.project_of(f"{folder}/") is project
             if is_ours and folder != project.folder and not self._side.import_path.names_in(folder):
                 yield folder
+
+
+def _reader_of(path: str, *, with_ci: bool) -> re.Pattern[str] | None:
+    """What finds the parts of a file that may name distributions."""
+    name = paths.name(path)
+    if name in ("apt.txt", "Aptfile") or (with_ci and _LISTS_FOR_CI.fullmatch(name)):
+        return _ANY_LINE
+    if with_ci and name == "pyproject.toml":
+        return _TOX_TABLE
+    is_recipe = _RECIPE.fullmatch(name) or (with_ci and _CI_JOBS.fullmatch(path))
+    return _INSTALLATION if is_recipe else None
 
 
 def workspace_of(project: Project) -> Project | None:

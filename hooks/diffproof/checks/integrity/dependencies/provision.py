@@ -40,6 +40,7 @@ class Provision:
         self._installed = installed
         self._declarations = sorted(promise.declared.declarations, key=lambda each: each.purpose)
         self.named_for = cache(self._named_for)
+        self.is_unexplained = cache(self._is_unexplained)
         self.holders = cache(installed.holders)
 
     def declaring(self, holders: Collection[str]) -> Source | None:
@@ -100,7 +101,7 @@ class Provision:
         found = self._installed.distributions.get(name)
         return name in self._members or (found is not None and found.modules is not None)
 
-    def is_unexplained(self, name: str) -> bool:
+    def _is_unexplained(self, name: str) -> bool:
         """Whether nothing tells what a distribution holds: no record, and no use of its name."""
         if self._is_on_record(name) or is_stubs(name) or is_well_known(name):
             return False

@@ -12,21 +12,24 @@ from diffproof.project.wheel import Wheel, read_wheel
 from diffproof.semantic.import_graph import ImportGraph, spread
 from diffproof.semantic.side import Side
 
-_ASIDE = re.compile(
-    r"(?i)\..*|_?(docs?|docs?_src|documentation|examples?|samples?|demos?|tutorials?|notebooks?"
-    r"|bench|benchmarks?|extras|contrib|experiments?|playground|sandbox|cookbook|recipes)"
+_EXAMPLES = re.compile(r"(?i)\..*|_?(examples?|demos?|docs?_src|bench|benchmarks?)")
+# A package of such a name may be part of an application.
+_MOSTLY_ASIDE = re.compile(
+    r"(?i)_?(docs?|documentation|samples?|tutorials?|notebooks?|extras|contrib|experiments?"
+    r"|playground|sandbox|cookbook|recipes)"
 )
 _VENDORED = re.compile(r"_?(vendor(ed)?|third_?party|extern(al)?)|.*\{\{.*")
 _FOR_DEVELOPERS = re.compile(r"(?i)_?(scripts?|tools?|bin|ci|dev|devtools|e2e|features|stubs)")
 _TESTS = re.compile(r"(?i)(.*[-_])?(tests?|testing|testsuite)|tests?[-_].*")
 # Each is run by a tool, in an environment that the tool provides.
 _TOOL_FILES = re.compile(
-    r"(setup|conf|build|noxfile|toxfile|fabfile|dodo|pavement|locustfile|conanfile|hatch_build"
-    r"|pdm_build|versioneer|tasks)\.py"
+    r"(setup|build|noxfile|toxfile|fabfile|dodo|pavement|locustfile|conanfile|hatch_build"
+    r"|pdm_build|versioneer)\.py"
 )
 _HELPS_DEVELOPERS = re.compile(
-    r"(?i)(?<![a-z])(test\w*|pytest|fixtures?|factories|mocks?|fakes?|seed\w*|dev|development|local"
-    r"|debug\w*|mypy|sphinx\w*|pyinstaller)(?![a-z])"
+    r"(?i)(?<![a-z])(test(s|ing|utils?|case|client|kit)?|pytest|fixtures?|factories|mocks?|fakes?"
+    r"|seed(s|er)?|dev|development|debug\w*|mypy|sphinx\w*|pyinstaller"
+    r"|(settings|conf(ig)?)[/._]local|local_settings)(?![a-z])"
 )
 _INTEGRATES = re.compile(
     r"(?i)(?<![a-z])(contrib|integrations?|ext|plugins?|adapters?|backends?|handlers?)(?![a-z])"
@@ -119,7 +122,7 @@ class Shipping:
 
     def _role(self, path: str) -> Role:
         project = self._side.layout.project_of(path)
-        *folders, file = paths.relative(path, project.folder).split("/")
+        folders = paths.relative(path, project.folder).split("/")[:-1]
         above = project.folder.split("/")
         if paths.is_notebook(path) or path.endswith(".pyi"):
             return Role.ASIDE
@@ -127,22 +130,34 @@ class Shipping:
             return Role.ASIDE
         name = self.name_in_wheel(path)
         # Inside a package, a folder of any name is part of the program.
+        way = [paths.join(project.folder, *folders[: depth + 1]) for depth in range(len(folders))]
         outer = [
             folder
-            for depth, folder in enumerate(folders)
-            if not self._is_in_package(paths.join(project.folder, *folders[:depth]), project)
-            if folder.replace("_", "-") != project.manifest.name
+            for folder in way
+            if not self._is_package(paths.parent(folder), project)
+            if paths.name(folder).replace("_", "-") != project.manifest.name
         ][: 1 if name else None]
-        if any(map(_ASIDE.fullmatch, outer)) or (not folders and _TOOL_FILES.fullmatch(file)):
+        is_outside_wheel = self.wheel(project) is not None and not name
+        for folder in outer:
+            is_program = self._is_package(folder, project) and not is_outside_wheel
+            word = paths.name(folder)
+            if _EXAMPLES.fullmatch(word) or (_MOSTLY_ASIDE.fullmatch(word) and not is_program):
+                return Role.ASIDE
+        if not folders and self._is_run_by_a_tool(path):
             return Role.ASIDE
         is_for_developers = (
             paths.is_test(path)
             or any(map(_TESTS.fullmatch, folders))
-            or (any(map(_FOR_DEVELOPERS.fullmatch, outer)))
-            or (self.wheel(project) is not None and not name)
+            or any(_FOR_DEVELOPERS.fullmatch(paths.name(folder)) for folder in outer)
+            or is_outside_wheel
         )
         return Role.DEVELOPMENT if is_for_developers else Role.SHIPPED
 
-    def _is_in_package(self, folder: str, project: Project) -> bool:
+    def _is_run_by_a_tool(self, path: str) -> bool:
+        file = paths.name(path)
+        is_invokes = file == "tasks.py" and "invoke" in self._side.snapshot.text(path)
+        return is_invokes or bool(_TOOL_FILES.fullmatch(file))
+
+    def _is_package(self, folder: str, project: Project) -> bool:
         init = paths.join(folder, "__init__.py")
         return folder != project.folder and init in self._side.snapshot

@@ -3,22 +3,27 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
-from diffproof.checks.integrity.dependencies.needs import Need, probed_names
+from diffproof.checks.integrity.dependencies.needs import (
+    Need,
+    needs_of,
+    possible_needs,
+    probed_names,
+)
 from diffproof.checks.integrity.dependencies.promises import Promise, Promises, workspace_of
 from diffproof.checks.integrity.dependencies.provision import Provision
 from diffproof.checks.integrity.dependencies.shipping import Role, Shipping
 from diffproof.checks.integrity.dependencies.standard import standard_in
+from diffproof.checks.integrity.dependencies.verdict import Status, Verdict
 from diffproof.checks.job import Job
 from diffproof.checks.left_out import is_sample
 from diffproof.checks.types.missing_imports import is_first_party
 from diffproof.checks.types.uncommitted import Uncommitted
 from diffproof.git import paths
-from diffproof.project.declared import Declaration, Purpose
+from diffproof.project.declared import Purpose
 from diffproof.project.installed import Installed
 from diffproof.project.manifest import is_package
 from diffproof.project.module_names import is_named_for, resembles
@@ -26,36 +31,6 @@ from diffproof.project.wheel import backend_of
 from diffproof.semantic.side import Side
 
 _PLATFORM_FILE = re.compile(r"(?i)(?<![a-z])(win|mac|osx|darwin|linux|posix|unix|nt(?![a-z])|pypy)")
-
-
-class Status(Enum):
-    FINE = auto()
-    UNKNOWN = auto()
-    UNPROMISED = auto()
-    """The project does not say what it needs."""
-    NOT_STANDARD = auto()
-    """On some of the project's Pythons."""
-    NOWHERE = auto()
-    UNDECLARED = auto()
-    INDIRECT = auto()
-    """It comes with something that is declared."""
-    DEVELOPMENT = auto()
-    EXTRA = auto()
-
-    @property
-    def is_a_problem(self) -> bool:
-        return self not in (Status.FINE, Status.UNKNOWN, Status.UNPROMISED)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    status: Status
-    holder: str = ""
-    """The distribution that has the module."""
-    declaration: Declaration | None = None
-    """The one through which it comes."""
-    python: int = 0
-    """The minor version that lacks it."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +57,21 @@ class Supply:
         self.provision = cache(self._provision)
         self.since = Redeclared()
 
-    def verdict(self, path: str, need: Need) -> Verdict:
+    def faults(self, path: str, top: str = "") -> Iterator[tuple[Need, Verdict]]:
+        """The worst for each package that is not fine. Most files need not be parsed for that."""
+        module = self.side.index.module(path)
+        guessed = (need for need in module.fact(possible_needs) if top in ("", need.top))
+        if all(self.first_verdict(path, need).status is Status.FINE for need in guessed):
+            return
+        seen: set[tuple[str, str]] = set()
+        needs = (need for need in module.fact(needs_of).required if top in ("", need.top))
+        for need in sorted(needs, key=lambda need: not need.is_eager):
+            verdict = self._verdict(path, need)
+            if verdict.status is not Status.FINE and (need.top, verdict.holder) not in seen:
+                seen.add((need.top, verdict.holder))
+                yield need, verdict
+
+    def _verdict(self, path: str, need: Need) -> Verdict:
         verdict = self.first_verdict(path, need)
         is_open = verdict.status not in (Status.FINE, Status.UNPROMISED)
         return _FINE if is_open and self._is_excused(path, need, verdict) else verdict

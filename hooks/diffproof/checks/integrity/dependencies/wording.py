@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from diffproof.checks.integrity.dependencies.supply import Status
-from diffproof.checks.integrity.dependencies.survey import Problem, Survey
+from diffproof.checks.integrity.dependencies.survey import Survey
+from diffproof.checks.integrity.dependencies.verdict import Problem, Status
 from diffproof.checks.integrity.rule import Context
 from diffproof.decision import listed
 from diffproof.finding import Cause, Finding

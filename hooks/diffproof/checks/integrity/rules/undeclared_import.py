@@ -7,11 +7,12 @@ it, or a test of `sys.version_info` guards it. Declare the package, or correct t
 Declarations are read from `pyproject.toml`, `setup.cfg`, a literal `setup.py`, requirements files,
 `Pipfile` and `environment.yml`. A script with inline metadata (PEP 723) has only its own. What a
 requested extra adds, such as `redis` with `celery[redis]`, counts as declared. A package in a
-monorepo must declare the members that it imports. Code outside a wheel may also import what tox,
-nox, a CI job or a Dockerfile installs by name.
+monorepo must declare the members that it imports. An application may also import what its
+Dockerfile installs by name, and tests and scripts what tox, nox or a CI job does.
 
 It only warns where other files already import the undeclared package, and where a test or a script
-imports one that a declared dependency brings. It is silent:
+imports one that a declared dependency brings or may bring. More than three files with one package
+give one finding. It is silent:
 
 - for an import under `TYPE_CHECKING`, or whose failure the code expects;
 - for examples, docs, benchmarks, notebooks, stubs, vendored code and files such as `noxfile.py`;
