@@ -271,9 +271,12 @@ def test_only_a_published_package_that_keeps_its_major_version_is_held_to_it(rep
     assert sorted(found) == sorted(f"{n}_lib.m.f" for n, (*_, is_it) in PROJECTS.items() if is_it)
 
 
-@pytest.mark.parametrize(("version", "lost"), [("1.1", ["lib.m.B.m", "lib.m.g"]), ("2.0", [])])
+@pytest.mark.parametrize(("version", "lost"), [("1.1", ["lib.B.m", "lib.g"]), ("2.0", [])])
 def test_only_what_the_last_tag_released_counts(repo, version, lost):
-    project = {"pyproject.toml": PROJECT.format("lib", "1.0"), "lib/__init__.py": ""}
+    project = {
+        "pyproject.toml": PROJECT.format("lib", "1.0"),
+        "lib/__init__.py": "from .m import *",
+    }
     repo.commit(project | {"lib/m.py": "def f(a): ...\n" + G + BASE})
     repo.git("tag", "v1.0")
     newer = F + G + BASE + "    def n(self): ...\ndef h(): ...\n"
@@ -286,6 +289,20 @@ def test_only_what_the_last_tag_released_counts(repo, version, lost):
 
     assert sorted(message.split("`")[1] for message in found) == lost
     assert messages(repo.check("--all", only="integrity")) == []
+
+
+def test_with_a_reference_only_documented_members_count(repo):
+    members = (
+        "    def listed(self): ...\n    def on_close(self): ...\n    def told(self): 'Text.'\n"
+    )
+    manual = ".. autoclass:: lib.m.B\n\nCall `B.listed`. The signal is `signals.on_close`.\n"
+    project = {"pyproject.toml": PROJECT.format("lib", "1.0"), "lib/__init__.py": ""}
+    repo.commit(project | {"lib/m.py": BASE + members, "docs/api.rst": manual})
+    repo.write({"lib/m.py": BASE})
+
+    found = messages(repo.check(only="integrity"))
+
+    assert sorted(message.split("`")[1] for message in found) == ["lib.m.B.listed", "lib.m.B.told"]
 
 
 def test_the_manual_travels_into_a_sandbox():

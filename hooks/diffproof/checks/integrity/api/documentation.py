@@ -41,6 +41,12 @@ class Documentation:
         code = rf"(?m)(?:[.`~]|:: |import ){name}(?:[`(]|$)|\.{name}\b"
         return re.search(code, self._text) is not None
 
+    def mentions_member(self, qualified_name: str) -> bool:
+        """With its class, as an entry, or in use. The bare name is often that of something else."""
+        name = qualified_name.rpartition(".")[2]
+        code = rf"\b{re.escape(qualified_name)}\b|(?:method|attribute):: {name}\b|\.{name}(?:\(| =)"
+        return name in self._words and re.search(code, self._text) is not None
+
     @cached_property
     def _modules(self) -> set[str]:
         found = _DIRECTIVE.findall(self._text)

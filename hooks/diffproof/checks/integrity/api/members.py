@@ -88,7 +88,7 @@ class Comparison:
         seen = {refusal.parameter for loss in of_calls for refusal in loss.refused}
         for cls in (each for each in before.classes if each.index is was.index):
             owner = _defined(changes, changes.base, cls)
-            members = _public_members(owner) if owner and cls not in lost_bases else []
+            members = _public_members(owner) if owner and cls not in lost_bases else ()
             for member in (m for m in members if m.name not in seen):
                 for loss in self._of_member(member, new, after):
                     name = ".".join(filter(None, [member.name, loss.member]))

@@ -44,7 +44,8 @@ class Promises:
             if (module := self._distribution.public_name(path))
             and name in (offered := self._exports.offered(path))
         ]
-        return sorted(routes, key=lambda r: (not r.is_declared, r.module.count("."), str(r)))
+        routes.sort(key=lambda r: (r.module.count("."), r.name != definition[1], str(r)))
+        return sorted(routes, key=lambda route: not route.is_declared)
 
     def counts(self, route: Route, old: Defined) -> bool:
         """Whether users were invited to rely on the name, and never warned off."""
@@ -56,7 +57,8 @@ class Promises:
             return False
         is_meant = route.is_declared or self.is_meant(route)
         is_current = is_meant and not self._is_announced(route.name)
-        return is_current and self._release.may_have_had(route.path, route.name)
+        was_offered = is_current and self._release.may_have_had(route.path, route.name)
+        return was_offered and self._release.may_have_defined(old)
 
     def _is_announced(self, name: str) -> bool:
         """A plain word may be another thing's name too, so only a distinctive one is sought."""
@@ -90,7 +92,7 @@ class Promises:
             old = old.owner  # A special method is as public as its class.
         is_plain = loss.member and "." in old.qualified_name and not route.is_declared
         needs_a_mention = is_plain and manual.is_selective and not is_described(old)
-        if needs_a_mention and not manual.mentions(old.name):
+        if needs_a_mention and not manual.mentions_member(old.qualified_name):
             return None
         refused = [r for r in loss.refused if self._release.may_have_defined(loss.old, r.parameter)]
         return replace(loss, refused=tuple(refused)) if refused or loss.text else None

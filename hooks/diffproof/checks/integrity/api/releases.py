@@ -104,7 +104,7 @@ class LastRelease:
         return not self._has_the_layout(path)
 
     def may_have_defined(self, defined: Defined, parameter: str = "") -> bool:
-        """Whether a class's member, or a parameter, was there. What has moved may have been."""
+        """Whether a definition, or its parameter, was there. What has moved may have been."""
         found = self._file(defined.path)
         *owners, name = defined.qualified_name.split(".")
         for owner in owners:
@@ -112,10 +112,10 @@ class LastRelease:
         if not found or found.kind not in ("module", "class"):
             return True
         if not (member := found.members.get(name)):
-            is_shared = any(getattr(node, "bases", None) for node in found.nodes)
-            return (
-                found.kind == "module" or name.startswith("__") or (is_shared and self._holds(name))
+            is_shared = found.kind == "module" or any(
+                vars(node).get("bases") for node in found.nodes
             )
+            return name in ("", "__init__") or (is_shared and self._defines(name))
         functions = [node.args for node in member.nodes if isinstance(node, Function)]
         names = {each.arg for arguments in functions for each in parameters(arguments)}
         is_open = not functions or any(arguments.kwarg for arguments in functions)
@@ -127,12 +127,13 @@ class LastRelease:
         top = paths.stem(path).rsplit("/", depth)[0]
         return bool(depth) and self._ask("cat-file", "-e", path=top) is not None
 
-    def _holds(self, word: str) -> bool:
-        folder = f":(literal){self._distribution.manifest.folder}"
+    def _defines(self, name: str) -> bool:
+        """In any file, going by the text."""
         if not (self._repository and self._tag):
             return True
-        search = "grep", "-qwF", "-e", word, f"refs/tags/{self._tag[1]}", "--", folder
-        return self._repository.attempt(*search).returncode != 1
+        pattern = rf"(def|class|as|import) {name}([^A-Za-z0-9_]|$)|(^| |self\.){name} *[:=]"
+        where = f"refs/tags/{self._tag[1]}", "--", "*.py", "*.pyi"
+        return self._repository.attempt("grep", "-qE", "-e", pattern, *where).returncode != 1
 
     def _read(self, path: str) -> Defined | None:
         text = self._ask("cat-file", "blob", path=path)
