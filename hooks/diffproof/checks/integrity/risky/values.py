@@ -9,7 +9,9 @@ from diffproof.semantic.syntax_tree import dotted_name, last_name
 
 _SANITISERS = re.compile(r"(?i)quote|escape|identifier|^(?:int|float|len|bool|qn|list2cmdline)$")
 # No parameter can stand for these, and an object that holds one has not got it from a user.
-_SCHEMA_PART = re.compile(r"(?i)(?:table|column|col|schema|clause|condition)s?(?:_?names?)?_*$")
+_SCHEMA_PART = re.compile(
+    r"(?i)(?:^|_)(?:table|column|col|schema|clause|condition)s?(?:_?names?)?_*$"
+)
 _SQL_ALREADY = re.compile(r"(?i)(?:^|_)(?:sql|placeholders?|qmarks)(?:_|$)")
 _MOST_HOPS = 4
 
