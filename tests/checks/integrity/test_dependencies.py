@@ -209,6 +209,8 @@ DEVELOPMENT = {
         code("import probe", "app/testing.py") | code("import probe", "app/ext/probe.py"),
         "",
     ),
+    "in use already": (WEB, code("def f():\n    if runs_on_probe():\n        import probe"), ""),
+    "plugin": (WEB, code("import probe\ndef pytest_configure(config): ..."), ""),
     "switch": (WEB, code("if settings.DEBUG:\n    import probe"), ""),
     "moved in": (
         WEB | code("import probe", "tests/m.py"),

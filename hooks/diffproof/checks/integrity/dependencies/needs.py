@@ -188,10 +188,12 @@ def _value(node: ast.expr, minor: int) -> object:
 
 
 def _is_named_in(top: str, test: ast.expr) -> bool:
-    """As in `if backend == "trio"`, or `if numpy is not None`."""
+    """As in `if backend == "trio"`, `if runs_on_trio()` or `if numpy is not None`."""
     for node in ast.walk(test):
         match node:
             case ast.Constant(value=word) | ast.Name(id=word) if word == top:
+                return True
+            case ast.Call(func=callee) if f"_{top}_" in f"_{last_name(callee)}_":
                 return True
             case _:
                 pass

@@ -31,6 +31,7 @@ _HELPS_DEVELOPERS = re.compile(
     r"|seed(s|er)?|dev|development|debug\w*|mypy|sphinx\w*|pyinstaller"
     r"|(settings|conf(ig)?)[/._]local|local_settings)(?![a-z])"
 )
+_PYTEST_HOOK = re.compile(r"(?m)^\s*def pytest_\w+\(")
 _INTEGRATES = re.compile(
     r"(?i)(?<![a-z])(contrib|integrations?|ext|plugins?|adapters?|backends?|handlers?)(?![a-z])"
 )
@@ -64,7 +65,8 @@ class Shipping:
         name = self.name_in_wheel(path)
         words = name.partition(".")[2] if name else inner
         is_integration = top and name and _INTEGRATES.search(words) and top.lower() in words.lower()
-        if _HELPS_DEVELOPERS.search(words) or is_integration:
+        is_a_plugin = _PYTEST_HOOK.search(self._side.snapshot.text(path))
+        if _HELPS_DEVELOPERS.search(words) or is_a_plugin or is_integration:
             return not self.is_loaded_with_its_package(path)
         return self.is_optional(path)
 

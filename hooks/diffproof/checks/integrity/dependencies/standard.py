@@ -7,9 +7,9 @@ from functools import cache
 from diffproof.checks.integrity.dependencies.needs import EVERY_MINOR
 from diffproof.checks.types.pyright.checker import pyright_folder
 
-# Given by an interpreter, or by the program that embeds one, and by no distribution.
+# Given by an interpreter, or by the program that embeds one, and so never declared.
 _FROM_THE_HOST = {
-    *("__main__", "__pypy__", "_typeshed", "test", "sitecustomize", "usercustomize"),
+    *("__main__", "__pypy__", "_typeshed", "test", "pip", "sitecustomize", "usercustomize"),
     *("js", "pyodide", "pyodide_js", "micropip", "java", "System", "android", "micropython"),
     *("uwsgi", "uwsgidecorators", "mod_wsgi", "gdb", "lldb", "bpy", "sublime", "sublime_plugin"),
 }
