@@ -409,10 +409,10 @@ def test_a_secret_is_not_shown_even_where_it_was_varied(repo):
 
 def test_a_crash_on_an_input_that_the_new_annotation_excludes_does_not_block(repo):
     test = "from lib import text\n\ndef test_text():\n    assert text({})\n"
-    old = "def text(value: 'str | int') -> str:\n    return str(value) + '!'\n"
-    new = "def text(value: str) -> str:\n    return value + '!'\n"
-    repo.commit({"lib.py": old, "test_lib.py": test.format("1")})
-    repo.write({"lib.py": new, "test_lib.py": test.format("'1'")})
+    old = "def text(value: 'str | int', end: str) -> str:\n    return str(value) + end\n"
+    new = "def text(value: str, end: str) -> str:\n    return value + end\n"
+    repo.commit({"lib.py": old, "test_lib.py": test.format("1, '!'")})
+    repo.write({"lib.py": new, "test_lib.py": test.format("'1', '!'")})
     run = review(repo, only="behavior")
     assert (run.code, run.codes) == (0, ["BEH002"])
 

@@ -83,13 +83,15 @@ class Intent:
         if self._targets[base.target].is_private:
             return False
         assert head.error
+        is_the_heads_test = experiment.are_heads_tests and base.test != MADE_UP
+        if head.error.is_ruled_out and not (base.is_recorded and is_the_heads_test):
+            return False
         # Where the tests mean a call to go another way, old code there may refuse its variations.
         if base.call in self._redefined and self._written.isdisjoint(head.error.frames[-1:]):
             return False
         if base.is_recorded:  # An old test's stand-ins may just lack what the new code uses.
             is_plain = all(text.is_plain for _, name, text in base.arguments if name != "self")
-            is_plain = is_plain and not head.error.is_ruled_out
-            return is_plain or (experiment.are_heads_tests and base.test != MADE_UP)
+            return is_plain or is_the_heads_test
         # An object that we changed, or put beside another, may break a rule that no annotation has.
         steps = [step for _, path, _ in base.steps for step in path[1:]]
         is_assembled = base.lenders or any(step[:1] == ["field"] for step in steps)
