@@ -57,7 +57,9 @@ def with_pending_migrations(context: Context, static: Result) -> Result:
     found = list(apply_choices(job.head, _findings(job, unknown)))
     scope = Scope(job, context.choices.gate, is_empty=False)
     shown = present(job, scope, found, found, BestEffort(job.runner))
-    findings = (*static.findings, *filter(context.is_within_paths, shown))
+    earlier = {one.fingerprint for one in static.findings}  # The stage may be running again.
+    fresh = (one for one in shown if one.fingerprint not in earlier)
+    findings = (*static.findings, *filter(context.is_within_paths, fresh))
     return _noting(replace(static, findings=findings), notes)
 
 
