@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from diffproof.assist.survey import survey
-from diffproof.checks.catalogue import RULES
+from diffproof.checks.catalogue import own_rules
 from diffproof.checks.ruff import INVALID_SYNTAX, bundled_ruff
 from diffproof.checks.types.choice import TOOLS, checker_class, choices_in_words
 from diffproof.config import suggest
@@ -28,7 +28,7 @@ These are the rules of the architecture check, the [constraint check](constraint
 
 
 def explain(code: str, runner: Runner) -> str:
-    if rule := RULES.get(code.upper()):
+    if rule := own_rules().get(code.upper()):
         return f"{rule.code}: {rule.title}\n\n{rule.details}\n"
     if code == INVALID_SYNTAX:
         return f"{code}: The oldest Python that the project supports cannot compile this.\n"
@@ -39,7 +39,7 @@ def explain(code: str, runner: Runner) -> str:
     if pages := [page for tool in TOOLS if (page := checker_class(tool).explain(code, runner))]:
         return "\n".join([*pages, *_checkers_in_use(runner)])
     raise DiffproofError(
-        f"No rule has the code `{code}`; {suggest(code.upper(), RULES)}",
+        f"No rule has the code `{code}`; {suggest(code.upper(), own_rules())}",
         "A convention with a code of your own is described under ARCH100.",
     )
 
@@ -55,6 +55,8 @@ def _checkers_in_use(runner: Runner) -> list[str]:
 
 def rules_page() -> str:
     table = ["| Code | Rule |", "|---|---|"]
-    table += [f"| [{code}](#{code.lower()}) | {rule.title} |" for code, rule in RULES.items()]
-    sections = [f"## {code}\n\n{rule.title}.\n\n{rule.details}\n" for code, rule in RULES.items()]
+    table += [f"| [{code}](#{code.lower()}) | {rule.title} |" for code, rule in own_rules().items()]
+    sections = [
+        f"## {code}\n\n{rule.title}.\n\n{rule.details}\n" for code, rule in own_rules().items()
+    ]
     return "\n".join([_INTRODUCTION, *table, "", *sections])

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffproof.checks.architecture.check import check_architecture
-from diffproof.checks.integrity.check import check_integrity
 from diffproof.checks.job import Check, Job, Outcome, gap_for
 from diffproof.checks.lint import check_lint
 from diffproof.checks.syntax import check_syntax
@@ -35,13 +34,19 @@ def _check_constraints(job: Job) -> Outcome:
     return check_constraints(job)
 
 
+def _check_integrity(job: Job) -> Outcome:
+    from diffproof.checks.integrity.check import check_integrity  # Likewise.
+
+    return check_integrity(job)
+
+
 CHECKS: dict[CheckName, Check] = {
     "syntax": check_syntax,
     "type": check_types,
     "lint": check_lint,
     "architecture": check_architecture,
     "constraint": _check_constraints,
-    "integrity": check_integrity,
+    "integrity": _check_integrity,
 }
 
 

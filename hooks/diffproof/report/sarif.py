@@ -5,7 +5,7 @@ import re
 from importlib.metadata import version
 from urllib.parse import quote
 
-from diffproof.checks.catalogue import RULES
+from diffproof.checks.catalogue import own_rules
 from diffproof.finding import Finding, Result
 from diffproof.gate.verdict import forbids_a_pass, is_incomplete
 from diffproof.report.plain import full_message
@@ -45,7 +45,7 @@ def render_sarif(result: Result) -> str:
 
 
 def _rule(finding: Finding) -> object:
-    own = RULES.get(finding.code)
+    own = own_rules().get(finding.code)
     title = own.title if own else f"{finding.code}, a rule of the {finding.check} check"
     return {
         "id": finding.code,

@@ -172,8 +172,9 @@ class Server:
             self._swept = True
 
     def _walk_ahead(self) -> None:
-        """This also imports the constraint check, so that no later run waits for that."""
+        """This also imports the larger checks, so that no later run waits for that."""
         importlib.import_module("diffproof.checks.constraints.check")
+        importlib.import_module("diffproof.checks.integrity.check")
         from diffproof.checks.constraints.backlog import Backlog
 
         self._backlog = backlog = self._warm.get(Backlog)
