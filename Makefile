@@ -22,7 +22,7 @@ lint: .venv/installed $(RIG)/node
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright
-	$(BIN)/diffproof check --all --only syntax,lint,architecture
+	$(BIN)/diffproof check --all --only syntax,lint,architecture,integrity
 	$(NODE_BIN)/tsc --project bot/diffproof_bot/page
 	$(NODE_BIN)/prettier --print-width=100 --log-level=warn --check bot/diffproof_bot/page
 

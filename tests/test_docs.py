@@ -44,12 +44,11 @@ def test_a_documented_command_runs(repo, monkeypatch, command):
         assert run.code == 0, run.out + run.err
 
 
-def test_the_demo_shows_the_readmes_finding(folder):
-    finding = re.findall(r"(?s)```\n(error.*?)```", README.read_text("utf-8"))[0]
+def test_the_demo_shows_the_readmes_findings(folder):
+    proof, finding = re.findall(r"(?s)```\n(error.*?)```", README.read_text("utf-8"))
     run = folder.shell(sys.executable, PROJECT_ROOT / "examples/demo.py")
     assert (run.code, finding in run.out) == (0, True), run.out + run.err
     assert (folder.root / "demo-report.html").is_file()
-    proof = "`postage(4250)` returned `0`, and now returns `499`"
     assert proof in run.out or "With a sandbox, this demo also proves" in run.out
 
 

@@ -19,6 +19,7 @@ BREAKS = {
     "lint": {"lib.py": "def half(n):\n    return n / two\n"},
     "architecture": {"lib.py": "def half(n):\n    return eval(n)\n"},
     "constraint": {"app.py": "from lib import half\n\nhalf(None)\n"},
+    "integrity": {"lib.py": "from app import one\n\n" + BASE["lib.py"]},
     "type": {"lib.py": "def half(n, exactly):\n    return n / 2\n"},
 }
 OWN_STEPS = {
@@ -26,6 +27,7 @@ OWN_STEPS = {
     "lint": ("cli/", "git/", "project/", "gate/", "report/", "process", "store", "checks/lint"),
     "architecture": ("checks/architecture/", "source/", "semantic/"),
     "constraint": ("checks/constraints/",),
+    "integrity": ("checks/integrity/",),
     "type": ("checks/types/", "gate/scope", "gate/causes", "gate/attribution"),
 }
 
