@@ -44,6 +44,7 @@ HARMLESS = [
     "return lambda: os.system(f'ls {shlex.quote(value)}')",
     "print(f'Cannot run SELECT version() from {value}')",
     "db.execute(f'SELECT * FROM ({db.inner_sql}) AS a')",
+    "path = Path('a.py').resolve()\n    return lambda: subprocess.run(f'black {path}', shell=True)",
     "return lambda: subprocess.run(db.pager, shell=True)",
     "db.save(pickle.dumps(value))\n    pickle.loads(db.load())",
     SWALLOWS.replace("db.save", "return db.save") + "\n    return value",

@@ -46,7 +46,14 @@ class _Values:
             case ast.Call():
                 name = last_name(node.func)
                 joins_a_list = any(isinstance(each, ast.List) for each in node.args)
-                is_plain = joins_a_list or name in ("str", "sorted", "list", "tuple", "dict")
+                is_plain = joins_a_list or name in (
+                    "str",
+                    "sorted",
+                    "list",
+                    "tuple",
+                    "dict",
+                    "Path",
+                )
                 return bool(_SANITISERS.search(name)) or (
                     is_plain and all_fixed(*node.args, *node.keywords)
                 )
