@@ -96,6 +96,11 @@ def with_pyright(trials: CommitTrials) -> Rows:
     yield _faster(ours, _seconds(_PYRIGHT, trials.bare_pyright), 25)
 
 
+def cost_of_integrity(trials: CommitTrials) -> Rows:
+    ours = _seconds(f"Warm hook, median commit of {trials.name}", trials.warm)
+    yield _at_most(ours, _seconds("Without `integrity`", trials.warm_without_integrity), 1.1)
+
+
 def memory(trials: CommitTrials) -> Rows:
     megabytes = trials.peak_megabytes
     label = f"Peak memory of all our processes, {trials.name}"
@@ -126,6 +131,7 @@ ON_COMMITS: dict[str, Callable[[CommitTrials], Rows]] = {
     "pyright": against_pyright,
     "rested": after_a_rest,
     "with-pyright": with_pyright,
+    "integrity": cost_of_integrity,
     "memory": memory,
     "no-python": no_python,
 }

@@ -111,6 +111,10 @@ class CommitTrials(Trials):
         return self._warm("warm-with-pyright", 'type_checking.tool = "pyright"\n')
 
     @cached_property
+    def warm_without_integrity(self) -> list[Timing]:
+        return self._warm("warm-without-integrity", "integrity.enabled = false\n")
+
+    @cached_property
     def bare_ty(self) -> list[Timing]:
         return self._bare("bare-ty", self.plan.baselines.ruff_and_ty, self.plan.ty_sample)
 
