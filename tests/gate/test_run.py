@@ -80,7 +80,7 @@ def test_a_change_without_python_checks_no_file(repo):
     repo.commit({"a.py": "print(old)\n"})
     repo.write({"README.md": "Hello\n"})
     run = repo.check()
-    assert (run.code, [check["files"] for check in run.json["checks"]]) == (0, [0] * 5)
+    assert (run.code, [check["files"] for check in run.json["checks"]]) == (0, [0] * 6)
 
 
 def test_comments_silence_a_problem_in_every_tool_that_sees_it(repo):

@@ -66,6 +66,10 @@ GIT = 'source = { git = "https://example.org/web?tag=v1#abc" }\nwheels'
 
 PROJECTS = {
     "uv": {"pyproject.toml": PYPROJECT, "uv.lock": UV},
+    "versioned": {
+        "pyproject.toml": PYPROJECT,
+        "uv.lock": 'requires-python = ">=3.11"' + UV.replace('"shop"', '"shop"\nversion = "1.0"'),
+    },
     "poetry": {"pyproject.toml": PYPROJECT, "poetry.lock": POETRY},
     "old_poetry": {
         "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.11"\nweb = "^2.1"\n',
@@ -119,6 +123,8 @@ CASES = [
     ("uv", ON_WINDOWS, "error does not have it"),
     ("uv", ("Test_Kit", "test.kit"), ""),
     ("uv", ('"1.0"', '"1.1"'), ""),
+    ("versioned", ('"1.0"', '"1.1"'), "warning still has 1.0"),
+    ("versioned", ("3.11", "3.12"), "warning still has >=3.11"),
     ("compiled", ON_WINDOWS, ""),
     ("compiled", ("Test_Kit", "other"), ""),
     ("pdm", ("Test_Kit", "other"), ""),

@@ -18,6 +18,13 @@ HOOK = "def __getattr__(name):\n    if name == '{}':\n        return 1\n    rais
 # The module `m` before and after, or several files; then a part of each expected message.
 CASES = {
     "function": (F + G, G, "m.f` was removed"),
+    "awaited": ("def f() -> int: ...\n", "async def f() -> int: ...\n", "m.f` is now async"),
+    "awaited_before": ("def f(): return g()\n", "async def f(): return await g()\n"),
+    "bound": (
+        "class B:\n    @staticmethod\n    def m(a): ...\n",
+        BASE,
+        "B.m` can no longer be called on the class",
+    ),
     "constant": ("LIMIT = 1\n", "", "m.LIMIT` was removed"),
     "whole_class": (BASE + "    x = 1\n", "", "m.B` was removed"),
     "method": (BASE, "class B: ...\n", "m.B.m` was removed"),

@@ -357,6 +357,8 @@ def test_tasks(repo):
                 <<@shared_task
                 def deleted(a, b): return a + b|>>
             """,
+            "<<|shop/migrations/0002_rename.py>>": 'Task.objects.get(task="shop.tasks.purge")\n',
+            "shop/tidy.py": 'Task.objects.filter(task="shop.tasks.purge").delete()\n',
             "shop/celery.py": """
                 app.conf.beat_schedule = {
                     "shop.tasks.purge": {},
@@ -489,6 +491,12 @@ def test_settings_and_deployment(repo):
             "mypy.ini": "[mypy-shop.urls]\nignore_errors = true\n",
         },
     )
+
+
+def test_a_new_test_may_name_what_is_gone(repo):
+    test = '@override_settings(MIDDLEWARE=["shop.steps.old"])\ndef test_warns(): ...\n'
+    steps = "def <<old|new>>(): ...\n"
+    check(repo, {"shop/__init__.py": "", "shop/steps.py": steps, "<<|tests/test_it.py>>": test})
 
 
 def test_a_namespace_is_shared_by_projects(repo):

@@ -1,6 +1,7 @@
 """What users of one function or class lose from the base to the head."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,8 @@ from diffproof.semantic.side import Side
 from diffproof.semantic.syntax_tree import Function, statements
 
 REMOVED = "was removed"
+_UNBOUND = {"staticmethod", "classmethod"}
+_AWAITABLE = re.compile("Await|Async|Coroutine|Future|Task|Deferred|Any")
 # Users neither call these nor notice when they go.
 _MACHINERY = {
     *("__attrs_post_init__", "__class_getitem__", "__copy__", "__deepcopy__", "__del__"),
@@ -72,7 +75,10 @@ class Comparison:
             first, second = implementation(old.nodes), implementation(new.nodes)
             if first and second and not may_be_adapted(first, second):
                 signatures = (signature_of(f, is_method=was == "a method") for f in (first, second))
-                yield from _refused(old, new, refusals(*signatures))
+                if text := _other_way_to_call(first, second):
+                    yield Loss(old, new, text=text)
+                else:
+                    yield from _refused(old, new, refusals(*signatures))
 
     def _of_class(self, old: Defined, new: Defined, was: Class, now: Class) -> Iterator[Loss]:
         changes = self._changes
@@ -155,6 +161,21 @@ class Comparison:
             )
             if name.rpartition(".")[2] not in kept and not is_kept and not is_unsure:
                 yield name
+
+
+def _other_way_to_call(old: Function, new: Function) -> str:
+    """A plain function that returned an awaitable may become a coroutine function unnoticed."""
+    before, after = (set(decorators_of(function)) for function in (old, new))
+    if before & _UNBOUND and not after & _UNBOUND:
+        return "can no longer be called on the class"
+    if old.returns:
+        may_be_awaited = _AWAITABLE.search(ast.unparse(old.returns)) is not None
+    else:
+        values = (node.value for node in statements(old) if isinstance(node, ast.Return))
+        may_be_awaited = any(isinstance(v, ast.Call | ast.Name | ast.Attribute) for v in values)
+    if type(old) is not type(new) and isinstance(new, ast.AsyncFunctionDef) and not may_be_awaited:
+        return "is now async"
+    return ""
 
 
 def _refused(old: Defined, new: Defined, found: list[Refusal]) -> Iterator[Loss]:

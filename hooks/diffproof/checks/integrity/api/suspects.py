@@ -76,5 +76,7 @@ def _takes_the_same_calls(old: Defined, new: Defined) -> bool:
     before, after = implementation(old.nodes), implementation(new.nodes)
     if not (before and after and decorators_of(before) == decorators_of(after)):
         return False
+    if type(before) is not type(after):
+        return False
     signatures = (signature_of(each, is_method=old.kind == "method") for each in (before, after))
     return len(old.guards[0]) == len(new.guards[0]) and not refusals(*signatures)

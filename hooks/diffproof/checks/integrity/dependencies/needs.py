@@ -33,6 +33,7 @@ _ASKS_VERSION = re.compile(r"(?i)version|(?<![a-z])py_?3")
 _ASKS_PLATFORM = re.compile(r"(?i)platform|os\.name|(?<![a-z])(win|mac|darwin|linux|posix|pypy)")
 _ASKS_IF_DEVELOPING = re.compile(r"(?i)debug|(?<![a-z])(dev|test|local|profil)|__main__")
 _CALL_WITH_A_NAME = re.compile(r"""\b(\w+)\(\s*["']([\w-]+)""")
+_ASKS_IF_LOADED = re.compile(r"""["'](\w+)["'](?= +(?:not +)?in +sys\.modules)""")
 _PROBES = re.compile(r"(?i)find_spec|importorskip|requir|available|installed|optional|depend")
 _SKIPS = re.compile(r"(?m)^(\w+ *= *)?(pytest\.)?importorskip\(|allow_module_level=True")
 
@@ -107,6 +108,7 @@ def probed_names(module: Module) -> frozenset[str]:
     """For `Module.fact`. The top-level names that the code shows, anywhere, to be optional."""
     calls: list[tuple[str, str]] = _CALL_WITH_A_NAME.findall(module.text)
     named = {name.replace("-", "_") for function, name in calls if _PROBES.search(function)}
+    named.update(_ASKS_IF_LOADED.findall(module.text))
     guarded = (each.module for each in module.fact(needs_of).optional if not each.level)
     return frozenset(named.union(name.partition(".")[0] for name in guarded))
 
@@ -129,7 +131,7 @@ def _need(module: Module, found: Import) -> Need | None:
                 return None
             if inner in outer.handlers:
                 need = replace(need, replaces=next(_imported_in(outer.body), "?"))
-        elif isinstance(outer, Function) and _is_called_with_care(module, outer):
+        elif _is_a_guard(module, outer):
             return None
     return need
 
@@ -204,6 +206,14 @@ def _catches_import_error(statement: ast.Try) -> bool:
     caught = (node for h in statement.handlers if h.type for node in ast.walk(h.type))
     is_bare = any(not h.type for h in statement.handlers) and any(_imported_in(statement.body[:1]))
     return is_bare or any(last_name(node) in _IMPORT_ERRORS for node in caught)
+
+
+def _is_a_guard(module: Module, node: ast.AST) -> bool:
+    """A context manager that is there for an import may well swallow its failure."""
+    if isinstance(node, ast.With):
+        managers = " ".join(ast.unparse(item.context_expr) for item in node.items)
+        return any(_imported_in(node.body[:1])) and "warning" not in managers
+    return isinstance(node, Function) and _is_called_with_care(module, node)
 
 
 def _imported_in(block: list[ast.stmt]) -> Iterator[str]:

@@ -232,7 +232,7 @@ class Supply:
         uncommitted, project = self._uncommitted, self.side.layout.project_of(path)
         roots = *self.side.import_path.search_roots(project), paths.parent(path)
         return (
-            need.top in self._own_names
+            self._may_be_on_the_path(path, need.top)
             or canonicalize_name(need.top) == project.manifest.name
             or is_first_party(self._job, path, need.imported)
             or uncommitted.lack_behind(path, need.imported) is not None
@@ -244,10 +244,33 @@ class Supply:
     def _uncommitted(self) -> Uncommitted:
         return Uncommitted(self._job, self.side)
 
+    def _may_be_on_the_path(self, path: str, top: str) -> bool:
+        """Whether `sys.path` may reach a module of ours that has this name, on any side.
+
+        One inside a package is reached only by a script there, or by code that alters the path.
+        """
+        homes = self._homes.get(top, ())
+        if not homes:
+            return False
+        snapshot, shipping = self.side.snapshot, self.shipping
+        if shipping.role(path) is not Role.SHIPPED or not all(
+            is_package(snapshot, home) for home in homes
+        ):
+            return True
+        may_be_started = "__main__" in snapshot.text(path) or not shipping.name_in_wheel(path)
+        if may_be_started and any(paths.is_within(path, home) for home in homes):
+            return True
+        users = self.side.search.modules_with("sys")
+        return any("sys.path" in m.text and shipping.role(m.path) is Role.SHIPPED for m in users)
+
     @cached_property
-    def _own_names(self) -> set[str]:
-        """What `sys.path` could be made to reach, on any side."""
-        return {name for side in self._job.sides for name in _importable_names(side)}
+    def _homes(self) -> dict[str, set[str]]:
+        """For the name of each of our modules, the folders that hold one."""
+        found: dict[str, set[str]] = {}
+        for side in self._job.sides:
+            for name, folder in _importable_names(side):
+                found.setdefault(name, set()).add(folder)
+        return found
 
     def _provision(self, promise: Promise) -> Provision:
         installed = self._installed(promise.project.environment)
@@ -259,7 +282,8 @@ def _is_among(distributions: set[str], need: Need, verdict: Verdict) -> bool:
     return is_named or verdict.holder in distributions
 
 
-def _importable_names(side: Side) -> Iterator[str]:
+def _importable_names(side: Side) -> Iterator[tuple[str, str]]:
     for folder in side.snapshot.folders:
-        yield from side.import_path.names_in(folder)
-    yield from (paths.name(path).partition(".")[0] for path in side.snapshot.left_out)
+        yield from ((name, folder) for name in side.import_path.names_in(folder))
+    for path in side.snapshot.left_out:
+        yield paths.name(path).partition(".")[0], paths.parent(path)

@@ -147,12 +147,25 @@ def _message(survey: Survey, problem: Problem) -> str:
                 f"{origin} is not declared by {owner}, so a clean installation may lack it. "
                 f"Declare {holder}, or remove the import."
             )
+        case _ if own := _own_namesake(survey, problem):
+            return (
+                f"`{top}` is no top-level module, and no dependency of {owner} has it. If you mean "
+                f"`{own}`, import it by that name. Otherwise declare the package that has it."
+            )
         case _:
             return (
                 f"`{problem.need.imported.module}` is not in the repository, the standard library "
                 f"or any dependency of {owner}. Correct the name, or make sure that such a package "
                 "exists and is the one that you mean, and declare it."
             )
+
+
+def _own_namesake(survey: Survey, problem: Problem) -> str:
+    """The full name of a module beside the importer, or beside a package around it."""
+    side = survey.head.side
+    stems = (paths.join(folder, problem.need.top) for folder in paths.ancestors(problem.path))
+    files = (file for stem in stems for file in side.finder.files_of(stem) if file != problem.path)
+    return next(map(side.import_path.module_name, files), "")
 
 
 def _where(declaration: Declaration) -> str:

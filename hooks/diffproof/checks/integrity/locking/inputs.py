@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -41,6 +42,12 @@ class Wanted:
     """A URL or path that the tool's settings give for it."""
 
 
+class Stated(NamedTuple):
+    file: str
+    project: str
+    key: str
+
+
 @dataclass
 class Inputs:
     command: str
@@ -48,6 +55,8 @@ class Inputs:
     wanted: list[Wanted] = field(default_factory=list[Wanted])
     exempt: set[str] = field(default_factory=set[str])
     """Names that are overridden, or left out on purpose."""
+    recorded: dict[Stated, str] = field(default_factory=dict[Stated, str])
+    """Values of the `[project]` table that the lock repeats."""
     is_native: bool = False
     """Its tool keeps it for the project as a whole, and notices any change."""
     is_universal: bool = False
@@ -74,7 +83,14 @@ def inputs_of(snapshot: Snapshot, lock: str) -> Inputs | None:
         inputs.wanted += _of_a_pipfile(snapshot, manifest)
         return inputs
     inputs.is_universal = True
-    for member in [manifest, *(_members(snapshot, manifest) if name == "uv.lock" else ())]:
+    members = [manifest, *(_members(snapshot, manifest) if name == "uv.lock" else ())]
+    # A workspace's Pythons are those that all of its members allow.
+    keys = ["version", *["requires-python"] * (len(members) == 1)] if name == "uv.lock" else []
+    for member in members:
+        file = paths.join(member.folder, "pyproject.toml")
+        for key in keys:
+            if isinstance(value := dig(member.pyproject, "project", key), str):
+                inputs.recorded[Stated(file, member.name or "", key)] = value
         sources = {**_sources(manifest), **_sources(member)} if name == "uv.lock" else {}
         for each in _of_a_project(member, name):
             inputs.wanted.append(replace(each, address=sources.get(name_of(each.dependency), "")))

@@ -78,8 +78,8 @@ class _Reader:
             elif isinstance(node, ast.With) and expects_an_error(node):
                 failing.update(range(node.lineno, (node.end_lineno or 0) + 1))
             for found in self._at(node, labels, scope):
-                if is_migration and found.usage.kind == "model":
-                    continue  # It names the models of its own time.
+                if is_migration and found.usage.kind in ("model", "task"):
+                    continue  # It names those of its own time.
                 if found.usage.role == PATCH.role or found.parts[-1].line not in failing:
                     yield found
             scope = node if isinstance(node, Definition) else scope

@@ -12,6 +12,7 @@ Labels = tuple[str, ...]
 
 _ONLY_SHOWS = re.compile(
     r"debug|info|warn|warning|error|exception|critical|log|print|bind|assert\w*|\w*(Error|Warning)"
+    r"|filter|filter_by|exclude"  # A query looks for what was stored, perhaps long ago.
 )
 _KEEPS_LABELS = {"dict", "list", "tuple", "set", "frozenset", "OrderedDict"}
 _ADDS = {"append", "insert", "extend", "update", "add"}

@@ -124,6 +124,8 @@ class _Base:
         before = self._resolver.resolve(reference, changes.diff.old_path(reference.path))
         if before.lack or len(before.steps) <= len(now.steps):
             return None
+        if evidence != Evidence.CERTAIN and self._is_new_in_a_test(reference):
+            return None  # Its author knows of the loss, and tests what becomes of the old name.
         step, last = before.steps[len(now.steps)], before.steps[-1]
         if now.lack and now.lack.doubt == "unless_method" and self._kind(step) != "method":
             return None
@@ -149,6 +151,12 @@ class _Base:
         """If the definition is still there, then what led to it changed."""
         ways = (step, *reversed(now.steps))
         return next(filter(None, (cause_of_loss(self._changes, each) for each in ways)), None)
+
+    def _is_new_in_a_test(self, reference: Reference) -> bool:
+        if not (paths.is_test(reference.path) and reference.path in self._changes.diff.changed):
+            return False
+        olds = self._in_changed_files.get(reference.names[-1], ())
+        return not any(paths.is_test(old.path) and old.text == reference.text for old in olds)
 
     def _kind(self, step: Step) -> str | None:
         defined = self._changes.named(self._changes.base, *step)

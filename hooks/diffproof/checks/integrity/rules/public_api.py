@@ -6,7 +6,8 @@ Code outside the repository may use what the change took away, and no check here
   not, if it can still be imported by its old name, is inherited, or may come from `__getattr__`.
 - A parameter is removed, renamed, moved, made required, added as required, or made keyword-only or
   positional-only. The fields of a dataclass count. One that `**kwargs` now takes does not.
-- A class loses a base, or a name changes its kind, as when a method becomes a property.
+- A class loses a base, or a name changes its kind, as when a method becomes a property, a
+  function becomes async, or a static method comes to need an instance.
 
 A changed value, default or type is not reported.
 Keep the old form for a release, with a `DeprecationWarning`, or raise the major version.

@@ -13,6 +13,7 @@ installed from the lock is then not what the project asks for.
 
 It is a warning if the requirements changed, and a lock of uv, Poetry, PDM or Pipenv did not, but
 still satisfies them. Its tool calls it out of date all the same, as `uv sync --locked` does.
+So it is if `uv.lock` keeps the project's former `version` or `requires-python`.
 
 Silent are requirements that are overridden or left out on purpose, and those whose marker may not
 hold where the lock was made.
@@ -22,6 +23,7 @@ Run the tool's command for locking, and commit the result.
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from diffproof.checks.integrity.locking.inputs import Inputs, Wanted, inputs_of, lock_files, name_of
 from diffproof.checks.integrity.locking.shortfalls import (
@@ -93,6 +95,32 @@ def _of_one_lock(
             f"tool will call it out of date. {remedy}, and commit it"
         )
         yield _finding(context, path, wanted, message, "warning")
+    elif old and is_left_behind:
+        yield from islice(_other_values(context, path, inputs, old, lock), 1)
+
+
+def _other_values(
+    context: Context, path: str, inputs: Inputs, old: Inputs, lock: Lock
+) -> Iterator[Finding]:
+    """A release or a change of Pythons, where the lock still has the former value."""
+    snapshot = context.head.snapshot
+    versions = {each.name: each.version for each in lock.packages}
+    for stated, value in inputs.recorded.items():
+        file, project, key = stated
+        former = old.recorded.get(stated, value)
+        if key == "version":
+            has_former = versions.get(project) == former
+        else:
+            has_former = f'\n{key} = "{former}"\n' in f"\n{snapshot.text(path)}"
+        if has_former and former != value:
+            lines = enumerate(snapshot.lines(file), start=1)
+            line, text = next(((n, t) for n, t in lines if key in t and value in t), (1, ""))
+            message = (
+                f"`{key}` changed, and {path} still has {former}, so its tool will call it out of "
+                f"date. Run `{inputs.command}`, and commit it"
+            )
+            place = file, line, 1, line, len(text.rstrip()) + 1
+            yield Finding("integrity", CODE, "warning", *place, message, origin=key)
 
 
 def _read(context: Context, side: Side, path: str) -> Lock | None:
