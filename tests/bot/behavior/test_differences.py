@@ -422,3 +422,30 @@ def test_a_made_up_call_that_a_new_signature_refuses_is_left_to_the_static_check
     caller = "from cart import total\n\n\ndef one():\n    return total(prices=[1])\n"
     cases = {"cart": (source, "prices", "costs", ""), "shop": (caller, "prices", "costs", "")}
     assert reviewed(repo, cases).findings == []
+
+
+MEETING = {
+    "dates": (
+        "def is_due(day, end):\n    return not day > end\n",
+        "not day > end",
+        "day < end",
+        "assert is_due(date(2024, 1, 1), date(2024, 3, 5))",
+    ),
+    "merged": (
+        "def merged(a, b):\n    return {**a, **b}\n",
+        "**a, **b",
+        "**b, **a",
+        "assert merged({'a': 1}, {'b': 2}) == {'a': 1, 'b': 2}",
+    ),
+    "ties": (
+        "def cents(x):\n    return x.quantize(Decimal('0.01'), 'ROUND_HALF_UP')\n",
+        ", 'ROUND_HALF_UP'",
+        "",
+        "assert cents(Decimal('1.234')) == Decimal('1.23')",
+    ),
+}
+
+
+def test_arguments_are_made_to_meet_and_numbers_to_tie(repo):
+    heading = "from datetime import date\nfrom decimal import Decimal\n"
+    assert said(reviewed(repo, MEETING, heading=heading)).keys() == MEETING.keys()

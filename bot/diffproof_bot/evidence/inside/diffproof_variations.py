@@ -7,6 +7,7 @@ import contextlib
 import datetime
 import decimal
 import enum
+import itertools
 import typing
 from collections import abc
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ from diffproof_source import (
 )
 
 DEEPEST, MOST_PLACES = 4, 40
-MOST_CONSTANTS, MOST_BORROWED, MOST_SEEN = 24, 20, 60
+MOST_CONSTANTS, MOST_BORROWED, MOST_SEEN, MOST_MEETING = 24, 20, 60, 5
 NUMBERS = (int, float, decimal.Decimal)
 SAMPLES = ("0", "1", "1.5", "''", "'a'", "b'a'", "True", "False", "[]", "{}")
 RECEIVERS = ("self", "cls", "mcs")
@@ -67,7 +68,7 @@ class Variations:
 
     def of(self, call: Call) -> list[Variation]:
         """Each must still be `vetted`, which takes longer."""
-        found = [*self._solved(call), *self._respelt(call), *self._borrowed(call)]
+        found = [*self._solved(call), *self._respelt(call), *self._borrowed(call), *_meeting(call)]
         for path, value in self._places(call):
             deeper = len(path) > 2 or any(step[0] == "field" for step in path[1:])
             values = self._values_for(call, path, value)
@@ -186,6 +187,17 @@ class Variations:
                     )
 
 
+def _meeting(call: Call) -> abc.Iterator[Variation]:
+    """With one argument equal to another of its type, or for dicts, with a key in common."""
+    plain = [(slot, value, plain_source(value)) for slot, value in call.arguments.items()]
+    for (slot, value, _), (_, other, text) in itertools.permutations(plain[:MOST_MEETING], 2):
+        if not (text and _are_alike(value, other)) or is_just(value, bool):
+            continue
+        if is_just(value, dict) and value and other:
+            text = f"{{**value, next(iter({text})): next(iter(value.values()))}}"
+        yield Variation(3 if is_just(value, str) else 1, [["set", [slot], text]])
+
+
 def _role_of(call: Call, slot: int | str) -> object:
     name = call.name_of(slot)
     return (name, class_of(call.arguments[slot])) if name in RECEIVERS else name
@@ -204,6 +216,8 @@ def neighbours(value: Any) -> list[tuple[int, str]]:
         return [(1, "not value")]
     if kind in NUMBERS:
         near = ["value + 1", "value - 1", "-value", "type(value)(1)", "value * 1000 + 1"]
+        # Ways of rounding differ on these.
+        near += [f"type(value)('{tie}')" for tie in ("2.5", "0.25", "0.125") if kind is not int]
         other = "value + 0.5" if kind is int else "int(value)" if kind is float else "value / 3"
         return [(1, "type(value)(0)"), (1, other), *((2, text) for text in near)]
     if kind in (str, bytes):
